@@ -1,0 +1,3 @@
+from dsh_workbench.cli import main
+
+main()
