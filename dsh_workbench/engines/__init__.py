@@ -1,0 +1,1 @@
+"""The product's logic. Nothing here imports Textual or Rich, or prints."""

@@ -1,0 +1,90 @@
+"""Files that people type, in YAML or JSON, read into pydantic models with errors that name the place."""
+
+import json
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+import pydantic
+import yaml
+
+from dsh_workbench.engines.refusal import Phrase, Refusal, refusing_os_errors, say
+
+MAX_DOCUMENT_BYTES = 32 << 20
+MAX_DEPTH = 32
+Model = TypeVar("Model", bound=pydantic.BaseModel)
+
+
+class _Loader(yaml.SafeLoader):
+    """Leaves scalars as text for the model to convert: YAML alone would turn `no` or `1e10` in a text into values."""
+
+    yaml_implicit_resolvers = {
+        first: [(tag, pattern) for tag, pattern in resolvers if tag.endswith(":null")]
+        for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
+    }
+    depth = 0
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        if self.check_event(yaml.AliasEvent):
+            raise ValueError("aliases (*name) are not supported; quote text that starts with *")
+        if self.depth >= MAX_DEPTH:
+            raise ValueError(f"nested more than {MAX_DEPTH} deep")
+        self.depth += 1
+        node = super().compose_node(parent, index)
+        self.depth -= 1
+        return node
+
+    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+        return _unique(self.construct_pairs(node, deep))
+
+
+def _unique(pairs: list[tuple[Any, Any]]) -> dict[str, Any]:
+    mapping: dict[str, Any] = {}
+    for key, value in pairs:
+        if str(key) in mapping:
+            raise ValueError(f"“{key}” is given twice in one entry")
+        mapping[str(key)] = value
+    return mapping
+
+
+class Forgiving(pydantic.BaseModel, extra="forbid", coerce_numbers_to_str=True):
+    """A model whose keys may be typed in any case, with dashes or underscores."""
+
+    @pydantic.model_validator(mode="before")
+    @classmethod
+    def _plain_keys(cls, value: Any) -> Any:
+        if not isinstance(value, dict):
+            return value
+        return _unique([(key.strip().lower().replace("-", "_"), item) for key, item in value.items()])
+
+
+def read_document(path: Path, model: type[Model], code: str, way_out: Phrase) -> Model:
+    with refusing_os_errors(code, path, way_out), path.open("rb") as file:
+        data = file.read(MAX_DOCUMENT_BYTES + 1)
+    try:
+        if len(data) > MAX_DOCUMENT_BYTES:
+            raise ValueError("larger than 32 MiB")
+        return model.model_validate(_parse(data) or {})
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        raise Refusal(code, say("{path}: {reason}.", path=str(path), reason=describe(error)), way_out) from error
+
+
+def _parse(data: bytes) -> Any:
+    # JSON first: YAML would refuse its tabs and split its surrogate pairs.
+    with suppress(json.JSONDecodeError, UnicodeError):
+        return json.loads(data, object_pairs_hook=_unique)
+    return yaml.load(data, _Loader)
+
+
+def describe(error: Exception) -> str:
+    """The fault and its place, never the value: it could be a key."""
+    if isinstance(error, pydantic.ValidationError):
+        first = error.errors()[0]
+        place = " › ".join(f"entry {part + 1}" if isinstance(part, int) else part for part in first["loc"])
+        fault = {"extra_forbidden": "unknown key", "model_type": "expected `key: value` lines"}.get(first["type"])
+        return f"{place or 'top level'}: {fault or first['msg'].removeprefix('Value error, ')}"
+    if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark:
+        return f"line {error.problem_mark.line + 1}: {error.problem}"
+    if isinstance(error, yaml.reader.ReaderError):
+        return f"not UTF-8 text at position {error.position}; save it as UTF-8"
+    return "nested too deeply" if isinstance(error, RecursionError) else str(error)

@@ -1,0 +1,134 @@
+"""Writes a context out afresh as a new session that holds nothing hidden."""
+
+import shutil
+from collections.abc import Sequence
+
+from dsh_workbench.engines.jsontext import Json
+from dsh_workbench.engines.log import frames
+from dsh_workbench.engines.log.commit import WRITE_FAILED, checked, staging_path
+from dsh_workbench.engines.log.context import Node
+from dsh_workbench.engines.log.events import BRANCH_RECORD, OURS
+from dsh_workbench.engines.log.home import FORMAT, Log
+from dsh_workbench.engines.log.rows import Rows, encode_row
+from dsh_workbench.engines.log.session import Session
+from dsh_workbench.engines.log.setup import Setup
+from dsh_workbench.engines.log.wire import sent_nodes
+from dsh_workbench.engines.refusal import refusing_os_errors
+from dsh_workbench.engines.storage import make_private_folder, replacing, sync_folder
+from dsh_workbench.engines.workbench import Workbench
+
+
+def write_branch(bench: Workbench, parent: Session, context: Sequence[Node]) -> Session:
+    """The parent's log is only read, so this works while DSH holds it."""
+    header: Json = {
+        "type": "session",
+        "version": FORMAT,
+        "id": f"session-{bench.new_id()}",
+        "createdAt": bench.now(),
+        **{key: parent.header[key] for key in ("cwd", "agentPreset") if key in parent.header},
+        "parentSession": parent.id,
+        "isSeeded": False,
+        "delegationDepth": 0,
+    }
+    rows = Rows(0, bench.now())
+    for kind, data in parent.setup.modes.items():
+        rows.add(kind, data)
+    for data in parent.setup.goal:
+        rows.add("goal/change", {**data, "roundsStarted": 0})
+    _Transcript(rows, parent.setup).write(_with_system_head(bench, context, parent.setup))
+    title = f"{parent.title or parent.id} (branch)"
+    rows.add("session/title", {"title": title, "messageSeqs": [], "source": {"kind": "user"}})
+    rows.add_record(BRANCH_RECORD, {"parentSession": parent.id, "parentFormat": parent.format})
+
+    home = parent.log.home
+    compressed = next((log.compressed for log in (parent.log, *home.logs()) if log.in_home), True)
+    name = f"session.v{FORMAT}.jsonl{'.zstd' if compressed else ''}"
+    log = Log(home.folder_for(header["id"], header.get("cwd")) / name, home)
+    branch = checked(Session(log, header), rows)
+    _publish(log, [encode_row(header), *rows.appended])
+    return branch
+
+
+def _with_system_head(bench: Workbench, context: Sequence[Node], setup: Setup) -> list[Node]:
+    """DSH wants a system message first. A model that replaces its prompt whole reads only the latest."""
+    nodes = sent_nodes(context, setup)
+    prompts = [node for node in nodes[: 1 if setup.system_in_history else None] if node.role == "system"]
+    empty = {"id": bench.new_id(), "role": "system", "source": {"kind": "system-prompt"}, "content": []}
+    rest = [node for node in nodes if not prompts or node is not prompts[0]]
+    return [Node(0, rest[0].turn if rest else 1, prompts[0].message if prompts else empty), *rest]
+
+
+def _publish(log: Log, lines: list[bytes]) -> None:
+    """The folder appears under `sessions/` complete, or not at all."""
+    folder = log.path.parent
+    with refusing_os_errors("write-failed", folder, WRITE_FAILED):
+        staging = staging_path(log, make_private_folder(folder.parent))
+        try:
+            with replacing(staging / log.path.name) as file:
+                frames.write_log(file, lines, log.compressed)
+            staging.rename(folder)
+        finally:
+            shutil.rmtree(staging, ignore_errors=True)
+        sync_folder(folder.parent)
+
+
+class _Transcript:
+    """Lays messages out as turns and steps, one reply and its results to a step."""
+
+    def __init__(self, rows: Rows, setup: Setup) -> None:
+        self._rows, self._setup = rows, setup
+        self._at = {"turn": 0, "step": 0}
+        self._open_calls: dict[str | None, int] = {}
+        self._replied = False
+
+    def write(self, nodes: Sequence[Node]) -> None:
+        turn = nodes[0].turn
+        self._start_turn()
+        self._add(nodes[0])
+        if header := self._setup.request_header:
+            kept = {key: value for key, value in header.items() if value}  # format 4 refuses empty members
+            self._rows.add("request/header", {"header": kept, "reason": "initial"})
+        if self._setup.request_context:
+            self._rows.add("request/context", self._setup.request_context)
+        for node in nodes[1:]:
+            if not self._open_calls and node.turn != turn:
+                turn = node.turn
+                self._end_turn()
+                self._start_turn()
+            elif not self._open_calls and self._replied:
+                self._rows.add("step/end", self._at)
+                self._start_step()
+            self._add(node)
+        self._end_turn()
+
+    def _add(self, node: Node) -> None:
+        message = node.message
+        if node.role == "assistant":
+            self._rows.add_message(message, {**self._at, "stream": []})
+            self._replied = True
+            for call in node.calls:
+                data = {**self._at, "callId": call["id"], "name": call["name"], "arguments": call["arguments"]}
+                self._open_calls[call["id"]] = self._rows.add("tool/call", data)
+        elif node.role == "tool":
+            self._rows.add_message(message, self._at, sourceEventSeqs=[self._open_calls.pop(node.call_id)])
+        elif node.role == "developer":  # the branch's request header already declares every tool
+            if text := [block for block in node.content if block["type"] == "text"]:
+                self._rows.add_message({**message, "content": text}, self._at)
+        elif node.source == "goal":  # DSH would count it as a round, out of sequence
+            self._rows.add_message({**message, "source": {"kind": OURS}}, self._at)
+        else:
+            self._rows.add_message(message, self._at)
+
+    def _start_turn(self) -> None:
+        self._at = {"turn": self._at["turn"] + 1, "step": 0}
+        self._rows.add("turn/start", {"turn": self._at["turn"]})
+        self._start_step()
+
+    def _start_step(self) -> None:
+        self._at = {**self._at, "step": self._at["step"] + 1}
+        self._rows.add("step/start", self._at)
+        self._replied = False
+
+    def _end_turn(self) -> None:
+        self._rows.add("step/end", self._at)
+        self._rows.add("turn/end", {"turn": self._at["turn"], "reason": {"kind": "completed"}})

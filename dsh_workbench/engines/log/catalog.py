@@ -1,0 +1,144 @@
+"""The list of a home's sessions. Reading every log is slow, so what was learned is cached until its file changes."""
+
+import os
+import zlib
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+
+from dsh_workbench.engines.log import frames
+from dsh_workbench.engines.log.home import Log
+from dsh_workbench.engines.log.reader import read_header, read_session
+from dsh_workbench.engines.refusal import Phrase, Refusal, StoredPhrase
+from dsh_workbench.engines.storage import load_record, save_record
+from dsh_workbench.engines.tokens import request_tokens
+from dsh_workbench.engines.workbench import Workbench
+
+
+class Facts(msgspec.Struct, frozen=True):
+    """What a log says about its session."""
+
+    signature: tuple[int, int, int] = (0, 0, 0)
+    """The file's size and modification time, and its folder's, when it was read; zeros if only its header was."""
+    title: str = ""
+    cwd: str | None = None
+    model: str = ""
+    parent: str | None = None
+    """The session that a subagent works for."""
+    tokens: int | None = None
+    last_event: int = 0
+    problem: StoredPhrase | None = None
+
+
+class Entry(msgspec.Struct, frozen=True):
+    log: Log
+    facts: Facts
+    signature: tuple[int, int, int]
+
+    @property
+    def size(self) -> int:
+        return self.signature[0]
+
+    @property
+    def is_read(self) -> bool:
+        return self.facts.signature == self.signature
+
+    @property
+    def updated(self) -> int:
+        return self.facts.last_event if self.is_read and self.facts.last_event else self.signature[1] // 1_000_000
+
+    @property
+    def problem(self) -> Phrase | None:
+        return Phrase(*self.facts.problem) if self.facts.problem else None
+
+
+class _Cache(msgspec.Struct):
+    sessions: dict[str, Facts] = {}
+
+
+class Catalog:
+    def __init__(self, bench: Workbench) -> None:
+        self._home = bench.home
+        self._path = bench.cache_folder / f"sessions-{zlib.crc32(os.fsencode(bench.home.root)):08x}.json"
+        self._known: dict[str, Facts] = {}
+        self._changed = False
+        with suppress(Refusal):
+            self._known = (load_record(self._path, _Cache) or _Cache()).sessions
+
+    def glance(self) -> list[Entry]:
+        """Every session, newest first, without reading past any header."""
+        entries = []
+        for log in self._home.logs():
+            with suppress(OSError):  # deleted meanwhile
+                file, folder = log.path.stat(), log.path.parent.stat()
+                facts = self._known.get(str(log.path)) or _header_facts(log)
+                entries.append(Entry(log, facts, (file.st_size, file.st_mtime_ns, folder.st_mtime_ns)))
+        self._known = {str(entry.log.path): entry.facts for entry in entries}
+        return newest_first(entries)
+
+    def read(self, entry: Entry, progress: frames.Progress | None = None) -> Entry:
+        if entry.is_read:
+            return entry
+        learned: dict[str, Any]
+        try:
+            session = read_session(entry.log, progress)
+            learned = {
+                "title": session.title,
+                "model": session.setup.model,
+                "tokens": request_tokens(session.context, session.setup),
+                "last_event": session.last_time,
+                "problem": session.flaws[0].cause.stored() if session.flaws else None,
+            }
+        except Refusal as refusal:
+            learned = {"problem": refusal.cause.stored(), "tokens": None, "last_event": 0}
+        facts = msgspec.structs.replace(entry.facts, signature=entry.signature, **learned)
+        self._known[str(entry.log.path)], self._changed = facts, True
+        return Entry(entry.log, facts, entry.signature)
+
+    def read_all(self) -> list[Entry]:
+        entries = newest_first(map(self.read, self.glance()))
+        self.save()
+        return entries
+
+    def save(self) -> None:
+        if self._changed:
+            self._changed = False
+            with suppress(Refusal):  # only a cache
+                save_record(self._path, _Cache(self._known.copy()))
+
+
+def newest_first(entries: Iterable[Entry]) -> list[Entry]:
+    return sorted(entries, key=lambda entry: (-entry.updated, entry.log.id))
+
+
+def as_tree(entries: Iterable[Entry], query: str = "") -> list[tuple[Entry, int]]:
+    """The entries that hold every word of `query`, each with its depth: subagents go under their parent."""
+    words = query.casefold().split()
+    matches = [entry for entry in entries if all(word in _searched_text(entry) for word in words)]
+    ids = {entry.log.id for entry in matches}
+    children: dict[str | None, list[Entry]] = {}
+    for entry in matches:
+        children.setdefault(entry.facts.parent if entry.facts.parent in ids else None, []).append(entry)
+    tree: list[tuple[Entry, int]] = []
+    while children:  # more than once only if parents form a loop
+        roots = children.pop(None if None in children else next(iter(children)))
+        stack = [(entry, 0) for entry in reversed(roots)]
+        while stack:
+            entry, depth = stack.pop()
+            tree.append((entry, depth))
+            stack += [(child, depth + 1) for child in reversed(children.pop(entry.log.id, []))]
+    return tree
+
+
+def _searched_text(entry: Entry) -> str:
+    return f"{entry.facts.title} {entry.log.id} {entry.facts.cwd or ''} {entry.facts.model}".casefold()
+
+
+def _header_facts(log: Log) -> Facts:
+    try:
+        header = read_header(log).header
+    except Refusal:
+        return Facts()
+    return Facts(cwd=header.get("cwd"), parent=header.get("parentSession") if "origin" in header else None)

@@ -1,0 +1,95 @@
+"""Changes a log in place: lock, re-read, check, back up, replace atomically. Any failure leaves it as it was."""
+
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from dsh_workbench.engines.log import frames
+from dsh_workbench.engines.log.backups import Backups
+from dsh_workbench.engines.log.home import Log
+from dsh_workbench.engines.log.lock import busy, is_held, locked
+from dsh_workbench.engines.log.reader import read_session, rewritten_lines, with_rows
+from dsh_workbench.engines.log.rows import Rows
+from dsh_workbench.engines.log.session import Session
+from dsh_workbench.engines.refusal import Refusal, refusing_os_errors, say
+from dsh_workbench.engines.storage import make_private_folder, replacing
+from dsh_workbench.engines.workbench import Workbench
+
+WRITE_FAILED = say("The log is as it was. Free some space or fix the permissions, then try again.")
+
+
+def commit(bench: Workbench, log: Log, action: str, compile_rows: Callable[[Session], Rows]) -> tuple[Session, Session]:
+    """Writes the rows that `compile_rows` makes for the log as it is under the lock. Returns before and after."""
+    with holding(log):
+        before = read_session(log)
+        require_writable(before)
+        rows = compile_rows(before)
+        if not rows.appended:
+            return before, before
+        after = checked(before, rows)
+        with replacing_log(bench, log, action, drop_cache=bool(rows.amended)) as file:
+            if rows.amended:
+                frames.write_log(file, rewritten_lines(before, rows.amended, rows.appended), log.compressed)
+            else:
+                with log.path.open("rb") as source:
+                    shutil.copyfileobj(source, file)
+                frames.write_rows(file, before.closing_rows + rows.appended, log.compressed)
+    return before, after
+
+
+def checked(session: Session, rows: Rows) -> Session:
+    try:
+        return with_rows(session, rows)
+    except Refusal as refusal:
+        cause = say("DSH would not accept the result: {cause}", cause=refusal.cause)
+        raise Refusal("breaks-rules", cause, say("Nothing was written.")) from refusal
+
+
+def require_writable(session: Session) -> None:
+    if session.flaws:
+        raise session.flaws[0]
+    if not session.is_current_format:
+        raise Refusal(
+            "old-format",
+            say("This session has format {format}, which is read but never written.", format=session.format),
+            say("Apply to a branch (--branch); the original stays as it is."),
+        )
+
+
+@contextmanager
+def holding(log: Log) -> Iterator[None]:
+    if is_held(log):
+        raise busy()
+    with refusing_os_errors("write-failed", log.path, WRITE_FAILED), locked(log):
+        yield
+
+
+@contextmanager
+def replacing_log(bench: Workbench, log: Log, action: str, drop_cache: bool) -> Iterator[BinaryIO]:
+    """Backs the log up, then gives the file that replaces it. Call it inside `holding`."""
+    backups = Backups(bench, log)
+    backup = backups.take(action)
+    target = log.path.resolve()
+    inode = target.stat().st_ino
+    try:
+        with replacing(target, staging_path(log, target.parent)) as file:
+            yield file
+            if drop_cache and log.in_home:  # before the rename, so that no crash leaves a stale cache
+                log.home.cache_file(log.id).unlink(missing_ok=True)
+    except Exception:
+        if target.stat().st_ino == inode:
+            backup.unlink()  # or failed attempts would push real backups out
+        raise
+    with suppress(OSError):
+        backups.prune()
+
+
+def staging_path(log: Log, destination: Path) -> Path:
+    """Where to build what is renamed into `destination`: outside `sessions/` unless that is another disk."""
+    if log.in_home:
+        staging = make_private_folder(log.home.shared / "staging")
+        if staging.stat().st_dev == destination.stat().st_dev:
+            return staging / log.key
+    return destination / f".{log.key}.tmp"

@@ -1,0 +1,114 @@
+"""A log as bytes: lines in a chain of Zstandard frames, or in a plain file."""
+
+import io
+import mmap
+import os
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from typing import BinaryIO
+
+import zstandard
+
+from dsh_workbench.engines.log.damage import damaged
+from dsh_workbench.engines.log.home import Log
+from dsh_workbench.engines.refusal import Refusal, refusing_os_errors, say
+
+MAX_ROW_BYTES = 128 << 20
+MAX_LOG_BYTES = 4 << 30
+_FRAME_BYTES = 1 << 20
+_PROGRESS_BYTES = 4 << 20
+
+Progress = Callable[[float], None]
+"""Told the share read so far. It may raise to stop the reading."""
+
+
+def read_lines(log: Log, progress: Progress | None = None) -> Iterator[bytes]:
+    """Each whole line with its newline, header first. Like DSH, leaves out a last line that is cut short."""
+    way_out = say("Check that the file is there and yours to read.")
+    with refusing_os_errors("unreadable", log.path, way_out), log.path.open("rb") as file:
+        size = os.fstat(file.fileno()).st_size
+        stream: BinaryIO = file
+        if log.compressed:
+            frames = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True, closefd=False)
+            stream = io.BufferedReader(frames, 1 << 18)
+        total = checkpoint = 0
+        try:
+            for line in iter(partial(stream.readline, MAX_ROW_BYTES), b""):
+                total += len(line)
+                if total > checkpoint:
+                    checkpoint = total + _PROGRESS_BYTES
+                    if total > MAX_LOG_BYTES or len(line) == MAX_ROW_BYTES:
+                        raise _too_large()
+                    if progress:
+                        progress(min(file.tell() / size, 1))
+                if line[-1] == 10:
+                    yield line
+        except zstandard.ZstdError as error:
+            raise damaged("A compressed frame is corrupt ({reason}).", reason=str(error)) from error
+
+
+def _too_large() -> Refusal:
+    return Refusal(
+        "too-large",
+        say("The log is past our limits of 128 MiB a row and 4 GiB in all, decompressed."),
+        say("Check that the file is a DSH session log."),
+    )
+
+
+def has_torn_tail(log: Log) -> bool:
+    """Whether the file stops in the middle of a write."""
+    with log.path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        if not log.compressed:
+            return data[-1] != 10
+        # The magic number can also occur inside a frame, so look for one whose frame ends the file.
+        start = len(data)
+        while (start := data.rfind(zstandard.FRAME_HEADER, 0, start)) >= 0:
+            if _frame_end(data, start) == len(data):
+                return False
+        return True
+
+
+def first_frame_is(log: Log, header: bytes) -> bool:
+    with log.path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        end = _frame_end(data, 0)
+        if end is None or end > len(header) + 1024:
+            return False
+        return zstandard.ZstdDecompressor().stream_reader(data[:end]).read(len(header) + 1) == header
+
+
+def _frame_end(data: mmap.mmap, start: int) -> int | None:
+    """Walks the block headers of the frame at `start`, as RFC 8878 lays them out."""
+    head = data[start : start + 18]
+    try:
+        at = start + zstandard.frame_header_size(head)
+        checksum = 4 if zstandard.get_frame_parameters(head).has_checksum else 0
+    except zstandard.ZstdError:
+        return None
+    while at + 3 <= len(data):
+        block = int.from_bytes(data[at : at + 3], "little")
+        is_run = block >> 1 & 3 == 1
+        at += 3 + (1 if is_run else block >> 3)
+        if block & 1:
+            return at + checksum
+    return None
+
+
+def write_log(file: BinaryIO, lines: Iterable[bytes], compressed: bool) -> None:
+    rest = iter(lines)
+    write_rows(file, [next(rest)], compressed)  # DSH wants the header alone in the first frame
+    write_rows(file, rest, compressed)
+
+
+def write_rows(file: BinaryIO, lines: Iterable[bytes], compressed: bool) -> None:
+    if not compressed:
+        file.writelines(lines)
+        return
+    compressor = zstandard.ZstdCompressor(write_checksum=True, write_content_size=False)
+    frame = bytearray()
+    for line in lines:
+        frame += line
+        if len(frame) >= _FRAME_BYTES:
+            file.write(compressor.compress(frame))
+            frame.clear()
+    if frame:
+        file.write(compressor.compress(frame))

@@ -1,0 +1,141 @@
+"""Reads formats 0 to 3, lifting their messages into format 4's shapes. We never write these formats."""
+
+import re
+from collections.abc import Iterable
+
+from dsh_workbench.engines.jsontext import Json, loads
+from dsh_workbench.engines.log import rules
+from dsh_workbench.engines.log.closing import interrupted_result
+from dsh_workbench.engines.log.context import Node
+from dsh_workbench.engines.log.events import ROLE_OF_TYPE, Event, Payload, message_of, text_block
+from dsh_workbench.engines.log.session import MALFORMED, Session, malformed
+from dsh_workbench.engines.log.setup import SETUP_TYPES
+from dsh_workbench.engines.refusal import Refusal, say
+
+# Nearly every row of a format-0 log is a delta that its reply repeats.
+_is_delta = re.compile(rb'\{"type": ?"(?:assistant/chunk|(?:text|reasoning|tool-call)-chunks)"').match
+
+_RENAMED_SOURCES = {
+    "compact": "compact-checkpoint",
+    "tools-code-mode": "ptc-mode",
+    "tools-ptc": "ptc-mode",
+    "dsh-compaction-basic": "compact-basic",
+    "@deepseek-ai/dsh-system-prompt": "runtime-context",
+}
+_DSH_SOURCES = (
+    "agent-instructions agent-message coordinator cordis-host-runner goal hooks-claude-code hooks-codex "
+    "model-selection plan-mode repeat-tool-reminder schedule session-reference skill-catalog skill-invocation "
+    "subagent-report subagent-settled team-message time-context tmux-context tool-cordis tool-goal tool-jobs "
+    "user-approval webhook"
+)
+_FORMAT_0_MEMBERS = {
+    "agent-preset/selected": "agentPreset",
+    "approval/policy": "policy source",
+    "assistant/message": "turn step message usage interrupted",
+    "model/selection": "provider model reasoningEffort",
+    "permission/preset": "preset",
+    "plan/mode": "active",
+    "request/context": "provider model contextWindow",
+    "request/header": "header reason startsSeries",
+    "sandbox/mode": "mode source",
+    "session/title": "title messageSeqs source",
+    "step/end": "turn step",
+    "step/start": "turn step",
+    "todo/write": "todos",
+    "tool/call": "turn step callId name arguments",
+    "tool/result": "turn step message error meta",
+    "turn/end": "turn reason",
+    "turn/start": "turn",
+    "user/message": "role id content source",
+}
+
+
+def fold_legacy(session: Session, lines: Iterable[bytes], stop: int | None = None) -> None:
+    prompt_in_header = session.format < 3
+    if prompt_in_header:
+        session.surface.append(_system_prompt(-1, ""))
+    started: set[str] = set()
+    for line in lines:
+        if _is_delta(line):
+            continue
+        seq, kind = session.next_seq, "?"
+        try:
+            row = loads(line)
+            if "seq0" in row:
+                continue
+            seq, kind, data = int(row["seq"]), row["type"], row["data"]
+            session.next_seq, session.last_time = seq + 1, int(row["time"])
+            if stop is not None and seq >= stop:
+                return
+            if session.format == 0:
+                _leave_out_unknown_members(session, row)
+            if kind == "turn/start":
+                session.lifecycle.last_turn = int(data["turn"])
+            elif kind == "tool/call":
+                started.add(data["callId"])
+            elif kind in ROLE_OF_TYPE:
+                _place(session, row)
+            elif kind in SETUP_TYPES:
+                if kind == "request/header" and prompt_in_header:
+                    prompt = _system_prompt(seq, str(data["header"].pop("system", "")))
+                    session.surface.replace([session.surface.head() or prompt], prompt)
+                session.setup = session.setup.after(kind, seq, data)
+        except MALFORMED as error:
+            raise malformed(seq, kind, error) from error
+    _answer_interrupted_calls(session, started)
+
+
+def _system_prompt(seq: int, text: str) -> Node:
+    content = [text_block(text)] if text else []
+    return Node(
+        seq, 1, {"id": f"system-{seq}", "role": "system", "source": {"kind": "system-prompt"}, "content": content}
+    )
+
+
+def _leave_out_unknown_members(session: Session, row: Json) -> None:
+    known = _FORMAT_0_MEMBERS.get(row["type"])
+    for member in sorted(row["data"].keys() - known.split()) if known else ():
+        del row["data"][member]
+        if not session.flaws:
+            cause = say(
+                "DSH will not migrate this session: row {seq} ({type}) has the unknown member “{member}”.",
+                seq=row["seq"],
+                type=row["type"],
+                member=member,
+            )
+            session.flaws.append(Refusal("damaged", cause, say("A branch of it opens in DSH.")))
+
+
+def _place(session: Session, row: Json) -> None:
+    role, message = ROLE_OF_TYPE[row["type"]], message_of(row)
+    message = {"id": f"message-{row['seq']}", **message, "role": role, "source": _lift_source(message["source"], role)}
+    if role == "tool":
+        (result,) = message["content"]
+        message |= {key: result[key] for key in ("toolCallId", "content", "isError") if key in result}
+    rules.check_message(row["seq"], role, message)
+    operation = row["surfaceOp"]
+    if operation != "append" and "start" in operation:
+        operation = {"startSeq": operation["start"], "endSeq": operation["end"]}
+    session.place(Event(row["type"], row["seq"], row["time"], Payload(), operation), message)
+
+
+def _lift_source(source: Json, role: str) -> Json:
+    if source["kind"] != "plugin":
+        return source
+    plugin = source["plugin"]
+    kind = _RENAMED_SOURCES.get(plugin, plugin if plugin in _DSH_SOURCES.split() else f"plugin:{plugin}")
+    rest = {key: value for key, value in source.items() if key != "plugin"}
+    return {**rest, "kind": "system-prompt" if role == "system" else kind}
+
+
+def _answer_interrupted_calls(session: Session, started: set[str]) -> None:
+    answered: set[str | None] = set()
+    for node in reversed(session.context):
+        answered.add(node.call_id)
+        if node.role == "assistant":
+            for call in node.calls:
+                if call["id"] not in answered:
+                    result = interrupted_result(call["id"], session.next_seq, call["id"] in started)
+                    session.surface.append(Node(session.next_seq, node.turn, result))
+                    session.next_seq += 1
+            return

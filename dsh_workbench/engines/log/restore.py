@@ -1,0 +1,63 @@
+"""Puts a backup back in the log's place."""
+
+import shutil
+from dataclasses import dataclass
+
+from dsh_workbench.engines.log import frames
+from dsh_workbench.engines.log.backups import Backup
+from dsh_workbench.engines.log.commit import checked, holding, replacing_log, require_writable
+from dsh_workbench.engines.log.events import RESTORE_RECORD
+from dsh_workbench.engines.log.home import Log
+from dsh_workbench.engines.log.reader import read_session, rewritten_lines
+from dsh_workbench.engines.log.rows import Rows
+from dsh_workbench.engines.log.session import Session
+from dsh_workbench.engines.refusal import Refusal, say
+from dsh_workbench.engines.workbench import Workbench
+
+
+@dataclass(frozen=True)
+class Loss:
+    """What the log has that a backup lacks."""
+
+    prompts: list[str]
+    messages: int
+    changes: int
+
+
+def loss_from(session: Session, backup: Backup) -> Loss:
+    saved = _read(session.log, backup)
+    shared = min(saved.next_seq, session.next_seq)
+    kept_ids = {node.message["id"] for node in saved.context}
+    # After an earlier restore the two can diverge below `shared`, so ids decide rather than seqs alone.
+    lost = [
+        node
+        for node in session.context
+        if node.effect is None
+        and node.message["id"] not in kept_ids
+        and (node.seq >= shared or saved.surface.get(node.seq))
+    ]
+    kept_changes = {(change.seq, change.time) for change in saved.ledger.changes}
+    changes = sum((change.seq, change.time) not in kept_changes for change in session.ledger.changes)
+    return Loss([node.text for node in lost if node.is_prompt], len(lost), changes)
+
+
+def restore(bench: Workbench, log: Log, backup: Backup) -> None:
+    """Works on a damaged log too, and backs that up first."""
+    saved = _read(log, backup)
+    require_writable(saved)
+    if log.in_home and saved.id != log.id:
+        raise Refusal("wrong-session", say("That backup belongs to session {id}.", id=saved.id), say("Choose another."))
+    rows = Rows(saved.next_seq, bench.now())
+    rows.add_record(RESTORE_RECORD, {"backup": backup.path.name})
+    checked(saved, rows)
+    with holding(log), replacing_log(bench, log, "restore", drop_cache=True) as file:
+        if saved.log.compressed == log.compressed:
+            with backup.path.open("rb") as source:
+                shutil.copyfileobj(source, file)
+            frames.write_rows(file, saved.closing_rows + rows.appended, log.compressed)
+        else:
+            frames.write_log(file, rewritten_lines(saved, {}, rows.appended), log.compressed)
+
+
+def _read(log: Log, backup: Backup) -> Session:
+    return read_session(Log(backup.path, log.home))

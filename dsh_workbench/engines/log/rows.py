@@ -1,0 +1,42 @@
+"""New rows for a log."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from dsh_workbench.engines.jsontext import Json, dumps
+from dsh_workbench.engines.log.events import TYPE_OF_ROLE
+
+RECORD_VERSION = 1
+
+
+def encode_row(row: Json) -> bytes:
+    return dumps(row) + b"\n"
+
+
+@dataclass
+class Rows:
+    """Rows to append from `next_seq` on, and rows to rewrite under their own seqs."""
+
+    next_seq: int
+    time: int
+    appended: list[bytes] = field(default_factory=list)
+    amended: dict[int, bytes] = field(default_factory=dict)
+
+    def add(self, kind: str, data: Json, **envelope: Any) -> int:
+        self.appended.append(
+            encode_row({"type": kind, "seq": self.next_seq, "time": self.time, "data": data, **envelope})
+        )
+        self.next_seq += 1
+        return self.next_seq - 1
+
+    def add_message(self, message: Json, at: Json, **envelope: Any) -> int:
+        """`at` is the rest of the row's data, such as turn and step; a user message has none."""
+        data = message if message["role"] == "user" else {**at, "message": message}
+        return self.add(TYPE_OF_ROLE[message["role"]], data, **{"surfaceOp": "append", **envelope})
+
+    def add_record(self, kind: str, data: Json) -> int:
+        """One of our own records, which DSH skips."""
+        return self.add(kind, {"version": RECORD_VERSION, **data}, ignorable=True)
+
+    def amend(self, row: Json) -> None:
+        self.amended[row["seq"]] = encode_row(row)

@@ -1,0 +1,115 @@
+"""DSH's rules on headers, messages, replacements and the finished context. Reading and committing share them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from dsh_workbench.engines.jsontext import Json, loads
+from dsh_workbench.engines.log.context import Node
+from dsh_workbench.engines.log.damage import damaged
+from dsh_workbench.engines.log.events import Event
+from dsh_workbench.engines.log.home import FORMAT
+from dsh_workbench.engines.refusal import Refusal, say
+
+_REQUIRED = {"type": str, "version": int, "id": str, "createdAt": int, "isSeeded": bool, "delegationDepth": int}
+_OPTIONAL = {"cwd": str, "parentSession": str, "origin": str, "agentPreset": str}
+_SOURCE_OF_ROLE = {"system": "system-prompt", "assistant": "model", "tool": "tool"}
+_STRINGS_OF_BLOCK = {"text": ("text",), "reasoning": ("text",), "tool-call": ("id", "name", "arguments")}
+
+
+def parse_header(line: bytes) -> Json:
+    try:
+        header: Json = loads(line)
+        valid = header["type"] == "session" and isinstance(header["id"], str) and header["version"] >= 0
+    except (ValueError, LookupError, TypeError, RecursionError):
+        valid = False
+    if not valid:
+        raise damaged("The file does not start with a DSH session header.")
+    if header["version"] > FORMAT:
+        raise Refusal(
+            "new-format",
+            say("This session has format {format}; we know formats 0 to 4.", format=header["version"]),
+            say("Upgrade dsh-workbench."),
+        )
+    current = header["version"] == FORMAT
+    for key in (*_REQUIRED, *header) if current else _OPTIONAL.keys() & header:
+        if type(header.get(key)) is not (_REQUIRED.get(key) or _OPTIONAL.get(key)):
+            raise damaged("The header's “{key}” is missing, unknown or of the wrong type.", key=key)
+    return header
+
+
+def check_message(seq: int, role: str, message: Any) -> None:
+    if type(message) is not dict or type(message.get("id")) is not str or not message["id"]:
+        raise damaged("The message in row {seq} has no id.", seq=seq)
+    source = message["source"]
+    kind = source["kind"]
+    if message["role"] != role or type(kind) is not str or kind in ("", "plugin"):
+        raise _wrong_source(seq)
+    if kind != _SOURCE_OF_ROLE.get(role, kind):
+        raise _wrong_source(seq)
+    if role == "tool" and source["callId"] != message["toolCallId"]:
+        raise _wrong_source(seq)
+    if role == "assistant" and not (source["provider"] and source["model"]):
+        raise _wrong_source(seq)
+    if type(message["content"]) is not list:
+        raise _wrong_content(seq)
+    for block in message["content"]:
+        for key in _STRINGS_OF_BLOCK.get(block["type"], ()):
+            if type(block[key]) is not str:
+                raise _wrong_content(seq)
+
+
+def _wrong_source(seq: int) -> Refusal:
+    return damaged("The message in row {seq} has the wrong role or source.", seq=seq)
+
+
+def _wrong_content(seq: int) -> Refusal:
+    return damaged("The content of row {seq} is not a list of valid blocks.", seq=seq)
+
+
+def check_replacement(event: Event, message: Json, hidden: Sequence[Node], head: Node | None) -> None:
+    cited = event.cited()
+    distinct = set(cited)
+    if len(distinct) != len(cited) or any(node.seq not in distinct for node in hidden) or max(cited) >= event.seq:
+        raise damaged("Row {seq} does not list exactly once each earlier message that it hides.", seq=event.seq)
+    role, first = message["role"], hidden[0]
+    one_for_one = len(hidden) == 1 and first.role == role
+    if (
+        role == "assistant"
+        or (role == "tool" and not (one_for_one and {**first.message, "content": 0} == {**message, "content": 0}))
+        or (first is head and first.role == "system" and not one_for_one)
+    ):
+        raise damaged("Row {seq} ({type}) may not replace these messages.", seq=event.seq, type=event.type)
+
+
+def check_price(event: Event, data: Json, span: Sequence[Node]) -> None:
+    if data["shadowedSeqs"] != [node.seq for node in span]:
+        raise damaged("Row {seq} prices a span that differs from the context.", seq=event.seq)
+
+
+def check_sendable(context: Sequence[Node], system_in_history: bool) -> None:
+    """The rules that let a session open, and then fail every request."""
+    unanswered: dict[str | None, int] = {}
+    last_role = ""
+    waiting_system: int | None = None
+    for node in context:
+        role = node.role
+        if role == "tool":
+            if unanswered.pop(node.call_id, None) is None:
+                raise damaged("The call of tool result {seq} is hidden, so every request fails.", seq=node.seq)
+            last_role = "user"
+        elif not node.content or role == "developer":
+            continue
+        elif role == "system":
+            waiting_system = node.seq if system_in_history and last_role else None
+        elif role == "user":
+            last_role = "user"
+        else:
+            if unanswered and last_role == "user":
+                break
+            if waiting_system is not None and last_role != "user":
+                raise damaged("System message {seq} follows no prompt, so every request fails.", seq=waiting_system)
+            unanswered.update((call["id"], node.seq) for call in node.calls)
+            last_role, waiting_system = "assistant", None
+    if unanswered:
+        seq = next(iter(unanswered.values()))
+        raise damaged("A tool call in message {seq} has no result in the context, so every request fails.", seq=seq)

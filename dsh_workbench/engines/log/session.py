@@ -1,0 +1,226 @@
+"""Folds a log's rows into a session, checking DSH's rules on the way."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from copy import copy
+from typing import Any
+
+from msgspec.structs import replace
+
+from dsh_workbench.engines.jsontext import Json, loads
+from dsh_workbench.engines.log import curate_patches, rules
+from dsh_workbench.engines.log.context import Node, Surface
+from dsh_workbench.engines.log.damage import damaged
+from dsh_workbench.engines.log.events import (
+    KNOWN_TYPES,
+    PLAN_RECORD,
+    ROLE_OF_TYPE,
+    UNDO_RECORD,
+    Event,
+    data_of,
+    message_of,
+    parse_event,
+)
+from dsh_workbench.engines.log.home import FORMAT, Log
+from dsh_workbench.engines.log.ledger import WORKBENCH, Ledger
+from dsh_workbench.engines.log.lifecycle import Lifecycle
+from dsh_workbench.engines.log.setup import SETUP_TYPES, Setup
+from dsh_workbench.engines.refusal import Refusal
+
+MALFORMED = (LookupError, TypeError, AttributeError, ValueError, RecursionError)
+"""What reading a row raises when its members are not the shape that its type promises."""
+
+
+class Session:
+    def __init__(self, log: Log, header: Json) -> None:
+        self.log = log
+        self.header = header
+        self.setup = Setup()
+        self.surface = Surface()
+        self.lifecycle = Lifecycle()
+        self.ledger = Ledger()
+        self.next_seq = 0
+        self.last_time = 0
+        self.patch_rows: dict[int, tuple[int, ...]] = {}
+        """The dsh-curate records that patch each message."""
+        self.closing_rows: list[bytes] = []
+        """Rows that DSH will add on resuming an interrupted log. They are folded in, but not in the file."""
+        self.flaws: list[Refusal] = []
+        """Damage that does not stop us reading or branching, but does stop a write in place."""
+        self._has_system_head = False
+
+    @property
+    def id(self) -> str:
+        session_id: str = self.header["id"]
+        return session_id
+
+    @property
+    def format(self) -> int:
+        version: int = self.header["version"]
+        return version
+
+    @property
+    def is_current_format(self) -> bool:
+        return self.format == FORMAT
+
+    @property
+    def context(self) -> list[Node]:
+        return self.surface.nodes()
+
+    @property
+    def title(self) -> str:
+        first_prompt = (node.text.strip()[:80] for node in self.context if node.is_prompt)
+        return self.setup.title or next(first_prompt, "")
+
+    def copy(self) -> "Session":
+        twin = copy(self)
+        twin.surface, twin.lifecycle, twin.ledger = self.surface.copy(), self.lifecycle.copy(), self.ledger.copy()
+        twin.patch_rows, twin.closing_rows, twin.flaws = self.patch_rows.copy(), self.closing_rows[:], self.flaws[:]
+        return twin
+
+    def feed(self, line: bytes) -> None:
+        event = parse_event(line, self.next_seq)
+        kind = event.type
+        if event.seq != self.next_seq:
+            raise damaged(
+                "Seq gap: row {expected} is numbered {seq}, as happens when two processes write one log.",
+                expected=self.next_seq,
+                seq=event.seq,
+            )
+        self.next_seq += 1
+        self.last_time = event.time
+        try:
+            if kind in ROLE_OF_TYPE:
+                self._message(event, line)
+            elif kind in _LIFECYCLE:
+                _LIFECYCLE[kind](self.lifecycle, event)
+            elif kind in KNOWN_TYPES:
+                self._known(event, line)
+            elif event.ignorable:
+                with suppress(*MALFORMED):  # DSH never looks inside these, so a bad one is no damage
+                    self._plugin_record(event, line)
+            else:
+                raise damaged(
+                    "Row {seq} has the type “{type}”, which is unknown to DSH and not marked ignorable.",
+                    seq=event.seq,
+                    type=kind,
+                )
+        except MALFORMED as error:
+            raise malformed(event.seq, kind, error) from error
+
+    def place(self, event: Event, message: Json) -> None:
+        """Puts a message into the context as its row's `surfaceOp` says."""
+        operation = event.surface_op
+        if operation == "append":
+            self.surface.append(Node(event.seq, self.lifecycle.last_turn or 1, message))
+            return
+        hidden = self.surface.span(operation["startSeq"], operation["endSeq"], event.seq)
+        if self.is_current_format:
+            rules.check_replacement(event, message, hidden, self.surface.head())
+        self.surface.replace(hidden, self.ledger.add_replacement(event, message, hidden))
+
+    def _message(self, event: Event, line: bytes) -> None:
+        role, lifecycle = ROLE_OF_TYPE[event.type], self.lifecycle
+        message = data_of(line) if role == "user" else event.data.message
+        rules.check_message(event.seq, role, message)
+        appended = event.surface_op == "append"
+        if role == "user":
+            if not appended and message["source"]["kind"] == "compact-checkpoint":
+                lifecycle.require_compaction(event, message["source"])
+        elif role == "tool" and not appended:
+            lifecycle.require_turn(event)
+        else:
+            lifecycle.require_step(event)
+            if role == "tool":
+                lifecycle.finish_call(event, message)
+            elif role == "assistant":
+                if not event.data.stream:
+                    raise KeyError("stream")
+                for block in message["content"]:
+                    if block["type"] == "tool-call":
+                        lifecycle.announce_call(event, block)
+            elif role == "system" and not self._has_system_head:
+                if self.surface.head() is not None:
+                    raise damaged("The context does not start with its system message (row {seq}).", seq=event.seq)
+                self._has_system_head = True
+        self.place(event, message)
+
+    def _known(self, event: Event, line: bytes) -> None:
+        kind = event.type
+        if kind in SETUP_TYPES:
+            self.setup = self.setup.after(kind, event.seq, data_of(line))
+        if kind.startswith("compaction/"):
+            self._compaction(event, data_of(line))
+        elif kind.startswith("request/"):
+            self.lifecycle.require_turn(event)
+        elif kind.startswith("session/title"):
+            self.ledger.cite(event.seq, data_of(line)["messageSeqs"])
+        elif kind == "session/end-seed":
+            self.lifecycle.compaction = None
+        elif kind == "image/offload":
+            for target in data_of(line)["targets"]:
+                self._offload(event, target["seq"], target["imageIndexes"])
+
+    def _compaction(self, event: Event, data: Json) -> None:
+        if "shadowedRange" in data:
+            span = self.surface.span(data["shadowedRange"]["start"], data["shadowedRange"]["end"], event.seq)
+            rules.check_price(event, data, span)
+            self.ledger.cite(event.seq, data["shadowedSeqs"])
+        if event.type == "compaction/prune":
+            self.ledger.note_price(event.seq)
+        else:
+            _COMPACTION[event.type](self.lifecycle, event, data)
+            self.ledger.note_compaction(event)
+
+    def _offload(self, event: Event, seq: int, image_indexes: list[int]) -> None:
+        (node,) = self.surface.span(seq, seq, event.seq)
+        content = list(node.content)
+        images = [index for index, block in enumerate(content) if block["type"] == "image"]
+        for image in image_indexes:
+            content[images[image]] = {**content[images[image]], "offloaded": True}
+        self.surface.update(node.with_content(content))
+        self.ledger.cite(event.seq, [seq])
+
+    def _plugin_record(self, event: Event, line: bytes) -> None:
+        if event.type == PLAN_RECORD:
+            self._plan_record(event, data_of(line))
+        elif event.type == UNDO_RECORD:
+            self.ledger.add_undo(event, data_of(line))
+        elif event.type == "plugin:dsh-curate/plan":
+            self.ledger.note_curate_plan(data_of(line))
+        elif event.type == curate_patches.PATCH_RECORD and (targets := curate_patches.targets_of(data_of(line))):
+            self.ledger.add_patch(event, targets)
+            for target in targets:
+                node = self.surface.get(target["seq"])
+                if node and (content := curate_patches.patched_content(node, target)):
+                    self.surface.update(replace(node, patched=content))
+                    self.patch_rows[node.seq] = (*self.patch_rows.get(node.seq, ()), event.seq)
+
+    def _plan_record(self, event: Event, data: Json) -> None:
+        change = self.ledger.add_plan(event, data)
+        for item in data["items"]:
+            if node := self.surface.get(item["seq"]):
+                original = node.original if item["effect"] in ("edit", "mask") else None
+                if node.seq in change.amended:
+                    original = original or message_of(loads(change.amended[node.seq]))["content"]
+                self.surface.update(replace(node, effect=item["effect"], author=WORKBENCH, original=original))
+
+
+def malformed(seq: Any, kind: Any, error: Exception) -> Refusal:
+    reason = f"no {error}" if isinstance(error, KeyError) else str(error)
+    return damaged("Row {seq} ({type}) is malformed ({reason}).", seq=seq, type=str(kind), reason=reason[:200])
+
+
+_LIFECYCLE: dict[str, Callable[[Lifecycle, Event], None]] = {
+    "turn/start": Lifecycle.start_turn,
+    "turn/end": Lifecycle.end_turn,
+    "step/start": Lifecycle.start_step,
+    "step/end": Lifecycle.end_step,
+    "tool/call": Lifecycle.start_call,
+    "assistant/attempt": Lifecycle.require_step,
+}
+_COMPACTION: dict[str, Callable[[Lifecycle, Event, Json], None]] = {
+    "compaction/start": Lifecycle.start_compaction,
+    "compaction/summary": Lifecycle.summarise,
+    "compaction/end": Lifecycle.end_compaction,
+}

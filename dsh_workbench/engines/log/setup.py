@@ -1,0 +1,65 @@
+"""What a log says about its session besides the conversation: title, model, tools and modes."""
+
+import msgspec
+
+from dsh_workbench.engines.jsontext import Json
+
+MODES = (
+    "permission/preset",
+    "sandbox/mode",
+    "approval/policy",
+    "plan/mode",
+    "model/selection",
+    "agent-preset/selected",
+    "working-directory/change",
+    "todo/write",
+)
+SETUP_TYPES = {*MODES, "goal/change", "request/header", "request/context", "session/title", "subagent/descriptor"}
+
+
+class Setup(msgspec.Struct, frozen=True):
+    title: str = ""
+    provider: str = ""
+    model: str = ""
+    request_header: Json = {}
+    request_context: Json = {}
+    series_start: int = 0
+    """DSH sends no developer message from before this seq."""
+    modes: dict[str, Json] = {}
+    """The latest data of each of `MODES`, oldest first."""
+    goal: tuple[Json, ...] = ()
+    """The `goal/change` rows of the current goal."""
+
+    @property
+    def window(self) -> int | None:
+        window = self.request_context.get("contextWindow")
+        return window if isinstance(window, int) and window > 0 else None
+
+    @property
+    def system_in_history(self) -> bool:
+        return self.request_context.get("systemPromptUpdate") == "in-history"
+
+    @property
+    def tools(self) -> list[Json]:
+        return self.request_header.get("tools") or []
+
+    def after(self, kind: str, seq: int, data: Json) -> "Setup":
+        changes: Json = {}
+        if kind in MODES:
+            changes["modes"] = {**{name: old for name, old in self.modes.items() if name != kind}, kind: data}
+        if kind in ("request/header", "model/selection"):
+            route = data["header"]["config"] if kind == "request/header" else data
+            changes |= {"provider": str(route["provider"]), "model": str(route["model"])}
+        if kind == "request/header":
+            changes["request_header"] = data["header"]
+            if data.get("reason") == "series" or data.get("startsSeries"):
+                changes["series_start"] = seq
+        elif kind == "request/context":
+            changes["request_context"] = data
+        elif kind == "session/title":
+            changes["title"] = str(data["title"])
+        elif kind == "subagent/descriptor" and data.get("label"):
+            changes["title"] = str(data["label"])  # a forked subagent otherwise has its parent's title
+        elif kind == "goal/change":
+            changes["goal"] = {"create": (data,), "clear": ()}.get(data["operation"], (*self.goal, data))
+        return msgspec.structs.replace(self, **changes)

@@ -1,0 +1,52 @@
+"""Takes a change back by retiring its rows under their own seqs, so nothing is renumbered."""
+
+from dsh_workbench.engines.jsontext import loads
+from dsh_workbench.engines.log.events import UNDO_RECORD, UNDONE_ROW
+from dsh_workbench.engines.log.ledger import WORKBENCH, Change
+from dsh_workbench.engines.log.reader import fetch_lines
+from dsh_workbench.engines.log.rows import RECORD_VERSION, Rows
+from dsh_workbench.engines.log.session import Session
+from dsh_workbench.engines.refusal import Refusal, say
+
+
+def find_change(session: Session, seq: int | None) -> Change:
+    """The change at `seq`, or our latest plan that is still in force."""
+    for change in reversed(session.ledger.changes):
+        if not change.undone and (change.seq == seq or (seq is None and change.author == WORKBENCH)):
+            return change
+    cause = say("No plan is in force here.") if seq is None else say("No change in force is number {seq}.", seq=seq)
+    raise Refusal("nothing-to-undo", cause, say("`dsh-workbench changes SESSION` lists what was applied."))
+
+
+def obstacle(session: Session, change: Change) -> Refusal | None:
+    """Why `change` cannot be undone now."""
+    if change.undone:
+        return Refusal("nothing-to-undo", say("It has already been undone."))
+    if not (dependants := session.ledger.dependants(change)):
+        return None
+    if later := session.ledger.owner(dependants[-1]):
+        return Refusal(
+            "depends",
+            say("Change {seq} by {author} builds on this one.", seq=later.seq, author=later.author),
+            say("Undo that one first."),
+        )
+    return Refusal(
+        "depends",
+        say("DSH's row {seq} cites a message that this change wrote.", seq=dependants[-1]),
+        say("Restore the backup from before the change instead."),
+    )
+
+
+def undo_rows(session: Session, change: Change, time: int, undo_id: str) -> Rows:
+    if refusal := obstacle(session, change):
+        raise refusal
+    rows = Rows(session.next_seq, time)
+    for seq, line in fetch_lines(session, change.rows).items():
+        row = loads(line)
+        data = {"version": RECORD_VERSION, "row": row}
+        rows.amend({"type": UNDONE_ROW, "seq": seq, "time": row["time"], "data": data, "ignorable": True})
+    rows.amended |= {seq: line.encode() for seq, line in change.amended.items()}
+    items = [{"effect": i.effect, "first": i.first, "last": i.last, "messages": i.messages} for i in change.items]
+    record = {"undoId": undo_id, "planId": change.plan_id, "author": change.author, "tokens": change.tokens}
+    rows.add_record(UNDO_RECORD, {**record, "items": items})
+    return rows

@@ -1,0 +1,116 @@
+"""A context as DSH's DeepSeek adapter sends it to the Messages API."""
+
+import json
+from collections.abc import Iterable, Sequence
+
+from dsh_workbench.engines.jsontext import Json, loads
+from dsh_workbench.engines.log.context import Node
+from dsh_workbench.engines.log.events import text_block
+from dsh_workbench.engines.log.setup import Setup
+
+
+def sent_nodes(context: Sequence[Node], setup: Setup) -> list[Node]:
+    """The nodes that reach the model: not empty ones, nor a system prompt that a later one replaces whole."""
+    nodes = [node for node in context if node.content or node.role == "tool"]
+    leading = len(nodes)
+    if setup.system_in_history:
+        leading = next((index for index, node in enumerate(nodes) if node.role not in ("system", "developer")), leading)
+    replaced = {node.seq for node in [node for node in nodes[:leading] if node.role == "system"][:-1]}
+    return [
+        node
+        for node in nodes
+        if node.seq not in replaced and (node.role != "developer" or _developer_blocks(node, setup))
+    ]
+
+
+def wire_request(context: Sequence[Node], setup: Setup) -> Json:
+    system = ""
+    entries: list[Json] = []
+    updates: list[Json] = []  # they wait for the user turn that they precede
+    for node in sent_nodes(context, setup):
+        if node.role == "system":
+            text = "".join(block.get("text", "") for block in node.content)
+            if setup.system_in_history and entries:
+                updates.append({"role": "system", "content": [text_block(text)]})
+            else:
+                system = text
+        elif node.role == "developer":
+            updates.append({"role": "system", "content": _developer_blocks(node, setup)})
+        elif blocks := wire_blocks(node, setup):
+            role = "assistant" if node.role == "assistant" else "user"
+            if role == "assistant":
+                entries += updates
+                updates = []
+            if entries and entries[-1]["role"] == role:
+                entries[-1]["content"] += blocks
+            else:
+                entries.append({"role": role, "content": blocks})
+    for entry in entries:
+        entry["content"].sort(key=lambda block: block["type"] != "tool_result")
+    return {"system": system, "messages": entries + updates}
+
+
+def wire_blocks(node: Node, setup: Setup) -> list[Json]:
+    if node.role == "assistant":
+        return _assistant_blocks(node, setup.model)
+    blocks = _input_blocks(node.content)
+    if node.role != "tool":
+        return blocks
+    flag = {"is_error": node.message["isError"]} if "isError" in node.message else {}
+    return [{"type": "tool_result", "tool_use_id": node.call_id, "content": blocks, **flag}]
+
+
+def call_input(call: Json) -> Json:
+    """A call's arguments; empty when the model wrote something other than a JSON object."""
+    try:
+        value = loads(call["arguments"])
+    except (json.JSONDecodeError, RecursionError):
+        return {}
+    return value if isinstance(value, dict) else {}
+
+
+def _input_blocks(content: Iterable[Json]) -> list[Json]:
+    """Attachments stay as the log's references: DSH expands them from its own store at each request."""
+    return [
+        text_block(block["text"]) if block["type"] == "text" else block
+        for block in content
+        if block["type"] not in ("reasoning", "tool-call") and block.get("text") != ""
+    ]
+
+
+def _assistant_blocks(node: Node, model: str) -> list[Json]:
+    blocks: list[Json] = []
+    for block, replay in zip(node.content, _replay_blocks(node, model), strict=True):
+        if block["type"] == "reasoning":
+            signature = {"signature": replay["signature"]} if "signature" in replay else {}
+            blocks.append({"type": "thinking", "thinking": block["text"], **signature})
+        elif block["type"] == "tool-call":
+            blocks.append({"type": "tool_use", "id": block["id"], "name": block["name"], "input": call_input(block)})
+        else:
+            blocks += _input_blocks([block])
+    return blocks
+
+
+def _replay_blocks(node: Node, model: str) -> list[Json]:
+    """Signatures count only for the model that made them, and only while they line up with the content."""
+    source = node.message["source"]
+    match source.get("replayState"):
+        case {"response": {"kind": "deepseek-messages", "version": 1, "model": signer}, "blocks": list(blocks)} if (
+            signer == model == source["model"]
+            and [isinstance(block, dict) and block.get("type") for block in blocks] == [b["type"] for b in node.content]
+        ):
+            return blocks
+    return [{}] * len(node.content)
+
+
+def _developer_blocks(node: Node, setup: Setup) -> list[Json]:
+    """DeepSeek's in-history model takes tool additions but no removals; the other takes no developer message."""
+    if not setup.system_in_history or node.seq < setup.series_start:
+        return []
+    return [
+        {"type": "tool_addition", "tool": {"type": "tool_reference", "name": block.get("toolName")}}
+        if block["type"] == "tool-addition"
+        else block
+        for block in node.content
+        if block["type"] == "tool-addition" or block.get("text")
+    ]

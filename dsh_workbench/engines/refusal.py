@@ -1,0 +1,52 @@
+"""How engines tell people things: in English, in a form that the screens can translate."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+StoredPhrase = tuple[str, dict[str, Any]]
+
+
+class Phrase(NamedTuple):
+    template: str
+    fields: dict[str, Any]
+
+    def render(self, translate: Callable[[str], str] = str) -> str:
+        fields = {
+            name: value.render(translate) if isinstance(value, Phrase) else value for name, value in self.fields.items()
+        }
+        return translate(self.template).format_map(fields)
+
+    def stored(self) -> StoredPhrase:
+        """In JSON's terms; `Phrase(*stored)` brings it back."""
+        return self.template, {name: str(v) if isinstance(v, Phrase) else v for name, v in self.fields.items()}
+
+    def __str__(self) -> str:
+        return self.render()
+
+
+def say(template: str, /, **fields: Any) -> Phrase:
+    return Phrase(template, fields)
+
+
+class Refusal(Exception):
+    """Something was not done and nothing was lost. `code` is the stable word that scripts match."""
+
+    def __init__(self, code: str, cause: Phrase, way_out: Phrase | None = None) -> None:
+        super().__init__(code, cause, way_out)
+        self.code, self.cause, self.way_out = code, cause, way_out
+
+    def render(self, translate: Callable[[str], str] = str) -> str:
+        return " ".join(phrase.render(translate) for phrase in (self.cause, self.way_out) if phrase)
+
+    def __str__(self) -> str:
+        return self.render()
+
+
+@contextmanager
+def refusing_os_errors(code: str, path: object, way_out: Phrase) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        cause = say("{path}: {reason}.", path=str(error.filename or path), reason=error.strerror or str(error))
+        raise Refusal(code, cause, way_out) from error

@@ -1,0 +1,86 @@
+"""What the reading commands print, as JSON values."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from dsh_workbench.engines.describe import block_text
+from dsh_workbench.engines.jsontext import Json
+from dsh_workbench.engines.log.lock import held_logs
+from dsh_workbench.engines.log.session import Session
+from dsh_workbench.engines.log.undo import obstacle
+from dsh_workbench.engines.provenance import is_listed, provenance
+from dsh_workbench.engines.tokens import breakdown, tokens_by_seq
+
+if TYPE_CHECKING:
+    from dsh_workbench.engines.log.catalog import Entry
+
+
+def session_list(entries: Sequence["Entry"]) -> list[Json]:
+    held = held_logs(entry.log for entry in entries)
+    return [
+        {
+            "id": entry.log.id,
+            "title": entry.facts.title,
+            "cwd": entry.facts.cwd,
+            "format": entry.log.named_format,
+            "model": entry.facts.model,
+            "updated": entry.updated,
+            "bytes": entry.size,
+            "tokens": entry.facts.tokens,
+            "parent": entry.facts.parent,
+            "held": entry.log in held,
+            "problem": entry.problem and str(entry.problem),
+            "path": str(entry.log.path),
+        }
+        for entry in entries
+    ]
+
+
+def context_report(session: Session) -> Json:
+    from dsh_workbench.engines.curation.plan import fingerprint
+
+    context = session.context
+    tokens = tokens_by_seq(context, session.setup)
+    messages = [
+        {
+            "seq": node.seq,
+            "turn": node.turn,
+            "role": node.role,
+            "source": node.source,
+            "tokens": tokens[node.seq],
+            "text": node.text,
+            "blocks": [{"type": block["type"], "text": block_text(block)} for block in node.content],
+            "notes": [str(phrase) for phrase in provenance(node)],
+            "expect": fingerprint([node]),
+        }
+        for node in context
+        if is_listed(node) or node is context[0]
+    ]
+    return {"session": session.id, "messages": messages}
+
+
+def stats_report(session: Session) -> Json:
+    context = session.context
+    shares = breakdown(context, session.setup)
+    return {
+        "session": session.id,
+        "messages": sum(is_listed(node) or node is context[0] for node in context),
+        "tokens": shares.by_kind.total(),
+        "window": session.setup.window,
+        "by_kind": dict(shares.by_kind.most_common()),
+        "by_tool": dict(shares.by_tool.most_common()),
+    }
+
+
+def change_list(session: Session) -> list[Json]:
+    return [
+        {
+            "seq": change.seq,
+            "time": change.time,
+            "author": change.author,
+            "effects": dict(change.effects),
+            "undone": change.undone,
+            "obstacle": (refusal := obstacle(session, change)) and str(refusal),
+        }
+        for change in reversed(session.ledger.changes)
+    ]

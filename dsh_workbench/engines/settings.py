@@ -1,0 +1,41 @@
+"""`settings.yaml`, which users write and we only read."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, Field, HttpUrl
+
+from dsh_workbench.engines.documents import Forgiving, read_document
+from dsh_workbench.engines.refusal import say
+from dsh_workbench.engines.workbench import Workbench
+
+
+class EndpointSettings(Forgiving):
+    api: Annotated[Literal["messages", "openai"], BeforeValidator(lambda api: str(api).lower())]
+    url: HttpUrl
+    model: str = Field(min_length=1)
+    key_name: str | None = Field(default=None, pattern=r"^[A-Z_][A-Z0-9_]*$")
+    """A credential's name. The pattern keeps a pasted key from being echoed in an error."""
+
+
+class SummarySettings(Forgiving):
+    endpoint: EndpointSettings | None = None
+    piece_tokens: int = Field(default=48_000, ge=500)
+    output_tokens: int = Field(default=4_096, ge=100)
+    concurrency: int = Field(default=4, ge=1, le=32)
+
+
+class Settings(Forgiving):
+    version: int = Field(default=1, ge=1, le=1)
+    summaries: SummarySettings = SummarySettings()
+
+
+def settings_path(bench: Workbench) -> Path:
+    return bench.config_folder / "settings.yaml"
+
+
+def load_settings(bench: Workbench) -> Settings:
+    path = settings_path(bench)
+    if not path.exists():
+        return Settings()
+    return read_document(path, Settings, "invalid-settings", say("Correct it, or remove the file to use the defaults."))

@@ -1,0 +1,73 @@
+"""Private, durable files: folders 0700, files 0600, replaced whole or not at all."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO, TypeVar
+
+import msgspec
+
+from dsh_workbench.engines.jsontext import dumps, loads
+from dsh_workbench.engines.refusal import Refusal, refusing_os_errors, say
+
+Record = TypeVar("Record")
+
+
+def make_private_folder(folder: Path) -> Path:
+    # mkdir(parents=True) would give the parents the default mode.
+    for missing in reversed([path for path in (folder, *folder.parents) if not path.exists()]):
+        missing.mkdir(0o700, exist_ok=True)
+    return folder
+
+
+def sync_folder(folder: Path) -> None:
+    if os.name == "posix":
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def open_private(path: str, flags: int) -> int:
+    return os.open(path, flags, 0o600)
+
+
+@contextmanager
+def replacing(path: Path, scratch: Path | None = None) -> Iterator[BinaryIO]:
+    """A file, written at `scratch`, that takes the place of `path` if the block ends without error."""
+    scratch = scratch or path.with_name(f".{os.urandom(8).hex()}.tmp")
+    make_private_folder(scratch.parent)
+    try:
+        with open(scratch, "wb", opener=open_private) as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(scratch, path)
+    finally:
+        scratch.unlink(missing_ok=True)
+    sync_folder(path.parent)
+
+
+def save_record(path: Path, record: object, version: int = 1) -> None:
+    way_out = say("Free some space or fix the folder's permissions, then try again.")
+    with refusing_os_errors("write-failed", path, way_out), replacing(path) as file:
+        file.write(dumps({"version": version, **msgspec.to_builtins(record)}))
+
+
+def load_record(path: Path, kind: type[Record], version: int = 1) -> Record | None:
+    """What `save_record` stored at `path`, or None if there is no such file."""
+    try:
+        stored = loads(path.read_bytes())
+        if stored["version"] != version:
+            raise ValueError(f"version {stored['version']}")
+        return msgspec.convert(stored, kind, str_keys=True)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except (OSError, ValueError, LookupError, TypeError, RecursionError) as error:
+        raise Refusal(
+            "unreadable",
+            say("{path} cannot be read ({reason}).", path=str(path), reason=str(error)),
+            say("If a newer dsh-workbench wrote it, upgrade; otherwise move it away."),
+        ) from error

@@ -1,0 +1,109 @@
+"""Token figures: ours for people, DSH's for the rows that its meter reads."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from math import ceil
+
+from dsh_workbench.engines.jsontext import Json, dumps
+from dsh_workbench.engines.log.context import Node
+from dsh_workbench.engines.log.setup import Setup
+from dsh_workbench.engines.log.wire import sent_nodes
+
+_PER_MESSAGE = 4
+_PER_ATTACHMENT = 260
+
+
+def text_tokens(text: str) -> int:
+    """0.3 a Latin character and 0.6 a Chinese one, which takes three bytes."""
+    extra_bytes = 0 if text.isascii() else len(text.encode("utf-8", "surrogatepass")) - len(text)
+    return (len(text) * 6 + extra_bytes * 3 + 19) // 20
+
+
+def block_tokens(block: Json) -> int:
+    match block["type"]:
+        case "text" | "reasoning":
+            return text_tokens(block["text"])
+        case "tool-call":
+            return text_tokens(block["name"]) + text_tokens(block["arguments"]) + _PER_MESSAGE
+        case "image" | "file":
+            return _PER_ATTACHMENT
+    return _json_tokens(block)
+
+
+def content_tokens(content: Sequence[Json]) -> int:
+    return sum(map(block_tokens, content)) + _PER_MESSAGE if content else 0
+
+
+def span_tokens(nodes: Iterable[Node]) -> int:
+    return sum(content_tokens(node.content) for node in nodes)
+
+
+def tokens_by_seq(context: Sequence[Node], setup: Setup) -> dict[int, int]:
+    """What each node adds to the request: nothing, if it is not sent."""
+    sent = {node.seq: content_tokens(node.content) for node in sent_nodes(context, setup)}
+    return {node.seq: sent.get(node.seq, 0) for node in context}
+
+
+def tool_definition_tokens(setup: Setup) -> int:
+    return _json_tokens(setup.tools) if setup.tools else 0
+
+
+def request_tokens(context: Sequence[Node], setup: Setup) -> int:
+    return span_tokens(sent_nodes(context, setup)) + tool_definition_tokens(setup)
+
+
+@dataclass(frozen=True)
+class Breakdown:
+    by_kind: Counter[str]
+    """Adds up to the whole request."""
+    by_tool: Counter[str]
+    """Tool output only."""
+
+
+def breakdown(context: Sequence[Node], setup: Setup) -> Breakdown:
+    kinds: Counter[str] = Counter(definitions=tool_definition_tokens(setup))
+    tools: Counter[str] = Counter()
+    names: dict[str | None, str] = {}
+    for node in sent_nodes(context, setup):
+        tokens = content_tokens(node.content)
+        if node.role == "tool":
+            kinds["tools"] += tokens
+            tools[names.get(node.call_id, "")] += tokens
+        elif node.role == "assistant":
+            names.update((call["id"], call["name"]) for call in node.calls)
+            for block in node.content:
+                if kind := {"reasoning": "reasoning", "tool-call": "calls"}.get(block["type"]):
+                    kinds[kind] += (share := block_tokens(block))
+                    tokens -= share
+            kinds["text"] += tokens
+        else:
+            kinds["text" if node.is_prompt else "system" if node.role == "system" else "injected"] += tokens
+    return Breakdown(+kinds, +tools)
+
+
+def dsh_tokens(nodes: Iterable[Node]) -> int:
+    """DSH's own estimate. Its meter drifts if a price row holds any other figure."""
+    total = 0
+    for node in nodes:
+        if node.role == "system":
+            total += _quarter("".join(block.get("text", "") for block in node.content)) + 4 if node.content else 0
+        elif node.content or node.role in ("user", "tool"):
+            total += sum(_dsh_block_tokens(block) + 4 for block in node.content) + 4
+    return total
+
+
+def _dsh_block_tokens(block: Json) -> int:
+    if block["type"] in ("text", "reasoning"):
+        return _quarter(block["text"])
+    if block["type"] == "tool-call":
+        return _quarter(block["name"]) + _quarter(block["arguments"])
+    return _quarter(dumps({key: value for key, value in block.items() if key != "offloaded"}).decode())
+
+
+def _quarter(text: str) -> int:
+    return ceil(len(text.encode("utf-16-le", "surrogatepass")) / 8)
+
+
+def _json_tokens(value: object) -> int:
+    return text_tokens(dumps(value).decode())

@@ -1,0 +1,56 @@
+"""Everything that engines need from the outside world, in one value that tests and the demo can replace."""
+
+import os
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from dsh_workbench.engines.log.home import Home
+
+APP_NAME = "dsh-workbench"
+
+
+def _now() -> int:
+    return time.time_ns() // 1_000_000
+
+
+def _new_id() -> str:
+    from uuid import uuid4  # 4 ms that reading commands need not pay
+
+    return str(uuid4())
+
+
+@dataclass(frozen=True)
+class Workbench:
+    home: Home
+    environ: Mapping[str, str]
+    root: Path | None = None
+    """Holds settings, data and caches in place of the platform's folders."""
+    now: Callable[[], int] = _now
+    """Milliseconds since the epoch."""
+    new_id: Callable[[], str] = _new_id
+
+    @classmethod
+    def of_user(cls, home: Path | None = None) -> "Workbench":
+        root = home or Path(os.environ.get("DSH_HOME", "").strip() or "~/.dsh")
+        return cls(Home(Path(os.path.expanduser(root)).resolve()), os.environ)
+
+    @property
+    def config_folder(self) -> Path:
+        return self._folder("config")
+
+    @property
+    def data_folder(self) -> Path:
+        return self._folder("data")
+
+    @property
+    def cache_folder(self) -> Path:
+        return self._folder("cache")
+
+    def _folder(self, kind: str) -> Path:
+        if self.root:
+            return self.root / kind
+        from platformdirs import PlatformDirs  # 15 ms that `stats` need not pay
+
+        return Path(getattr(PlatformDirs(APP_NAME, appauthor=False), f"user_{kind}_dir"))
