@@ -1,0 +1,77 @@
+"""Options and output that the commands share."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from dsh_workbench.engines.visible import visible
+
+if TYPE_CHECKING:
+    from dsh_workbench.engines.log.session import Session
+    from dsh_workbench.engines.workbench import Workbench
+
+
+def _remember_home(ctx: click.Context, _: click.Parameter, home: Path | None) -> None:
+    if home:
+        ctx.meta["home"] = home
+
+
+home_option = click.option(
+    "--home",
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
+    expose_value=False,
+    callback=_remember_home,
+    help="The DSH home. Default: $DSH_HOME, else ~/.dsh.",
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+session_argument = click.argument("session")
+
+
+def workbench(flush: bool = True) -> "Workbench":
+    """The user's workbench, after writing any queued plan whose session DSH has let go."""
+    from dsh_workbench.engines.workbench import Workbench
+
+    bench = Workbench.of_user(click.get_current_context().meta.get("home"))
+    if flush and any(bench.home.shared.glob("queue/*/*.json")):
+        from dsh_workbench.engines.curation.queue import flush_queues
+
+        for flushed in flush_queues(bench):
+            if refusal := flushed.refusal:
+                note(f"{refusal.code}: A plan queued for {flushed.session_id} was not written. {refusal}")
+            else:
+                note(f"Wrote a plan that was queued for {flushed.session_id}.")
+    return bench
+
+
+def read(reference: str) -> "Session":
+    from dsh_workbench.engines.log.reader import read_session
+
+    session = read_session(workbench().home.find(reference))
+    for flaw in session.flaws:
+        note(f"{flaw.code}: {flaw}")
+    return session
+
+
+def show(text: str) -> None:
+    click.echo(visible(text))
+
+
+def note(text: str) -> None:
+    click.echo(visible(text), err=True)
+
+
+def show_json(value: object) -> None:
+    import re
+
+    from dsh_workbench.engines.jsontext import dumps
+
+    # JSON escapes only the C0 controls, and terminals obey C1 too.
+    click.echo(re.sub(rb"\xc2([\x80-\x9f])", lambda match: b"\\u00%02x" % match[1][0], dumps(value, indent=1)))
+
+
+def local_time(milliseconds: int) -> str:
+    import time
+
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(min(max(milliseconds, 0) / 1000, 2**32)))

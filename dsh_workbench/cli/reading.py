@@ -1,0 +1,115 @@
+"""Commands that only look."""
+
+import click
+
+from dsh_workbench.cli.common import (
+    home_option,
+    json_option,
+    local_time,
+    note,
+    read,
+    session_argument,
+    show,
+    show_json,
+    workbench,
+)
+
+
+@click.command("list")
+@home_option
+@json_option
+def list_sessions(as_json: bool) -> None:
+    """List the sessions, newest first."""
+    from dsh_workbench.engines.log.catalog import Catalog
+    from dsh_workbench.engines.reports import session_list
+
+    bench = workbench()
+    sessions = session_list(Catalog(bench).read_all())
+    if as_json:
+        return show_json(sessions)
+    if not sessions:
+        note(f"No sessions in {bench.home.root}. --home picks another home.")
+    width = max((len(session["id"]) for session in sessions), default=0)
+    for session in sessions:
+        state = "damaged" if session["problem"] else "held" if session["held"] else "free"
+        about = " — ".join(" ".join(text.split()) for text in (session["title"], session["problem"]) if text)
+        show(f"{session['id']:{width}}  {local_time(session['updated'])}  {state:7}  {about}")
+    return None
+
+
+@click.command("show")
+@session_argument
+@home_option
+@json_option
+def show_context(session: str, as_json: bool) -> None:
+    """Print the context in order, with the seqs that plans name."""
+    from dsh_workbench.engines.reports import context_report
+
+    report = context_report(read(session))
+    if as_json:
+        return show_json(report)
+    for message in report["messages"]:
+        facts = [f"turn {message['turn']}", message["role"], message["source"], f"{message['tokens']:,} tokens"]
+        show(f"── {message['seq']} · " + " · ".join([*dict.fromkeys(facts), *message["notes"]]))
+        for block in message["blocks"]:
+            show(block["text"] if block["type"] == "text" else f"({block['type']}) {block['text']}")
+        show("")
+    return None
+
+
+@click.command()
+@session_argument
+@home_option
+@json_option
+def stats(session: str, as_json: bool) -> None:
+    """Count the next request's tokens by kind and by tool."""
+    from dsh_workbench.engines.reports import stats_report
+
+    report = stats_report(read(session))
+    if as_json:
+        return show_json(report)
+    window = f" of {report['window']:,}" if report["window"] else ""
+    show(f"{report['messages']:,} messages, about {report['tokens']:,} tokens{window}")
+    for heading, counts in (("By kind", report["by_kind"]), ("Tool output by tool", report["by_tool"])):
+        if counts:
+            show(f"\n{heading}")
+        for name, tokens in counts.items():
+            show(f"  {name:<24}{tokens:>12,}{tokens / report['tokens']:>6.0%}")
+    return None
+
+
+@click.command()
+@session_argument
+@click.option("--before", type=click.IntRange(min=0), metavar="SEQ", help="A past request: the one just before SEQ.")
+@home_option
+@click.option("--json", is_flag=True, expose_value=False, hidden=True)
+def request(session: str, before: int | None) -> None:
+    """Print the next request as JSON, as DSH will send it."""
+    from dsh_workbench.engines.log.reader import read_before
+    from dsh_workbench.engines.log.wire import wire_request
+
+    state = read(session) if before is None else read_before(workbench().home.find(session), before)
+    show_json(wire_request(state.context, state.setup))
+
+
+@click.command()
+@session_argument
+@home_option
+@json_option
+def changes(session: str, as_json: bool) -> None:
+    """List what was applied to a session, newest first."""
+    from dsh_workbench.engines.reports import change_list
+
+    report = change_list(read(session))
+    if as_json:
+        return show_json(report)
+    if not report:
+        note("Nothing has been applied to this session.")
+    for change in report:
+        effects = ", ".join(f"{effect} ×{count}" for effect, count in change["effects"].items())
+        state = "undone" if change["undone"] else change["obstacle"] or "can be undone"
+        show(f"{change['seq']:>7}  {local_time(change['time'])}  {change['author']}: {effects} — {state}")
+    return None
+
+
+COMMANDS = (list_sessions, show_context, stats, request, changes)

@@ -1,0 +1,115 @@
+"""Turns a plan into the rows that make stock DSH send its result."""
+
+from collections.abc import Sequence
+
+from dsh_workbench.engines.curation.plan import Plan
+from dsh_workbench.engines.curation.steps import Step, resolve, resulting_context
+from dsh_workbench.engines.jsontext import Json, loads
+from dsh_workbench.engines.log import curate_patches
+from dsh_workbench.engines.log.events import PLAN_RECORD
+from dsh_workbench.engines.log.reader import fetch_lines
+from dsh_workbench.engines.log.rows import Rows
+from dsh_workbench.engines.log.session import Session
+from dsh_workbench.engines.tokens import dsh_tokens, request_tokens
+
+
+def compile_plan(session: Session, plan: Plan, time: int) -> Rows:
+    """No rows at all if the plan changes nothing or is already in the log."""
+    rows = Rows(session.next_seq, time)
+    context = session.context
+    steps = [] if plan.id in session.ledger.plan_ids else resolve(context, plan)
+    if not steps:
+        return rows
+    compiler = _Compiler(session, steps, rows)
+    seqs = compiler.write()
+    record = {
+        "planId": plan.id,
+        "firstSeq": session.next_seq,
+        "tokens": [request_tokens(nodes, session.setup) for nodes in (context, resulting_context(context, steps))],
+        "items": [
+            {
+                "effect": step.operation.action,
+                "first": step.hidden[0].seq,
+                "last": step.hidden[-1].seq,
+                "messages": len(step.hidden),
+                "seq": seqs[step.hidden[0].seq],
+            }
+            for step in steps
+        ],
+        "amended": [{"seq": seq, "row": compiler.lines[seq].decode()} for seq in sorted(rows.amended)],
+    }
+    rows.add_record(PLAN_RECORD, record)
+    return rows
+
+
+class _Compiler:
+    def __init__(self, session: Session, steps: Sequence[Step], rows: Rows) -> None:
+        self._session, self._steps, self._rows = session, steps, rows
+        reused = [step.hidden[0].seq for step in steps if step.in_place or step.message["role"] == "tool"]
+        patches = [row for seq in reused for row in session.patch_rows.get(seq, ())]
+        self.lines = fetch_lines(session, [*reused, *patches])
+
+    def write(self) -> dict[int, int]:
+        """Returns, by each step's first seq, the seq of the message that it leaves."""
+        results = [step for step in self._steps if step.message["role"] == "tool"]
+        seqs = {step.hidden[0].seq: self._write(step) for step in self._steps if step.message["role"] != "tool"}
+        # Results are replaced only inside a turn, which DSH's chat shows: so one turn for them all.
+        lifecycle = self._session.lifecycle
+        own_turn = {"turn": lifecycle.last_turn + 1} if results and lifecycle.turn is None else None
+        if own_turn:
+            self._rows.add("turn/start", own_turn)
+        seqs |= {step.hidden[0].seq: self._write(step) for step in results}
+        if own_turn:
+            self._rows.add("turn/end", {**own_turn, "reason": {"kind": "completed"}})
+        return seqs
+
+    def _write(self, step: Step) -> int:
+        if step.in_place:
+            return self._amend(step)
+        if step.operation.action == "summarise":
+            return self._checkpoint(step)
+        self._rows.add("compaction/prune", _price(step))
+        at = loads(self.lines[step.hidden[0].seq])["data"] if step.message["role"] == "tool" else {}
+        return self._replace(step, at)
+
+    def _checkpoint(self, step: Step) -> int:
+        owner = {"compactionId": step.message["source"]["compactionId"]}
+        bracket = {**owner, "turn": self._session.lifecycle.turn}
+        provider, model = step.operation.writer
+        start = self._rows.add("compaction/start", bracket)
+        summary = {"summary": step.message["content"], "provider": provider, "model": model}
+        priced = self._rows.add("compaction/summary", {**owner, **summary, **_price(step)})
+        seq = self._replace(step, {}, start, priced)
+        self._rows.add("compaction/end", bracket)
+        return seq
+
+    def _replace(self, step: Step, at: Json, *also_cited: int) -> int:
+        seqs = [node.seq for node in step.hidden]
+        span = {"op": "replace", "startSeq": seqs[0], "endSeq": seqs[-1]}
+        return self._rows.add_message(step.message, at, surfaceOp=span, sourceEventSeqs=[*also_cited, *seqs])
+
+    def _amend(self, step: Step) -> int:
+        (node,) = step.hidden
+        row = loads(self.lines[node.seq])
+        if node.role == "user":
+            row["data"] = step.message
+        else:
+            row["data"]["message"] = step.message
+        if node.role == "assistant":
+            row["data"]["stream"] = []  # its deltas repeat the old text
+        self._rows.amend(row)
+        edited = [i for i, block in enumerate(step.message["content"]) if node.content[i : i + 1] != [block]]
+        for seq in self._session.patch_rows.get(node.seq, ()):
+            record = loads(self._rows.amended.get(seq) or self.lines[seq])
+            if (data := curate_patches.without_targets(record["data"], node, edited)) != record["data"]:
+                self._rows.amend({**record, "data": data})
+        return node.seq
+
+
+def _price(step: Step) -> Json:
+    seqs = [node.seq for node in step.hidden]
+    return {
+        "shadowedRange": {"start": seqs[0], "end": seqs[-1]},
+        "shadowedSeqs": seqs,
+        "shadowedTokenCount": dsh_tokens(step.hidden),
+    }

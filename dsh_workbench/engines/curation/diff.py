@@ -1,0 +1,41 @@
+"""A word diff that treats each Chinese character as a word."""
+
+import re
+from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
+from typing import Literal
+
+Piece = tuple[Literal["same", "removed", "added"], str]
+
+# Letters below U+0E00 belong to scripts that put spaces between words.
+_WORD = re.compile(r"[^\W\u0e00-\U0010ffff]+|[ \t]+|.", re.DOTALL)
+_MAX_PAIRS = 1_000_000
+"""Matching is quadratic, so past this a changed stretch is shown as removed and added whole."""
+
+
+def word_diff(old: str, new: str) -> list[Piece]:
+    """Joining all but the added pieces gives `old`; all but the removed, `new`."""
+    pieces: list[Piece] = []
+    for same, before, after in _stretches(old.splitlines(keepends=True), new.splitlines(keepends=True)):
+        words = [(same, before, after)] if same else _stretches(_WORD.findall(before), _WORD.findall(after))
+        for unchanged, removed, added in words:
+            pieces += [("same", added)] if unchanged else [("removed", removed), ("added", added)]
+    return [piece for piece in pieces if piece[1]]
+
+
+def _shared_start(old: Sequence[str], new: Sequence[str]) -> int:
+    differences = (index for index, (a, b) in enumerate(zip(old, new, strict=False)) if a != b)
+    return next(differences, min(len(old), len(new)))
+
+
+def _stretches(old: Sequence[str], new: Sequence[str]) -> Iterator[tuple[bool, str, str]]:
+    head = _shared_start(old, new)
+    tail = _shared_start(old[head:][::-1], new[head:][::-1])
+    before, after = old[head : len(old) - tail], new[head : len(new) - tail]
+    yield True, (same := "".join(old[:head])), same
+    if len(before) * len(after) > _MAX_PAIRS:
+        yield False, "".join(before), "".join(after)
+    else:
+        for tag, a, b, c, d in SequenceMatcher(None, before, after, autojunk=False).get_opcodes():
+            yield tag == "equal", "".join(before[a:b]), "".join(after[c:d])
+    yield True, (same := "".join(old[len(old) - tail :])), same

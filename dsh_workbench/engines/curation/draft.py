@@ -1,0 +1,218 @@
+"""Marks and edits that are not applied yet, and the operations that they add up to."""
+
+from collections import deque
+from collections.abc import Collection, Iterable, Iterator
+from itertools import groupby
+from typing import Any, Literal
+
+import msgspec
+
+from dsh_workbench.engines.curation import editing, wording
+from dsh_workbench.engines.curation.outline import Outline
+from dsh_workbench.engines.curation.plan import Operation
+from dsh_workbench.engines.log.context import Node
+from dsh_workbench.engines.refusal import Refusal, say
+from dsh_workbench.engines.tokens import content_tokens
+
+Tone = Literal["keep", "summarise", "drop", "mask"]
+Standing = Tone | Literal["fixed", "recent", "unmarked"]
+"""What will happen to a message. The last three keep it without the user having said so."""
+
+_UNDO_STEPS = 200
+
+
+class Marks(msgspec.Struct, frozen=True, rename="camel"):
+    tones: dict[int, Tone] = {}
+    """By seq: `mask` on tool results, the others on the first message of a unit."""
+    edits: dict[int, dict[int, str]] = {}
+    """By seq, then by block."""
+    compacting: bool = False
+    """Whether unmarked older turns are summarised."""
+    recent_turns: int = 2
+
+
+class Summary(msgspec.Struct, frozen=True):
+    text: str
+    writer: tuple[str, str]
+
+
+class LostMark(msgspec.Struct, frozen=True):
+    """A mark or edit whose message has left the context or changed."""
+
+    seq: int
+    what: Tone | Literal["edit"]
+    text: str
+    """An edit's whole new text, or the start of the marked message."""
+
+
+class Draft:
+    def __init__(self, outline: Outline, marks: Marks | None = None) -> None:
+        self.outline = outline
+        self.summaries: dict[str, Summary] = {}
+        """By the fingerprint of the messages summarised, so that none is paid for twice."""
+        self.lost: list[LostMark] = []
+        self._past: deque[Marks] = deque(maxlen=_UNDO_STEPS)
+        self._future: list[Marks] = []
+        self._adopt(marks or Marks())
+
+    @property
+    def is_blank(self) -> bool:
+        return self.marks == Marks() and not self.lost
+
+    def mark(self, positions: Collection[int], tone: Tone) -> None:
+        outline, tones = self.outline, self.marks.tones.copy()
+        results = {p for p in positions if outline.nodes[p].role == "tool"}
+        leads = {outline.leads[position] for position in positions}
+        if tone == "mask":
+            chosen = set(positions)
+            results |= {position for position, lead in enumerate(outline.leads) if lead in chosen}
+            results = {position for position in results if self._is_maskable(outline.nodes[position])}
+            if not results:
+                raise Refusal("not-a-result", say("Only tool output can be masked, and none here can be."))
+        elif tone != "keep" and leads <= outline.fixed_leads:
+            raise Refusal("fixed", say("The system prompt and the last message always stay."))
+        for lead in leads - outline.fixed_leads:
+            tones[outline.nodes[lead].seq] = "keep" if tone == "mask" else tone
+        for position in results:
+            if tone == "mask":
+                tones[outline.nodes[position].seq] = "mask"
+            else:
+                tones.pop(outline.nodes[position].seq, None)
+        self._change(tones=tones)
+
+    def clear(self, positions: Iterable[int]) -> None:
+        nodes, leads = self.outline.nodes, self.outline.leads
+        chosen = {nodes[position].seq: position for position in positions}
+        unmarked = chosen.keys() | {nodes[leads[p]].seq for p in chosen.values() if self.standings[p] != "mask"}
+        self._change(
+            tones={seq: tone for seq, tone in self.marks.tones.items() if seq not in unmarked},
+            edits={seq: texts for seq, texts in self.marks.edits.items() if seq not in chosen},
+        )
+
+    def clear_all(self) -> None:
+        self._change(tones={}, edits={}, compacting=False)
+
+    def edit(self, position: int, texts: dict[int, str], same_step: bool = False) -> None:
+        """Stages new text for some blocks. `same_step` folds it into the previous step of the undo history."""
+        node = self.outline.nodes[position]
+        if obstacle := editing.edit_obstacle(node):
+            raise obstacle
+        staged = self.marks.edits.get(node.seq, {}) | texts
+        staged = {
+            block: text for block, text in staged.items() if text.strip() and text != editing.text_at(node, block)
+        }
+        edits = {seq: old for seq, old in self.marks.edits.items() if seq != node.seq}
+        if same_step:
+            self._adopt(msgspec.structs.replace(self.marks, edits=edits | ({node.seq: staged} if staged else {})))
+        else:
+            self._change(edits=edits | ({node.seq: staged} if staged else {}))
+
+    def make_patch_permanent(self, position: int) -> None:
+        if not (texts := editing.patch_as_edits(self.outline.nodes[position])):
+            raise Refusal("no-patch", say("This message has no dsh-curate patch."))
+        self.edit(position, texts)
+
+    def set_compacting(self, compacting: bool) -> None:
+        self._change(compacting=compacting)
+
+    def keep_more_turns(self, more: int) -> None:
+        self._change(recent_turns=max(0, min(self.marks.recent_turns + more, max(2, len(self.outline.turns)))))
+
+    def undo(self) -> None:
+        if not self._past:
+            raise Refusal("nothing-to-undo", say("No mark to undo. Applied changes are undone in Changes."))
+        self._future.append(self.marks)
+        self._adopt(self._past.pop())
+
+    def redo(self) -> None:
+        if not self._future:
+            raise Refusal("nothing-to-undo", say("No mark to redo."))
+        self._past.append(self.marks)
+        self._adopt(self._future.pop())
+
+    def staged_text(self, position: int, block: int) -> str:
+        node = self.outline.nodes[position]
+        return self.marks.edits.get(node.seq, {}).get(block, editing.text_at(node, block))
+
+    def edited(self, position: int) -> Node:
+        node = self.outline.nodes[position]
+        texts = self.marks.edits.get(node.seq)
+        return node.with_content(editing.edited_content(node, texts)) if texts else node
+
+    def previewed(self, position: int) -> Node:
+        """The message with its staged edit or mask."""
+        node = self.outline.nodes[position]
+        if self.standings[position] == "mask":
+            return node.with_content(wording.mask_stub(self.outline.calls[node.seq]))
+        return self.edited(position)
+
+    def turn_standing(self, positions: range) -> Standing | Literal["mixed"]:
+        nodes = self.outline.nodes
+        standings = {self.standings[position] for position in positions} - {"fixed"}
+        if standings <= {"keep", "mask"} and "mask" in standings:
+            unmasked = any(self.standings[p] != "mask" and self._is_maskable(nodes[p]) for p in positions)
+            return "mixed" if unmasked else "mask"
+        return "mixed" if len(standings) > 1 else next(iter(standings), "fixed")
+
+    def operations(self) -> Iterator[Operation]:
+        """Neighbours of one tone join, across turns too. An edit inside such a span only feeds its summary."""
+        nodes = self.outline.nodes
+        for standing, span in self._runs():
+            if standing in ("drop", "summarise"):
+                if self._span_tokens(span):
+                    yield Operation(standing, nodes[span[0]].seq, nodes[span[-1]].seq)
+                continue
+            for node in nodes[span.start : span.stop]:
+                if standing == "mask":
+                    yield Operation("mask", node.seq, node.seq)
+                elif node.seq in self.marks.edits:
+                    for block, text in sorted(self.marks.edits[node.seq].items()):
+                        yield Operation("edit", node.seq, node.seq, text, block)
+
+    def tokens_after(self) -> int:
+        """The next request's size, guessing that of summaries."""
+        total = self.outline.total
+        for operation in {operation.first: operation for operation in self.operations()}.values():
+            first, last = (self.outline.position_of[seq] for seq in (operation.first, operation.last))
+            before = self._span_tokens(range(first, last + 1))
+            if operation.action == "summarise":
+                total -= before - guess_summary_tokens(before)
+            else:
+                content = wording.drop_marker() if operation.action == "drop" else self.previewed(first).content
+                total -= before - content_tokens(content)
+        return total
+
+    def _span_tokens(self, span: range) -> int:
+        return sum(self.outline.tokens[span.start : span.stop])
+
+    def _runs(self) -> Iterator[tuple[Standing, range]]:
+        start = 0
+        for standing, members in groupby(self.standings):
+            stop = start + len(list(members))
+            yield standing, range(start, stop)
+            start = stop
+
+    def _is_maskable(self, node: Node) -> bool:
+        return node.role == "tool" and node is not self.outline.last and node.effect != "mask"
+
+    def _change(self, **fields: Any) -> None:
+        if (marks := msgspec.structs.replace(self.marks, **fields)) != self.marks:
+            self._past.append(self.marks)
+            self._future.clear()
+            self._adopt(marks)
+
+    def _adopt(self, marks: Marks) -> None:
+        self.marks, outline = marks, self.outline
+        recent = outline.recent_turns(marks.recent_turns)
+        older: Standing = "summarise" if marks.compacting else "unmarked"
+        self.standings: list[Standing] = []
+        unit: Standing = "fixed"
+        for position, (node, lead) in enumerate(zip(outline.nodes, outline.leads, strict=True)):
+            tone = marks.tones.get(node.seq)
+            if position == lead:
+                unit = "fixed" if lead in outline.fixed_leads else tone or ("recent" if node.turn in recent else older)
+            self.standings.append("mask" if tone == "mask" and unit not in ("drop", "summarise") else unit)
+
+
+def guess_summary_tokens(span_tokens: int) -> int:
+    return min(span_tokens, max(120, min(span_tokens // 8, 3000)))

@@ -1,0 +1,86 @@
+"""Which text can be edited, and what a message looks like afterwards."""
+
+from collections.abc import Mapping
+
+from dsh_workbench.engines.jsontext import Json
+from dsh_workbench.engines.log.context import Node
+from dsh_workbench.engines.log.events import text_block
+from dsh_workbench.engines.refusal import Refusal, say
+
+
+def is_regenerated(node: Node) -> bool:
+    """Whether DSH writes a fresh copy as soon as this text differs from its own."""
+    return node.role == "system" or node.source == "runtime-context"
+
+
+def returns_when_removed(node: Node) -> bool:
+    return node.source in ("runtime-context", "agent-instructions")
+
+
+def edit_obstacle(node: Node) -> Refusal | None:
+    if is_regenerated(node):
+        return Refusal(
+            "regenerated",
+            say("DSH regenerates message {seq}, so an edit would not stick.", seq=node.seq),
+            say("Change it in DSH's own configuration."),
+        )
+    if not editable_blocks(node):
+        return Refusal("not-editable", say("Message {seq} holds no text to edit.", seq=node.seq))
+    return None
+
+
+def editable_blocks(node: Node) -> list[int]:
+    """Indexes of text and reasoning. A message without text also offers the index of a new block at its end."""
+    indexes = [index for index, block in enumerate(node.content) if block["type"] in ("text", "reasoning")]
+    has_text = any(block["type"] == "text" for block in node.content)
+    return indexes if has_text or not node.content or node.role == "developer" else [*indexes, len(node.content)]
+
+
+def default_block(node: Node) -> int:
+    texts = [index for index, block in enumerate(node.content) if block["type"] == "text"]
+    return texts[-1] if texts else len(node.content)
+
+
+def text_at(node: Node, block: int) -> str:
+    text: str = node.content[block]["text"] if block < len(node.content) else ""
+    return text
+
+
+def edited_content(node: Node, texts: Mapping[int, str]) -> list[Json]:
+    content = list(node.content)
+    for index, text in sorted(texts.items()):
+        if index == len(content):
+            content.append(text_block(text))
+        elif index < len(content) and content[index]["type"] in ("text", "reasoning"):
+            content[index] = {**content[index], "text": text}
+        else:
+            blocks = ", ".join(map(str, editable_blocks(node)))
+            raise Refusal(
+                "not-editable",
+                say("Block {block} of message {seq} is not text or reasoning.", block=index, seq=node.seq),
+                say("Blocks count from 0; these can be edited: {blocks}.", blocks=blocks),
+            )
+    return content
+
+
+def with_content(message: Json, content: list[Json]) -> Json:
+    """A reply's replay state must keep lining up with its blocks, and edited reasoning loses its signature."""
+    source = message["source"]
+    match source.get("replayState"):
+        case {"blocks": list(replay)} as state if len(replay) == len(message["content"]):
+            kept = [
+                entry if old == new else {"type": new["type"]}
+                for entry, old, new in zip(replay, message["content"], content, strict=False)
+            ]
+            added = [{"type": block["type"]} for block in content[len(kept) :]]
+            source = {**source, "replayState": {**state, "blocks": kept + added}}
+    return {**message, "source": source, "content": content}
+
+
+def patch_as_edits(node: Node) -> dict[int, str]:
+    """The edits that make a dsh-curate patch permanent."""
+    return {
+        index: block["text"]
+        for index, block in enumerate(node.patched or ())
+        if node.content[index : index + 1] != [block]
+    }

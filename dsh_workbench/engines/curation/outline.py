@@ -1,0 +1,74 @@
+"""A context grouped the way people curate it: into turns, and into units that never part."""
+
+from dataclasses import dataclass
+from itertools import groupby
+
+from dsh_workbench.engines.curation.steps import last_message
+from dsh_workbench.engines.describe import calls_by_result, full_text, search_pattern
+from dsh_workbench.engines.log.context import Node
+from dsh_workbench.engines.log.session import Session
+from dsh_workbench.engines.tokens import breakdown, tokens_by_seq
+
+
+@dataclass(frozen=True)
+class Turn:
+    number: int
+    positions: range
+
+
+class Outline:
+    """Messages are named by their position in `nodes`."""
+
+    def __init__(self, session: Session) -> None:
+        self.session = session
+        self.nodes = nodes = session.context
+        by_seq = tokens_by_seq(nodes, session.setup)
+        self.tokens = [by_seq[node.seq] for node in nodes]
+        self.breakdown = breakdown(nodes, session.setup)
+        self.total = self.breakdown.by_kind.total()
+        self.calls = calls_by_result(nodes)
+        self.position_of = {node.seq: position for position, node in enumerate(nodes)}
+        self.last = last_message(nodes)
+        self.leads = self._find_leads()
+        """For each message, the first of its unit: the reply whose tool exchange it is in, or itself."""
+        self.fixed_leads = {
+            self.leads[position]
+            for position, node in enumerate(nodes)
+            if node is self.last or (node.role == "system" and (node.content or position == 0))
+        }
+        self.turns = self._find_turns()
+
+    def recent_turns(self, count: int) -> set[int]:
+        numbers = sorted({turn.number for turn in self.turns})
+        return set(numbers[-count:] if count else ())
+
+    def find(self, query: str) -> list[int]:
+        matches = search_pattern(query).search
+        return [position for position, node in enumerate(self.nodes) if matches(full_text(node))]
+
+    def _find_leads(self) -> list[int]:
+        leads: list[int] = []
+        awaited = 0
+        for position, node in enumerate(self.nodes):
+            leads.append(leads[-1] if awaited else position)
+            awaited += len(node.calls) if node.role == "assistant" else -(node.role == "tool")
+        return leads
+
+    def _find_turns(self) -> list[Turn]:
+        """The leading system prompt stands outside every turn."""
+        start = 1 if self.nodes and self.nodes[0].role == "system" else 0
+        turns = []
+        for number, members in groupby(self.leads[start:], key=lambda lead: self.nodes[lead].turn):
+            stop = start + sum(1 for _ in members)
+            turns.append(Turn(number, range(start, stop)))
+            start = stop
+        return turns
+
+
+def is_dialogue(node: Node) -> bool:
+    """What a person or the model said, or a summary of that."""
+    return node.is_prompt or is_summary(node) or (node.role == "assistant" and bool(node.text.strip()))
+
+
+def is_summary(node: Node) -> bool:
+    return node.source in ("compact-checkpoint", "plugin:dsh-curate") and node.effect != "drop"

@@ -1,0 +1,41 @@
+"""A plan: the changes to make to a context, all or none."""
+
+import hashlib
+from collections.abc import Iterable
+from typing import Literal
+
+import msgspec
+
+from dsh_workbench.engines.jsontext import dumps
+from dsh_workbench.engines.log.context import Node
+
+Action = Literal["drop", "summarise", "mask", "edit"]
+USER_WRITER = ("dsh-workbench", "user")
+
+
+class Operation(msgspec.Struct, frozen=True, omit_defaults=True):
+    action: Action
+    first: int
+    last: int
+    text: str | None = None
+    block: int | None = None
+    expect: str | None = None
+    writer: tuple[str, str] = USER_WRITER
+    """The provider and model that wrote a summary."""
+
+    @property
+    def lacks_summary(self) -> bool:
+        return self.action == "summarise" and self.text is None
+
+
+class Plan(msgspec.Struct, frozen=True):
+    id: str
+    operations: tuple[Operation, ...]
+
+
+def fingerprint(nodes: Iterable[Node]) -> str:
+    """The `expect` hash. It leaves seqs out, which differ between a queued plan's preview and its rows."""
+    digest = hashlib.sha256()
+    for node in nodes:
+        digest.update(dumps([node.role, node.content]))
+    return digest.hexdigest()[:8]

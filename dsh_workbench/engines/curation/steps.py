@@ -1,0 +1,182 @@
+"""Checks a plan against a context and works out the message that each change leaves."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from dsh_workbench.engines.curation import editing, wording
+from dsh_workbench.engines.curation.plan import Operation, Plan, fingerprint
+from dsh_workbench.engines.describe import calls_by_result
+from dsh_workbench.engines.jsontext import Json
+from dsh_workbench.engines.log.context import Node
+from dsh_workbench.engines.log.events import OURS
+from dsh_workbench.engines.refusal import Phrase, Refusal, say
+from dsh_workbench.engines.tokens import content_tokens, span_tokens
+
+
+@dataclass(frozen=True)
+class Step:
+    operation: Operation
+    hidden: Sequence[Node]
+    message: Json
+
+    @property
+    def in_place(self) -> bool:
+        """Whether no appended row can say this, so that the message's own row must be rewritten.
+
+        DSH takes no reply as a replacement, takes a checkpoint or developer message only inside a compaction or
+        step, and would count a second copy of a goal round as a round out of sequence.
+        """
+        node = self.hidden[0]
+        return self.operation.action == "edit" and (
+            node.role in ("assistant", "developer") or node.source in ("compact-checkpoint", "goal")
+        )
+
+
+class Locator:
+    """Finds the messages that operations name, and refuses those that may not be changed."""
+
+    def __init__(self, context: Sequence[Node]) -> None:
+        self._context = context
+        self._positions = {node.seq: position for position, node in enumerate(context)}
+        self._last = last_message(context)
+        self.calls = calls_by_result(context)
+
+    def locate(self, operation: Operation) -> Sequence[Node]:
+        first, last = self._position(operation.first), self._position(operation.last)
+        if first > last:
+            raise Refusal(
+                "invalid-plan",
+                say("Message {first} comes after {last} in the context.", first=operation.first, last=operation.last),
+                say("Give a span in the order that `show` prints."),
+            )
+        nodes = self._context[first : last + 1]
+        if operation.expect and operation.expect != fingerprint(nodes):
+            raise _stale(say("The text at message {seq} has changed since the plan was made.", seq=operation.first))
+        if operation.action == "edit":
+            if obstacle := editing.edit_obstacle(nodes[0]):
+                raise obstacle
+            return nodes
+        self._check_not_fixed(nodes)
+        if operation.action != "mask":
+            self._check_pairs(nodes, last)
+        elif nodes[0].role != "tool":
+            cause = say("Message {seq} is not tool output, so it cannot be masked.", seq=operation.first)
+            raise Refusal("not-a-result", cause, say("Drop, summarise or edit it instead."))
+        return nodes
+
+    def _position(self, seq: int) -> int:
+        if seq not in self._positions:
+            raise _stale(say("Message {seq} is not in the context.", seq=seq))
+        return self._positions[seq]
+
+    def _check_not_fixed(self, nodes: Sequence[Node]) -> None:
+        for node in nodes:
+            if node is self._last or (node.role == "system" and (node.content or node is self._context[0])):
+                cause = (
+                    say("Message {seq} is a system prompt, which always stays.", seq=node.seq)
+                    if node.role == "system"
+                    else say("Message {seq} is the last message, which always stays.", seq=node.seq)
+                )
+                raise Refusal("fixed", cause, say("Leave it out of the change."))
+
+    def _check_pairs(self, nodes: Sequence[Node], last: int) -> None:
+        """Both cuts must fall outside every tool exchange; a marker inside one would part a call from its results."""
+        for cut in (last + 1 - len(nodes), last + 1):
+            for position in range(cut, len(self._context)):
+                node = self._context[position]
+                if node.role == "assistant":
+                    break
+                if node.role == "tool":
+                    raise Refusal(
+                        "tool-pair",
+                        say("The span would part tool result {seq} from its call.", seq=node.seq),
+                        say("Include the call and all its results, or mask the result instead."),
+                    )
+
+
+def last_message(context: Sequence[Node]) -> Node | None:
+    return next((node for node in reversed(context) if node.content and node.role != "system"), None)
+
+
+def locate_all(context: Sequence[Node], plan: Plan) -> list[Sequence[Node]]:
+    """The messages of each operation. Only edits of different blocks may share one."""
+    locator = Locator(context)
+    spans = [locator.locate(operation) for operation in plan.operations]
+    claims: dict[int, set[int | None]] = {}
+    for operation, nodes in zip(plan.operations, spans, strict=True):
+        block = _block_of(operation, nodes[0]) if operation.action == "edit" else None
+        for node in nodes:
+            claimed = claims.setdefault(node.seq, set())
+            if claimed and (block is None or claimed & {None, block}):
+                raise Refusal("overlap", say("Two changes name message {seq}.", seq=node.seq), say("Keep one of them."))
+            claimed.add(block)
+    return spans
+
+
+def resolve(context: Sequence[Node], plan: Plan) -> list[Step]:
+    """One step for each span that really changes, in the context's order."""
+    calls = calls_by_result(context)
+    edits: dict[int, dict[int, str]] = {}
+    steps: dict[int, Step] = {}
+    located = list(zip(plan.operations, locate_all(context, plan), strict=True))
+    for operation, nodes in located:
+        if operation.action == "edit":
+            edits.setdefault(operation.first, {})[_block_of(operation, nodes[0])] = _required_text(operation)
+    for number, (operation, nodes) in enumerate(located):
+        node, new_id = nodes[0], f"{plan.id}-{number}"
+        if operation.action == "edit":
+            message = editing.with_content(node.message, editing.edited_content(node, edits[node.seq]))
+        elif operation.action == "mask":
+            message = {**node.message, "content": wording.mask_stub(calls[node.seq])}
+        elif operation.action == "drop":
+            message = {"id": new_id, "role": "user", "source": {"kind": OURS}, "content": wording.drop_marker()}
+        else:
+            source = {"kind": "compact-checkpoint", "compactionId": new_id}
+            message = {"id": new_id, "role": "user", "source": source, "content": checked_summary(operation, nodes)}
+        if len(nodes) > 1 or message["content"] != node.content:
+            steps[node.seq] = Step(operation, nodes, message)
+    return [steps[node.seq] for node in context if node.seq in steps]
+
+
+def resulting_context(context: Sequence[Node], steps: Sequence[Step]) -> list[Node]:
+    starts = {step.hidden[0].seq: step for step in steps}
+    hidden = {node.seq for step in steps for node in step.hidden}
+    return [
+        Node(node.seq, node.turn, step.message, step.operation.action, hides=len(step.hidden))
+        if (step := starts.get(node.seq))
+        else node
+        for node in context
+        if node.seq in starts or node.seq not in hidden
+    ]
+
+
+def checked_summary(operation: Operation, nodes: Sequence[Node]) -> list[Json]:
+    content = wording.framed_summary(_required_text(operation))
+    if (after := content_tokens(content)) >= (before := span_tokens(nodes)):
+        raise Refusal(
+            "not-smaller",
+            say(
+                "The summary of {first} to {last} takes {after} tokens, and the messages only {before}.",
+                first=operation.first,
+                last=operation.last,
+                after=after,
+                before=before,
+            ),
+            say("Shorten it, or leave these messages as they are."),
+        )
+    return content
+
+
+def _block_of(operation: Operation, node: Node) -> int:
+    return editing.default_block(node) if operation.block is None else operation.block
+
+
+def _required_text(operation: Operation) -> str:
+    if not operation.text or operation.text.isspace():
+        cause = say("The new text for message {seq} is empty.", seq=operation.first)
+        raise Refusal("empty-text", cause, say("Write some text, or drop the message instead."))
+    return operation.text
+
+
+def _stale(cause: Phrase) -> Refusal:
+    return Refusal("stale", cause, say("Look at the session again and remake the plan."))

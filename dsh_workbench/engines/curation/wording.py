@@ -1,0 +1,23 @@
+"""The texts that we put before the model. They are the same in every interface language."""
+
+from dsh_workbench.engines.describe import call_label
+from dsh_workbench.engines.jsontext import Json
+from dsh_workbench.engines.log.events import text_block
+
+_SUMMARY_HEADING = "[Summary of earlier messages]\n"
+
+
+def drop_marker() -> list[Json]:
+    return [text_block("[Some messages omitted]")]
+
+
+def framed_summary(text: str) -> list[Json]:
+    return [text_block(_SUMMARY_HEADING + text.strip())]
+
+
+def unframed_summary(text: str) -> str:
+    return text.removeprefix(_SUMMARY_HEADING)
+
+
+def mask_stub(call: Json) -> list[Json]:
+    return [text_block(f"[Output omitted: {call_label(call)}]")]

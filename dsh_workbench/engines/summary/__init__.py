@@ -1,0 +1,1 @@
+"""Writes the summary of a span, with a model or without one."""

@@ -1,0 +1,135 @@
+"""Streams one completion from a Messages or OpenAI-compatible endpoint."""
+
+import asyncio
+import re
+from collections.abc import AsyncIterator, Awaitable, Callable
+from dataclasses import dataclass
+from itertools import count
+
+import httpx
+
+from dsh_workbench.engines.describe import one_line
+from dsh_workbench.engines.jsontext import Json, dumps, loads
+from dsh_workbench.engines.refusal import Phrase, Refusal, say
+from dsh_workbench.engines.summary.endpoint import DEEPSEEK, Endpoint
+
+ATTEMPTS = 4
+_MAX_WAIT_SECONDS = 60
+_MAX_REPLY_CHARACTERS = 1_000_000
+_TIMEOUT = httpx.Timeout(120, connect=15)
+_OVERFLOW = re.compile(r"context.{0,20}(length|window)|too (long|large)", re.IGNORECASE)
+_LONE_SURROGATE = re.compile("[\ud800-\udfff]")
+_TRY_AGAIN = say("Try again, or use the offline digest.")
+
+OnText = Callable[[str], None]
+"""Told all the text so far. A retry starts it over."""
+
+
+class _Passing(Exception):
+    """A failure worth another attempt."""
+
+    def __init__(self, refusal: Refusal, retry_after: str = "") -> None:
+        self.refusal = refusal
+        self.wait = min(int(retry_after), _MAX_WAIT_SECONDS) if retry_after.isdecimal() else None
+
+
+@dataclass(frozen=True)
+class Client:
+    http: httpx.AsyncClient
+    endpoint: Endpoint
+    output_tokens: int
+    sleep: Callable[[float], Awaitable[None]] = asyncio.sleep
+
+    async def complete(self, system: str, prompt: str, on_text: OnText) -> str:
+        for attempt in count(1):
+            try:
+                return await self._attempt(system, _LONE_SURROGATE.sub("�", prompt), on_text)
+            except _Passing as passing:
+                if attempt == ATTEMPTS:
+                    raise passing.refusal from None
+                await self.sleep(2 ** (attempt - 1) if passing.wait is None else passing.wait)
+        raise AssertionError
+
+    async def _attempt(self, system: str, prompt: str, on_text: OnText) -> str:
+        headers, body = self._request(system, prompt)
+        try:
+            async with self.http.stream(
+                "POST", self.endpoint.url, headers=headers, content=dumps(body), timeout=_TIMEOUT
+            ) as response:
+                if response.status_code != 200:
+                    detail = await anext(response.aiter_text(), "")
+                    raise self._status_failure(response, detail)
+                return await self._read(response, on_text)
+        except (httpx.HTTPError, UnicodeError) as error:
+            # The error's own text can quote a header, and so the key.
+            refusal = self._refusal("unreachable", say("it could not be reached ({error})", error=type(error).__name__))
+            is_passing = isinstance(error, httpx.ReadError | httpx.RemoteProtocolError)
+            raise (_Passing(refusal) if is_passing else refusal) from None
+
+    def _request(self, system: str, prompt: str) -> tuple[dict[str, str], Json]:
+        endpoint = self.endpoint
+        headers = {"content-type": "application/json"}
+        messages = [{"role": "user", "content": prompt}]
+        body: Json = {"model": endpoint.model, "max_tokens": self.output_tokens, "stream": True}
+        if endpoint.api == "openai":
+            headers |= {"authorization": f"Bearer {endpoint.key}"} if endpoint.key else {}
+            return headers, {**body, "messages": [{"role": "system", "content": system}, *messages]}
+        headers |= {"anthropic-version": "2023-06-01"} | ({"x-api-key": endpoint.key} if endpoint.key else {})
+        thinking = {"thinking": {"type": "disabled"}} if endpoint.provider == DEEPSEEK else {}
+        return headers, {**body, **thinking, "system": system, "messages": messages}
+
+    async def _read(self, response: httpx.Response, on_text: OnText) -> str:
+        text, stop = "", None
+        async for event in _events(response):
+            match event:
+                case {"error": error} if error:
+                    raise _Passing(self._refusal("endpoint-failed", self._quote(str(error))))
+                case {"delta": {"text": str(part)}} | {"choices": [{"delta": {"content": str(part)}}, *_]}:
+                    text += part
+                    on_text(text)
+            match event:
+                case {"delta": {"stop_reason": str(reason)}} | {"choices": [{"finish_reason": str(reason)}, *_]}:
+                    stop = reason or stop
+            if len(text) > _MAX_REPLY_CHARACTERS:
+                break
+        if stop is None and not text and "event-stream" not in response.headers.get("content-type", ""):
+            raise self._refusal("endpoint-failed", say("it answered with something other than a model's stream"))
+        if stop not in ("end_turn", "stop", "stop_sequence"):
+            refusal = self._refusal("cut-off", say("the summary was cut off ({reason})", reason=stop or "…"))
+            raise refusal if stop else _Passing(refusal)
+        if not text.strip():
+            raise self._refusal("empty-text", say("the summary was empty"))
+        return text.strip()
+
+    def _status_failure(self, response: httpx.Response, detail: str) -> Exception:
+        status = response.status_code
+        if status in (401, 403):
+            return self._refusal("bad-key", say("it refused the key ({status})", status=status))
+        if status == 402:
+            return self._refusal("no-balance", say("the account has no balance (402)"))
+        too_large = status == 413 or (status == 400 and _OVERFLOW.search(detail))
+        refusal = self._refusal("too-large" if too_large else "endpoint-failed", self._quote(f"{status} {detail}"))
+        return _Passing(refusal, response.headers.get("retry-after", "")) if status == 429 or status >= 500 else refusal
+
+    def _quote(self, answer: str) -> Phrase:
+        if self.endpoint.key:
+            answer = answer.replace(self.endpoint.key, "***")
+        return say("it answered “{answer}”", answer=one_line(answer, 200))
+
+    def _refusal(self, code: str, reason: Phrase) -> Refusal:
+        return Refusal(
+            code, say("No summary from {host}: {reason}.", host=self.endpoint.host, reason=reason), _TRY_AGAIN
+        )
+
+
+async def _events(response: httpx.Response) -> AsyncIterator[object]:
+    # Not `aiter_lines`, which also breaks at U+2028 inside a JSON string.
+    rest = b""
+    async for chunk in response.aiter_bytes():
+        *lines, rest = (rest + chunk).split(b"\n")
+        for line in lines:
+            if line.startswith(b"data:") and line[5:].strip() != b"[DONE]":
+                try:
+                    yield loads(line[5:])
+                except (ValueError, RecursionError):
+                    yield {"error": "a stream that is not JSON"}

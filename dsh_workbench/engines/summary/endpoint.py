@@ -1,0 +1,105 @@
+"""Where a session's text may be sent to be summarised, and whether the user must be asked first."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Literal
+
+import httpx
+
+from dsh_workbench.engines.log.setup import Setup
+from dsh_workbench.engines.preferences import load_preferences, remember
+from dsh_workbench.engines.refusal import Refusal, say
+from dsh_workbench.engines.settings import EndpointSettings, load_settings
+from dsh_workbench.engines.summary.dsh_config import deepseek_routes, find_key
+from dsh_workbench.engines.workbench import Workbench
+
+DEEPSEEK = "deepseek-official"
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    api: Literal["messages", "openai"]
+    base: httpx.URL = field(repr=False)
+    provider: str
+    model: str
+    key: str | None = field(repr=False)
+
+    @property
+    def host(self) -> str:
+        return self.base.netloc.decode()
+
+    @property
+    def url(self) -> httpx.URL:
+        path = self.base.path.rstrip("/")
+        if self.api == "messages":
+            return self.base.copy_with(path=path.removesuffix("/messages").removesuffix("/v1") + "/v1/messages")
+        return self.base.copy_with(path=(path.removesuffix("/chat/completions") or "/v1") + "/chat/completions")
+
+
+@dataclass(frozen=True)
+class Choices:
+    endpoints: list[Endpoint]
+    """Empty when only the offline digest is left."""
+    is_only_one: bool = False
+    """Whether the configuration points to one endpoint and no other."""
+    is_stated: bool = False
+    """Whether that one is written down, rather than assumed as DSH's default."""
+
+    def approved(self, bench: Workbench) -> Endpoint | None:
+        """The endpoint that the user has already agreed to, if there is no doubt that it is this session's."""
+        if self.is_only_one and self.endpoints[0].host in load_preferences(bench).approved_hosts:
+            return self.endpoints[0]
+        return None
+
+    def unattended(self, bench: Workbench, host: str | None) -> Endpoint | None:
+        """For commands, which cannot ask: `host` is the user's answer given in advance."""
+        named = [
+            endpoint for endpoint in self.endpoints if host and host.lower() in (endpoint.host, endpoint.base.host)
+        ]
+        if named:
+            approve(bench, named[0])
+            return named[0]
+        if not host and not self.endpoints:
+            return None
+        if not host and (endpoint := self.endpoints[0] if self.is_stated else self.approved(bench)):
+            return endpoint
+        raise Refusal(
+            "ask-first",
+            say(
+                "Nothing was sent, as this session's endpoint is not certain. Those with a key: {hosts}.",
+                hosts=", ".join(endpoint.host for endpoint in self.endpoints) or "-",
+            ),
+            say("Agree to one with --send-to HOST, or pass --offline for a digest."),
+        )
+
+
+def approve(bench: Workbench, endpoint: Endpoint) -> None:
+    if endpoint.host not in (hosts := load_preferences(bench).approved_hosts):
+        remember(bench, approved_hosts=(*hosts, endpoint.host))
+
+
+def endpoint_choices(bench: Workbench, setup: Setup) -> Choices:
+    if configured := load_settings(bench).summaries.endpoint:
+        return Choices([_configured(bench, configured)], is_only_one=True, is_stated=True)
+    if setup.provider != DEEPSEEK:  # others have their own sign-in, and their text is not DeepSeek's to see
+        return Choices([])
+    routes = deepseek_routes(bench)
+    endpoints = []
+    for route in routes:
+        with suppress(httpx.InvalidURL):
+            if route.base and (key := find_key(bench, route.key_name)):
+                endpoints.append(Endpoint("messages", httpx.URL(route.base), DEEPSEEK, setup.model, key))
+    is_only_one = len(routes) == len(endpoints) == 1
+    return Choices(list(dict.fromkeys(endpoints)), is_only_one, is_only_one and routes[0].is_stated)
+
+
+def _configured(bench: Workbench, settings: EndpointSettings) -> Endpoint:
+    key = find_key(bench, settings.key_name) if settings.key_name else None
+    if settings.key_name and not key:
+        raise Refusal(
+            "no-key",
+            say("The settings name the key {name}, which is not set.", name=settings.key_name),
+            say("Set it in the environment or in DSH's credentials."),
+        )
+    url = httpx.URL(str(settings.url))
+    return Endpoint(settings.api, url, url.host, settings.model, key)

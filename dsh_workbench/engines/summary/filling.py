@@ -1,0 +1,101 @@
+"""Fills in the summaries that a plan or a review still lacks."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+
+from msgspec.structs import replace
+
+from dsh_workbench.engines.curation import wording
+from dsh_workbench.engines.curation.draft import Summary
+from dsh_workbench.engines.curation.plan import Plan, fingerprint
+from dsh_workbench.engines.curation.review import Proposal, Review
+from dsh_workbench.engines.curation.steps import locate_all
+from dsh_workbench.engines.log.context import Node
+from dsh_workbench.engines.log.session import Session
+from dsh_workbench.engines.refusal import Refusal, say
+from dsh_workbench.engines.summary.digest import digest
+from dsh_workbench.engines.summary.endpoint import Endpoint
+from dsh_workbench.engines.summary.summariser import open_summariser
+from dsh_workbench.engines.workbench import Workbench
+
+
+def fill_plan(bench: Workbench, session: Session, plan: Plan, endpoint: Endpoint | None, dialogue_only: bool) -> Plan:
+    """Each summary is tied to the messages that it was written from, as the log is not locked meanwhile."""
+    spans = locate_all(session.context, plan)
+    missing = {index: spans[index] for index, operation in enumerate(plan.operations) if operation.lacks_summary}
+
+    async def write(endpoint: Endpoint, spans: Sequence[Sequence[Node]]) -> list[Summary]:
+        async with open_summariser(bench, endpoint, session.setup) as summariser:
+            return await asyncio.gather(*(summariser.summarise(span, dialogue_only, lambda _: None) for span in spans))
+
+    wanted = list(missing.values())
+    summaries = asyncio.run(write(endpoint, wanted)) if endpoint else list(map(digest, wanted))
+    operations = list(plan.operations)
+    for (index, span), summary in zip(missing.items(), summaries, strict=True):
+        operations[index] = replace(
+            operations[index], text=summary.text, writer=summary.writer, expect=fingerprint(span)
+        )
+    return Plan(plan.id, tuple(operations))
+
+
+class ReviewWriter:
+    """Writes a review's summaries in the background, each of which can be stopped alone."""
+
+    def __init__(self, bench: Workbench, review: Review, on_change: Callable[[], None]) -> None:
+        self._bench, self._review, self._on_change = bench, review, on_change
+        self._tasks: dict[Proposal, asyncio.Task[Summary]] = {}
+
+    async def write(self, proposals: Sequence[Proposal], endpoint: Endpoint | None, dialogue_only: bool) -> None:
+        if endpoint is None:
+            for proposal in proposals:
+                self.stop(proposal)
+                self._review.set_summary(proposal, digest(proposal.sources))
+            self._on_change()
+            return
+        async with open_summariser(self._bench, endpoint, self._review.draft.outline.session.setup) as summariser:
+            for proposal in proposals:
+                self.stop(proposal)
+                proposal.state, proposal.problem, proposal.content = "writing", None, []
+                work = summariser.summarise(proposal.sources, dialogue_only, self._shower(proposal))
+                self._tasks[proposal] = asyncio.create_task(work)
+            self._on_change()
+            await asyncio.gather(*(self._finish(proposal, self._tasks[proposal]) for proposal in proposals))
+
+    def stop(self, proposal: Proposal) -> None:
+        if task := self._tasks.pop(proposal, None):
+            task.cancel()
+            self._fail(proposal, Refusal("stopped", say("Stopped before the summary was finished.")))
+
+    def stop_all(self) -> None:
+        for proposal in list(self._tasks):
+            self.stop(proposal)
+
+    def _shower(self, proposal: Proposal) -> Callable[[str], None]:
+        def show(text: str) -> None:
+            proposal.content = wording.framed_summary(text)
+            self._on_change()
+
+        return show
+
+    async def _finish(self, proposal: Proposal, task: asyncio.Task[Summary]) -> None:
+        try:
+            await asyncio.wait([task])
+        finally:
+            task.cancel()
+        if self._tasks.get(proposal) is not task:  # stopped, or written anew
+            return
+        del self._tasks[proposal]
+        try:
+            self._review.set_summary(proposal, task.result())
+        except Refusal as refusal:
+            self._fail(proposal, refusal)
+        self._on_change()
+
+    def _fail(self, proposal: Proposal, refusal: Refusal) -> None:
+        """An earlier summary of the span stays in force; half of a new one never does."""
+        operation = proposal.operation
+        if operation.text:
+            self._review.set_summary(proposal, Summary(operation.text, operation.writer))
+        else:
+            proposal.state, proposal.content = "failed", []
+        proposal.problem = refusal

@@ -1,0 +1,77 @@
+"""A span as text for a summariser to read, in pieces that fit."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from dsh_workbench.engines.curation.outline import is_dialogue, is_summary
+from dsh_workbench.engines.describe import block_text, call_path
+from dsh_workbench.engines.log.context import Node
+from dsh_workbench.engines.tokens import text_tokens
+
+FILES_HEADING = "Files touched (from the tool calls):"
+_FILE_LIST = re.compile(rf"^{re.escape(FILES_HEADING)}\n((?:- .+\n?)+)", re.MULTILINE)
+_MAX_FILES = 200
+_TOOL_CHARACTERS = 12_000
+
+
+def sections(nodes: Iterable[Node], dialogue_only: bool) -> list[str]:
+    """One text a message. Reasoning is never included; earlier summaries always are."""
+    texts = []
+    for node in nodes:
+        if dialogue_only and not is_dialogue(node):
+            continue
+        parts = [
+            _clip(block_text(block)) if node.role == "tool" or block["type"] == "tool-call" else block_text(block)
+            for block in node.content
+            if block["type"] == "text" or (block["type"] != "reasoning" and not dialogue_only)
+        ]
+        if body := without_file_list("\n".join(parts)):
+            texts.append(f"## {_speaker(node)}\n{body}")
+    return texts
+
+
+def pieces(texts: Iterable[str], limit: int) -> list[str]:
+    """Joins neighbours up to `limit` tokens, and splits any text that is larger alone."""
+    groups: list[list[str]] = []
+    room = 0
+    for part in (part for text in texts for part in _split(text, limit)):
+        if (size := text_tokens(part) + 1) > room:
+            groups.append([])
+            room = limit
+        groups[-1].append(part)
+        room -= size
+    return ["\n\n".join(group) for group in groups]
+
+
+def with_file_list(summary: str, nodes: Sequence[Node]) -> str:
+    """The list is ours, so that a model can neither invent nor forget a path."""
+    paths: dict[str, None] = {}
+    for node in nodes:
+        if is_summary(node):
+            paths |= {line[2:]: None for found in _FILE_LIST.findall(node.text) for line in found.splitlines()}
+        paths |= {" ".join(path.splitlines()): None for call in node.calls if (path := call_path(call))}
+    listed = [f"- {path}" for path in list(paths)[-_MAX_FILES:]]
+    body = without_file_list(summary)
+    return "\n".join([body, "", FILES_HEADING, *listed]) if listed else body
+
+
+def without_file_list(text: str) -> str:
+    return _FILE_LIST.sub("", text).strip()
+
+
+def _speaker(node: Node) -> str:
+    if is_summary(node):
+        return "Earlier summary"
+    if node.role == "tool":
+        return "Tool error" if node.message.get("isError") else "Tool output"
+    return "User" if node.is_prompt else "Assistant" if node.role == "assistant" else f"Injected ({node.source})"
+
+
+def _clip(text: str) -> str:
+    half = _TOOL_CHARACTERS // 2
+    return text if len(text) <= _TOOL_CHARACTERS else f"{text[:half]}\n[… middle left out …]\n{text[-half:]}"
+
+
+def _split(text: str, limit: int) -> Iterator[str]:
+    step = len(text) if text_tokens(text) < limit else limit  # no character costs a whole token
+    return (text[start : start + step] for start in range(0, len(text), step or 1))
