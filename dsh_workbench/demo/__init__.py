@@ -1,0 +1,17 @@
+"""Sample sessions in a scratch home, for trying the app with no DSH, key or network."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from dsh_workbench.demo.script import write_samples
+from dsh_workbench.engines.log.home import Home
+from dsh_workbench.engines.workbench import Workbench
+
+
+def demo_workbench(folder: Path, now: Callable[[], int] = Workbench.now) -> Workbench:
+    """It knows no key or endpoint and keeps all its files in `folder`."""
+    home = Home(folder.resolve() / "home")
+    write_samples(home, now())
+    environ = {name: os.environ[name] for name in ("VISUAL", "EDITOR") if name in os.environ}
+    return Workbench(home, environ, root=folder.resolve() / "workbench", now=now)
