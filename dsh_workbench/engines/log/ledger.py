@@ -22,6 +22,8 @@ class Item(msgspec.Struct, frozen=True):
     last: int
     messages: int
     text: str = ""
+    seq: int = -1
+    """The message that it left in the context."""
 
 
 class Change(msgspec.Struct):
@@ -106,7 +108,7 @@ class Ledger:
             rows[:0] = self._compaction_rows
         elif self._price_row == event.seq - 1:
             rows.insert(0, event.seq - 1)
-        item = Item(effect, first.seq, hidden[-1].seq, len(hidden), node.text if effect == "summarise" else "")
+        item = Item(effect, first.seq, hidden[-1].seq, len(hidden), node.text if effect == "summarise" else "", event.seq)
         newest = self.changes[-1] if self.changes else None
         in_a_run = newest and newest.rows[-1:] == [rows[0] - 1] and newest.items[-1].effect == effect
         if newest and in_a_run and effect in ("prune", "hide") and newest.author == author:
@@ -163,6 +165,6 @@ class Ledger:
 
 
 def _recorded_change(event: Event, data: Json) -> Change:
-    items = [Item(item["effect"], item["first"], item["last"], item["messages"]) for item in data["items"]]
+    items = msgspec.convert(data["items"], list[Item])
     tokens = data["tokens"] and (data["tokens"][0], data["tokens"][1])
     return Change(event.seq, event.time, WORKBENCH, items, plan_id=data["planId"], tokens=tokens)
