@@ -18,17 +18,21 @@ Tone = Literal["keep", "summarise", "drop", "mask"]
 Standing = Tone | Literal["fixed", "recent", "unmarked"]
 """What will happen to a message. The last three keep it without the user having said so."""
 
+Edits = dict[int, dict[int, str]]
+"""New texts by seq, then by block."""
+
 _UNDO_STEPS = 200
 
 
 class Marks(msgspec.Struct, frozen=True, rename="camel"):
     tones: dict[int, Tone] = {}
     """By seq: `mask` on tool results, the others on the first message of a unit."""
-    edits: dict[int, dict[int, str]] = {}
-    """By seq, then by block."""
+    edits: Edits = {}
     compacting: bool = False
     """Whether unmarked older turns are summarised."""
     recent_turns: int = 2
+    dialogue_only: bool = False
+    """Whether the summariser reads only prompts, replies and earlier summaries."""
 
 
 class Summary(msgspec.Struct, frozen=True):
@@ -92,25 +96,28 @@ class Draft:
     def clear_all(self) -> None:
         self._change(tones={}, edits={}, compacting=False)
 
-    def edit(self, position: int, texts: dict[int, str], same_step: bool = False) -> None:
-        """Stages new text for some blocks. `same_step` folds it into the previous step of the undo history."""
-        node = self.outline.nodes[position]
-        if obstacle := editing.edit_obstacle(node):
-            raise obstacle
-        staged = self.marks.edits.get(node.seq, {}) | texts
-        staged = {
-            block: text for block, text in staged.items() if text.strip() and text != editing.text_at(node, block)
-        }
-        edits = {seq: old for seq, old in self.marks.edits.items() if seq != node.seq}
-        if same_step:
-            self._adopt(msgspec.structs.replace(self.marks, edits=edits | ({node.seq: staged} if staged else {})))
-        else:
-            self._change(edits=edits | ({node.seq: staged} if staged else {}))
+    def edit(self, position: int, texts: dict[int, str], since: Marks | None = None) -> None:
+        """Stages new text for some blocks. Every edit `since` the same marks is one step of the undo history."""
+        if since and self._past and self._past[-1] is since:
+            self.marks = self._past.pop()
+        self._change(edits=self._with_edit(self.marks.edits, self.outline.nodes[position], texts))
 
-    def make_patch_permanent(self, position: int) -> None:
-        if not (texts := editing.patch_as_edits(self.outline.nodes[position])):
-            raise Refusal("no-patch", say("This message has no dsh-curate patch."))
-        self.edit(position, texts)
+    def make_patches_permanent(self, positions: Iterable[int]) -> None:
+        patched = [node for position in positions if (node := self.outline.nodes[position]).patched]
+        if not patched:
+            raise Refusal("no-patch", say("There is no dsh-curate patch here. A `!` marks those that have one."))
+        edits = self.marks.edits
+        for node in patched:
+            edits = self._with_edit(edits, node, editing.patch_as_edits(node))
+        self._change(edits=edits)
+
+    def compact(self) -> None:
+        if not {"unmarked", "summarise"} & set(self.standings):
+            raise Refusal("empty", say("Every turn is recent or marked."), say("Press - to keep fewer recent turns."))
+        self.set_compacting(True)
+
+    def toggle_dialogue_only(self) -> None:
+        self._change(dialogue_only=not self.marks.dialogue_only)
 
     def set_compacting(self, compacting: bool) -> None:
         self._change(compacting=compacting)
@@ -129,6 +136,11 @@ class Draft:
             raise Refusal("nothing-to-undo", say("No mark to redo."))
         self._past.append(self.marks)
         self._adopt(self._future.pop())
+
+    def inherit_history(self, earlier: "Draft") -> None:
+        """Keeps undo and redo across a reload, if the session has only grown."""
+        if self.outline.nodes[: len(earlier.outline.nodes)] == earlier.outline.nodes:
+            self._past, self._future = earlier._past, earlier._future
 
     def staged_text(self, position: int, block: int) -> str:
         node = self.outline.nodes[position]
@@ -181,6 +193,14 @@ class Draft:
                 content = wording.drop_marker() if operation.action == "drop" else self.previewed(first).content
                 total -= before - content_tokens(content)
         return total
+
+    @staticmethod
+    def _with_edit(edits: Edits, node: Node, texts: dict[int, str]) -> Edits:
+        if obstacle := editing.edit_obstacle(node):
+            raise obstacle
+        texts = edits.get(node.seq, {}) | texts
+        staged = {block: text for block, text in texts.items() if text.strip() and text != editing.text_at(node, block)}
+        return {seq: old for seq, old in edits.items() if seq != node.seq} | ({node.seq: staged} if staged else {})
 
     def _span_tokens(self, span: range) -> int:
         return sum(self.outline.tokens[span.start : span.stop])

@@ -38,7 +38,9 @@ class DraftStore:
         return str(self.path.replace(self.path.with_suffix(f".{self.path.stat().st_mtime_ns}.unreadable")))
 
     def carry_over(self, draft: Draft, outline: Outline) -> Draft:
-        return self._fit(self._stored(draft), outline)
+        fitted = self._fit(self._stored(draft), outline)
+        fitted.inherit_history(draft)
+        return fitted
 
     def save(self, draft: Draft) -> None:
         """Safe to call from any thread: the last call to finish writes the newest marks."""

@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 from itertools import groupby
 
+from dsh_workbench.engines.curation.editing import edit_obstacle
 from dsh_workbench.engines.curation.steps import last_message
 from dsh_workbench.engines.describe import calls_by_result, full_text, search_pattern
 from dsh_workbench.engines.log.context import Node
 from dsh_workbench.engines.log.session import Session
+from dsh_workbench.engines.refusal import Refusal, say
 from dsh_workbench.engines.tokens import breakdown, tokens_by_seq
 
 
@@ -45,6 +47,15 @@ class Outline:
     def find(self, query: str) -> list[int]:
         matches = search_pattern(query).search
         return [position for position, node in enumerate(self.nodes) if matches(full_text(node))]
+
+    def editable_in(self, positions: range) -> int:
+        """The message to edit for a row: itself, or a turn's first line of dialogue."""
+        if not positions:
+            raise Refusal("empty", say("There is no message to edit."))
+        position = next((position for position in positions if is_dialogue(self.nodes[position])), positions[0])
+        if obstacle := edit_obstacle(self.nodes[position]):
+            raise obstacle
+        return position
 
     def _find_leads(self) -> list[int]:
         leads: list[int] = []

@@ -1,0 +1,127 @@
+"""The app: routes between screens, and holds what they all share."""
+
+from typing import Any
+
+from textual import work
+from textual.app import App
+from textual.binding import Binding
+
+from dsh_workbench import i18n
+from dsh_workbench.engines.log.home import Log
+from dsh_workbench.engines.preferences import load_preferences, remember
+from dsh_workbench.engines.refusal import Phrase, Refusal
+from dsh_workbench.engines.workbench import Workbench
+from dsh_workbench.i18n import _, tell
+from dsh_workbench.screens.base import WorkbenchScreen
+from dsh_workbench.themes import DARK, LIGHT
+
+POLL_SECONDS = 1.5
+
+
+class WorkbenchApp(App[None]):
+    TITLE = "dsh-workbench"
+    CSS_PATH = "app.tcss"
+    ENABLE_COMMAND_PALETTE = False  # `action_palette` opens it, translated
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (110, "-wide")]
+    BINDINGS = [
+        Binding("question_mark,f1", "help", "help", tooltip="Show every key"),
+        Binding("ctrl+p", "palette", "commands", show=False, tooltip="Find a command by name"),
+        Binding("f2", "switch_language", "language", show=False, tooltip="Switch language: English / 简体中文"),
+        Binding("f3", "switch_theme", "theme", show=False, tooltip="Switch between the light and dark themes"),
+        Binding("ctrl+q", "quit", "quit", show=False, tooltip="Quit; drafts are kept"),
+    ]
+
+    def __init__(self, bench: Workbench, log: Log | None = None) -> None:
+        super().__init__()
+        self.bench = bench
+        self._first_log = log
+        self._reported: list[Phrase] = []
+        preferences = load_preferences(bench)
+        i18n.set_language(preferences.language or i18n.language_of_locale())
+        self.register_theme(DARK)
+        self.register_theme(LIGHT)
+        self.theme = preferences.theme if preferences.theme in self.available_themes else DARK.name
+        self.animation_level = "none"
+
+    def on_mount(self) -> None:
+        self.push_screen(self._screen_for(self._first_log))
+        self.set_interval(POLL_SECONDS, self._poll)
+        self._poll()
+
+    def open(self, log: Log | None) -> None:
+        """Shows a session, or the list of them."""
+        while len(self.screen_stack) > 2:
+            self.pop_screen()
+        self.switch_screen(self._screen_for(log))
+
+    def say(self, text: str) -> None:
+        self.notify(text, markup=False, timeout=4)
+
+    def refuse(self, refusal: Refusal) -> None:
+        self.notify(tell(refusal), markup=False, severity="warning", timeout=8)
+
+    def action_help(self) -> None:
+        from dsh_workbench.screens.help import HelpScreen
+
+        if isinstance(self.screen, WorkbenchScreen):
+            self.push_screen(HelpScreen(self.screen))
+
+    def action_palette(self) -> None:
+        from textual.command import CommandPalette
+
+        from dsh_workbench.screens.palette import KeyCommands
+
+        self.push_screen(CommandPalette([KeyCommands], placeholder=_("Find a command…")))
+
+    def action_help_quit(self) -> None:
+        self.say(_("Press ctrl+q to quit."))
+
+    def action_switch_language(self) -> None:
+        i18n.set_language(next(language for language in i18n.LANGUAGES if language != i18n.current_language()))
+        self._remember(language=i18n.current_language())
+        self._redraw()
+
+    def action_switch_theme(self) -> None:
+        theme = LIGHT if self.current_theme.dark else DARK
+        self.theme = theme.name
+        self._remember(theme=theme.name)
+
+    def _screen_for(self, log: Log | None) -> WorkbenchScreen[None]:
+        # Each screen is imported when first shown, which keeps the first paint early.
+        if log is None:
+            from dsh_workbench.screens.sessions import SessionsScreen
+
+            return SessionsScreen()
+        from dsh_workbench.engines.curation.desk import Desk
+        from dsh_workbench.screens.curation import CurationScreen
+
+        return CurationScreen(Desk(self.bench, log))
+
+    def _remember(self, **choices: Any) -> None:
+        try:
+            remember(self.bench, **choices)
+        except Refusal as refusal:
+            self.refuse(refusal)
+
+    def _redraw(self) -> None:
+        if isinstance(self.screen, WorkbenchScreen):
+            self.screen.redraw()
+
+    def _poll(self) -> None:
+        if isinstance(self.screen, WorkbenchScreen) and self.screen.is_mounted:
+            self.screen.poll()
+        if any(self.bench.home.shared.glob("queue/*/*.json")) and not any(w.group == "queue" for w in self.workers):
+            self._write_queued()
+
+    @work(thread=True, group="queue")
+    def _write_queued(self) -> None:
+        from dsh_workbench.engines.curation.queue import flush_queues
+
+        for flushed in flush_queues(self.bench):
+            if flushed.refusal is None:
+                self.say(
+                    _("DSH has let go of {session}, and the queued change is written.", session=flushed.session_id)
+                )
+            elif flushed.refusal.cause not in self._reported:
+                self._reported.append(flushed.refusal.cause)
+                self.refuse(flushed.refusal)

@@ -1,0 +1,89 @@
+"""One session open for work: the log as last read, and the draft on top of it."""
+
+from dsh_workbench.engines.curation.draft import Draft, Marks
+from dsh_workbench.engines.curation.draft_store import DraftStore
+from dsh_workbench.engines.curation.outline import Outline
+from dsh_workbench.engines.log.frames import Progress
+from dsh_workbench.engines.log.home import Log
+from dsh_workbench.engines.log.lock import is_held
+from dsh_workbench.engines.log.reader import read_session
+from dsh_workbench.engines.log.session import Session
+from dsh_workbench.engines.refusal import Phrase, Refusal, say
+from dsh_workbench.engines.workbench import Workbench
+
+Signature = tuple[int, int, int] | None
+
+
+class Desk:
+    """`read` and `save` are slow and may run on any thread; everything else belongs to one."""
+
+    def __init__(self, bench: Workbench, log: Log) -> None:
+        self.bench, self.log = bench, log
+        self.draft: Draft | None = None
+        self.problem: Refusal | None = None
+        """Why the log could not be read the last time."""
+        self.held = is_held(log)
+        self._store = DraftStore(bench, log)
+        self._read_at: Signature = None
+        self._seen: Signature = None
+        self._saved: object = None
+
+    @property
+    def session(self) -> Session | None:
+        return self.draft.outline.session if self.draft else None
+
+    def read(self, progress: Progress | None = None) -> Outline:
+        self._read_at = self._signature()
+        return Outline(read_session(self.log, progress))
+
+    def adopt(self, outline: Outline) -> list[Phrase]:
+        """Moves the draft onto a fresh reading. Returns what the user should hear about that."""
+        notes = []
+        self.problem = None
+        if self.draft:
+            self.draft = self._store.carry_over(self.draft, outline)
+            return []
+        try:
+            self.draft = self._store.load(outline)
+            if self.draft.marks.tones or self.draft.marks.edits or self.draft.marks.compacting:
+                notes.append(say("Your draft is back as you left it."))
+        except Refusal:
+            self.draft = Draft(outline)
+            notes.append(
+                say("The saved draft could not be read. It was moved to {path}.", path=self._store.set_aside())
+            )
+        self._saved = self._state()
+        return notes
+
+    def forget_reading(self) -> None:
+        """Call instead of `adopt`, so that `poll` asks for another."""
+        self._read_at = None
+
+    def poll(self) -> bool:
+        """Whether the log has changed and then rested since the last poll, so that it is worth reading again."""
+        self.held = is_held(self.log)
+        previous, self._seen = self._seen, self._signature()
+        return self._seen == previous != self._read_at
+
+    def save(self) -> None:
+        if self.draft and (state := self._state()) != self._saved:
+            self._store.save(self.draft)
+            self._saved = state
+
+    def start_afresh(self) -> None:
+        """Call once the draft has been applied or queued."""
+        if self.draft:
+            lost = self.draft.lost
+            self.draft = Draft(self.draft.outline, Marks(recent_turns=self.draft.marks.recent_turns))
+            self.draft.lost = lost
+            self.save()
+
+    def _state(self) -> object:
+        return self.draft and (self.draft.marks, self.draft.summaries.copy(), len(self.draft.lost))
+
+    def _signature(self) -> Signature:
+        try:
+            stat = self.log.path.stat()
+        except OSError:
+            return None
+        return stat.st_ino, stat.st_size, stat.st_mtime_ns

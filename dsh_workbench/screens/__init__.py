@@ -1,0 +1,1 @@
+"""Screens: keys and layout. The logic is in the engines."""

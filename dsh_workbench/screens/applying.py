@@ -1,0 +1,64 @@
+"""The conversation around a write: what to offer when it cannot be made here and now."""
+
+from functools import partial
+
+from dsh_workbench.engines.curation.apply import Outcome, apply_plan, apply_to_branch
+from dsh_workbench.engines.curation.plan import Plan
+from dsh_workbench.engines.curation.queue import Job, Queue
+from dsh_workbench.engines.refusal import Refusal, say
+from dsh_workbench.i18n import _, tell
+from dsh_workbench.screens.choice import Answer, ChoiceScreen
+from dsh_workbench.screens.desk_screen import DeskScreen
+from dsh_workbench.widgets.figures import before_after
+
+
+async def apply_here(screen: DeskScreen[bool], plan: Plan) -> None:
+    desk = screen.desk
+    if not plan.operations:
+        raise Refusal("empty", say("Every change is rejected or would save nothing, so there is nothing to apply."))
+    try:
+        outcome = await screen.write(partial(apply_plan, desk.bench, desk.log, plan))
+    except Refusal as refusal:
+        if refusal.code not in ("busy", "old-format", "damaged"):
+            raise
+        await _offer_ways_out(screen, plan, refusal)
+    else:
+        _finish(screen, _("Applied: {tokens} tokens. U lists it, to undo.", tokens=_tokens(outcome)))
+
+
+async def apply_to_new_branch(screen: DeskScreen[bool], plan: Plan) -> None:
+    desk = screen.desk
+    outcome = await screen.write(partial(apply_to_branch, desk.bench, desk.log, plan))
+    desk.start_afresh()
+    screen.workbench.say(
+        _(
+            "This is the new branch: {tokens} tokens. A running DSH lists it after a page reload.",
+            tokens=_tokens(outcome),
+        )
+    )
+    screen.workbench.open(outcome.session.log)
+
+
+async def _offer_ways_out(screen: DeskScreen[bool], plan: Plan, refusal: Refusal) -> None:
+    desk = screen.desk
+    answers = [Answer("b", _("Apply to a new branch now"))]
+    if refusal.code == "busy":
+        answers.append(Answer("w", _("Apply when DSH exits (by any open or later workbench)")))
+    question = f"{tell(refusal.cause)}\n\n{_('Your draft is kept if you cancel.')}"
+    answer = await screen.app.push_screen_wait(ChoiceScreen(_("It cannot be applied here now"), question, answers))
+    if answer == "b":
+        await apply_to_new_branch(screen, plan)
+    elif answer == "w":
+        Queue(desk.log).put(Job(desk.bench.now(), plan))
+        _finish(screen, _("Queued until DSH exits. U lists it, to cancel."))
+
+
+def _finish(screen: DeskScreen[bool], news: str) -> None:
+    screen.workbench.say(news)
+    with screen.explaining():
+        screen.desk.start_afresh()
+    screen.dismiss(True)
+
+
+def _tokens(outcome: Outcome) -> str:
+    return before_after(outcome.tokens_before, outcome.tokens_after)

@@ -1,0 +1,191 @@
+"""The sessions of a DSH home."""
+
+import time
+from dataclasses import dataclass
+from pathlib import PureWindowsPath
+
+from textual import on, work
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Horizontal
+from textual.content import Content
+from textual.message import Message
+from textual.widgets import Input, Label, Static
+
+from dsh_workbench.engines.log.catalog import Catalog, Entry, as_tree, newest_first
+from dsh_workbench.engines.log.home import Log
+from dsh_workbench.engines.log.lock import held_logs
+from dsh_workbench.engines.visible import visible
+from dsh_workbench.i18n import _, tell
+from dsh_workbench.screens.base import WorkbenchScreen, stop_if_cancelled
+from dsh_workbench.widgets import figures
+from dsh_workbench.widgets.bars import KeyBar, TitleBar
+from dsh_workbench.widgets.line_list import Cell, LineList
+
+_REDRAW_SECONDS = 0.25
+
+
+@dataclass
+class Scanned(Message):
+    entries: list[Entry]
+    held: set[Log]
+
+
+class FilterInput(Input):
+    def check_consume_key(self, key: str, character: str | None) -> bool:
+        return character != "?" and super().check_consume_key(key, character)
+
+
+class SessionsScreen(WorkbenchScreen[None]):
+    ABOUT = (
+        "The sessions of your DSH home, newest first. Type to filter, and open one to see its context.\n\n"
+        "**held** means that DSH has the session open."
+    )
+    AUTO_FOCUS = "Input"
+    DEFAULT_CSS = """
+    SessionsScreen {
+        LineList { height: 1fr; }
+        #details { height: 3; padding: 0 1; color: $text-muted; }
+    }
+    """
+    BINDINGS = [
+        Binding("enter", "open", "open", priority=True, tooltip="Open the session"),
+        Binding("down,ctrl+n", "list('move', 1)", "choose", key_display="↑↓", tooltip="Next session"),
+        Binding("up", "list('move', -1)", "up", show=False),
+        Binding("pagedown", "list('page', 1)", "page down", show=False),
+        Binding("pageup", "list('page', -1)", "page up", show=False),
+        Binding("slash", "app.focus('filter')", "filter", tooltip="Back to the filter"),
+        Binding("escape", "clear", "clear", show=False, tooltip="Clear the filter"),
+        Binding("f2", "app.switch_language", "中文", tooltip="Switch language: English / 简体中文"),
+        Binding("ctrl+q", "app.quit", "quit", priority=True, tooltip="Quit; drafts are kept"),
+        Binding("question_mark", "app.help", "help", priority=True),
+    ]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._entries: list[Entry] | None = None
+        self._held: set[Log] = set()
+        self._catalog: Catalog | None = None
+        self.listing: LineList[tuple[Entry, int]] = LineList(self._cells, self._heading)
+
+    def compose(self) -> ComposeResult:
+        yield TitleBar()
+        with Horizontal(classes="prompt"):
+            yield Label("›")
+            yield FilterInput(id="filter", compact=True)
+        yield self.listing
+        yield Static(id="details")
+        yield KeyBar()
+
+    def on_mount(self) -> None:
+        self.poll()
+
+    def poll(self) -> None:
+        if not any(worker.node is self for worker in self.workers):
+            self._scan()
+
+    def refresh_view(self) -> None:
+        home, query = str(self.workbench.bench.home.root), self.query_one(Input).value
+        self.query_one(Input).placeholder = _("Type to filter by title, workspace, model or id")
+        entries = self._entries or []
+        unread = sum(self._needs_reading(entry, self._held) for entry in entries)
+        progress = Content.styled(_("Reading {n} more…", n=unread) if unread else "", "$text-muted")
+        self.query_one(TitleBar).show("dsh-workbench", [_("demo") if self.workbench.bench.root else home], progress)
+        if self._entries is None:
+            self.listing.placeholder = _("Reading…")
+        elif entries:
+            self.listing.placeholder = _("No session matches. Escape clears the filter.")
+        else:
+            self.listing.placeholder = _(
+                "Your DSH sessions will be listed here, but {home} has none.\n\nQuit with ctrl+q, then start with "
+                "--home DIR for another home, or with --demo to try sample sessions.",
+                home=home,
+            )
+        current, rows = self.listing.current if self.listing.cursor else None, as_tree(entries, query)
+        same = (index for index, (entry, _depth) in enumerate(rows) if current and entry.log == current[0].log)
+        self.listing.set_rows(rows, next(same, 0))
+        self.listing.set_title(f"{_('Sessions')} · {len(rows)}")
+
+    @on(Input.Changed)
+    def _filter(self) -> None:
+        self.refresh_view()
+        self.listing.move_to(0)
+
+    @on(LineList.Moved)
+    def _show_details(self) -> None:
+        details = Content()
+        if row := self.listing.current:
+            entry = row[0]
+            facts = [entry.log.id, entry.facts.cwd, _("format {n}", n=entry.log.named_format)]
+            problem = tell(entry.problem) if entry.problem else ""
+            details = Content.assemble(visible(" · ".join(filter(None, facts))), (f"\n{problem}", "$text-error"))
+        self.query_one("#details", Static).update(details, layout=False)
+
+    @on(LineList.Activated)
+    def action_open(self) -> None:
+        if row := self.listing.current:
+            self.workbench.open(row[0].log)
+
+    async def action_list(self, action: str, amount: int) -> None:
+        await self.listing.run_action(f"{action}({amount})")
+
+    def action_clear(self) -> None:
+        self.query_one(Input).clear()
+        self.query_one(Input).focus()
+
+    @work(thread=True)
+    def _scan(self) -> None:
+        catalog = self._catalog = self._catalog or Catalog(self.workbench.bench)
+        entries = catalog.glance()
+        held = held_logs(entry.log for entry in entries)
+        shown_at = 0.0
+        try:
+            for index, entry in enumerate(entries):
+                if self._needs_reading(entry, held):
+                    if time.monotonic() > shown_at + _REDRAW_SECONDS:
+                        self.post_message(Scanned(newest_first(entries), held))
+                        shown_at = time.monotonic()
+                    entries[index] = catalog.read(entry, stop_if_cancelled)
+            self.post_message(Scanned(newest_first(entries), held))
+        finally:
+            catalog.save()
+
+    def on_scanned(self, scanned: Scanned) -> None:
+        self._entries, self._held = scanned.entries, scanned.held
+        self.refresh_view()
+
+    @staticmethod
+    def _needs_reading(entry: Entry, held: set[Log]) -> bool:
+        """A log that DSH is writing is read once, not at every poll."""
+        return not entry.is_read and not (entry.log in held and entry.facts.tokens is not None)
+
+    def _heading(self) -> list[Cell]:
+        names = _("Title"), _("Workspace"), _("Updated"), _("Size"), _("Tokens"), _("Model"), _("State")
+        return self._columns(*((name, "muted") for name in names))
+
+    def _cells(self, row: tuple[Entry, int]) -> list[Cell]:
+        entry, depth = row
+        facts = entry.facts
+        title = f"{'  ' * (depth - 1)}{'└ ' if depth else ''}{facts.title or entry.log.id}"
+        state = (_("held"), "summarise") if entry.log in self._held else (_("free"), "muted")
+        return self._columns(
+            (f"{title} — {tell(entry.problem)}" if entry.problem else title, "" if depth else "strong"),
+            (PureWindowsPath(facts.cwd or "").name, ""),  # which splits on both kinds of slash
+            (figures.age(entry.updated, self.workbench.bench.now()), "muted"),
+            (figures.size(entry.size), "muted"),
+            ("" if facts.tokens is None else figures.count(facts.tokens), ""),
+            (facts.model if self._is_wide else facts.model.removeprefix("deepseek-"), "muted"),
+            (_("damaged"), "drop") if entry.problem else state,
+        )
+
+    @property
+    def _is_wide(self) -> bool:
+        return self.has_class("-wide")
+
+    def _columns(self, *values: tuple[str, str]) -> list[Cell]:
+        widths = (0, 20, 11, 8, 7, 18, 8) if self._is_wide else (0, 10, 10, 8, None, 6, 7)
+        cells = []
+        for (text, ink), width, right in zip(values, widths, (0, 0, 1, 1, 1, 0, 0), strict=True):
+            if width is not None:
+                cells += [Cell(text, ink, width, bool(right)), Cell("  ")]
+        return cells[:-1]

@@ -1,0 +1,1 @@
+"""Widgets. Whatever grows with a session is drawn through the Line API."""

@@ -1,0 +1,137 @@
+"""A scrolling pane for text of any length."""
+
+from bisect import bisect_right
+from collections.abc import Callable, Sequence
+from itertools import accumulate
+
+from rich.cells import cell_len
+from rich.segment import Segment
+from rich.theme import Theme
+from textual.binding import Binding
+from textual.geometry import Size
+from textual.strip import Strip
+
+from dsh_workbench.engines.describe import search_pattern
+from dsh_workbench.widgets.canvas import Canvas
+from dsh_workbench.widgets.passages import Passage, Pen
+
+
+class ReadingPane(Canvas, inherit_bindings=False):
+    """A passage counts with a guessed height until it is first seen."""
+
+    DEFAULT_CSS = "ReadingPane { padding-left: 1; }"
+    BINDINGS = [
+        Binding("down,j", "scroll_down", "down", show=False, tooltip="Scroll down"),
+        Binding("up,k", "scroll_up", "up", show=False, tooltip="Scroll up"),
+        Binding("pagedown,ctrl+d", "page_down", "page down", show=False, tooltip="Down a page"),
+        Binding("pageup,ctrl+u", "page_up", "page up", show=False, tooltip="Up a page"),
+        Binding("home,g", "scroll_home", "top", show=False, tooltip="To the top"),
+        Binding("end,G", "to_end", "bottom", show=False, tooltip="To the bottom"),
+    ]
+
+    def __init__(self, id: str | None = None) -> None:
+        super().__init__(id=id)
+        self.passages: Sequence[Passage] = ()
+        self._query = ""
+        self._subject: object = None
+        self._pending: tuple[object, Callable[[], Sequence[Passage]], str] | None = None
+        self._laid_out: dict[int, list[Strip]] = {}
+        self._heights: list[int] = []
+        self._tops = [0]
+        self._width = 0
+
+    @property
+    def text(self) -> str:
+        return "\n".join(passage.text for passage in self.passages)
+
+    def show(self, subject: object, passages: Callable[[], Sequence[Passage]], query: str = "") -> None:
+        """Shows the passages after the next paint, so that a moving cursor never waits for them.
+
+        The scroll position holds while `subject` stays the same; otherwise it goes to the first match of `query`.
+        """
+        if self._pending is None:
+            self.call_after_refresh(self._show_pending)
+        self._pending = subject, passages, query
+
+    def on_mount(self) -> None:
+        self.app.theme_changed_signal.subscribe(self, lambda _: self._start_over())
+
+    def on_resize(self) -> None:
+        if self.scrollable_content_region.width != self._width:
+            self._start_over()
+
+    def action_to_end(self) -> None:
+        height = 0
+        for index in reversed(range(len(self.passages))):
+            if (height := height + len(self._strips(index))) > self.size.height:
+                break
+        self._scroll_to_line(self._tops[-1])
+
+    def render_line(self, y: int) -> Strip:
+        y += self.scroll_offset.y
+        while y < self._tops[-1] and self._width:
+            index = bisect_right(self._tops, y) - 1
+            strips = self._strips(index)
+            if y < self._tops[index + 1]:
+                return self._highlighted(strips[y - self._tops[index]])
+        return self.blank(self._width)
+
+    def _show_pending(self) -> None:
+        if self._pending is None:
+            return
+        subject, passages, query = self._pending
+        is_new = (subject, query) != (self._subject, self._query)
+        self._pending, self._subject, self._query, self.passages = None, subject, query, passages()
+        self._start_over()
+        if is_new:
+            self._scroll_to_line(max(self._first_match() - 2, 0))
+
+    def _start_over(self) -> None:
+        self._width = width = self.scrollable_content_region.width
+        self._laid_out = {}
+        self._heights = [max(p.text.count("\n"), len(p.text) // max(width, 1)) + 1 for p in self.passages]
+        self._measure()
+        self.refresh()
+
+    def _measure(self) -> None:
+        self._tops = [0, *accumulate(self._heights)]
+        self.virtual_size = Size(0, self._tops[-1])
+
+    def _scroll_to_line(self, y: int) -> None:
+        self.scroll_to(y=y, animate=False, force=True, immediate=y == 0)
+
+    def _strips(self, index: int) -> list[Strip]:
+        if index not in self._laid_out:
+            passage, console = self.passages[index], self.app.console
+            pen = Pen(self.ink, "ansi_dark" if self.app.current_theme.dark else "ansi_light")
+            with console.use_theme(self._markdown_theme()):
+                options = console.options.update(width=max(self._width, 2), height=None)
+                lines = console.render_lines(passage.draw(passage.text, pen), options)
+            styled = [Strip(Segment.apply_style(segments, self.rich_style)) for segments in lines]
+            self._laid_out[index] = styled or [self.blank(self._width)]
+            if self._heights[index] != len(self._laid_out[index]):
+                self._heights[index] = len(self._laid_out[index])
+                self._measure()
+        return self._laid_out[index]
+
+    def _markdown_theme(self) -> Theme:
+        inks = {"code": "tool", "block_quote": "muted", "hr": "muted", "item.bullet": "muted", "item.number": "muted"}
+        inks |= {"table.border": "muted", "table.header": "strong"} | {f"h{level}": "prompt" for level in range(1, 7)}
+        return Theme({f"markdown.{name}": self.ink(ink) for name, ink in inks.items()}, inherit=False)
+
+    def _first_match(self) -> int:
+        if self._query:
+            matches = search_pattern(self._query).search
+            for index, passage in enumerate(self.passages):
+                if matches(passage.text):
+                    rows = (row for row, strip in enumerate(self._strips(index)) if matches(strip.text))
+                    return self._tops[index] + next(rows, 0)
+        return 0
+
+    def _highlighted(self, strip: Strip) -> Strip:
+        text = strip.text
+        for match in search_pattern(self._query).finditer(text) if self._query else ():
+            start, end = cell_len(text[: match.start()]), cell_len(text[: match.end()])
+            found = Strip(Segment.apply_style(strip.crop(start, end), post_style=self.ink("match")))
+            strip = Strip.join([strip.crop(0, start), found, strip.crop(end)])
+        return strip

@@ -1,0 +1,92 @@
+"""A review's proposals as list rows and as passages."""
+
+from dsh_workbench.engines.curation.outline import is_dialogue
+from dsh_workbench.engines.curation.plan import USER_WRITER
+from dsh_workbench.engines.curation.review import Proposal, Review
+from dsh_workbench.engines.describe import call_label, full_text, one_line
+from dsh_workbench.engines.log.context import Node
+from dsh_workbench.engines.summary.digest import DIGEST_WRITER
+from dsh_workbench.i18n import _, tell
+from dsh_workbench.widgets import message_text
+from dsh_workbench.widgets.figures import before_after, count, term
+from dsh_workbench.widgets.line_list import Cell
+from dsh_workbench.widgets.passages import GAP, Passage, line
+
+
+def place(proposal: Proposal) -> str:
+    first, last = proposal.nodes[0].turn, proposal.nodes[-1].turn
+    return _("Turn {n}", n=first) if first == last else _("Turns {first}–{last}", first=first, last=last)
+
+
+def cells(review: Review, proposal: Proposal | None) -> list[Cell]:
+    if proposal is None:
+        total = count(review.tokens_after())
+        return [Cell("= ", "muted"), Cell(_("Resulting context"), "strong", 0), Cell(total, "strong", 7, right=True)]
+    action, nodes = proposal.operation.action, proposal.nodes
+    call = review.draft.outline.calls.get(nodes[0].seq)
+    lead = next(filter(is_dialogue, nodes), nodes[0])
+    about = call_label(call) if call else one_line(lead.text or full_text(lead), 120)
+    mark, status, ink = _status(proposal)
+    return [
+        Cell(f"{mark} ", ink),
+        Cell(term(action), action if proposal.is_included else "muted", 10),
+        Cell(f"{place(proposal)}  ", "muted"),
+        Cell(about, "" if proposal.is_included else "muted", 0),
+        Cell(f" {status or before_after(proposal.tokens_before, proposal.tokens_after)}", ink if status else "muted"),
+    ]
+
+
+def details(review: Review, proposal: Proposal | None) -> list[Passage]:
+    if proposal is None:
+        unfinished = any(p.is_included and p.state != "ready" for p in review.proposals)
+        note = [line((_("Summaries that are not ready are left out of this view."), "summarise")), GAP]
+        return [*(note if unfinished else []), *message_text.conversation(review.result())]
+    node = proposal.nodes[0]
+    call = review.draft.outline.calls.get(node.seq)
+    notes = [line((text, ink)) for text, ink in _notes(proposal)]
+    if proposal.operation.action == "edit":
+        return [*notes, message_text.heading(node, call), *message_text.changes(node.content, proposal.content)]
+    message = {"role": "user", "source": {"kind": "compact-checkpoint" if proposal.is_summary else ""}}
+    replacement = Node(node.seq, node.turn, {**message, "content": proposal.content})
+    new = [line((_("The model will read"), "keep")), *message_text.body(replacement), GAP] if proposal.content else []
+    old = (
+        message_text.conversation(proposal.sources)
+        if not call
+        else [message_text.heading(node, call), *message_text.body(node, call)]
+    )
+    heading = line((_("In place of {n} message(s)", n=len(proposal.nodes)), "drop"))
+    return [*notes, *([GAP] if notes else []), *new, heading, *old]
+
+
+def _status(proposal: Proposal) -> tuple[str, str, str]:
+    if proposal.rejected:
+        return "✗", _("rejected"), "muted"
+    return {
+        "ready": ("✓", "", "keep"),
+        "waiting": ("·", _("not written"), "summarise"),
+        "writing": ("…", _("writing"), "summarise"),
+        "failed": ("!", _("failed"), "drop"),
+        "no-gain": ("✗", _("saves nothing"), "muted"),
+    }[proposal.state]
+
+
+def _notes(proposal: Proposal) -> list[tuple[str, str]]:
+    notes = []
+    writer = proposal.operation.writer
+    if proposal.rejected:
+        notes.append((_("Rejected: these messages stay as they are. x accepts it again."), "summarise"))
+    elif proposal.state == "no-gain":
+        notes.append((_("A summary would be no smaller, so these messages stay as they are."), "summarise"))
+    elif proposal.problem:
+        notes.append((tell(proposal.problem), "drop"))
+    if proposal.state in ("waiting", "failed") and not proposal.rejected:
+        notes.append((_("r asks for a summary, o uses a digest, e lets you write one, x rejects the change."), "muted"))
+    elif proposal.is_summary and proposal.state == "ready":
+        authors = {
+            USER_WRITER: _("Written by you."),
+            DIGEST_WRITER: _("An offline digest of quotes; no model wrote it."),
+        }
+        notes.append((authors.get(writer) or _("Written by {model}.", model=writer[1]), "muted"))
+    if proposal.regenerates and proposal.is_included:
+        notes.append((_("DSH adds its current runtime context and workspace instructions again if they go."), "muted"))
+    return notes
