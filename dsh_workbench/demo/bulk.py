@@ -10,11 +10,12 @@ _CASES = ("single_line", "many_lines", "zero_rate", "reduced_rate", "discount", 
 
 def _invoice_lines() -> str:
     draw = Random(1).random  # the one method whose sequence Python keeps stable
-    rows = ["invoice,sku,description,quantity,unit_price,tax_rate,currency"]
-    for line in range(900):
-        good = int(draw() * len(_GOODS))
+    rows = ["invoice,issued,customer,sku,description,quantity,unit_price,tax_rate,currency"]
+    for line in range(180 * 7):
+        good, invoice = int(draw() * len(_GOODS)), line // 7
         rows.append(
-            f"INV-{2400 + line // 5},SKU-{110 + good * 37},{_GOODS[good]},{1 + int(draw() * 40)},"
+            f"INV-{2400 + invoice},2026-03-{1 + invoice // 6:02},CUST-{10400 + invoice * 53 % 97},"
+            f"SKU-{110 + good * 37},{_GOODS[good]},{1 + int(draw() * 40)},"
             f"{0.2 + draw() * 90:.3f},{'0.07' if good == 5 else '0.19'},EUR"
         )
     return "\n".join(rows)
@@ -36,7 +37,7 @@ def _test_run(failing: int) -> str:
         f"tests/test_{suite}.py::test_{case}[{currency}]"
         for suite in _SUITES
         for case in _CASES
-        for currency in ("EUR", "USD", "GBP", "CNY", "CHF")
+        for currency in ("EUR", "USD", "GBP", "CNY", "CHF", "SEK", "PLN", "SGD")
     ]
     failed = [name for name in names if "export" in name and "EUR" in name][:failing]
     return "\n".join(
