@@ -86,6 +86,12 @@ class WorkbenchApp(App[None]):
         self.theme = theme.name
         self._remember(theme=theme.name)
 
+    def _fatal_error(self) -> None:
+        """Textual's own report prints every local variable, and one of them could be a key."""
+        from rich.traceback import Traceback
+
+        self.panic(Traceback())
+
     def _screen_for(self, log: Log | None) -> WorkbenchScreen[None]:
         # Each screen is imported when first shown, which keeps the first paint early.
         if log is None:

@@ -58,11 +58,11 @@ class CurationScreen(DeskScreen[None]):
         Binding("minus", "recent(-1)", "fewer", show=False, tooltip="Keep one recent turn fewer"),
         Binding("x", "clear", "clear", show=False, tooltip="Clear the marks and edits here"),
         Binding("X", "clear_all", "clear all", show=False, tooltip="Clear the whole draft"),
+        Binding("U", "changes", "changes", tooltip="See and undo applied changes; restore a backup"),
         Binding("t", "view", "view", tooltip="Show the Applied, Original or Changes view"),
         Binding("d", "dialogue", "dialogue", tooltip="Show everything, or dialogue only"),
         Binding("P", "make_permanent", "permanent", show=False, tooltip="Make a dsh-curate patch permanent"),
         Binding("L", "lost_marks", "lost marks", show=False, tooltip="List the marks that no longer apply"),
-        Binding("U", "changes", "changes", tooltip="See and undo applied changes; restore a backup"),
         Binding("escape,q", "back", "back", tooltip="Back out, and in the end to the sessions"),
     ]
 

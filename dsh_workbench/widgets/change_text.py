@@ -76,7 +76,10 @@ def _change_details(session: Session, change: Change) -> list[Passage]:
     result = [line((tell(refusal), "summarise") if refusal else (_("u undoes it; later turns stay."), "keep"))]
     calls = calls_by_result(session.context)
     for item in change.items:
-        result += [GAP, _item(item.effect, item.first, item.last, _("{n} message(s)", n=item.messages))]
+        result += [
+            GAP,
+            _item(item.effect, item.first, item.last, _("{n} messages", n=item.messages) if item.messages > 1 else ""),
+        ]
         node = None if change.undone else session.surface.get(item.seq)
         if item.text:
             result += passages.markdown(unframed_summary(item.text))
@@ -99,8 +102,6 @@ def loss(lost: Loss | None) -> str:
     safety = _("The log as it is now is backed up first, so this can be reversed.")
     if lost is None:
         return f"{_('The log cannot be read, so everything since the backup counts as lost.')}\n\n{safety}"
-    counts = _(
-        "You would lose {messages} message(s) and {changes} change(s).", messages=lost.messages, changes=lost.changes
-    )
+    counts = _("Messages lost: {messages}. Changes lost: {changes}.", messages=lost.messages, changes=lost.changes)
     prompts = [f"  › {one_line(prompt, 60)}" for prompt in lost.prompts[:_LOST_PROMPTS_SHOWN]]
     return "\n".join([f"{counts} {safety}", *([""] if prompts else []), *prompts])

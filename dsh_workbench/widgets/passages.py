@@ -23,6 +23,14 @@ _PASSAGE = 1200
 _FENCE = re.compile(r"^ {0,3}(```+|~~~+)(.*)$", re.MULTILINE)
 _CONTEXT_LINES = 3
 
+SOFT_BREAK = "\x1f"
+"""Rich wraps only at whitespace, which Chinese lacks. This counts as whitespace and takes no cell."""
+_BREAKABLE = re.compile(r"(?<=[\u3040-\u9fff，。、；：！？）」》])(?![\s，。、；：！？）」》”…])")
+
+
+def _wrappable(safe_text: str) -> str:
+    return safe_text if safe_text.isascii() else _BREAKABLE.sub(SOFT_BREAK, safe_text)
+
 
 @dataclass(frozen=True)
 class Pen:
@@ -40,7 +48,7 @@ def line(*parts: tuple[str, str]) -> Passage:
     """Pieces of text, each with its ink."""
 
     def draw(_text: str, pen: Pen) -> Text:
-        return Text.assemble(*((visible(text), pen.ink(ink)) for text, ink in parts))
+        return Text.assemble(*((_wrappable(visible(text)), pen.ink(ink)) for text, ink in parts))
 
     return Passage("".join(text for text, _ in parts), draw)
 
@@ -57,9 +65,10 @@ def code(text: str, language: str) -> list[Passage]:
         from rich.syntax import Syntax
 
         if not (lexer := _lexer(language)):
-            return Text(visible(part))
+            return Text(_wrappable(visible(part)))
         highlighted = Syntax("", lexer, theme=pen.code_theme).highlight(visible(part))
-        return Text(highlighted.plain.removesuffix("\n"), spans=highlighted.spans)
+        highlighted.no_wrap = False
+        return highlighted
 
     return [Passage(part, draw) for part in _cut(text, "\n")]
 
@@ -129,6 +138,7 @@ def _draw_markdown(text: str, pen: Pen) -> RenderableType:
         for child in token.children or ():
             if child.type == "softbreak":  # chat text means its line breaks
                 child.type = "hardbreak"
+            child.content = _wrappable(child.content)
     return document
 
 
@@ -147,5 +157,5 @@ def _lexer(language: str) -> "Lexer | None":
 
     for _name, aliases, patterns, _types in get_all_lexers(plugins=False):
         if aliases and (language in aliases or f"*.{language}" in patterns):
-            return get_lexer_by_name(aliases[0], stripnl=False)
+            return get_lexer_by_name(aliases[0], stripnl=False, ensurenl=False)
     return None

@@ -13,7 +13,7 @@ from textual.strip import Strip
 
 from dsh_workbench.engines.describe import search_pattern
 from dsh_workbench.widgets.canvas import Canvas
-from dsh_workbench.widgets.passages import Passage, Pen
+from dsh_workbench.widgets.passages import SOFT_BREAK, Passage, Pen
 
 
 class ReadingPane(Canvas, inherit_bindings=False):
@@ -107,7 +107,10 @@ class ReadingPane(Canvas, inherit_bindings=False):
             with console.use_theme(self._markdown_theme()):
                 options = console.options.update(width=max(self._width, 2), height=None)
                 lines = console.render_lines(passage.draw(passage.text, pen), options)
-            styled = [Strip(Segment.apply_style(segments, self.rich_style)) for segments in lines]
+            base = self.rich_style
+            styled = [
+                Strip(Segment(text.replace(SOFT_BREAK, ""), base + style) for text, style, _ in row) for row in lines
+            ]
             self._laid_out[index] = styled or [self.blank(self._width)]
             if self._heights[index] != len(self._laid_out[index]):
                 self._heights[index] = len(self._laid_out[index])

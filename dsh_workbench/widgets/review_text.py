@@ -32,7 +32,12 @@ def cells(review: Review, proposal: Proposal | None) -> list[Cell]:
         Cell(term(action), action if proposal.is_included else "muted", 10),
         Cell(f"{place(proposal)}  ", "muted"),
         Cell(about, "" if proposal.is_included else "muted", 0),
-        Cell(f" {status or before_after(proposal.tokens_before, proposal.tokens_after)}", ink if status else "muted"),
+        Cell(
+            f" {status or before_after(proposal.tokens_before, proposal.tokens_after)}",
+            ink if status else "muted",
+            14,
+            True,
+        ),
     ]
 
 
@@ -54,7 +59,7 @@ def details(review: Review, proposal: Proposal | None) -> list[Passage]:
         if not call
         else [message_text.heading(node, call), *message_text.body(node, call)]
     )
-    heading = line((_("In place of {n} message(s)", n=len(proposal.nodes)), "drop"))
+    heading = line((_("In place of these messages ({n})", n=len(proposal.nodes)), "drop"))
     return [*notes, *([GAP] if notes else []), *new, heading, *old]
 
 

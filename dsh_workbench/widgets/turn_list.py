@@ -55,7 +55,7 @@ class TurnList(LineList[Row]):
     def show(self, draft: Draft) -> None:
         previous, self._draft = self._draft, draft
         if previous is None or previous.outline is not draft.outline:
-            self._rebuild()
+            self._rebuild(previous and self._same_place(previous))
         self.refresh()
 
     def set_dialogue_only(self, dialogue_only: bool) -> None:
@@ -103,6 +103,15 @@ class TurnList(LineList[Row]):
         )
         if offset and on_a_turn and event.chain == 1 and offset.x <= 2:
             self.action_toggle_fold()
+
+    def _same_place(self, previous: Draft) -> Row | None:
+        """Where the cursor's message, or else its turn, is in the new outline."""
+        if not (row := self.current) or not row.turn or not self._draft:
+            return row
+        outline = self._draft.outline
+        if row.position is not None and (seq := previous.outline.nodes[row.position].seq) in outline.position_of:
+            return Row(None, outline.position_of[seq])
+        return next((Row(turn, None) for turn in reversed(outline.turns) if turn.number <= row.turn.number), None)
 
     def _rebuild(self, target: Row | None = None) -> None:
         if not self._draft:

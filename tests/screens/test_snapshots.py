@@ -1,0 +1,39 @@
+import pytest
+
+from dsh_workbench.app import WorkbenchApp
+from dsh_workbench.engines.preferences import remember
+from tests.screens.driver import Driver
+
+CODING = "invoice-rounding"
+MARKS = ["S", "j", "space", "j", "j", "j", "j", "M", "j", "j", "D"]
+SCENES = {
+    "sessions": (None, []),
+    "damaged": ("plugin-trial", []),
+    "curation": (CODING, [*MARKS, "j"]),
+    "role-play": ("lighthouse", ["space", "j", "j"]),
+    "editor": (CODING, ["e", *"Urgent:", "space"]),
+    "review": (CODING, [*MARKS, "enter"]),
+    "changes": ("release-notes", ["U", "G"]),
+    "confirm": ("release-notes", ["U", "G", "u"]),
+    "help": (CODING, ["question_mark"]),
+}
+LOOKS = {"en": ("en", "workbench-dark", (130, 34)), "zh": ("zh_CN", "workbench-light", (80, 24))}
+
+
+@pytest.mark.parametrize("look", LOOKS)
+@pytest.mark.parametrize("scene", SCENES)
+def test_screen(snap_compare, demo, scene, look):
+    (session, keys), (language, theme, size) = SCENES[scene], LOOKS[look]
+    remember(demo, language=language, theme=theme)
+
+    async def play(pilot):
+        ui = Driver(pilot)
+        await ui.settle()
+        await ui.press(*keys)
+        await ui.until(lambda: not any(worker.group == "summaries" for worker in ui.app.workers))
+        await pilot.pause(0.3)  # the editor's diff trails the keys
+        await ui.settle()
+        for field in ui.screen.query("Input, TextArea"):
+            field.cursor_blink = False
+
+    assert snap_compare(WorkbenchApp(demo, session and demo.home.find(session)), terminal_size=size, run_before=play)
