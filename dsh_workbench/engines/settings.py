@@ -27,7 +27,8 @@ class SummarySettings(Forgiving):
 
 class Settings(Forgiving):
     version: int = Field(default=1, ge=1, le=1)
-    summaries: SummarySettings = SummarySettings()
+    summaries: Annotated[SummarySettings, BeforeValidator(lambda lines: lines or {})] = SummarySettings()
+    """YAML gives null for a heading whose lines are all commented out."""
 
 
 def settings_path(bench: Workbench) -> Path:

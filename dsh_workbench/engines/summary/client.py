@@ -12,10 +12,12 @@ from dsh_workbench.engines.describe import one_line
 from dsh_workbench.engines.jsontext import Json, dumps, loads
 from dsh_workbench.engines.refusal import Phrase, Refusal, say
 from dsh_workbench.engines.summary.endpoint import DEEPSEEK, Endpoint
+from dsh_workbench.engines.summary.transcript import without_file_list
 
 ATTEMPTS = 4
 _MAX_WAIT_SECONDS = 60
 _MAX_REPLY_CHARACTERS = 1_000_000
+_MAX_ERROR_CHARACTERS = 16_000
 _TIMEOUT = httpx.Timeout(120, connect=15)
 _OVERFLOW = re.compile(r"context.{0,20}(length|window)|too (long|large)", re.IGNORECASE)
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
@@ -41,6 +43,8 @@ class Client:
     sleep: Callable[[float], Awaitable[None]] = asyncio.sleep
 
     async def complete(self, system: str, prompt: str, on_text: OnText) -> str:
+        if (key := self.endpoint.key) and not (key.isascii() and key.isprintable()):
+            raise self._refusal("bad-key", say("the key holds a character that cannot be sent"))
         for attempt in count(1):
             try:
                 return await self._attempt(system, _LONE_SURROGATE.sub("�", prompt), on_text)
@@ -57,8 +61,7 @@ class Client:
                 "POST", self.endpoint.url, headers=headers, content=dumps(body), timeout=_TIMEOUT
             ) as response:
                 if response.status_code != 200:
-                    detail = await anext(response.aiter_text(), "")
-                    raise self._status_failure(response, detail)
+                    raise self._status_failure(response, await _error_body(response))
                 return await self._read(response, on_text)
         except (httpx.HTTPError, UnicodeError) as error:
             # The error's own text can quote a header, and so the key.
@@ -83,6 +86,8 @@ class Client:
         async for event in _events(response):
             match event:
                 case {"error": error} if error:
+                    if _OVERFLOW.search(str(error)):
+                        raise self._refusal("too-large", self._quote(str(error)))
                     raise _Passing(self._refusal("endpoint-failed", self._quote(str(error))))
                 case {"delta": {"text": str(part)}} | {"choices": [{"delta": {"content": str(part)}}, *_]}:
                     text += part
@@ -95,9 +100,10 @@ class Client:
         if stop is None and not text and "event-stream" not in response.headers.get("content-type", ""):
             raise self._refusal("endpoint-failed", say("it answered with something other than a model's stream"))
         if stop not in ("end_turn", "stop", "stop_sequence"):
-            refusal = self._refusal("cut-off", say("the summary was cut off ({reason})", reason=stop or "…"))
+            cause = say("the summary was cut off ({reason})", reason=self._showable(stop or "…"))
+            refusal = self._refusal("cut-off", cause)
             raise refusal if stop else _Passing(refusal)
-        if not text.strip():
+        if not without_file_list(text):  # we discard a list that the model wrote
             raise self._refusal("empty-text", say("the summary was empty"))
         return text.strip()
 
@@ -112,14 +118,24 @@ class Client:
         return _Passing(refusal, response.headers.get("retry-after", "")) if status == 429 or status >= 500 else refusal
 
     def _quote(self, answer: str) -> Phrase:
-        if self.endpoint.key:
-            answer = answer.replace(self.endpoint.key, "***")
-        return say("it answered “{answer}”", answer=one_line(answer, 200))
+        return say("it answered “{answer}”", answer=self._showable(answer))
+
+    def _showable(self, answer: str) -> str:
+        return one_line(answer.replace(self.endpoint.key, "***") if self.endpoint.key else answer, 200)
 
     def _refusal(self, code: str, reason: Phrase) -> Refusal:
         return Refusal(
             code, say("No summary from {host}: {reason}.", host=self.endpoint.host, reason=reason), _TRY_AGAIN
         )
+
+
+async def _error_body(response: httpx.Response) -> str:
+    """Past the first chunk, which could end inside a repeated key and so defeat its masking."""
+    body = ""
+    async for chunk in response.aiter_text():
+        if len(body := body + chunk) > _MAX_ERROR_CHARACTERS:
+            break
+    return body
 
 
 async def _events(response: httpx.Response) -> AsyncIterator[object]:
@@ -128,7 +144,7 @@ async def _events(response: httpx.Response) -> AsyncIterator[object]:
     async for chunk in response.aiter_bytes():
         *lines, rest = (rest + chunk).split(b"\n")
         for line in lines:
-            if line.startswith(b"data:") and line[5:].strip() != b"[DONE]":
+            if line.startswith(b"data:") and line[5:].strip() not in (b"", b"[DONE]"):
                 try:
                     yield loads(line[5:])
                 except (ValueError, RecursionError):

@@ -37,7 +37,7 @@ def read_yaml(path: Path) -> Any:
     """None if there is no such file."""
     try:
         return yaml.load(path.read_bytes(), _Loader)
-    except FileNotFoundError:
+    except (FileNotFoundError, NotADirectoryError):
         return None
     except (OSError, yaml.YAMLError, ValueError, RecursionError):
         return UNKNOWN
@@ -68,7 +68,8 @@ def deepseek_routes(bench: Workbench) -> list[Route]:
     """One route for each way that DSH may have run: a log does not record its profile."""
     root = bench.home.root
     shared = entry_config(root / "cordis.patch.yml", "llm-deepseek")
-    profiles = [entry_config(path, "llm-deepseek") for path in sorted(root.glob("profiles/*/cordis.patch.yml"))]
+    folders = [folder for folder in sorted(root.glob("profiles/*/")) if folder.name != "node_modules"]
+    profiles = [entry_config(folder / "cordis.patch.yml", "llm-deepseek") for folder in folders]
     configs = []
     for profile in profiles or [{}]:
         known = shared is not UNKNOWN and profile is not UNKNOWN

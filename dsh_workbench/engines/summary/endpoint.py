@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 import httpx
+from pydantic import HttpUrl, TypeAdapter
 
 from dsh_workbench.engines.log.setup import Setup
 from dsh_workbench.engines.preferences import load_preferences, remember
@@ -33,7 +34,7 @@ class Endpoint:
         path = self.base.path.rstrip("/")
         if self.api == "messages":
             return self.base.copy_with(path=path.removesuffix("/messages").removesuffix("/v1") + "/v1/messages")
-        return self.base.copy_with(path=(path.removesuffix("/chat/completions") or "/v1") + "/chat/completions")
+        return self.base.copy_with(path=(path or "/v1").removesuffix("/chat/completions") + "/chat/completions")
 
 
 @dataclass(frozen=True)
@@ -84,13 +85,15 @@ def endpoint_choices(bench: Workbench, setup: Setup) -> Choices:
     if setup.provider != DEEPSEEK:  # others have their own sign-in, and their text is not DeepSeek's to see
         return Choices([])
     routes = deepseek_routes(bench)
-    endpoints = []
+    usable = []
     for route in routes:
-        with suppress(httpx.InvalidURL):
+        with suppress(ValueError, httpx.InvalidURL):
             if route.base and (key := find_key(bench, route.key_name)):
-                endpoints.append(Endpoint("messages", httpx.URL(route.base), DEEPSEEK, setup.model, key))
-    is_only_one = len(routes) == len(endpoints) == 1
-    return Choices(list(dict.fromkeys(endpoints)), is_only_one, is_only_one and routes[0].is_stated)
+                base = httpx.URL(str(TypeAdapter(HttpUrl).validate_python(route.base)))
+                usable.append(Endpoint("messages", base, DEEPSEEK, setup.model, key))
+    endpoints = list({(endpoint.url, endpoint.key): endpoint for endpoint in usable}.values())
+    is_only_one = len(usable) == len(routes) and len(endpoints) == 1
+    return Choices(endpoints, is_only_one, is_only_one and all(route.is_stated for route in routes))
 
 
 def _configured(bench: Workbench, settings: EndpointSettings) -> Endpoint:

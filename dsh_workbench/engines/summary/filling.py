@@ -15,7 +15,7 @@ from dsh_workbench.engines.log.session import Session
 from dsh_workbench.engines.refusal import Refusal, say
 from dsh_workbench.engines.summary.digest import digest
 from dsh_workbench.engines.summary.endpoint import Endpoint
-from dsh_workbench.engines.summary.summariser import open_summariser
+from dsh_workbench.engines.summary.summariser import Summariser, open_summariser
 from dsh_workbench.engines.workbench import Workbench
 
 
@@ -53,35 +53,38 @@ class ReviewWriter:
             self._on_change()
             return
         async with open_summariser(self._bench, endpoint, self._review.draft.outline.session.setup) as summariser:
-            for proposal in proposals:
-                self.stop(proposal)
-                proposal.state, proposal.problem, proposal.content = "writing", None, []
-                work = summariser.summarise(proposal.sources, dialogue_only, self._shower(proposal))
-                self._tasks[proposal] = asyncio.create_task(work)
-            self._on_change()
-            await asyncio.gather(*(self._finish(proposal, self._tasks[proposal]) for proposal in proposals))
+            tasks = {proposal: self._start(summariser, proposal, dialogue_only) for proposal in proposals}
+            try:
+                self._on_change()
+                await asyncio.gather(*(self._finish(proposal, task) for proposal, task in tasks.items()))
+            finally:  # if we are cancelled ourselves, nothing may be left writing
+                for proposal, task in tasks.items():
+                    if self._tasks.get(proposal) is task:
+                        self.stop(proposal)
 
     def stop(self, proposal: Proposal) -> None:
         if task := self._tasks.pop(proposal, None):
             task.cancel()
             self._fail(proposal, Refusal("stopped", say("Stopped before the summary was finished.")))
+            self._on_change()
 
     def stop_all(self) -> None:
         for proposal in list(self._tasks):
             self.stop(proposal)
 
-    def _shower(self, proposal: Proposal) -> Callable[[str], None]:
+    def _start(self, summariser: Summariser, proposal: Proposal, dialogue_only: bool) -> asyncio.Task[Summary]:
         def show(text: str) -> None:
-            proposal.content = wording.framed_summary(text)
-            self._on_change()
+            if not task.cancelling():  # a piece can still deliver before the cancellation reaches it
+                proposal.content = wording.framed_summary(text)
+                self._on_change()
 
-        return show
+        self.stop(proposal)
+        proposal.state, proposal.problem, proposal.content = "writing", None, []
+        task = self._tasks[proposal] = asyncio.create_task(summariser.summarise(proposal.sources, dialogue_only, show))
+        return task
 
     async def _finish(self, proposal: Proposal, task: asyncio.Task[Summary]) -> None:
-        try:
-            await asyncio.wait([task])
-        finally:
-            task.cancel()
+        await asyncio.wait([task])
         if self._tasks.get(proposal) is not task:  # stopped, or written anew
             return
         del self._tasks[proposal]

@@ -71,8 +71,8 @@ class Summariser:
         try:
             async with asyncio.TaskGroup() as group:
                 written = [group.create_task(write(index)) for index in range(len(pieces))]
-        except* Refusal as refusals:
-            raise refusals.exceptions[0] from None
+        except ExceptionGroup as failures:  # before Python 3.11.4, `except*` would wrap the refusal again
+            raise failures.exceptions[0] from None
         return [note for notes in written for note in notes.result()]
 
     async def _write(self, task: str, piece: str, language: str, on_text: OnText) -> list[str]:

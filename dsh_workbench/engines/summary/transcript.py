@@ -73,5 +73,11 @@ def _clip(text: str) -> str:
 
 
 def _split(text: str, limit: int) -> Iterator[str]:
-    step = len(text) if text_tokens(text) < limit else limit  # no character costs a whole token
-    return (text[start : start + step] for start in range(0, len(text), step or 1))
+    """Halves a text until it fits: between lines, or else words, so that paths and numbers stay whole."""
+    if text_tokens(text) < limit:
+        yield text
+        return
+    middle = len(text) // 2
+    cut = text.rfind("\n", middle // 2, middle) + 1 or text.rfind(" ", middle // 2, middle) + 1 or middle
+    yield from _split(text[:cut], limit)
+    yield from _split(text[cut:], limit)
