@@ -1,5 +1,6 @@
 """Plays the scripts in `sessions/` into a DSH home. A script's file name is its session's id."""
 
+import os
 import re
 import tomllib
 from pathlib import Path
@@ -24,11 +25,13 @@ def write_samples(home: Home, now: int, projects: str = "/projects") -> None:
     for path in sorted(Path(__file__).with_name("sessions").glob("*.toml")):
         script = tomllib.loads(path.read_text("utf-8"))
         cwd = f"{projects}/{script['workspace']}"
-        created = now - script["idle_minutes"] * _MINUTE - len(script["turn"]) * _TURN_TIME
+        updated = now - script["idle_minutes"] * _MINUTE
+        created = updated - len(script["turn"]) * _TURN_TIME
         lines = [header_line(path.stem, created, cwd, script.get("parent")), *_play(script, cwd, created)]
         log = make_private_folder(home.folder_for(path.stem, cwd)) / f"session.v{FORMAT}.jsonl.zstd"
         with open(log, "wb", opener=open_private) as file:
             frames.write_log(file, lines, compressed=True)
+        os.utime(log, ns=(updated * 1_000_000,) * 2)  # a log that is unread or damaged is listed by this time
 
 
 def _play(script: Json, cwd: str, created: int) -> list[bytes]:

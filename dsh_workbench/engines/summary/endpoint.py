@@ -57,7 +57,7 @@ class Choices:
         named = [
             endpoint for endpoint in self.endpoints if host and host.lower() in (endpoint.host, endpoint.base.host)
         ]
-        if named:
+        if len({endpoint.host for endpoint in named}) == 1:  # a name without its port can mean several
             approve(bench, named[0])
             return named[0]
         if not host and not self.endpoints:
