@@ -12,6 +12,7 @@ from dsh_workbench.engines.refusal import Phrase, Refusal, refusing_os_errors, s
 
 MAX_DOCUMENT_BYTES = 32 << 20
 MAX_DEPTH = 32
+_SLIPS = {"\t": "indent with spaces, not tabs", "`": "remove the ``` lines, and quote text that starts with `"}
 Model = TypeVar("Model", bound=pydantic.BaseModel)
 
 
@@ -84,7 +85,9 @@ def describe(error: Exception) -> str:
         fault = {"extra_forbidden": "unknown key", "model_type": "expected `key: value` lines"}.get(first["type"])
         return f"{place or 'top level'}: {fault or first['msg'].removeprefix('Value error, ')}"
     if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark:
-        return f"line {error.problem_mark.line + 1}: {error.problem}"
+        mark = error.problem_mark
+        slip = _SLIPS.get((mark.buffer or "")[mark.pointer : mark.pointer + 1])
+        return f"line {mark.line + 1}: {slip or error.problem}"
     if isinstance(error, yaml.reader.ReaderError):
         return f"not UTF-8 text at position {error.position}; save it as UTF-8"
     return "nested too deeply" if isinstance(error, RecursionError) else str(error)

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, TypeVar
 
@@ -22,7 +22,8 @@ def make_private_folder(folder: Path) -> Path:
 
 
 def sync_folder(folder: Path) -> None:
-    if os.name == "posix":
+    """Follows a rename that has happened, so it must not report failure. Windows and some mounts cannot do it."""
+    with suppress(OSError):
         descriptor = os.open(folder, os.O_RDONLY)
         try:
             os.fsync(descriptor)
@@ -45,8 +46,9 @@ def replacing(path: Path, scratch: Path | None = None) -> Iterator[BinaryIO]:
             file.flush()
             os.fsync(file.fileno())
         os.replace(scratch, path)
-    finally:
+    except BaseException:
         scratch.unlink(missing_ok=True)
+        raise
     sync_folder(path.parent)
 
 

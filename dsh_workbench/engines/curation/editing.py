@@ -14,7 +14,7 @@ def is_regenerated(node: Node) -> bool:
 
 
 def returns_when_removed(node: Node) -> bool:
-    return node.source in ("runtime-context", "agent-instructions")
+    return node.source in ("runtime-context", "agent-instructions", "skill-catalog")
 
 
 def edit_obstacle(node: Node) -> Refusal | None:
@@ -48,8 +48,10 @@ def text_at(node: Node, block: int) -> str:
 
 def edited_content(node: Node, texts: Mapping[int, str]) -> list[Json]:
     content = list(node.content)
+    # Otherwise someone who counts blocks from 1 would add their text to the old, instead of replacing it.
+    may_add = {*editable_blocks(node), *patch_as_edits(node)}
     for index, text in sorted(texts.items()):
-        if index == len(content):
+        if index == len(content) and index in may_add:
             content.append(text_block(text))
         elif index < len(content) and content[index]["type"] in ("text", "reasoning"):
             content[index] = {**content[index], "text": text}
@@ -74,6 +76,9 @@ def with_content(message: Json, content: list[Json]) -> Json:
             ]
             added = [{"type": block["type"]} for block in content[len(kept) :]]
             source = {**source, "replayState": {**state, "blocks": kept + added}}
+    match source.get("sections"):  # injected text repeats itself here, for DSH's chat
+        case [{"name": name}, *_] if content != message["content"]:
+            source = {**source, "sections": [{"name": name, "text": b["text"]} for b in content if b["type"] == "text"]}
     return {**message, "source": source, "content": content}
 
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any, Self, get_args
 
-from pydantic import AliasChoices, BeforeValidator, Field, NonNegativeInt, model_validator
+from pydantic import AliasChoices, BeforeValidator, Field, model_validator
 
 from dsh_workbench.engines.curation.plan import Action, Operation, Plan
 from dsh_workbench.engines.documents import Forgiving, read_document
@@ -17,15 +17,22 @@ def _span(value: Any) -> Any:
     return seqs[0], seqs[-1]
 
 
+def _number(value: Any) -> Any:
+    if not str(value).strip().isdecimal():  # pydantic would read `true` as 1
+        raise ValueError("write one whole number, such as 41")
+    return value
+
+
+Number = Annotated[int, BeforeValidator(_number)]
 Span = Annotated[tuple[int, int], BeforeValidator(_span)]
 
 
 class _Entry(Forgiving):
     drop: Span | None = None
     summarise: Span | None = Field(default=None, validation_alias=AliasChoices("summarise", "summarize"))
-    mask: NonNegativeInt | None = None
-    edit: NonNegativeInt | None = None
-    block: NonNegativeInt | None = None
+    mask: Number | None = None
+    edit: Number | None = None
+    block: Number | None = None
     text: str | None = None
     expect: str | None = None
 

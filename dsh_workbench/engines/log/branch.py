@@ -2,13 +2,14 @@
 
 import shutil
 from collections.abc import Sequence
+from contextlib import suppress
 
 from dsh_workbench.engines.jsontext import Json
 from dsh_workbench.engines.log import frames
 from dsh_workbench.engines.log.commit import WRITE_FAILED, checked, staging_path
 from dsh_workbench.engines.log.context import Node
 from dsh_workbench.engines.log.events import BRANCH_RECORD, OURS
-from dsh_workbench.engines.log.home import FORMAT, Log
+from dsh_workbench.engines.log.home import FORMAT, Home, Log
 from dsh_workbench.engines.log.rows import Rows, encode_row
 from dsh_workbench.engines.log.session import Session
 from dsh_workbench.engines.log.setup import Setup
@@ -16,6 +17,8 @@ from dsh_workbench.engines.log.wire import sent_nodes
 from dsh_workbench.engines.refusal import refusing_os_errors
 from dsh_workbench.engines.storage import make_private_folder, replacing, sync_folder
 from dsh_workbench.engines.workbench import Workbench
+
+_DAY = 86_400
 
 
 def write_branch(bench: Workbench, parent: Session, context: Sequence[Node]) -> Session:
@@ -45,6 +48,7 @@ def write_branch(bench: Workbench, parent: Session, context: Sequence[Node]) -> 
     name = f"session.v{FORMAT}.jsonl{'.zstd' if compressed else ''}"
     log = Log(home.folder_for(header["id"], header.get("cwd")) / name, home)
     branch = checked(Session(log, header), rows)
+    _sweep_staging(home, bench.now())
     _publish(log, [encode_row(header), *rows.appended])
     return branch
 
@@ -56,6 +60,14 @@ def _with_system_head(bench: Workbench, context: Sequence[Node], setup: Setup) -
     empty = {"id": bench.new_id(), "role": "system", "source": {"kind": "system-prompt"}, "content": []}
     rest = [node for node in nodes if not prompts or node is not prompts[0]]
     return [Node(0, rest[0].turn if rest else 1, prompts[0].message if prompts else empty), *rest]
+
+
+def _sweep_staging(home: Home, now: int) -> None:
+    """Removes what a killed branch left. No lock covers a branch, so only age shows that nobody is still writing."""
+    for folder in home.shared.glob("staging/session-*"):
+        with suppress(OSError):
+            if folder.stat().st_mtime < now / 1000 - _DAY:
+                shutil.rmtree(folder)
 
 
 def _publish(log: Log, lines: list[bytes]) -> None:

@@ -92,8 +92,8 @@ class Catalog:
                 "problem": session.flaws[0].cause.stored() if session.flaws else None,
             }
         except Refusal as refusal:
-            learned = {"problem": refusal.cause.stored(), "tokens": None, "last_event": 0}
-        facts = msgspec.structs.replace(entry.facts, signature=entry.signature, **learned)
+            learned = {"title": entry.facts.title, "model": entry.facts.model, "problem": refusal.cause.stored()}
+        facts = msgspec.structs.replace(_header_facts(entry.log), signature=entry.signature, **learned)
         self._known[str(entry.log.path)], self._changed = facts, True
         return Entry(entry.log, facts, entry.signature)
 

@@ -72,15 +72,13 @@ def replacing_log(bench: Workbench, log: Log, action: str, drop_cache: bool) -> 
     backups = Backups(bench, log)
     backup = backups.take(action)
     target = log.path.resolve()
-    inode = target.stat().st_ino
     try:
         with replacing(target, staging_path(log, target.parent)) as file:
             yield file
             if drop_cache and log.in_home:  # before the rename, so that no crash leaves a stale cache
                 log.home.cache_file(log.id).unlink(missing_ok=True)
     except Exception:
-        if target.stat().st_ino == inode:
-            backup.unlink()  # or failed attempts would push real backups out
+        backup.unlink()  # or failed attempts would push real backups out
         raise
     with suppress(OSError):
         backups.prune()

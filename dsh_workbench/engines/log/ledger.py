@@ -108,7 +108,9 @@ class Ledger:
             rows[:0] = self._compaction_rows
         elif self._price_row == event.seq - 1:
             rows.insert(0, event.seq - 1)
-        item = Item(effect, first.seq, hidden[-1].seq, len(hidden), node.text if effect == "summarise" else "", event.seq)
+        item = Item(
+            effect, first.seq, hidden[-1].seq, len(hidden), node.text if effect == "summarise" else "", event.seq
+        )
         newest = self.changes[-1] if self.changes else None
         in_a_run = newest and newest.rows[-1:] == [rows[0] - 1] and newest.items[-1].effect == effect
         if newest and in_a_run and effect in ("prune", "hide") and newest.author == author:

@@ -1,12 +1,14 @@
 """Puts a backup back in the log's place."""
 
 import shutil
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from dsh_workbench.engines.log import frames
 from dsh_workbench.engines.log.backups import Backup
 from dsh_workbench.engines.log.commit import checked, holding, replacing_log, require_writable
-from dsh_workbench.engines.log.events import RESTORE_RECORD
+from dsh_workbench.engines.log.context import Node
+from dsh_workbench.engines.log.events import RESTORE_RECORD, ROLE_OF_TYPE, data_of, parse_event
 from dsh_workbench.engines.log.home import Log
 from dsh_workbench.engines.log.reader import read_session, rewritten_lines
 from dsh_workbench.engines.log.rows import Rows
@@ -26,19 +28,23 @@ class Loss:
 
 def loss_from(session: Session, backup: Backup) -> Loss:
     saved = _read(session.log, backup)
-    shared = min(saved.next_seq, session.next_seq)
-    kept_ids = {node.message["id"] for node in saved.context}
-    # After an earlier restore the two can diverge below `shared`, so ids decide rather than seqs alone.
-    lost = [
-        node
-        for node in session.context
-        if node.effect is None
-        and node.message["id"] not in kept_ids
-        and (node.seq >= shared or saved.surface.get(node.seq))
-    ]
+    # Ids decide, not seqs: after an earlier restore, the two logs can hold different rows under one seq.
+    kept_ids = {node.message["id"] for node in _ever_added(saved)}
+    prompts, messages = [], 0
+    for node in _ever_added(session):
+        if node.message["id"] not in kept_ids:
+            messages += 1
+            prompts += [node.text] if node.is_prompt else []
     kept_changes = {(change.seq, change.time) for change in saved.ledger.changes}
     changes = sum((change.seq, change.time) not in kept_changes for change in session.ledger.changes)
-    return Loss([node.text for node in lost if node.is_prompt], len(lost), changes)
+    return Loss(prompts, messages, changes)
+
+
+def _ever_added(session: Session) -> Iterator[Node]:
+    """Every message as it was logged, including those that have left the context since."""
+    for seq, line in enumerate(rewritten_lines(session, {}, ()), -1):
+        if seq >= 0 and (event := parse_event(line, seq)).type in ROLE_OF_TYPE and event.surface_op == "append":
+            yield Node(seq, 0, event.data.message or data_of(line))
 
 
 def restore(bench: Workbench, log: Log, backup: Backup) -> None:

@@ -55,7 +55,7 @@ class Setup(msgspec.Struct, frozen=True):
             if data.get("reason") == "series" or data.get("startsSeries"):
                 changes["series_start"] = seq
         elif kind == "request/context":
-            changes["request_context"] = data
+            changes["request_context"] = {**data}  # raises if it is no object
         elif kind == "session/title":
             changes["title"] = str(data["title"])
         elif kind == "subagent/descriptor" and data.get("label"):
