@@ -5,6 +5,8 @@ import pytest
 from dsh_workbench.engines.log.home import Home
 from dsh_workbench.engines.workbench import Workbench
 
+pytest.register_assert_rewrite("tests.support")
+
 
 @pytest.fixture(scope="session", autouse=True)
 def no_user_environment(tmp_path_factory):
@@ -34,3 +36,11 @@ def _move_user(patch, folder):
 def bench(tmp_path):
     """A workbench on an empty DSH home. Its `environ` is a plain dict that tests may fill."""
     return Workbench(Home(tmp_path / "home"), {}, root=tmp_path / "workbench")
+
+
+@pytest.fixture(scope="session")
+def recorded(tmp_path_factory):
+    """Sessions that the real DSH wrote with `deepseek-flash`. Change only copies of them."""
+    from tests.support.recordings import FLASH, Recordings
+
+    return Recordings(tmp_path_factory.mktemp(FLASH), FLASH)

@@ -56,7 +56,7 @@ class Dsh:
         self.requests = []
         self._patches, self._env = list(patches), env or {}
         self._answer = answer or (lambda request: [text("Noted.")])
-        self._script = deque()
+        self._prompt, self._script = None, deque()
         self._sessions = {}
 
     def __enter__(self):
@@ -101,7 +101,7 @@ class Dsh:
     def say(self, session_id, prompt, *replies):
         """Runs a turn in which the model gives `replies`, each a list of blocks. Returns the turn's requests."""
         already = len(self.requests)
-        self._script = deque(replies)
+        self._prompt, self._script = prompt, deque(replies)
         result = self.resume(session_id).run(prompt)
         if result.finish_reason != "completed":
             raise TurnFailed([event["data"] for event in result.events if event["type"] == "turn/end"])
@@ -110,7 +110,7 @@ class Dsh:
     def next_request(self, session_id):
         """Runs a turn. Returns its `system`, the `messages` before the new prompt, and the blocks `added` after it."""
         prompt = text(f"Go on ({uuid4().hex[:8]}).")
-        request = self.say(session_id, prompt["text"])[0]
+        request = next(filter(self._is_for_prompt, self.say(session_id, prompt["text"])))
         entries = request["messages"]
         at = next(index for index, entry in enumerate(entries) if prompt in entry["content"])
         blocks = entries[at]["content"]
@@ -123,7 +123,11 @@ class Dsh:
         self.requests.append(request)
         if "compaction engine" in json.dumps(request["messages"][-1]):
             return [text(CHECKPOINT_TEXT)]
-        return self._script.popleft() if self._script else self._answer(request)
+        return self._script.popleft() if self._script and self._is_for_prompt(request) else self._answer(request)
+
+    def _is_for_prompt(self, request):
+        """Subagents and goal rounds make requests of their own in the background."""
+        return any(text(self._prompt) in entry["content"] for entry in request["messages"])
 
 
 class _MessagesApi(BaseHTTPRequestHandler):

@@ -5,12 +5,14 @@ log.write(bench.home)
 """
 
 import json
+import zlib
 from pathlib import Path
 
 import pytest
 import zstandard
 
 START = 1_780_000_000_000
+SYSTEM_PROMPT = "You are a careful assistant."
 CORPUS = Path(__file__).parents[3] / "shared/corpus"
 needs_corpus = pytest.mark.skipif(not CORPUS.is_dir(), reason="no corpus beside the checkout")
 
@@ -64,7 +66,7 @@ class LogBuilder:
         self.open_turn()
         self.user(prompt)
         if outputs:
-            calls = [tool_call(f"call-{len(self.rows)}-{n}", file_path=f"file{n}.txt") for n in range(len(outputs))]
+            calls = [tool_call(f"call-{self.at['turn']}-{n}", file_path=f"file{n}.txt") for n in range(len(outputs))]
             self.assistant(*calls)
             for call, output in zip(calls, outputs, strict=True):
                 self.start_call(call)
@@ -84,7 +86,7 @@ class LogBuilder:
         self.add("turn/start", {"turn": self.at["turn"]})
         self.add("step/start", self.at)
         if self.at["turn"] == 1:
-            self._introduce("You are a careful assistant.")
+            self._introduce(SYSTEM_PROMPT)
 
     def next_step(self):
         self.add("step/end", self.at)
@@ -161,7 +163,8 @@ class LogBuilder:
         self.add("request/context", context)
 
     def _message(self, role, source, *blocks):
-        return {"id": f"message-{len(self.rows)}", "role": role, "source": source, "content": list(blocks)}
+        message_id = f"message-{len(self.rows)}-{zlib.crc32(json.dumps(blocks).encode()):x}"
+        return {"id": message_id, "role": role, "source": source, "content": list(blocks)}
 
 
 def conversation(session_id="sample", **options):

@@ -1,0 +1,69 @@
+"""Short ways to write plans and to look at their results."""
+
+from contextlib import contextmanager
+from uuid import uuid4
+
+import pytest
+
+from dsh_workbench.engines.curation.apply import apply_plan
+from dsh_workbench.engines.curation.plan import Operation, Plan
+from dsh_workbench.engines.log.reader import read_session
+from dsh_workbench.engines.log.wire import wire_request
+from dsh_workbench.engines.refusal import Refusal
+
+
+def drop(first, last=None):
+    return Operation("drop", first.seq, (last or first).seq)
+
+
+def summarise(first, last=None, text="In short."):
+    return Operation("summarise", first.seq, (last or first).seq, text)
+
+
+def mask(node):
+    return Operation("mask", node.seq, node.seq)
+
+
+def edit(node, text, block=None):
+    return Operation("edit", node.seq, node.seq, text, block)
+
+
+def plan(*operations):
+    return Plan(str(uuid4()), operations)
+
+
+def apply(bench, log, *operations):
+    return apply_plan(bench, log, plan(*operations))
+
+
+def request(log):
+    session = read_session(log)
+    return wire_request(session.context, session.setup)
+
+
+class Messages:
+    """A log's context, sorted into the kinds that plans name."""
+
+    def __init__(self, log):
+        self.all = read_session(log).context
+        self.prompts = self.of("user")
+        self.replies = self.of("model")
+        self.results = self.of("tool")
+
+    def of(self, source):
+        return [node for node in self.all if node.source == source]
+
+    def saying(self, words):
+        return next(node for node in self.all if any(words in block.get("text", "") for block in node.content))
+
+    def turn(self, number):
+        """Its first and last message, leaving out the system prompt."""
+        nodes = [node for node in self.all if node.turn == number and node.role != "system"]
+        return nodes[0], nodes[-1]
+
+
+@contextmanager
+def refused(code, cause=None):
+    with pytest.raises(Refusal, match=cause) as caught:
+        yield
+    assert caught.value.code == code, str(caught.value)
