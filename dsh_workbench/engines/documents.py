@@ -86,7 +86,7 @@ def describe(error: Exception) -> str:
         return f"{place or 'top level'}: {fault or first['msg'].removeprefix('Value error, ')}"
     if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark:
         mark = error.problem_mark
-        slip = _SLIPS.get((mark.buffer or "")[mark.pointer : mark.pointer + 1])
+        slip = _SLIPS.get((mark.buffer or "")[mark.pointer :][:1])
         return f"line {mark.line + 1}: {slip or error.problem}"
     if isinstance(error, yaml.reader.ReaderError):
         return f"not UTF-8 text at position {error.position}; save it as UTF-8"

@@ -84,8 +84,8 @@ def kill_at_every_step(folder, write):
                 write(bench, log)
             os._exit(0)
         if (status := os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])) != -signal.SIGKILL:
-            return status
+            sys.exit(status)
 
 
 if __name__ == "__main__":
-    sys.exit(kill_at_every_step(Path(sys.argv[1]), WRITES[sys.argv[2]]))
+    kill_at_every_step(Path(sys.argv[1]), WRITES[sys.argv[2]])
