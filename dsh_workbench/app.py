@@ -1,10 +1,13 @@
 """The app: routes between screens, and holds what they all share."""
 
+from dataclasses import dataclass
 from typing import Any
 
 from textual import work
 from textual.app import App
 from textual.binding import Binding
+from textual.message import Message
+from textual.notifications import SeverityLevel
 
 from dsh_workbench import i18n
 from dsh_workbench.engines.log.home import Log
@@ -16,6 +19,12 @@ from dsh_workbench.screens.base import WorkbenchScreen
 from dsh_workbench.themes import DARK, LIGHT
 
 POLL_SECONDS = 1.5
+
+
+@dataclass
+class Notice(Message):
+    text: str
+    severity: SeverityLevel
 
 
 class WorkbenchApp(App[None]):
@@ -55,10 +64,15 @@ class WorkbenchApp(App[None]):
         self.switch_screen(self._screen_for(log))
 
     def say(self, text: str) -> None:
-        self.notify(text, markup=False, timeout=4)
+        self.post_message(Notice(text, "information"))
 
     def refuse(self, refusal: Refusal) -> None:
-        self.notify(tell(refusal), markup=False, severity="warning", timeout=8)
+        self.post_message(Notice(tell(refusal), "warning"))
+
+    def on_notice(self, notice: Notice) -> None:
+        """One at a time, for as long as it takes to read: more would bury a small screen."""
+        self.clear_notifications()
+        self.notify(notice.text, markup=False, severity=notice.severity, timeout=3 + len(notice.text) / 25)
 
     def action_help(self) -> None:
         from dsh_workbench.screens.help import HelpScreen

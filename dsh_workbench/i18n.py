@@ -47,4 +47,5 @@ def _(template: str, /, **fields: Any) -> str:
 
 def tell(said: Phrase | Refusal) -> str:
     """In the interface language, and safe to draw: fields often hold text from a log."""
-    return visible(said.render(translate))
+    text = visible(said.render(translate))
+    return text if _language == "en" else text.replace("。 ", "。")

@@ -11,15 +11,16 @@ def is_listed(node: Node) -> bool:
 
 
 def provenance(node: Node) -> list[Phrase]:
-    author, count = node.author, node.hides
+    author = node.author
+    count = say("{n} messages", n=node.hides) if node.hides > 1 else say("one message")
     effects = {
         "edit": say("edited by {author}", author=author),
         "mask": say("masked by {author}", author=author),
         "prune": say("shortened by {author}", author=author),
         "hide": say("hidden by {author}", author=author),
-        "drop": say("{count} dropped by {author}", count=count, author=author),
-        "summarise": say("{count} summarised by {author}", count=count, author=author),
-        "replace": say("{count} replaced by {author}", count=count, author=author),
+        "drop": say("dropped by {author}, in place of {count}", count=count, author=author),
+        "summarise": say("summarised by {author}, in place of {count}", count=count, author=author),
+        "replace": say("written by {author}, in place of {count}", count=count, author=author),
     }
     notes = [effects[node.effect]] if node.effect and author else []
     if node.patched:

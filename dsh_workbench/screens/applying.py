@@ -19,9 +19,13 @@ async def apply_here(screen: DeskScreen[bool], plan: Plan) -> None:
     try:
         outcome = await screen.write(partial(apply_plan, desk.bench, desk.log, plan))
     except Refusal as refusal:
-        if refusal.code not in ("busy", "old-format", "damaged"):
+        if refusal.code == "stale":
+            screen.workbench.refuse(Refusal("stale", refusal.cause, say("Nothing was written. Check the draft again.")))
+            screen.dismiss(True)
+        elif refusal.code in ("busy", "old-format", "damaged"):
+            await _offer_ways_out(screen, plan, refusal)
+        else:
             raise
-        await _offer_ways_out(screen, plan, refusal)
     else:
         _finish(screen, _("Applied: {tokens} tokens. U lists it, to undo.", tokens=_tokens(outcome)))
 

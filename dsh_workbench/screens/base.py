@@ -79,5 +79,5 @@ class WorkbenchScreen(Screen[Result]):
             if binding.tooltip and type(node).__module__.startswith("dsh_workbench"):
                 actions.setdefault((node, binding.action), []).append(binding)
         own = {binding.action for binding in Binding.make_bindings(self.BINDINGS)}
-        own_first = sorted(actions.items(), key=lambda action: action[0][1] not in own)
+        own_first = sorted(actions.items(), key=lambda action: (action[0][0] is not self, action[0][1] not in own))
         return [(node, bindings) for (node, _action), bindings in own_first]

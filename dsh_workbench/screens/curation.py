@@ -81,6 +81,21 @@ class CurationScreen(DeskScreen[None]):
         yield self.search
         yield KeyBar()
 
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        needs_draft = action in (
+            "review",
+            "fold",
+            "mark",
+            "edit",
+            "range",
+            "undo",
+            "search",
+            "compact",
+            "view",
+            "dialogue",
+        )
+        return not (needs_draft and self.desk.problem and not self.desk.draft)
+
     def on_mount(self) -> None:
         self.read_log()
 
@@ -132,7 +147,7 @@ class CurationScreen(DeskScreen[None]):
             change(self.draft)
             self.turns.anchor_row = None
             self.refresh_view()
-            self.save_draft()
+            self.call_after_refresh(self.save_draft)
 
     def action_mark(self, tone: Tone) -> None:
         self._change(lambda draft: draft.mark(self.turns.selected_positions, tone))

@@ -53,6 +53,8 @@ class DeskScreen(WorkbenchScreen[Result]):
     def show_title(self, place: str) -> None:
         session = self.desk.session
         state = (_("held by DSH"), "$text-warning") if self.desk.held else (_("free"), "$text-muted")
+        if self.desk.problem:
+            state = (_("damaged"), "$text-error")
         facts = [session.setup.model] if session else []
         right = Content.assemble(state, "  ", (f" {place} ", "bold $text-primary reverse"))
         self.title_bar.show((session and session.title) or self.desk.log.id, facts, right)
@@ -85,8 +87,8 @@ class DeskScreen(WorkbenchScreen[Result]):
         if isinstance(message.result, Refusal):
             self.desk.problem = message.result
         elif self.is_active or self.desk.draft is None:
-            for note in self.desk.adopt(message.result):
-                self.workbench.say(tell(note))
+            if notes := self.desk.adopt(message.result):
+                self.workbench.say("\n".join(map(tell, notes)))
         else:  # a screen above is working on the draft as it is
             self.desk.forget_reading()
         self.redraw()

@@ -22,7 +22,7 @@ from dsh_workbench.widgets.reading_pane import ReadingPane
 
 IN_PLACE_LIMIT = 200_000
 """Characters. Past this a text area makes keys wait."""
-_DIFF_DELAY = 0.2
+_DIFF_DELAY = 0.1
 
 
 class Part(NamedTuple):
@@ -122,8 +122,8 @@ class EditorScreen(WorkbenchScreen[None]):
                 raise edited
             self._set_text(edited)
             self._load()
-            if then_leave:
-                self.action_done()
+        if then_leave:
+            self.action_done()
 
     def action_done(self) -> None:
         self._typed()

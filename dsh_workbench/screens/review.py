@@ -8,6 +8,7 @@ from textual import on, work
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Container
+from textual.widgets import Static
 
 from dsh_workbench.engines.curation.desk import Desk
 from dsh_workbench.engines.curation.draft import Summary
@@ -16,7 +17,7 @@ from dsh_workbench.engines.curation.review import Proposal, Review
 from dsh_workbench.engines.refusal import Refusal, say
 from dsh_workbench.i18n import _
 from dsh_workbench.screens.applying import apply_here, apply_to_new_branch
-from dsh_workbench.screens.choice import Answer, ChoiceScreen
+from dsh_workbench.screens.choice import Answer, ChoiceScreen, confirmation
 from dsh_workbench.screens.desk_screen import DeskScreen
 from dsh_workbench.screens.editor import EditorScreen, Part
 from dsh_workbench.widgets import review_text
@@ -31,7 +32,7 @@ _STREAM_REDRAW_SECONDS = 0.1
 
 
 class ReviewScreen(DeskScreen[bool]):
-    """Dismisses with whether the draft was applied."""
+    """Dismisses with whether the log must be read again."""
 
     ABOUT = (
         "Each change as the model will read it, and last the whole resulting context. Applying backs the log up "
@@ -45,7 +46,7 @@ class ReviewScreen(DeskScreen[bool]):
         Binding("e", "edit(False)", "edit", tooltip="Edit the summary"),
         Binding("E", "edit(True)", "$EDITOR", show=False, tooltip="Edit the summary in $EDITOR"),
         Binding("r", "regenerate", "regenerate", tooltip="Write the summary again"),
-        Binding("o", "digest", "digest", tooltip="Use an offline digest for this summary"),
+        Binding("o", "digest", "offline digest", tooltip="Use an offline digest for this summary"),
         Binding("s", "stop", "stop", show=False, tooltip="Stop every summary that is being written"),
         Binding("d", "dialogue", "dialogue", show=False, tooltip="Summarise from everything, or from dialogue only"),
         Binding("enter", "step", "next", show=False, tooltip="Next change"),
@@ -58,6 +59,8 @@ class ReviewScreen(DeskScreen[bool]):
         self.listing: LineList[Proposal | None] = LineList(partial(review_text.cells, self.review))
         self._is_redraw_due = False
         self._has_writer = False
+        self._banner = Static(classes="banner")
+        self._banner.display = False
 
     @cached_property
     def _writer(self) -> "ReviewWriter":
@@ -69,6 +72,7 @@ class ReviewScreen(DeskScreen[bool]):
     def compose(self) -> ComposeResult:
         yield self.title_bar
         yield self.meter
+        yield self._banner
         yield Container(self.listing, self.pane, classes="split")
         yield KeyBar()
 
@@ -79,7 +83,8 @@ class ReviewScreen(DeskScreen[bool]):
 
     def poll(self) -> None:
         """The plan names its messages by hash, so a session that grows meanwhile needs no reload."""
-        self.desk.poll()
+        self._banner.update(_("The session has changed since this review began. Later turns will stay as they are."))
+        self._banner.display = self.desk.poll() and not self.is_writing
         self.show_title(_("Review"))
 
     def refresh_view(self) -> None:
@@ -112,6 +117,10 @@ class ReviewScreen(DeskScreen[bool]):
 
     @work(group="summaries")
     async def _summarise(self, proposals: Sequence[Proposal], offline: bool = False) -> None:
+        if any(proposal.operation.text and proposal.operation.writer == USER_WRITER for proposal in proposals):
+            question = _("You have edited this summary, and your text will be lost.")
+            if await self.app.push_screen_wait(confirmation(_("Replace it?"), question, _("Yes, replace it"))) != "y":
+                return
         with self.explaining():
             choices = None if offline else await self.write(self._endpoint_choices)
             endpoint = choices.approved(self.desk.bench) if choices else None
@@ -185,11 +194,13 @@ class ReviewScreen(DeskScreen[bool]):
     def action_back(self) -> None:
         if not self.leave_pane():
             self.action_stop()
+            self.review.unmark_rejected()
+            self.save_draft()
             self.dismiss(False)
 
 
 def _consent(choices: "Choices") -> ChoiceScreen:
-    question = _("To write a summary, the text that it replaces is sent to a model, with your key and at your cost.")
+    question = _("To write a summary, the text that it replaces is sent to a model. Its provider may charge you.")
     doubt = _("The log does not say which endpoint this session used. Choose one only if you are sure.")
     answers = [
         Answer(str(number), _("Send it to {host} ({model})", host=endpoint.host, model=endpoint.model))

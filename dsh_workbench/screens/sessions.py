@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass
 from pathlib import PureWindowsPath
 
-from textual import on, work
+from textual import events, on, work
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Horizontal
@@ -32,6 +32,13 @@ class Scanned(Message):
 
 
 class FilterInput(Input):
+    BINDINGS = [Binding("enter", "screen.open", "open", tooltip="Open the session")]
+
+    def on_key(self, event: events.Key) -> None:
+        if event.key == "enter":  # here rather than by its binding, which later keys of a burst would overtake
+            event.stop()
+            self.post_message(self.Submitted(self, self.value))
+
     def check_consume_key(self, key: str, character: str | None) -> bool:
         return character != "?" and super().check_consume_key(key, character)
 
@@ -49,8 +56,8 @@ class SessionsScreen(WorkbenchScreen[None]):
     }
     """
     BINDINGS = [
-        Binding("enter", "open", "open", priority=True, tooltip="Open the session"),
-        Binding("down,ctrl+n", "list('move', 1)", "choose", key_display="↑↓", tooltip="Next session"),
+        Binding("enter", "open", "open", tooltip="Open the session"),
+        Binding("down,ctrl+n", "list('move', 1)", "choose", key_display="↑↓", tooltip="Choose a session"),
         Binding("up", "list('move', -1)", "up", show=False),
         Binding("pagedown", "list('page', 1)", "page down", show=False),
         Binding("pageup", "list('page', -1)", "page up", show=False),
@@ -65,6 +72,7 @@ class SessionsScreen(WorkbenchScreen[None]):
         super().__init__()
         self._entries: list[Entry] | None = None
         self._held: set[Log] = set()
+        self._query = ""
         self._catalog: Catalog | None = None
         self.listing: LineList[tuple[Entry, int]] = LineList(self._cells, self._heading)
 
@@ -85,7 +93,7 @@ class SessionsScreen(WorkbenchScreen[None]):
             self._scan()
 
     def refresh_view(self) -> None:
-        home, query = str(self.workbench.bench.home.root), self.query_one(Input).value
+        home, query = str(self.workbench.bench.home.root), self._query
         self.query_one(Input).placeholder = _("Type to filter by title, workspace, model or id")
         entries = self._entries or []
         unread = sum(self._needs_reading(entry, self._held) for entry in entries)
@@ -107,9 +115,11 @@ class SessionsScreen(WorkbenchScreen[None]):
         self.listing.set_title(f"{_('Sessions')} · {len(rows)}")
 
     @on(Input.Changed)
-    def _filter(self) -> None:
-        self.refresh_view()
-        self.listing.move_to(0)
+    def _filter(self, event: Input.Changed) -> None:
+        if event.value != self._query:
+            self._query = event.value
+            self.refresh_view()
+            self.listing.move_to(0)
 
     @on(LineList.Moved)
     def _show_details(self) -> None:
@@ -121,6 +131,7 @@ class SessionsScreen(WorkbenchScreen[None]):
             details = Content.assemble(visible(" · ".join(filter(None, facts))), (f"\n{problem}", "$text-error"))
         self.query_one("#details", Static).update(details, layout=False)
 
+    @on(Input.Submitted)
     @on(LineList.Activated)
     def action_open(self) -> None:
         if row := self.listing.current:
@@ -183,9 +194,9 @@ class SessionsScreen(WorkbenchScreen[None]):
         return self.has_class("-wide")
 
     def _columns(self, *values: tuple[str, str]) -> list[Cell]:
-        widths = (0, 20, 11, 8, 7, 18, 8) if self._is_wide else (0, 10, 10, 8, None, 6, 7)
+        widths = (0, 20, 11, 8, 7, 18, 8) if self._is_wide else (0, 9, 10, 8, None, 8, 7)
         cells = []
         for (text, ink), width, right in zip(values, widths, (0, 0, 1, 1, 1, 0, 0), strict=True):
             if width is not None:
-                cells += [Cell(text, ink, width, bool(right)), Cell("  ")]
+                cells += [Cell(text, ink, width, bool(right)), Cell("  " if self._is_wide else " ")]
         return cells[:-1]

@@ -40,6 +40,7 @@ class Canvas(ScrollView, can_focus=True):
         &:light:blur { border: round $panel-darken-2; }
 
         & > .ink--muted { color: $foreground 58%; }
+        &:light > .ink--muted { color: $foreground 72%; }
         & > .ink--strong { text-style: bold; }
         & > .ink--keep { color: $text-success; }
         & > .ink--summarise { color: $text-warning; }
@@ -57,17 +58,33 @@ class Canvas(ScrollView, can_focus=True):
     }
     """
 
+    def __init__(self, id: str | None = None) -> None:
+        super().__init__(id=id)
+        self._inks: dict[str, Style] = {}
+        self._title = ""
+
+    def notify_style_update(self) -> None:
+        super().notify_style_update()
+        self._inks.clear()
+
+    @property
+    def paper(self) -> Style:
+        """`rich_style`, which is too slow to work out for every cell."""
+        if "paper" not in self._inks:
+            self._inks["paper"] = self.rich_style
+        return self._inks["paper"]
+
     def ink(self, name: str) -> Style:
         """The named style, with no background unless it sets its own."""
-        if not name:
-            return Style.null()
-        style = self.get_component_rich_style(f"ink--{name}")
-        if style.bgcolor != self.rich_style.bgcolor:
-            return style
-        return style.without_color + Style(color=style.color)
+        if name not in self._inks:
+            style = self.get_component_rich_style(f"ink--{name}") if name else Style.null()
+            has_own_ground = style.bgcolor != self.paper.bgcolor
+            self._inks[name] = style if has_own_ground else style.without_color + Style(color=style.color)
+        return self._inks[name]
 
     def set_title(self, title: str) -> None:
-        self.border_title = Content(visible(title))
+        if title != self._title:  # setting it repaints the whole panel
+            self._title, self.border_title = title, Content(visible(title))
 
     def blank(self, width: int) -> Strip:
-        return Strip([Segment(" " * width, self.rich_style)], width)
+        return Strip([Segment(" " * width, self.paper)], width)

@@ -22,7 +22,7 @@ _LOST_PROMPTS_SHOWN = 20
 def summary(entry: Entry) -> str:
     if isinstance(entry, Backup):
         moments = {"undo": _("before an undo"), "restore": _("before a restore")}
-        return f"{moments.get(entry.before) or _('before a change')}, {figures.size(entry.size)}"
+        return f"{moments.get(entry.before) or _('before a change')} · {figures.size(entry.size)}"
     effects = entry.effects if isinstance(entry, Change) else Counter(op.action for op in entry.plan.operations)
     return ", ".join(figures.term(effect) + (f" ×{n}" if n > 1 else "") for effect, n in effects.items())
 
@@ -35,7 +35,7 @@ def cells(session: Session | None, entry: Entry, now: int) -> list[Cell]:
         label = Cell(_("queued"), "summarise", 11)
         state = Cell(_("stale"), "drop") if entry.failure else Cell(_("waiting"), "summarise")
     else:
-        name = f"#{entry.seq} "
+        name = "" if entry.undone else f"#{entry.seq} "
         label = (
             Cell(_("you"), "prompt", 11)
             if entry.author == WORKBENCH
@@ -104,4 +104,4 @@ def loss(lost: Loss | None) -> str:
         return f"{_('The log cannot be read, so everything since the backup counts as lost.')}\n\n{safety}"
     counts = _("Messages lost: {messages}. Changes lost: {changes}.", messages=lost.messages, changes=lost.changes)
     prompts = [f"  › {one_line(prompt, 60)}" for prompt in lost.prompts[:_LOST_PROMPTS_SHOWN]]
-    return "\n".join([f"{counts} {safety}", *([""] if prompts else []), *prompts])
+    return "\n".join([counts, *prompts, "", safety])

@@ -142,7 +142,7 @@ class LineList(Canvas, Generic[Row], inherit_bindings=False):
         return self._strip([Cell(mark, "prompt"), *self._cells(self.rows[index])], width, ground)
 
     def _strip(self, cells: Sequence[Cell], width: int, ground: str = "") -> Strip:
-        base = self.rich_style + self.ink(ground)
+        base = self.paper + self.ink(ground)
         segments = [Segment(text, base + self.ink(ink)) for text, ink in lay_out(cells, width)]
         return Strip(segments).adjust_cell_length(width, base)
 

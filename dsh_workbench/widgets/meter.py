@@ -41,7 +41,9 @@ class Meter(Bar):
                 " " + (_("of {window} tokens", window=count(self._window)) if self._window else _("tokens")),
                 "$text-muted",
             ),
-            Content.styled(f"  {change:+.0%}" if change else "", "$text-success" if change < 0 else "$text-warning"),
+            Content.styled(
+                f"  {change:+.0%}" if abs(change) >= 0.005 else "", "$text-success" if change < 0 else "$text-warning"
+            ),
         ]
         left = Content.assemble(*parts)
         room = self.size.width - left.cell_length - 2

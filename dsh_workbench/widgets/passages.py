@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import PurePath
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from rich.console import RenderableType
 from rich.style import Style
@@ -35,7 +35,13 @@ def _wrappable(safe_text: str) -> str:
 @dataclass(frozen=True)
 class Pen:
     ink: Callable[[str], Style]
-    code_theme: str
+    code_theme: str | None
+    """None without colour, where some of a theme's would be too dark to read."""
+
+    def syntax_theme(self) -> Any:
+        from rich.syntax import ANSISyntaxTheme
+
+        return self.code_theme or ANSISyntaxTheme({})
 
 
 @dataclass(frozen=True)
@@ -66,7 +72,7 @@ def code(text: str, language: str) -> list[Passage]:
 
         if not (lexer := _lexer(language)):
             return Text(_wrappable(visible(part)))
-        highlighted = Syntax("", lexer, theme=pen.code_theme).highlight(visible(part))
+        highlighted = Syntax("", lexer, theme=pen.syntax_theme()).highlight(visible(part))
         highlighted.no_wrap = False
         return highlighted
 
@@ -132,7 +138,7 @@ def _cut(text: str, separator: str) -> Iterator[str]:
 def _draw_markdown(text: str, pen: Pen) -> RenderableType:
     from rich.markdown import Markdown  # with Pygments, 60 ms that the first rows should not wait for
 
-    document = Markdown("", code_theme=pen.code_theme, hyperlinks=False)
+    document = Markdown("", code_theme=pen.syntax_theme(), hyperlinks=False)
     document.parsed = _parser().parse(visible(text))
     for token in document.parsed:
         for child in token.children or ():

@@ -68,12 +68,14 @@ class ReadingPane(Canvas, inherit_bindings=False):
         self._scroll_to_line(self._tops[-1])
 
     def render_line(self, y: int) -> Strip:
-        y += self.scroll_offset.y
+        return self._highlighted(self._line(y + self.scroll_offset.y))
+
+    def _line(self, y: int) -> Strip:
         while y < self._tops[-1] and self._width:
             index = bisect_right(self._tops, y) - 1
             strips = self._strips(index)
             if y < self._tops[index + 1]:
-                return self._highlighted(strips[y - self._tops[index]])
+                return strips[y - self._tops[index]]
         return self.blank(self._width)
 
     def _show_pending(self) -> None:
@@ -83,8 +85,11 @@ class ReadingPane(Canvas, inherit_bindings=False):
         is_new = (subject, query) != (self._subject, self._query)
         self._pending, self._subject, self._query, self.passages = None, subject, query, passages()
         self._start_over()
-        if is_new:
-            self._scroll_to_line(max(self._first_match() - 2, 0))
+        top = max(self._first_match() - 2, 0) if is_new else self.scroll_offset.y
+        for y in range(top, top + self.size.height):  # now, so that heights settle before the one paint
+            self._line(y)
+        if top != self.scroll_offset.y:
+            self._scroll_to_line(top)
 
     def _start_over(self) -> None:
         self._width = width = self.scrollable_content_region.width
@@ -103,11 +108,12 @@ class ReadingPane(Canvas, inherit_bindings=False):
     def _strips(self, index: int) -> list[Strip]:
         if index not in self._laid_out:
             passage, console = self.passages[index], self.app.console
-            pen = Pen(self.ink, "ansi_dark" if self.app.current_theme.dark else "ansi_light")
+            code_theme = "ansi_dark" if self.app.current_theme.dark else "ansi_light"
+            pen = Pen(self.ink, None if self.app.no_color else code_theme)
             with console.use_theme(self._markdown_theme()):
                 options = console.options.update(width=max(self._width, 2), height=None)
                 lines = console.render_lines(passage.draw(passage.text, pen), options)
-            base = self.rich_style
+            base = self.paper
             styled = [
                 Strip(Segment(text.replace(SOFT_BREAK, ""), base + style) for text, style, _ in row) for row in lines
             ]

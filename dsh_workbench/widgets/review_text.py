@@ -53,14 +53,15 @@ def details(review: Review, proposal: Proposal | None) -> list[Passage]:
         return [*notes, message_text.heading(node, call), *message_text.changes(node.content, proposal.content)]
     message = {"role": "user", "source": {"kind": "compact-checkpoint" if proposal.is_summary else ""}}
     replacement = Node(node.seq, node.turn, {**message, "content": proposal.content})
-    new = [line((_("The model will read"), "keep")), *message_text.body(replacement), GAP] if proposal.content else []
+    shows_new = proposal.content and proposal.is_included
+    new = [line((_("The model will read"), "keep")), *message_text.body(replacement), GAP] if shows_new else []
     old = (
         message_text.conversation(proposal.sources)
         if not call
         else [message_text.heading(node, call), *message_text.body(node, call)]
     )
     heading = line((_("In place of these messages ({n})", n=len(proposal.nodes)), "drop"))
-    return [*notes, *([GAP] if notes else []), *new, heading, *old]
+    return [*notes, *([GAP] if notes else []), *new, *([heading] if proposal.is_included else []), *old]
 
 
 def _status(proposal: Proposal) -> tuple[str, str, str]:

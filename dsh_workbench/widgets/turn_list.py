@@ -55,7 +55,7 @@ class TurnList(LineList[Row]):
     def show(self, draft: Draft) -> None:
         previous, self._draft = self._draft, draft
         if previous is None or previous.outline is not draft.outline:
-            self._rebuild(previous and self._same_place(previous))
+            self._rebuild(self._same_place(previous) if previous else None)
         self.refresh()
 
     def set_dialogue_only(self, dialogue_only: bool) -> None:
@@ -157,7 +157,7 @@ class TurnList(LineList[Row]):
             Cell(" "),
             badge,
             Cell(term(standing), "muted" if is_default else _INK_OF_STANDING.get(standing, standing), 9),
-            Cell(count(sum(outline.tokens[positions.start : positions.stop])), "muted", 6, right=True),
+            Cell(count(draft.tokens_of(positions)), "muted", 6, right=True),
         ]
 
     def _preview(self, position: int) -> str:

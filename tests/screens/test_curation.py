@@ -40,8 +40,9 @@ async def test_a_range_of_turns_becomes_one_change(demo):
 
 async def test_what_cannot_be_done_says_why(demo):
     async with running(demo, CODING) as ui:
-        await ui.press("enter", "g", "D", "e", "M")
-        for reason in ("Nothing to review", "always stay", "DSH regenerates", "Only tool output"):
+        await ui.press("g")
+        for key, reason in {"enter": "to review", "D": "always stay", "e": "regenerates", "M": "Only tool"}.items():
+            await ui.press(key)
             assert reason in ui.notices
         assert actions(ui) == []
 
@@ -100,6 +101,18 @@ async def test_a_draft_is_saved_at_once_and_comes_back(demo):
             assert "Your draft is back" in second.notices
 
 
+async def test_two_windows_do_not_overwrite_each_others_draft(demo):
+    async with running(demo, CODING) as first:
+        async with running(demo, CODING) as second:
+            await second.press("e", "x", "escape")
+        await first.press("j", "D")
+    async with running(demo, CODING) as ui:
+        assert actions(ui) == ["edit", "drop"]
+        await ui.press("X")
+    async with running(demo, CODING) as ui:
+        assert actions(ui) == []
+
+
 async def test_a_draft_follows_a_changing_log_and_names_the_marks_it_lost(demo):
     async with running(demo, CODING) as ui:
         await ui.press("j", "S", "j", "D")
@@ -118,7 +131,7 @@ async def test_a_draft_follows_a_changing_log_and_names_the_marks_it_lost(demo):
 async def test_an_unreadable_draft_is_set_aside_not_overwritten(demo):
     async with running(demo, CODING) as ui:
         await ui.press("D")
-    (path,) = (demo.data_folder / "drafts").iterdir()
+    (path,) = demo.data_folder.glob("drafts/*/*")
     path.write_text("{half")
     async with running(demo, CODING) as ui:
         await ui.press("S")

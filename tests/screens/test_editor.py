@@ -75,7 +75,7 @@ async def test_the_external_editor_edits_and_its_failure_changes_nothing(demo, t
         demo.environ["VISUAL"] = str(tmp_path / "missing-editor")
         await ui.press("E")
         assert "Set EDITOR" in ui.notices
-        await ui.press("escape")
+        await ui.until(lambda: ui.screen_name == "CurationScreen")
         demo.environ["VISUAL"] = f"{sys.executable} {script}"
         await ui.press("E")
         await ui.until(lambda: ui.screen_name == "CurationScreen")

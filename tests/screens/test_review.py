@@ -139,3 +139,21 @@ async def test_a_queued_change_can_be_cancelled(demo):
         with locked(log):
             await ui.press("D", "enter", "a", "w", "U", "u", "y")
             assert ui.screen.listing.rows == []
+
+
+async def test_a_rejection_holds_after_leaving_the_review(demo):
+    async with running(demo, CODING) as ui:
+        await ui.press("D", "j", "M", "j", "e", "x", "escape", "enter", "x", "j", "x", "j", "x", "escape")
+        assert list(ui.screen.draft.operations()) == []
+        await ui.press("u")
+        assert len(list(ui.screen.draft.operations())) == 3
+
+
+async def test_a_summary_that_the_user_edited_is_not_replaced_unasked(demo):
+    async with running(demo, CODING) as ui:
+        await ui.press("S", "enter")
+        await ui.sees("An offline digest")
+        await ui.press("e", "x", "escape", "o")
+        await ui.sees("your text will be lost")
+        await ui.press("n")
+        assert "Written by you" in ui.text

@@ -90,7 +90,7 @@ def test_with_two_profiles_only_the_named_host_is_sent_to(apply, endpoint, other
 
 def test_offline_sends_nothing_and_labels_its_digests(apply, endpoint, summaries):
     assert "extractive digests" in apply("--offline").stderr
-    assert ["not written by a model" in text for text in summaries()] == [True, True]
+    assert [text.splitlines()[1][:4] for text in summaries()] == ["Extr", "离线摘录"]
     assert endpoint.requests == []
 
 

@@ -38,22 +38,14 @@ class Desk:
 
     def adopt(self, outline: Outline) -> list[Phrase]:
         """Moves the draft onto a fresh reading. Returns what the user should hear about that."""
-        notes = []
         self.problem = None
         if self.draft:
             self.draft = self._store.carry_over(self.draft, outline)
             return []
-        try:
-            self.draft = self._store.load(outline)
-            if self.draft.marks.tones or self.draft.marks.edits or self.draft.marks.compacting:
-                notes.append(say("Your draft is back as you left it."))
-        except Refusal:
-            self.draft = Draft(outline)
-            notes.append(
-                say("The saved draft could not be read. It was moved to {path}.", path=self._store.set_aside())
-            )
+        self.draft, set_aside = self._store.load(outline)
         self._saved = self._state()
-        return notes
+        notes = [say("The saved draft could not be read. It was moved to {path}.", path=str(p)) for p in set_aside]
+        return [*notes, say("Your draft is back as you left it.")] if any(self.draft.operations()) else notes
 
     def forget_reading(self) -> None:
         """Call instead of `adopt`, so that `poll` asks for another."""

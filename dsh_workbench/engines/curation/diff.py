@@ -20,7 +20,21 @@ def word_diff(old: str, new: str) -> list[Piece]:
         words = [(same, before, after)] if same else _stretches(_WORD.findall(before), _WORD.findall(after))
         for unchanged, removed, added in words:
             pieces += [("same", added)] if unchanged else [("removed", removed), ("added", added)]
-    return [piece for piece in pieces if piece[1]]
+    return _joined([piece for piece in pieces if piece[1]])
+
+
+def _joined(pieces: list[Piece]) -> list[Piece]:
+    """Changes with only a space between them read better as one."""
+    result: list[Piece] = []
+    removed = added = ""
+    for index, (kind, text) in enumerate([*pieces, ("same", "")]):
+        if kind != "same" or (text == " " and (removed or added) and index < len(pieces) - 1):
+            removed += text if kind != "added" else ""
+            added += text if kind != "removed" else ""
+        else:
+            result += [("removed", removed), ("added", added), ("same", text)]
+            removed = added = ""
+    return [piece for piece in result if piece[1]]
 
 
 def _shared_start(old: Sequence[str], new: Sequence[str]) -> int:

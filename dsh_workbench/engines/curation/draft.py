@@ -1,7 +1,7 @@
 """Marks and edits that are not applied yet, and the operations that they add up to."""
 
 from collections import deque
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import Any, Literal
 
@@ -93,6 +93,18 @@ class Draft:
             edits={seq: texts for seq, texts in self.marks.edits.items() if seq not in chosen},
         )
 
+    def withdraw(self, operations: Iterable[tuple[Operation, Sequence[Node]]]) -> None:
+        tones, edits = self.marks.tones.copy(), self.marks.edits
+        for operation, nodes in operations:
+            if operation.block is not None:
+                edits = self._with_edit(edits, nodes[0], {operation.block: ""})
+            elif operation.action == "mask":
+                del tones[operation.first]
+            else:
+                for position in (self.outline.position_of[node.seq] for node in nodes):
+                    tones[self.outline.nodes[self.outline.leads[position]].seq] = "keep"
+        self._change(tones=tones, edits=edits)
+
     def clear_all(self) -> None:
         self._change(tones={}, edits={}, compacting=False)
 
@@ -157,6 +169,13 @@ class Draft:
         if self.standings[position] == "mask":
             return node.with_content(wording.mask_stub(self.outline.calls[node.seq]))
         return self.edited(position)
+
+    def tokens_of(self, positions: range) -> int:
+        """With staged edits, but before any tone."""
+        nodes, tokens = self.outline.nodes, self.outline.tokens
+        return sum(
+            content_tokens(self.edited(p).content) if nodes[p].seq in self.marks.edits else tokens[p] for p in positions
+        )
 
     def turn_standing(self, positions: range) -> Standing | Literal["mixed"]:
         nodes = self.outline.nodes

@@ -1,5 +1,7 @@
 """Keeps a session's draft on disk, and carries it over to the session as it is now."""
 
+from contextlib import suppress
+from pathlib import Path
 from threading import Lock
 
 import msgspec
@@ -10,7 +12,7 @@ from dsh_workbench.engines.curation.plan import fingerprint
 from dsh_workbench.engines.describe import full_text, one_line
 from dsh_workbench.engines.log.context import Node
 from dsh_workbench.engines.log.home import Log
-from dsh_workbench.engines.refusal import refusing_os_errors, say
+from dsh_workbench.engines.refusal import Refusal, refusing_os_errors, say
 from dsh_workbench.engines.storage import load_record, save_record
 from dsh_workbench.engines.workbench import Workbench
 
@@ -24,18 +26,27 @@ class _Stored(msgspec.Struct, frozen=True):
 
 
 class DraftStore:
+    """Each window saves a file of its own, and the next to open merges them, so that none overwrites another's."""
+
     def __init__(self, bench: Workbench, log: Log) -> None:
-        self.path = bench.data_folder / "drafts" / f"{log.key}.json"
+        self._folder = bench.data_folder / "drafts" / log.key
+        self._path = self._folder / f"{bench.new_id()}.json"
+        self._merged: dict[Path, int] = {}
         self._saving = Lock()
         self._described: dict[int, tuple[Node, tuple[str, str]]] = {}
 
-    def load(self, outline: Outline) -> Draft:
-        stored = load_record(self.path, _Stored)
-        return self._fit(stored, outline) if stored else Draft(outline)
-
-    def set_aside(self) -> str:
-        """Moves an unreadable draft out of the way, and returns where to."""
-        return str(self.path.replace(self.path.with_suffix(f".{self.path.stat().st_mtime_ns}.unreadable")))
+    def load(self, outline: Outline) -> tuple[Draft, list[Path]]:
+        """Also returns where any unreadable draft was moved to."""
+        draft, set_aside = Draft(outline), []
+        with suppress(OSError):
+            for changed_at, path in sorted((path.stat().st_mtime_ns, path) for path in self._folder.glob("*.json")):
+                try:
+                    if stored := load_record(path, _Stored):
+                        draft = _merge(draft, self._fit(stored, outline))
+                        self._merged[path] = changed_at
+                except Refusal:
+                    set_aside.append(path.replace(path.with_suffix(".unreadable")))
+        return draft, set_aside
 
     def carry_over(self, draft: Draft, outline: Outline) -> Draft:
         fitted = self._fit(self._stored(draft), outline)
@@ -44,12 +55,16 @@ class DraftStore:
 
     def save(self, draft: Draft) -> None:
         """Safe to call from any thread: the last call to finish writes the newest marks."""
-        with self._saving:
+        with self._saving, refusing_os_errors("write-failed", self._path, say("Check the folder's permissions.")):
             if draft.is_blank:
-                with refusing_os_errors("write-failed", self.path, say("Check the folder's permissions.")):
-                    self.path.unlink(missing_ok=True)
+                self._path.unlink(missing_ok=True)
             else:
-                save_record(self.path, self._stored(draft))
+                save_record(self._path, self._stored(draft))
+            while self._merged:
+                path, changed_at = self._merged.popitem()
+                with suppress(FileNotFoundError):
+                    if path.stat().st_mtime_ns == changed_at:  # or its window has saved more since
+                        path.unlink()
 
     def _stored(self, draft: Draft) -> _Stored:
         marks, outline = draft.marks, draft.outline
@@ -84,3 +99,18 @@ class DraftStore:
                 draft.lost += [LostMark(seq, marks.tones[seq], first_words)] if seq in marks.tones else []
                 draft.lost += [LostMark(seq, "edit", text) for text in marks.edits.get(seq, {}).values()]
         return draft
+
+
+def _merge(older: Draft, newer: Draft) -> Draft:
+    old, new = older.marks, newer.marks
+    edits = {seq: old.edits.get(seq, {}) | new.edits.get(seq, {}) for seq in old.edits | new.edits}
+    merged = Draft(newer.outline, msgspec.structs.replace(new, tones=old.tones | new.tones, edits=edits))
+    overruled = [
+        LostMark(seq, "edit", text)
+        for seq, texts in old.edits.items()
+        for block, text in texts.items()
+        if edits[seq][block] != text
+    ]
+    merged.summaries = older.summaries | newer.summaries
+    merged.lost = list(dict.fromkeys([*older.lost, *newer.lost, *overruled]))
+    return merged

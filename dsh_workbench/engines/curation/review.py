@@ -87,6 +87,11 @@ class Review:
             )
         return Plan(plan_id, tuple(replace(p.operation, expect=fingerprint(p.nodes)) for p in included))
 
+    def unmark_rejected(self) -> None:
+        """Takes the rejected changes out of the draft, as one step that can be undone."""
+        rejected = [proposal for proposal in self.proposals if proposal.rejected]
+        self.draft.withdraw([(proposal.operation, proposal.nodes) for proposal in rejected])
+
     def result(self) -> list[Node]:
         """The context that the accepted, finished changes leave."""
         ready = tuple(p.operation for p in self.proposals if p.is_included and p.state == "ready")

@@ -3,33 +3,38 @@
 from collections.abc import Sequence
 
 from dsh_workbench.engines.curation.draft import Summary
-from dsh_workbench.engines.curation.outline import is_summary
+from dsh_workbench.engines.curation.outline import is_dialogue, is_summary
 from dsh_workbench.engines.curation.wording import unframed_summary
 from dsh_workbench.engines.describe import one_line
 from dsh_workbench.engines.log.context import Node
-from dsh_workbench.engines.summary.transcript import with_file_list, without_file_list
+from dsh_workbench.engines.summary.transcript import is_chinese, with_file_list, without_file_list
+from dsh_workbench.engines.tokens import span_tokens
 
+_SHORTEST_QUOTE, _LONGEST_QUOTE = 40, 600
 DIGEST_WRITER = ("dsh-workbench", "extractive-digest")
-_LABEL = "Extractive digest (quotes, not written by a model):"
+_ENGLISH = {
+    "label": "Extractive digest (quotes, not written by a model):",
+    "user": "User: ",
+    "assistant": "Assistant: ",
+}
+_CHINESE = {"label": "离线摘录（原文片段，并非模型撰写）：", "user": "用户：", "assistant": "助手："}
 
 
 def digest(nodes: Sequence[Node]) -> Summary:
     """Quotes each prompt, and the last reply before the next one. Earlier summaries stay whole."""
-    lines = [_LABEL]
-    answering = False
-    for node in nodes:
-        if is_summary(node):
-            lines.append(without_file_list(unframed_summary(node.text)).removeprefix(_LABEL).strip())
-            answering = False
-        elif node.is_prompt and node.text.strip():
-            lines.append(f"- User: {_quote(node.text)}")
-            answering = False
-        elif node.role == "assistant" and node.text.strip():
-            lines[len(lines) - answering :] = [f"- Assistant: {_quote(node.text)}"]
-            answering = True
-    return Summary(with_file_list("\n".join(lines), nodes), DIGEST_WRITER)
+    said: list[Node] = []
+    for node in filter(is_dialogue, nodes):
+        if said and node.role == said[-1].role == "assistant":
+            said.pop()
+        said.append(node)
+    # A third of the span's tokens, shared out, at the 0.6 a character that Chinese takes.
+    length = max(_SHORTEST_QUOTE, min(span_tokens(nodes) * 5 // (9 * len(said) or 1), _LONGEST_QUOTE))
+    words = _CHINESE if is_chinese(nodes) else _ENGLISH
+    lines = [_line(node, length, words) for node in said if node.text.strip()]
+    return Summary(with_file_list("\n".join([words["label"], *lines]), nodes), DIGEST_WRITER)
 
 
-def _quote(text: str) -> str:
-    """Up to a third of a long text, so that a digest of plain dialogue still saves something."""
-    return one_line(text, max(60, min(len(text) // 3, 400)))
+def _line(node: Node, length: int, words: dict[str, str]) -> str:
+    if is_summary(node):
+        return without_file_list(unframed_summary(node.text)).removeprefix(words["label"]).strip()
+    return f"- {words[node.role]}{one_line(node.text, length)}"

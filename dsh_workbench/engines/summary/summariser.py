@@ -1,7 +1,6 @@
 """Summarises a span with a model: in pieces that fit, side by side, then merged."""
 
 import asyncio
-import re
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 
@@ -33,7 +32,6 @@ _MERGE = """\
 These are notes on consecutive parts of one conversation, oldest first. Join them into one set of notes. Where they \
 disagree, the later part holds. Keep every name, path, number, decision and open task; say each thing once; add \
 nothing. Answer with the notes alone, in Markdown, in at most {tokens} tokens. {language}"""
-_HAN, _KANA, _LATIN_WORD = re.compile("[\u4e00-\u9fff]"), re.compile("[\u3040-\u30ff]"), re.compile("[A-Za-z]+")
 _SMALLEST_PIECE = 500
 
 
@@ -103,7 +101,6 @@ async def open_summariser(bench: Workbench, endpoint: Endpoint, setup: Setup) ->
 
 def _language_rule(nodes: Sequence[Node]) -> str:
     """Models drift into the language of their instructions and of tool output, so Chinese is asked for by name."""
-    said = "".join(node.text[:2000] for node in nodes if node.is_prompt) or "".join(node.text[:200] for node in nodes)
-    if len(_HAN.findall(said)) > len(_LATIN_WORD.findall(said)) and not _KANA.search(said):
+    if transcript.is_chinese(nodes):
         return "The user writes Chinese: write in Chinese (用中文写)."
     return "Write in the language that the user writes in."

@@ -10,6 +10,7 @@ from dsh_workbench.engines.tokens import text_tokens
 
 FILES_HEADING = "Files touched (from the tool calls):"
 _FILE_LIST = re.compile(rf"^{re.escape(FILES_HEADING)}\n((?:- .+\n?)+)", re.MULTILINE)
+_HAN, _KANA, _LATIN_WORD = re.compile("[\u4e00-\u9fff]"), re.compile("[\u3040-\u30ff]"), re.compile("[A-Za-z]+")
 _MAX_FILES = 200
 _TOOL_CHARACTERS = 12_000
 
@@ -53,6 +54,11 @@ def with_file_list(summary: str, nodes: Sequence[Node]) -> str:
     listed = [f"- {path}" for path in list(paths)[-_MAX_FILES:]]
     body = without_file_list(summary)
     return "\n".join([body, "", FILES_HEADING, *listed]) if listed else body
+
+
+def is_chinese(nodes: Sequence[Node]) -> bool:
+    said = "".join(node.text[:2000] for node in nodes if node.is_prompt) or "".join(node.text[:200] for node in nodes)
+    return len(_HAN.findall(said)) > len(_LATIN_WORD.findall(said)) and not _KANA.search(said)
 
 
 def without_file_list(text: str) -> str:
