@@ -78,7 +78,8 @@ def breakdown(context: Sequence[Node], setup: Setup) -> Breakdown:
                     tokens -= share
             kinds["text"] += tokens
         else:
-            kinds["text" if node.is_prompt else "system" if node.role == "system" else "injected"] += tokens
+            named = {"system-prompt": "system", "compact-checkpoint": "summaries"}
+            kinds["text" if node.is_prompt else named.get(node.source, "injected")] += tokens
     return Breakdown(+kinds, +tools)
 
 

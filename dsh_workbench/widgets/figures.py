@@ -27,6 +27,7 @@ _TERMS = {
     "text": say("text"),
     "injected": say("injected"),
     "system": say("system"),
+    "summaries": say("summaries"),
     "definitions": say("tool list"),
 }
 

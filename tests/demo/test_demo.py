@@ -17,10 +17,6 @@ NOW = 1_780_000_000_000
 HEALTHY = ["invoice-rounding", "credit-note-check", "lighthouse", "release-notes"]
 
 
-def conversation(request):
-    return [entry for entry in request["messages"] if entry["role"] != "system"]
-
-
 @pytest.fixture
 def demo(tmp_path):
     return demo_workbench(tmp_path, lambda: NOW)
@@ -74,6 +70,6 @@ def test_dsh_resumes_each_healthy_sample_twice_and_sends_what_request_prints(tmp
         with Dsh(home.root) as dsh:
             for name in HEALTHY:
                 printed = json.loads(CliRunner().invoke(root, ["request", name, "--home", str(home.root)]).stdout)
-                assert conversation(dsh.next_request(name)) == conversation(printed), name
+                assert dsh.next_request(name)["messages"] == printed["messages"], name
             with pytest.raises(Exception, match="plugin:bookmarks/added"):
                 dsh.resume("plugin-trial")

@@ -48,6 +48,7 @@ class Session:
         self.flaws: list[Refusal] = []
         """Damage that does not stop us reading or branching, but does stop a write in place."""
         self._has_system_head = False
+        self._first_prompt = ""
 
     @property
     def id(self) -> str:
@@ -69,8 +70,7 @@ class Session:
 
     @property
     def title(self) -> str:
-        first_prompt = (node.text.strip()[:80] for node in self.context if node.is_prompt)
-        return self.setup.title or next(first_prompt, "")
+        return self.setup.title or self._first_prompt
 
     def copy(self) -> "Session":
         twin = copy(self)
@@ -112,7 +112,9 @@ class Session:
         """Puts a message into the context as its row's `surfaceOp` says."""
         operation = event.surface_op
         if operation == "append":
-            self.surface.append(Node(event.seq, self.lifecycle.last_turn or 1, message))
+            self.surface.append(node := Node(event.seq, self.lifecycle.last_turn or 1, message))
+            if not self._first_prompt and node.is_prompt:
+                self._first_prompt = node.text.strip()[:80]
             return
         hidden = self.surface.span(operation["startSeq"], operation["endSeq"], event.seq)
         if self.is_current_format:
@@ -139,6 +141,8 @@ class Session:
                 for block in message["content"]:
                     if block["type"] == "tool-call":
                         lifecycle.announce_call(event, block)
+            elif role == "developer":
+                self.setup = self.setup.after(event.type, event.seq, message)
             elif role == "system" and not self._has_system_head:
                 if self.surface.head() is not None:
                     raise damaged("The context does not start with its system message (row {seq}).", seq=event.seq)

@@ -25,6 +25,12 @@ class Setup(msgspec.Struct, frozen=True):
     request_context: Json = {}
     series_start: int = 0
     """DSH sends no developer message from before this seq."""
+    declared: dict[str, Json] = {}
+    """The tools of this series, by name."""
+    offered: frozenset[str] = frozenset()
+    """Those that it began with, which no addition announces again."""
+    tool_updates: tuple[int, ...] = ()
+    """The developer messages of this series. Once one of them is hidden, DSH sends none."""
     modes: dict[str, Json] = {}
     """The latest data of each of `MODES`, oldest first."""
     goal: tuple[Json, ...] = ()
@@ -52,8 +58,14 @@ class Setup(msgspec.Struct, frozen=True):
             changes |= {"provider": str(route["provider"]), "model": str(route["model"])}
         if kind == "request/header":
             changes["request_header"] = data["header"]
-            if data.get("reason") == "series" or data.get("startsSeries"):
-                changes["series_start"] = seq
+            tools = {tool["name"]: tool for tool in data["header"].get("tools") or ()}
+            redeclares = any(self.declared.get(name, tool) != tool for name, tool in tools.items())
+            if data.get("reason") == "series" or data.get("startsSeries") or redeclares or not self.request_header:
+                changes |= {"series_start": seq, "declared": tools, "offered": frozenset(tools), "tool_updates": ()}
+            else:
+                changes["declared"] = self.declared | tools
+        elif kind == "developer/message":
+            changes["tool_updates"] = (*self.tool_updates, seq)
         elif kind == "request/context":
             changes["request_context"] = {**data}  # raises if it is no object
         elif kind == "session/title":

@@ -15,11 +15,12 @@ def sent_nodes(context: Sequence[Node], setup: Setup) -> list[Node]:
     leading = len(nodes)
     if setup.system_in_history:
         leading = next((index for index, node in enumerate(nodes) if node.role not in ("system", "developer")), leading)
-    replaced = {node.seq for node in [node for node in nodes[:leading] if node.role == "system"][:-1]}
+    replaced = {id(node) for node in [node for node in nodes[:leading] if node.role == "system"][:-1]}
+    takes_updates = {node.seq for node in nodes if node.role == "developer"}.issuperset(setup.tool_updates)
     return [
         node
         for node in nodes
-        if node.seq not in replaced and (node.role != "developer" or _developer_blocks(node, setup))
+        if id(node) not in replaced and (node.role != "developer" or (takes_updates and _developer_blocks(node, setup)))
     ]
 
 
@@ -112,5 +113,5 @@ def _developer_blocks(node: Node, setup: Setup) -> list[Json]:
         if block["type"] == "tool-addition"
         else block
         for block in node.content
-        if block["type"] == "tool-addition" or block.get("text")
+        if (block["type"] == "tool-addition" and block.get("toolName") not in setup.offered) or block.get("text")
     ]
