@@ -57,6 +57,11 @@ def full_text(node: Node) -> str:
     return "\n".join(map(block_text, node.content))
 
 
+def first_words(node: Node) -> str:
+    text = node.text or ", ".join(map(call_label, node.calls))
+    return one_line(text or " ".join(map(block_text, (node.content or node.original or ())[:1])), 160)
+
+
 def search_pattern(query: str) -> re.Pattern[str]:
     return re.compile(re.escape(query), re.IGNORECASE)
 

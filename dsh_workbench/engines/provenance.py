@@ -16,6 +16,7 @@ def provenance(node: Node) -> list[Phrase]:
     effects = {
         "edit": say("edited by {author}", author=author),
         "mask": say("masked by {author}", author=author),
+        "filter": say("filtered by {author}", author=author),
         "prune": say("shortened by {author}", author=author),
         "hide": say("hidden by {author}", author=author),
         "drop": say("dropped by {author}, in place of {count}", count=count, author=author),

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from dsh_workbench.engines.describe import block_text
 from dsh_workbench.engines.jsontext import Json
+from dsh_workbench.engines.log.ledger import WORKBENCH
 from dsh_workbench.engines.log.lock import held_logs
 from dsh_workbench.engines.log.session import Session
 from dsh_workbench.engines.log.undo import obstacle
@@ -12,6 +13,7 @@ from dsh_workbench.engines.provenance import is_listed, provenance
 from dsh_workbench.engines.tokens import breakdown, tokens_by_seq
 
 if TYPE_CHECKING:
+    from dsh_workbench.engines.curation.queue import Job
     from dsh_workbench.engines.log.catalog import Entry
 
 
@@ -72,8 +74,20 @@ def stats_report(session: Session) -> Json:
     }
 
 
-def change_list(session: Session) -> list[Json]:
-    return [
+def change_list(session: Session, jobs: Sequence["Job"]) -> list[Json]:
+    queued = [
+        {
+            "seq": None,
+            "time": job.time,
+            "author": WORKBENCH,
+            "effects": dict(job.effects),
+            "undone": False,
+            "obstacle": str(job.failure or "waiting to be written"),
+        }
+        for job in reversed(jobs)
+        if job.plan.id not in session.ledger.plan_ids
+    ]
+    return queued + [
         {
             "seq": change.seq,
             "time": change.time,

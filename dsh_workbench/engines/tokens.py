@@ -39,6 +39,20 @@ def span_tokens(nodes: Iterable[Node]) -> int:
     return sum(content_tokens(node.content) for node in nodes)
 
 
+class TokenCache:
+    """Counts each logged message once, for screens that add up a whole context at every key."""
+
+    def __init__(self) -> None:
+        self._known: dict[int, tuple[Json, int]] = {}
+
+    def of(self, node: Node) -> int:
+        if (known := self._known.get(id(node.message))) is None:
+            known = node.message, content_tokens(node.content)
+            if node.seq >= 0:
+                self._known[id(node.message)] = known
+        return known[1]
+
+
 def tokens_by_seq(context: Sequence[Node], setup: Setup) -> dict[int, int]:
     """What each node adds to the request: nothing, if it is not sent."""
     sent = {node.seq: content_tokens(node.content) for node in sent_nodes(context, setup)}

@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from dsh_workbench.engines.log.home import Home
@@ -35,6 +35,10 @@ class Workbench:
     def of_user(cls, home: Path | None = None) -> "Workbench":
         root = home or Path(os.environ.get("DSH_HOME", "").strip() or "~/.dsh")
         return cls(Home(Path(os.path.expanduser(root)).resolve()), os.environ)
+
+    def at(self, home: Home) -> "Workbench":
+        """For a log named by its path, which can lie in another home."""
+        return replace(self, home=home)
 
     @property
     def config_folder(self) -> Path:

@@ -1,7 +1,8 @@
 import pytest
 
 from dsh_workbench.engines.curation.apply import undo_change
-from dsh_workbench.engines.curation.queue import Flushed, Job, Queue, flush_queues
+from dsh_workbench.engines.curation.flush import Flushed, flush_queues
+from dsh_workbench.engines.curation.queue import Job, Queue
 from dsh_workbench.engines.log.backups import COUNT_VARIABLE
 from dsh_workbench.engines.log.lock import locked
 from tests.support.logs import conversation

@@ -3,16 +3,25 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from msgspec.structs import replace
+
 from dsh_workbench.engines.curation.compile import compile_plan
-from dsh_workbench.engines.curation.plan import Plan
-from dsh_workbench.engines.curation.steps import resolve, resulting_context
+from dsh_workbench.engines.curation.editing import default_block
+from dsh_workbench.engines.curation.flush import flush_queue
+from dsh_workbench.engines.curation.plan import Plan, fingerprint
+from dsh_workbench.engines.curation.projection import Projector, read_as_sent
+from dsh_workbench.engines.curation.queue import Job, Queue
+from dsh_workbench.engines.curation.steps import locate_all, resolve, resulting_context
 from dsh_workbench.engines.log.branch import write_branch
 from dsh_workbench.engines.log.commit import checked, commit, require_writable
 from dsh_workbench.engines.log.home import Log
+from dsh_workbench.engines.log.lock import busy, is_held
 from dsh_workbench.engines.log.reader import read_session
 from dsh_workbench.engines.log.rows import Rows
 from dsh_workbench.engines.log.session import Session
 from dsh_workbench.engines.log.undo import find_change, undo_rows
+from dsh_workbench.engines.presence import is_bridged
+from dsh_workbench.engines.refusal import Refusal, say
 from dsh_workbench.engines.tokens import request_tokens
 from dsh_workbench.engines.workbench import Workbench
 
@@ -33,18 +42,49 @@ class Outcome:
 
 
 def apply_plan(bench: Workbench, log: Log, plan: Plan) -> Outcome:
+    """Writes the plan, or queues it if the DSH that holds the session has a live bridge."""
+    if is_held(log) and is_bridged(log):
+        return queue_plan(bench, log, plan)
+    list(flush_queue(bench, log))
     return Outcome.between(*commit(bench, log, "apply", lambda session: compile_plan(session, plan, bench.now())))
 
 
+def queue_plan(bench: Workbench, log: Log, plan: Plan) -> Outcome:
+    """Checks the plan against the session with everything that is already queued."""
+    queue = Queue(log)
+    jobs, session = queue.waiting(), read_session(log)
+    before = Projector().project(session, jobs).session
+    if not session.is_current_format or not log.in_home:
+        raise busy()
+    spans = locate_all(before.context, plan)
+    anchored = [
+        replace(
+            operation,
+            ids=(nodes[0].message["id"], nodes[-1].message["id"]),
+            expect=fingerprint(nodes),
+            block=default_block(nodes[0])
+            if operation.action == "edit" and operation.block is None
+            else operation.block,
+        )
+        for operation, nodes in zip(plan.operations, spans, strict=True)
+    ]
+    return _enqueue(queue, session, jobs, Job(_after(jobs, bench.now()), Plan(plan.id, tuple(anchored))))
+
+
 def apply_to_branch(bench: Workbench, log: Log, plan: Plan) -> Outcome:
-    parent = read_session(log)
+    parent = read_as_sent(log)
     context = parent.context
-    return Outcome.between(parent, write_branch(bench, parent, resulting_context(context, resolve(context, plan))))
+    branch = write_branch(bench, parent, resulting_context(context, resolve(context, plan)))
+    if (log.home.shared / "sessions").exists():  # importing the strategy format costs 80 ms
+        from dsh_workbench.engines.assembly.applied import inherit
+
+        inherit(parent, branch)
+    return Outcome.between(parent, branch)
 
 
 def rehearse(bench: Workbench, session: Session, plan: Plan, branch: bool) -> Outcome:
     """Runs the checks of a real apply, and writes nothing."""
-    if not branch:
+    if not branch and not Queue(session.log).waiting():
         require_writable(session)
         return Outcome.between(session, checked(session, compile_plan(session, plan, bench.now())), "dry-run")
     context = session.context
@@ -53,9 +93,63 @@ def rehearse(bench: Workbench, session: Session, plan: Plan, branch: bool) -> Ou
 
 
 def undo_change(bench: Workbench, log: Log, seq: int | None = None) -> Outcome:
-    """Undoes the change at `seq`, or our latest plan."""
+    """Undoes the change at `seq`, or our latest plan. One that is still queued is just taken out of the queue."""
+    if is_held(log) and is_bridged(log):
+        return _queue_undo(bench, log, seq)
+    list(flush_queue(bench, log))
 
     def compile_undo(session: Session) -> Rows:
         return undo_rows(session, find_change(session, seq), bench.now(), bench.new_id())
 
     return Outcome.between(*commit(bench, log, "undo", compile_undo))
+
+
+def cancel_job(log: Log, job: Job) -> Outcome:
+    queue = Queue(log)
+    jobs, session = queue.waiting(), read_session(log)
+    if job.plan.id in session.ledger.plan_ids:
+        raise Refusal("stale", say("It has just been written."), say("Undo it instead."))
+    before, after = _compare(session, jobs, [other for other in jobs if other != job])
+    queue.remove(job)
+    return Outcome.between(before, after)
+
+
+def cancel_all(log: Log) -> int:
+    """Takes every unwritten job out of the queue, and returns how many."""
+    queue, written = Queue(log), read_session(log).ledger.plan_ids
+    jobs = [job for job in queue.jobs() if job.plan.id not in written]
+    for job in reversed(jobs):
+        queue.remove(job)
+    return len(jobs)
+
+
+def _queue_undo(bench: Workbench, log: Log, seq: int | None) -> Outcome:
+    queue = Queue(log)
+    jobs, session = queue.waiting(), read_session(log)
+    unwritten = [job for job in jobs if job.undoes is None and job.plan.id not in session.ledger.plan_ids]
+    if seq is None and unwritten:
+        return cancel_job(log, unwritten[-1])
+    change = find_change(Projector().project(session, jobs).base, seq)
+    return _enqueue(queue, session, jobs, Job(_after(jobs, bench.now()), Plan(bench.new_id(), ()), change.seq))
+
+
+def _enqueue(queue: Queue, session: Session, jobs: list[Job], job: Job) -> Outcome:
+    before, after = _compare(session, jobs, [*jobs, job])
+    queue.put(job)
+    return Outcome.between(before, after, "queued")
+
+
+def _compare(session: Session, jobs: list[Job], new_jobs: list[Job]) -> tuple[Session, Session]:
+    """The session under each queue. Refuses the new one if any job would fail that does not already."""
+    before, after = Projector().project(session, jobs), Projector().project(session, new_jobs)
+    for job, refusal in after.failures:
+        if job not in jobs:
+            raise refusal
+        if all(job != failed for failed, _refusal in before.failures):
+            raise Refusal("depends", say("A queued change builds on this one."), say("Cancel that one first."))
+    return before.session, after.session
+
+
+def _after(jobs: list[Job], now: int) -> int:
+    """Jobs take effect in the order of their times, whatever the clock does."""
+    return max([now, *(job.time + 1 for job in jobs)])

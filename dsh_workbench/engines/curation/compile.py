@@ -14,7 +14,10 @@ from dsh_workbench.engines.tokens import dsh_tokens, request_tokens
 
 
 def compile_plan(session: Session, plan: Plan, time: int) -> Rows:
-    """No rows at all if the plan changes nothing or is already in the log."""
+    """No rows at all if the plan changes nothing or is already in the log.
+
+    Only the file's owner can rewrite a row, so for a live session the record carries such rows until the log is free.
+    """
     rows = Rows(session.next_seq, time)
     context = session.context
     steps = [] if plan.id in session.ledger.plan_ids else resolve(context, plan)
@@ -38,6 +41,9 @@ def compile_plan(session: Session, plan: Plan, time: int) -> Rows:
         ],
         "amended": [{"seq": seq, "row": compiler.lines[seq].decode()} for seq in sorted(rows.amended)],
     }
+    if session.is_live and rows.amended:
+        record["deferred"] = [{"seq": seq, "row": line.decode()} for seq, line in rows.amended.items()]
+        rows.amended = {}
     rows.add_record(PLAN_RECORD, record)
     return rows
 
@@ -52,25 +58,31 @@ class _Compiler:
     def write(self) -> dict[int, int]:
         """Returns, by each step's first seq, the seq of the message that it leaves."""
         results = [step for step in self._steps if step.message["role"] == "tool"]
-        seqs = {step.hidden[0].seq: self._write(step) for step in self._steps if step.message["role"] != "tool"}
-        # Results are replaced only inside a turn, which DSH's chat shows: so one turn for them all.
+        silent = [step for step in self._steps if step.is_silent]
+        others = [step for step in self._steps if step.message["role"] != "tool" and not step.is_silent]
+        seqs = {step.hidden[0].seq: self._write(step) for step in others}
+        # The rest can be written only inside a turn, which DSH's chat shows: so one turn for them all.
         lifecycle = self._session.lifecycle
-        own_turn = {"turn": lifecycle.last_turn + 1} if results and lifecycle.turn is None else None
+        own_turn = {"turn": lifecycle.last_turn + 1} if (results or silent) and lifecycle.turn is None else {}
         if own_turn:
             self._rows.add("turn/start", own_turn)
         seqs |= {step.hidden[0].seq: self._write(step) for step in results}
+        if silent:
+            self._rows.add("step/start", at := {**own_turn, "step": 1})
+            seqs |= {step.hidden[0].seq: self._write(step, at) for step in silent}
+            self._rows.add("step/end", at)
         if own_turn:
             self._rows.add("turn/end", {**own_turn, "reason": {"kind": "completed"}})
         return seqs
 
-    def _write(self, step: Step) -> int:
+    def _write(self, step: Step, at: Json | None = None) -> int:
         if step.in_place:
             return self._amend(step)
         if step.operation.action == "summarise":
             return self._checkpoint(step)
         self._rows.add("compaction/prune", _price(step))
-        at = loads(self.lines[step.hidden[0].seq])["data"] if step.message["role"] == "tool" else {}
-        return self._replace(step, at)
+        at = loads(self.lines[step.hidden[0].seq])["data"] if step.message["role"] == "tool" else at
+        return self._replace(step, at or {})
 
     def _checkpoint(self, step: Step) -> int:
         owner = {"compactionId": step.message["source"]["compactionId"]}

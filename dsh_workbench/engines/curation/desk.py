@@ -1,17 +1,25 @@
 """One session open for work: the log as last read, and the draft on top of it."""
 
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
 from dsh_workbench.engines.curation.draft import Draft, Marks
 from dsh_workbench.engines.curation.draft_store import DraftStore
 from dsh_workbench.engines.curation.outline import Outline
+from dsh_workbench.engines.curation.projection import read_as_sent
+from dsh_workbench.engines.curation.queue import Job, Queue
 from dsh_workbench.engines.log.frames import Progress
 from dsh_workbench.engines.log.home import Log
 from dsh_workbench.engines.log.lock import is_held
-from dsh_workbench.engines.log.reader import read_session
 from dsh_workbench.engines.log.session import Session
+from dsh_workbench.engines.presence import is_bridged
 from dsh_workbench.engines.refusal import Phrase, Refusal, say
 from dsh_workbench.engines.workbench import Workbench
 
-Signature = tuple[int, int, int] | None
+if TYPE_CHECKING:
+    from dsh_workbench.engines.assembly.workshop import Workshop
+
+Signature = tuple[object, ...] | None
 
 
 class Desk:
@@ -23,6 +31,10 @@ class Desk:
         self.problem: Refusal | None = None
         """Why the log could not be read the last time."""
         self.held = is_held(log)
+        self.bridged = self.held and is_bridged(log)
+        self.queued: list[Job] = []
+        """Jobs that are not in the log yet, stale ones included."""
+        self._workshop: Workshop | None = None
         self._store = DraftStore(bench, log)
         self._read_at: Signature = None
         self._seen: Signature = None
@@ -32,13 +44,25 @@ class Desk:
     def session(self) -> Session | None:
         return self.draft.outline.session if self.draft else None
 
+    @property
+    def workshop(self) -> "Workshop":
+        if self._workshop is None:
+            from dsh_workbench.engines.assembly.workshop import Workshop  # pydantic: not before the first rows
+
+            if not self.session:
+                raise self.problem or Refusal("loading", say("The session is still being read."))
+            self._workshop = Workshop(self.bench, self.session)
+        return self._workshop
+
     def read(self, progress: Progress | None = None) -> Outline:
         self._read_at = self._signature()
-        return Outline(read_session(self.log, progress))
+        return Outline(read_as_sent(self.log, progress))
 
     def adopt(self, outline: Outline) -> list[Phrase]:
         """Moves the draft onto a fresh reading. Returns what the user should hear about that."""
         self.problem = None
+        with suppress(Refusal):  # reading the session has reported it
+            self.queued = [job for job in Queue(self.log).jobs() if job.plan.id not in outline.session.ledger.plan_ids]
         if self.draft:
             self.draft = self._store.carry_over(self.draft, outline)
             return []
@@ -54,10 +78,13 @@ class Desk:
     def poll(self) -> bool:
         """Whether the log has changed and then rested since the last poll, so that it is worth reading again."""
         self.held = is_held(self.log)
+        self.bridged = self.held and is_bridged(self.log)
         previous, self._seen = self._seen, self._signature()
         return self._seen == previous != self._read_at
 
     def save(self) -> None:
+        if self._workshop:
+            self._workshop.keep_draft()
         if self.draft and (state := self._state()) != self._saved:
             self._store.save(self.draft)
             self._saved = state
@@ -78,4 +105,5 @@ class Desk:
             stat = self.log.path.stat()
         except OSError:
             return None
-        return stat.st_ino, stat.st_size, stat.st_mtime_ns
+        queued = sorted(Queue(self.log).folder.glob("[0-9]*"))
+        return stat.st_ino, stat.st_size, stat.st_mtime_ns, queued, bool(queued) and self.bridged

@@ -66,20 +66,25 @@ def edited_content(node: Node, texts: Mapping[int, str]) -> list[Json]:
 
 
 def with_content(message: Json, content: list[Json]) -> Json:
-    """A reply's replay state must keep lining up with its blocks, and edited reasoning loses its signature."""
-    source = message["source"]
+    return with_blocks(message, dict(enumerate(content)))
+
+
+def with_blocks(message: Json, blocks: Mapping[int, Json]) -> Json:
+    """`blocks` are by their old index. Replay state must line up with them; changed ones lose their signature."""
+    source, content, old = message["source"], list(blocks.values()), message["content"]
     match source.get("replayState"):
-        case {"blocks": list(replay)} as state if len(replay) == len(message["content"]):
-            kept = [
-                entry if old == new else {"type": new["type"]}
-                for entry, old, new in zip(replay, message["content"], content, strict=False)
-            ]
-            added = [{"type": block["type"]} for block in content[len(kept) :]]
-            source = {**source, "replayState": {**state, "blocks": kept + added}}
+        case {"blocks": list(replay)} as state if len(replay) == len(old):
+            kept = [replay[i] if old[i : i + 1] == [block] else {"type": block["type"]} for i, block in blocks.items()]
+            source = {**source, "replayState": {**state, "blocks": kept}}
     match source.get("sections"):  # injected text repeats itself here, for DSH's chat
         case [{"name": name}, *_] if content != message["content"]:
             source = {**source, "sections": [{"name": name, "text": b["text"]} for b in content if b["type"] == "text"]}
     return {**message, "source": source, "content": content}
+
+
+def with_fewer_blocks(message: Json, content: list[Json]) -> Json:
+    old = message["content"]
+    return with_blocks(message, {old.index(b) if old.count(b) == 1 else len(old) + i: b for i, b in enumerate(content)})
 
 
 def patch_as_edits(node: Node) -> dict[int, str]:

@@ -6,10 +6,10 @@ from typing import Literal
 
 import msgspec
 
-from dsh_workbench.engines.jsontext import dumps
+from dsh_workbench.engines.jsontext import Json, dumps
 from dsh_workbench.engines.log.context import Node
 
-Action = Literal["drop", "summarise", "mask", "edit"]
+Action = Literal["drop", "summarise", "mask", "edit", "filter"]
 USER_WRITER = ("dsh-workbench", "user")
 
 
@@ -22,6 +22,10 @@ class Operation(msgspec.Struct, frozen=True, omit_defaults=True):
     expect: str | None = None
     writer: tuple[str, str] = USER_WRITER
     """The provider and model that wrote a summary."""
+    content: list[Json] | None = None
+    """What a filter leaves of the message; nothing hides it without a marker."""
+    ids: tuple[str, str] | None = None
+    """Of the first and last message. A queued plan finds them by these, as earlier ones may change their seqs."""
 
     @property
     def lacks_summary(self) -> bool:

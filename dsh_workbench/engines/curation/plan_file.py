@@ -1,13 +1,15 @@
 """A plan as users write it, in YAML or JSON."""
 
 from pathlib import Path
-from typing import Annotated, Any, Self, get_args
+from typing import Annotated, Any, Self
 
 from pydantic import AliasChoices, BeforeValidator, Field, model_validator
 
 from dsh_workbench.engines.curation.plan import Action, Operation, Plan
 from dsh_workbench.engines.documents import Forgiving, read_document
 from dsh_workbench.engines.refusal import say
+
+_TYPED_ACTIONS: tuple[Action, ...] = ("drop", "summarise", "mask", "edit")
 
 
 def _span(value: Any) -> Any:
@@ -38,7 +40,7 @@ class _Entry(Forgiving):
 
     @property
     def actions(self) -> list[Action]:
-        return [action for action in get_args(Action) if getattr(self, action) is not None]
+        return [action for action in _TYPED_ACTIONS if getattr(self, action) is not None]
 
     @model_validator(mode="after")
     def _is_one_change(self) -> Self:

@@ -1,27 +1,32 @@
-"""Plans that wait for DSH to let go of their session. One file each, so writers never collide."""
+"""Work that waits on a session that DSH holds. One file a job, so writers never collide."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
-from dsh_workbench.engines.curation.apply import apply_plan
-from dsh_workbench.engines.curation.plan import Plan
-from dsh_workbench.engines.log.home import Log, decode_name, encode_name
-from dsh_workbench.engines.log.lock import is_held
-from dsh_workbench.engines.refusal import Phrase, Refusal, StoredPhrase
+from dsh_workbench.engines.curation.plan import Operation, Plan
+from dsh_workbench.engines.curation.steps import replacement_id
+from dsh_workbench.engines.curation.wording import is_mask_stub
+from dsh_workbench.engines.log.context import Node
+from dsh_workbench.engines.log.home import Home, Log, decode_name, encode_name
+from dsh_workbench.engines.refusal import Phrase, Refusal, StoredPhrase, say
 from dsh_workbench.engines.storage import load_record, save_record
-from dsh_workbench.engines.workbench import Workbench
-
-_PASSING_TROUBLE = ("busy", "write-failed", "backup-failed", "damaged", "unreadable")
 
 
 class Job(msgspec.Struct, frozen=True):
     time: int
     plan: Plan
+    """An undo has an id and no operations."""
+    undoes: int | None = None
     problem: StoredPhrase | None = None
     """Why it can never be written. It stays listed until the user dismisses it."""
+
+    @property
+    def effects(self) -> Counter[str]:
+        return Counter(["undo"] if self.undoes is not None else (op.action for op in self.plan.operations))
 
     @property
     def failure(self) -> Phrase | None:
@@ -29,11 +34,18 @@ class Job(msgspec.Struct, frozen=True):
 
 
 class Queue:
+    """A job that failed ends in `.failed`, so that the plugin, which looks only at names, passes over it."""
+
     def __init__(self, log: Log) -> None:
         self.folder = log.home.shared / "queue" / encode_name(log.id)
+        self._is_ours = log.in_home
 
     def jobs(self) -> list[Job]:
-        return [job for path in sorted(self.folder.glob("*.json")) if (job := load_record(path, Job))]
+        return self._load("[0-9]*")
+
+    def waiting(self) -> list[Job]:
+        """In the order in which they take effect. No undo is queued behind a plan that needs what it undoes."""
+        return sorted(self._load("*.json"), key=lambda job: job.undoes is None)
 
     def put(self, job: Job) -> None:
         save_record(self._path(job), job)
@@ -41,37 +53,44 @@ class Queue:
     def remove(self, job: Job) -> None:
         self._path(job).unlink(missing_ok=True)
 
+    def report(self, failures: Iterable[tuple[Job, Refusal]]) -> None:
+        for job, refusal in failures:
+            self.put(replace(job, problem=refusal.cause.stored()))
+            self.remove(job)
+
+    def _load(self, pattern: str) -> list[Job]:
+        paths = sorted(self.folder.glob(pattern)) if self._is_ours else []
+        return [job for path in paths if (job := load_record(path, Job))]
+
     def _path(self, job: Job) -> Path:
-        return self.folder / f"{job.time:015}-{encode_name(job.plan.id)}.json"
+        return self.folder / f"{job.time:015}-{encode_name(job.plan.id)}.{'failed' if job.problem else 'json'}"
 
 
-@dataclass(frozen=True)
-class Flushed:
-    session_id: str
-    refusal: Refusal | None
+def queued_session_ids(home: Home) -> list[str]:
+    return sorted({decode_name(path.parent.name) for path in home.shared.glob("queue/*/*.json")})
 
 
-def flush_queues(bench: Workbench) -> Iterator[Flushed]:
-    """Writes what waits for any session that is now free."""
-    for name in sorted({path.parent.name for path in bench.home.shared.glob("queue/*/*.json")}):
-        session_id = decode_name(name)
-        try:
-            yield from _flush(bench, bench.home.find(session_id))
-        except Refusal as refusal:
-            if refusal.code not in ("busy", "not-found"):
-                yield Flushed(session_id, refusal)
+def what_remains(plan: Plan, context: Sequence[Node]) -> Plan:
+    """A queued plan with today's seqs, less whatever an interrupted append has already written."""
+    by_id = {node.message["id"]: node for node in context}
+    operations = []
+    for operation in plan.operations:
+        if operation.ids:
+            first, last = (by_id.get(message_id) for message_id in operation.ids)
+            if replacement_id(plan, operation.ids[0]) in by_id or (first and _is_done(operation, first)):
+                continue
+            if not (first and last):
+                seq = operation.last if first else operation.first
+                raise Refusal("stale", say("Message {seq} is not in the context.", seq=seq))
+            operation = replace(operation, first=first.seq, last=last.seq)
+        operations.append(operation)
+    return Plan(plan.id, tuple(operations))
 
 
-def _flush(bench: Workbench, log: Log) -> Iterator[Flushed]:
-    queue = Queue(log)
-    for job in [] if is_held(log) else [job for job in queue.jobs() if not job.problem]:
-        try:
-            apply_plan(bench, log, job.plan)
-        except Refusal as refusal:
-            if refusal.code in _PASSING_TROUBLE:
-                raise
-            queue.put(msgspec.structs.replace(job, problem=refusal.cause.stored()))
-            yield Flushed(log.id, refusal)
-        else:
-            queue.remove(job)
-            yield Flushed(log.id, None)
+def _is_done(operation: Operation, node: Node) -> bool:
+    if operation.action == "mask":
+        return is_mask_stub(node.text)
+    texts = [block.get("text") for block in node.content]
+    return (
+        operation.action == "edit" and operation.block is not None and texts[operation.block :][:1] == [operation.text]
+    )

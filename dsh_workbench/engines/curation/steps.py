@@ -1,14 +1,16 @@
 """Checks a plan against a context and works out the message that each change leaves."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from dsh_workbench.engines.curation import editing, wording
 from dsh_workbench.engines.curation.plan import Operation, Plan, fingerprint
 from dsh_workbench.engines.describe import calls_by_result
-from dsh_workbench.engines.jsontext import Json
+from dsh_workbench.engines.jsontext import Json, dumps
 from dsh_workbench.engines.log.context import Node
 from dsh_workbench.engines.log.events import OURS
+from dsh_workbench.engines.log.ledger import WORKBENCH
 from dsh_workbench.engines.refusal import Phrase, Refusal, say
 from dsh_workbench.engines.tokens import content_tokens, span_tokens
 
@@ -23,13 +25,27 @@ class Step:
     def in_place(self) -> bool:
         """Whether no appended row can say this, so that the message's own row must be rewritten.
 
-        DSH takes no reply as a replacement, takes a checkpoint or developer message only inside a compaction or
+        DSH takes no reply as a replacement, takes a checkpoint, system or developer message only inside a compaction or
         step, and would count a second copy of a goal round as a round out of sequence.
         """
         node = self.hidden[0]
-        return self.operation.action == "edit" and (
-            node.role in ("assistant", "developer") or node.source in ("compact-checkpoint", "goal")
+        return (
+            self.operation.action in ("edit", "filter")
+            and not self.is_silent
+            and (node.role in ("assistant", "developer", "system") or node.source in ("compact-checkpoint", "goal"))
         )
+
+    @property
+    def result(self) -> Node:
+        """What it leaves, under the first hidden message's seq until a row gives it its own."""
+        node, action = self.hidden[0], self.operation.action
+        original = None if action in ("drop", "summarise") else node.original or node.content
+        return Node(node.seq, node.turn, self.message, action, WORKBENCH, len(self.hidden), original)
+
+    @property
+    def is_silent(self) -> bool:
+        """Whether it hides a message behind an empty one, which DSH takes only inside a step."""
+        return bool(self.message["role"] == "developer" and not self.message["content"])
 
 
 class Locator:
@@ -52,9 +68,9 @@ class Locator:
         nodes = self._context[first : last + 1]
         if operation.expect and operation.expect != fingerprint(nodes):
             raise _stale(say("The text at message {seq} has changed since the plan was made.", seq=operation.first))
-        if operation.action == "edit":
-            if obstacle := editing.edit_obstacle(nodes[0]):
-                raise obstacle
+        if operation.action == "edit" and (obstacle := editing.edit_obstacle(nodes[0])):
+            raise obstacle
+        if operation.action in ("edit", "filter"):
             return nodes
         self._check_not_fixed(nodes)
         if operation.action != "mask":
@@ -122,10 +138,14 @@ def resolve(context: Sequence[Node], plan: Plan) -> list[Step]:
     for operation, nodes in located:
         if operation.action == "edit":
             edits.setdefault(operation.first, {})[_block_of(operation, nodes[0])] = _required_text(operation)
-    for number, (operation, nodes) in enumerate(located):
-        node, new_id = nodes[0], f"{plan.id}-{number}"
+    for operation, nodes in located:
+        node, new_id = nodes[0], replacement_id(plan, nodes[0].message["id"])
         if operation.action == "edit":
             message = editing.with_content(node.message, editing.edited_content(node, edits[node.seq]))
+        elif operation.action == "filter" and (operation.content or node.role != "user"):
+            message = editing.with_fewer_blocks(node.message, operation.content or [])
+        elif operation.action == "filter":
+            message = {"id": new_id, "role": "developer", "source": {"kind": OURS}, "content": []}
         elif operation.action == "mask":
             message = {**node.message, "content": wording.mask_stub(calls[node.seq])}
         elif operation.action == "drop":
@@ -138,13 +158,16 @@ def resolve(context: Sequence[Node], plan: Plan) -> list[Step]:
     return [steps[node.seq] for node in context if node.seq in steps]
 
 
+def replacement_id(plan: Plan, first_hidden_id: str) -> str:
+    """The same whenever the plan is resolved, so that a later queued plan can name what this one leaves."""
+    return f"{plan.id}-{hashlib.sha256(dumps(first_hidden_id)).hexdigest()[:12]}"
+
+
 def resulting_context(context: Sequence[Node], steps: Sequence[Step]) -> list[Node]:
     starts = {step.hidden[0].seq: step for step in steps}
     hidden = {node.seq for step in steps for node in step.hidden}
     return [
-        Node(node.seq, node.turn, step.message, step.operation.action, hides=len(step.hidden))
-        if (step := starts.get(node.seq))
-        else node
+        step.result if (step := starts.get(node.seq)) else node
         for node in context
         if node.seq in starts or node.seq not in hidden
     ]

@@ -7,11 +7,12 @@ from pathlib import Path
 from dsh_workbench.engines.curation.apply import Outcome, apply_plan, apply_to_branch, rehearse
 from dsh_workbench.engines.curation.plan import Plan
 from dsh_workbench.engines.curation.plan_file import read_plan
+from dsh_workbench.engines.curation.projection import read_as_sent
 from dsh_workbench.engines.curation.steps import locate_all
 from dsh_workbench.engines.log.commit import require_writable
 from dsh_workbench.engines.log.home import Log
 from dsh_workbench.engines.log.lock import busy, is_held
-from dsh_workbench.engines.log.reader import read_session
+from dsh_workbench.engines.presence import is_bridged
 from dsh_workbench.engines.refusal import Phrase, say
 from dsh_workbench.engines.workbench import Workbench
 
@@ -30,7 +31,7 @@ def run_plan_file(bench: Workbench, log: Log, path: Path, options: Options, tell
     if any(operation.lacks_summary for operation in plan.operations):
         plan = _with_summaries(bench, log, plan, options, tell)
     if options.dry_run:
-        return rehearse(bench, read_session(log), plan, options.branch)
+        return rehearse(bench, read_as_sent(log), plan, options.branch)
     return (apply_to_branch if options.branch else apply_plan)(bench, log, plan)
 
 
@@ -39,10 +40,10 @@ def _with_summaries(bench: Workbench, log: Log, plan: Plan, options: Options, te
     from dsh_workbench.engines.summary.endpoint import endpoint_choices
     from dsh_workbench.engines.summary.filling import fill_plan
 
-    session = read_session(log)
+    session = read_as_sent(log)
     if not options.branch:  # nobody should pay for summaries that cannot be applied
         require_writable(session)
-        if not options.dry_run and is_held(log):
+        if not options.dry_run and is_held(log) and not is_bridged(log):
             raise busy()
     locate_all(session.context, plan)
     offline = options.offline or options.dry_run

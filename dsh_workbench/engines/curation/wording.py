@@ -5,6 +5,7 @@ from dsh_workbench.engines.jsontext import Json
 from dsh_workbench.engines.log.events import text_block
 
 _SUMMARY_HEADING = "[Summary of earlier messages]\n"
+_MASK_OPENING = "[Output omitted: "
 
 
 def drop_marker() -> list[Json]:
@@ -16,8 +17,12 @@ def framed_summary(text: str) -> list[Json]:
 
 
 def unframed_summary(text: str) -> str:
-    return text.removeprefix(_SUMMARY_HEADING)
+    return text.removeprefix(_SUMMARY_HEADING.strip()).lstrip()
 
 
 def mask_stub(call: Json) -> list[Json]:
-    return [text_block(f"[Output omitted: {call_label(call)}]")]
+    return [text_block(f"{_MASK_OPENING}{call_label(call)}]")]
+
+
+def is_mask_stub(text: str) -> bool:
+    return text.startswith(_MASK_OPENING) and "\n" not in text

@@ -23,34 +23,34 @@ _DAY = 86_400
 
 def write_branch(bench: Workbench, parent: Session, context: Sequence[Node]) -> Session:
     """The parent's log is only read, so this works while DSH holds it."""
-    header: Json = {
-        "type": "session",
-        "version": FORMAT,
-        "id": f"session-{bench.new_id()}",
-        "createdAt": bench.now(),
-        **{key: parent.header[key] for key in ("cwd", "agentPreset") if key in parent.header},
-        "parentSession": parent.id,
-        "isSeeded": False,
-        "delegationDepth": 0,
-    }
+    carried = {key: parent.header[key] for key in ("agentPreset",) if key in parent.header}
+    branch = blank_session(bench, parent.log.home, parent.header.get("cwd"), **carried, parentSession=parent.id)
     rows = Rows(0, bench.now())
     for kind, data in parent.setup.modes.items():
         rows.add(kind, data)
     for data in parent.setup.goal:
         rows.add("goal/change", {**data, "roundsStarted": 0})
     _Transcript(rows, parent.setup).write(_with_system_head(bench, context, parent.setup))
-    title = f"{parent.title or parent.id} (branch)"
-    rows.add("session/title", {"title": title, "messageSeqs": [], "source": {"kind": "user"}})
     rows.add_record(BRANCH_RECORD, {"parentSession": parent.id, "parentFormat": parent.format})
+    return publish(bench, branch, f"{parent.title or parent.id} (branch)", rows)
 
-    home = parent.log.home
-    compressed = next((log.compressed for log in (parent.log, *home.logs()) if log.in_home), True)
+
+def blank_session(bench: Workbench, home: Home, cwd: str | None, **members: str) -> Session:
+    """A session with a new id, which exists only once it is published."""
+    header: Json = {"type": "session", "version": FORMAT, "id": f"session-{bench.new_id()}", "createdAt": bench.now()}
+    header |= {**({"cwd": cwd} if cwd else {}), **members, "isSeeded": False, "delegationDepth": 0}
+    compressed = next((log.compressed for log in home.logs()), True)
     name = f"session.v{FORMAT}.jsonl{'.zstd' if compressed else ''}"
-    log = Log(home.folder_for(header["id"], header.get("cwd")) / name, home)
-    branch = checked(Session(log, header), rows)
-    _sweep_staging(home, bench.now())
-    _publish(log, [encode_row(header), *rows.appended])
-    return branch
+    return Session(Log(home.folder_for(header["id"], cwd) / name, home), header)
+
+
+def publish(bench: Workbench, blank: Session, title: str, rows: Rows | None = None) -> Session:
+    rows = rows or Rows(0, bench.now())
+    rows.add("session/title", {"title": title, "messageSeqs": [], "source": {"kind": "user"}})
+    session = checked(blank, rows)
+    _sweep_staging(blank.log.home, bench.now())
+    _move_in(blank.log, [encode_row(blank.header), *rows.appended])
+    return session
 
 
 def _with_system_head(bench: Workbench, context: Sequence[Node], setup: Setup) -> list[Node]:
@@ -70,7 +70,7 @@ def _sweep_staging(home: Home, now: int) -> None:
                 shutil.rmtree(folder)
 
 
-def _publish(log: Log, lines: list[bytes]) -> None:
+def _move_in(log: Log, lines: list[bytes]) -> None:
     """The folder appears under `sessions/` complete, or not at all."""
     folder = log.path.parent
     with refusing_os_errors("write-failed", folder, WRITE_FAILED):

@@ -26,11 +26,12 @@ def commit(bench: Workbench, log: Log, action: str, compile_rows: Callable[[Sess
         before = read_session(log)
         require_writable(before)
         rows = compile_rows(before)
-        if not rows.appended:
+        rewrites = bool(rows.amended or before.overlay)
+        if not (rows.appended or rewrites):
             return before, before
         after = checked(before, rows)
-        with replacing_log(bench, log, action, drop_cache=bool(rows.amended)) as file:
-            if rows.amended:
+        with replacing_log(bench, log, action, drop_cache=rewrites) as file:
+            if rewrites:
                 frames.write_log(file, rewritten_lines(before, rows.amended, rows.appended), log.compressed)
             else:
                 with log.path.open("rb") as source:

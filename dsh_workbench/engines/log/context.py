@@ -1,5 +1,6 @@
 """The context: the messages that the model reads, in order. DSH calls it the surface."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 import msgspec
@@ -7,7 +8,7 @@ import msgspec
 from dsh_workbench.engines.jsontext import Json
 from dsh_workbench.engines.log.damage import damaged
 
-Effect = Literal["edit", "mask", "prune", "drop", "summarise", "hide", "replace"]
+Effect = Literal["edit", "mask", "prune", "drop", "summarise", "hide", "replace", "filter"]
 
 
 class Node(msgspec.Struct, frozen=True, gc=False):
@@ -70,6 +71,13 @@ class Surface:
     def __init__(self) -> None:
         self._slots: list[Node | None] = []
         self._slot_of: dict[int, int] = {}
+
+    @classmethod
+    def of(cls, nodes: Iterable[Node]) -> "Surface":
+        surface = cls()
+        for node in nodes:
+            surface.append(node)
+        return surface
 
     def copy(self) -> "Surface":
         twin = Surface()

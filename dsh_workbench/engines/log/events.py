@@ -12,6 +12,7 @@ PLAN_RECORD = f"{OURS}/plan"
 UNDO_RECORD = f"{OURS}/undo"
 UNDONE_ROW = f"{OURS}/undone"
 BRANCH_RECORD = f"{OURS}/branch"
+REQUEST_RECORD = f"{OURS}/request"
 RESTORE_RECORD = f"{OURS}/restore"
 
 ROLE_OF_TYPE = {

@@ -4,11 +4,13 @@ import io
 import mmap
 import os
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager
 from functools import partial
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import zstandard
 
+from dsh_workbench.engines.log import second_core
 from dsh_workbench.engines.log.damage import damaged
 from dsh_workbench.engines.log.home import Log
 from dsh_workbench.engines.refusal import Refusal, refusing_os_errors, say
@@ -16,35 +18,59 @@ from dsh_workbench.engines.refusal import Refusal, refusing_os_errors, say
 MAX_ROW_BYTES = 128 << 20
 MAX_LOG_BYTES = 4 << 30
 _FRAME_BYTES = 1 << 20
+_WORTH_A_PROCESS = 1 << 20
 _PROGRESS_BYTES = 4 << 20
 
 Progress = Callable[[float], None]
 """Told the share read so far. It may raise to stop the reading."""
 
 
-def read_lines(log: Log, progress: Progress | None = None) -> Iterator[bytes]:
-    """Each whole line with its newline, header first. Like DSH, leaves out a last line that is cut short."""
+def read_lines(
+    log: Log, progress: Progress | None = None, part: range | None = None, ahead: bool = False
+) -> Iterator[bytes]:
+    """Each whole line with its newline, header first. Like DSH, leaves out a last line that is cut short.
+
+    `part` limits the reading to those bytes of the file, which must be whole frames. `ahead` says that every
+    line is wanted, so that a second core may start on them.
+    """
     way_out = say("Check that the file is there and yours to read.")
     with refusing_os_errors("unreadable", log.path, way_out), log.path.open("rb") as file:
         size = os.fstat(file.fileno()).st_size
-        stream: BinaryIO = file
-        if log.compressed:
-            frames = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True, closefd=False)
-            stream = io.BufferedReader(frames, 1 << 18)
+        source: BinaryIO = file if part is None else io.BufferedReader(_Part(file, part))
         total = checkpoint = 0
         try:
-            for line in iter(partial(stream.readline, MAX_ROW_BYTES), b""):
-                total += len(line)
-                if total > checkpoint:
-                    checkpoint = total + _PROGRESS_BYTES
-                    if total > MAX_LOG_BYTES or len(line) == MAX_ROW_BYTES:
-                        raise _too_large()
-                    if progress:
-                        progress(min(file.tell() / size, 1))
-                if line[-1] == 10:
-                    yield line
+            with _decompressed(source, ahead and size > _WORTH_A_PROCESS) if log.compressed else source as stream:
+                for line in iter(partial(stream.readline, MAX_ROW_BYTES), b""):
+                    total += len(line)
+                    if total > checkpoint:
+                        checkpoint = total + _PROGRESS_BYTES
+                        if total > MAX_LOG_BYTES or len(line) == MAX_ROW_BYTES:
+                            raise _too_large()
+                        if progress:
+                            progress(min(file.tell() / size, 1))
+                    if line[-1] == 10:
+                        yield line
         except zstandard.ZstdError as error:
             raise damaged("A compressed frame is corrupt ({reason}).", reason=str(error)) from error
+
+
+def _decompressed(source: BinaryIO, ahead: bool) -> AbstractContextManager[BinaryIO]:
+    frames = zstandard.ZstdDecompressor().stream_reader(source, read_across_frames=True, closefd=False)
+    return (
+        second_core.read_ahead(frames) if ahead and second_core.is_available() else io.BufferedReader(frames, 1 << 18)
+    )
+
+
+class _Part(io.RawIOBase):
+    def __init__(self, file: io.BufferedReader, part: range) -> None:
+        self._file, self._stop = file, part.stop
+        file.seek(part.start)
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        return self._file.readinto(memoryview(buffer)[: self._stop - self._file.tell()])
 
 
 def _too_large() -> Refusal:
@@ -57,15 +83,22 @@ def _too_large() -> Refusal:
 
 def has_torn_tail(log: Log) -> bool:
     """Whether the file stops in the middle of a write."""
+    whole, size = whole_length(log)
+    return whole < size
+
+
+def whole_length(log: Log) -> tuple[int, int]:
+    """Where the last complete write ends, and where the file does."""
     with log.path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
         if not log.compressed:
-            return data[-1] != 10
-        # The magic number can also occur inside a frame, so look for one whose frame ends the file.
+            return data.rfind(b"\n") + 1, len(data)
+        # The magic number can also occur inside a frame, so a frame must end where the file does or another begins.
         start = len(data)
         while (start := data.rfind(zstandard.FRAME_HEADER, 0, start)) >= 0:
-            if _frame_end(data, start) == len(data):
-                return False
-        return True
+            end = _frame_end(data, start)
+            if end and end <= len(data) and zstandard.FRAME_HEADER.startswith(data[end : end + 4]):
+                return end, len(data)
+        return 0, len(data)
 
 
 def first_frame_is(log: Log, header: bytes) -> bool:

@@ -74,6 +74,15 @@ class Home:
         """Our own folder in the home."""
         return self.root / "dsh-workbench"
 
+    @property
+    def bridge_module(self) -> Path:
+        """Only a file under `profiles/` can import DSH's packages."""
+        return self.root / "profiles" / ".dsh-workbench" / "bridge.mjs"
+
+    def state_folder(self, session_id: str) -> Path:
+        """What we keep about one session for the bridge to see."""
+        return self.shared / "sessions" / encode_name(session_id)
+
     def cache_file(self, session_id: str) -> Path:
         return self.root / "storages/session_projcache/sessions" / f"{encode_name(session_id)}.json"
 

@@ -51,6 +51,8 @@ class Ledger:
         self.changes: list[Change] = []
         self.plan_ids: set[str] = set()
         """Every plan and undo ever written here, so that a queued one is never written twice."""
+        self.rewrites: list[int] = []
+        """The records of our plans and undos that rewrote earlier rows."""
         self._owned: set[int] = set()
         self._cited_by: dict[int, tuple[int, ...]] = {}
         self._price_row: int | None = None
@@ -139,6 +141,7 @@ class Ledger:
         change.amended = {entry["seq"]: entry["row"] for entry in data["amended"]}
         self.cite(event.seq, change.amended)
         self._owned.update(change.amended)
+        self.rewrites += [event.seq] if change.amended else []
         self.changes.append(change)
         self.plan_ids.add(change.plan_id)
         return change
@@ -148,6 +151,7 @@ class Ledger:
         undone.author, undone.undone = data["author"], True
         self.changes.append(undone)
         self.plan_ids.update((undone.plan_id, data["undoId"]))
+        self.rewrites += [event.seq, *([data["change"]] if data["amended"] else [])]
 
     def _classify(self, message: Json, hidden: Sequence[Node]) -> tuple[Effect, str]:
         first, source = hidden[0], message["source"]

@@ -116,7 +116,9 @@ def _place(session: Session, row: Json) -> None:
     operation = row["surfaceOp"]
     if operation != "append" and "start" in operation:
         operation = {"startSeq": operation["start"], "endSeq": operation["end"]}
-    session.place(Event(row["type"], row["seq"], row["time"], Payload(), operation), message)
+    session.place(
+        Event(row["type"], row["seq"], row["time"], Payload(step=row["data"].get("step")), operation), message
+    )
 
 
 def _lift_source(source: Json, role: str) -> Json:

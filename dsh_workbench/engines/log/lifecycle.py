@@ -29,6 +29,7 @@ class Lifecycle:
         self.step: int | None = None
         self.last_turn = 0
         self.last_step = 0
+        self.step_started_at = 0
         self.calls: dict[str, OpenCall] = {}
         self.compaction: OpenCompaction | None = None
 
@@ -55,6 +56,7 @@ class Lifecycle:
         if self.turn is None or data.turn != self.turn or self.step is not None or data.step != self.last_step + 1:
             raise _out_of_order(event)
         self.step = self.last_step = data.step
+        self.step_started_at = event.seq
 
     def end_step(self, event: Event) -> None:
         self.require_step(event)

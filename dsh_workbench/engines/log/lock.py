@@ -18,7 +18,7 @@ def busy() -> Refusal:
     return Refusal(
         "busy",
         say("DSH has this session open, and keeps it until DSH exits."),
-        say("Quit DSH and try again, or apply to a branch."),
+        say("Quit DSH and try again, apply to a branch, or run `dsh-workbench bridge install` and restart DSH."),
     )
 
 

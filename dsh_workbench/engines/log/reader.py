@@ -1,14 +1,15 @@
 """Reads a log into a session. Readers take no lock."""
 
-import sys
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import chain, islice
 
+from dsh_workbench.engines.jsontext import Json, loads
 from dsh_workbench.engines.log import closing, frames, rules
 from dsh_workbench.engines.log.damage import damaged
+from dsh_workbench.engines.log.events import UNDONE_ROW
 from dsh_workbench.engines.log.home import Log
 from dsh_workbench.engines.log.legacy import fold_legacy
-from dsh_workbench.engines.log.rows import Rows
+from dsh_workbench.engines.log.rows import Rows, encode_row
 from dsh_workbench.engines.log.session import Session
 from dsh_workbench.engines.refusal import Refusal, say
 
@@ -16,7 +17,7 @@ from dsh_workbench.engines.refusal import Refusal, say
 def read_session(log: Log, progress: frames.Progress | None = None) -> Session:
     """The session as DSH would resume it. Refuses with `damaged` where DSH would refuse or fail every request."""
     _check_no_stray_copy(log)
-    lines = frames.read_lines(log, progress)
+    lines = frames.read_lines(log, progress, ahead=True)
     header = next(lines, b"")
     session = Session(log, rules.parse_header(header))
     if log.compressed and log.in_home and not frames.first_frame_is(log, header):
@@ -34,19 +35,39 @@ def read_session(log: Log, progress: frames.Progress | None = None) -> Session:
     return session
 
 
-def read_before(log: Log, seq: int) -> Session:
-    """The session as it stood just before row `seq`. For a reply's seq, that is the request that it answered."""
-    lines = frames.read_lines(log)
-    session = Session(log, rules.parse_header(next(lines, b"")))
-    if session.is_current_format:
-        for line in islice(lines, min(seq, sys.maxsize)):
-            session.feed(line)
-    else:
-        fold_legacy(session, lines, stop=seq)
-    if session.next_seq < seq:
+def read_before(session: Session, seq: int, progress: frames.Progress | None = None) -> Session:
+    """The session as it stood just before row `seq`, before any later edit or undo rewrote its rows."""
+    if not 0 <= seq <= session.next_seq:
         cause = say("The log ends at row {seq}.", seq=session.next_seq - 1)
         raise Refusal("not-found", cause, say("Give the seq of a reply, as `show` prints it."))
-    return session
+    earlier = Session(session.log, session.header, is_live=True)
+    if not session.is_current_format:
+        fold_legacy(earlier, islice(frames.read_lines(session.log, progress), 1, None), stop=seq)
+        return earlier
+    as_then = _rows_as_they_were(session, seq)
+    for row, line in islice(_numbered_lines(session, progress), 1, seq + 1):
+        earlier.feed(as_then.get(row, line))
+    earlier.overlay = as_then | earlier.overlay
+    return earlier
+
+
+def _rows_as_they_were(session: Session, seq: int) -> dict[int, bytes]:
+    """Winds back each plan and undo after `seq`, newest first."""
+    later = [record for record in session.ledger.rewrites if record >= seq]
+    records = fetch_lines(session, later)
+    retired = [row for line in records.values() for row in _unwrapped(line)["data"].get("retired", ())]
+    wrapped = fetch_lines(session, retired)
+    rows: dict[int, bytes] = {}
+    for record in sorted(records, reverse=True):
+        data = _unwrapped(records[record])["data"]
+        rows |= {row: encode_row(_unwrapped(wrapped[row])) for row in data.get("retired", ())}
+        rows |= {entry["seq"]: entry["row"].encode() for entry in data.get("amended", ())}
+    return rows
+
+
+def _unwrapped(line: bytes) -> Json:
+    row: Json = loads(line)
+    return row["data"]["row"] if row["type"] == UNDONE_ROW else row
 
 
 def read_header(log: Log) -> Session:
@@ -59,7 +80,8 @@ def with_rows(session: Session, rows: Rows) -> Session:
     if rows.amended:
         lines = rewritten_lines(session, rows.amended, rows.appended)
         next(lines)
-        result = Session(session.log, session.header)
+        result = Session(session.log, session.header, session.is_live)
+        result.overlay = session.overlay | rows.amended
         _fold(result, lines)
     else:
         result = session.copy()
@@ -87,17 +109,19 @@ def fetch_lines(session: Session, seqs: Collection[int]) -> dict[int, bytes]:
     return found
 
 
-def _numbered_lines(session: Session) -> Iterator[tuple[int, bytes]]:
+def _numbered_lines(session: Session, progress: frames.Progress | None = None) -> Iterator[tuple[int, bytes]]:
     """The header as -1, then the rows that `session` was folded from, though DSH may have added more since."""
     stored = range(-1, session.next_seq - len(session.closing_rows))
-    return chain(
-        zip(stored, frames.read_lines(session.log), strict=False), enumerate(session.closing_rows, stored.stop)
-    )
+    lines = zip(stored, frames.read_lines(session.log, progress), strict=False)
+    for seq, line in chain(lines, enumerate(session.closing_rows, stored.stop)):
+        yield seq, session.overlay.get(seq, line)
 
 
 def _fold(session: Session, lines: Iterable[bytes]) -> None:
     for line in lines:
         session.feed(line)
+    if session.is_live:
+        return
     session.lifecycle.check_not_crossed()
     rows = Rows(session.next_seq, session.last_time)
     closing.close(session.lifecycle, rows)

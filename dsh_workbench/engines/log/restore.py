@@ -57,7 +57,7 @@ def restore(bench: Workbench, log: Log, backup: Backup) -> None:
     rows.add_record(RESTORE_RECORD, {"backup": backup.path.name})
     checked(saved, rows)
     with holding(log), replacing_log(bench, log, "restore", drop_cache=True) as file:
-        if saved.log.compressed == log.compressed:
+        if saved.log.compressed == log.compressed and not saved.overlay:
             with backup.path.open("rb") as source:
                 shutil.copyfileobj(source, file)
             frames.write_rows(file, saved.closing_rows + rows.appended, log.compressed)

@@ -14,6 +14,7 @@ from dsh_workbench.engines.log.damage import damaged
 from dsh_workbench.engines.log.events import (
     KNOWN_TYPES,
     PLAN_RECORD,
+    REQUEST_RECORD,
     ROLE_OF_TYPE,
     UNDO_RECORD,
     Event,
@@ -24,6 +25,8 @@ from dsh_workbench.engines.log.events import (
 from dsh_workbench.engines.log.home import FORMAT, Log
 from dsh_workbench.engines.log.ledger import WORKBENCH, Ledger
 from dsh_workbench.engines.log.lifecycle import Lifecycle
+from dsh_workbench.engines.log.requests import RequestLog, Sent
+from dsh_workbench.engines.log.rows import encode_row
 from dsh_workbench.engines.log.setup import SETUP_TYPES, Setup
 from dsh_workbench.engines.refusal import Refusal
 
@@ -32,13 +35,18 @@ MALFORMED = (LookupError, TypeError, AttributeError, ValueError, RecursionError)
 
 
 class Session:
-    def __init__(self, log: Log, header: Json) -> None:
+    def __init__(self, log: Log, header: Json, is_live: bool = False) -> None:
         self.log = log
+        self.is_live = is_live
+        """Whether DSH is known to be at work on it, so that an open turn is not an interrupted one."""
         self.header = header
         self.setup = Setup()
         self.surface = Surface()
         self.lifecycle = Lifecycle()
         self.ledger = Ledger()
+        self.requests = RequestLog()
+        self.overlay: dict[int, bytes] = {}
+        """Rewritten rows that are folded in, but could not be written while DSH held the file."""
         self.next_seq = 0
         self.last_time = 0
         self.patch_rows: dict[int, tuple[int, ...]] = {}
@@ -76,6 +84,7 @@ class Session:
         twin = copy(self)
         twin.surface, twin.lifecycle, twin.ledger = self.surface.copy(), self.lifecycle.copy(), self.ledger.copy()
         twin.patch_rows, twin.closing_rows, twin.flaws = self.patch_rows.copy(), self.closing_rows[:], self.flaws[:]
+        twin.requests, twin.overlay = self.requests.copy(), self.overlay.copy()
         return twin
 
     def feed(self, line: bytes) -> None:
@@ -113,6 +122,8 @@ class Session:
         operation = event.surface_op
         if operation == "append":
             self.surface.append(node := Node(event.seq, self.lifecycle.last_turn or 1, message))
+            if message["role"] == "assistant":
+                self._answered(event)
             if not self._first_prompt and node.is_prompt:
                 self._first_prompt = node.text.strip()[:80]
             return
@@ -120,6 +131,9 @@ class Session:
         if self.is_current_format:
             rules.check_replacement(event, message, hidden, self.surface.head())
         self.surface.replace(hidden, self.ledger.add_replacement(event, message, hidden))
+
+    def _answered(self, event: Event) -> None:
+        self.requests.add_answer(event.seq, event.time, self.lifecycle.last_turn, event.data.step or 1)
 
     def _message(self, event: Event, line: bytes) -> None:
         role, lifecycle = ROLE_OF_TYPE[event.type], self.lifecycle
@@ -159,6 +173,9 @@ class Session:
             self.lifecycle.require_turn(event)
         elif kind.startswith("session/title"):
             self.ledger.cite(event.seq, data_of(line)["messageSeqs"])
+        elif kind == "assistant/attempt":
+            self.lifecycle.require_step(event)
+            self._answered(event)
         elif kind == "session/end-seed":
             self.lifecycle.compaction = None
         elif kind == "image/offload":
@@ -187,7 +204,10 @@ class Session:
 
     def _plugin_record(self, event: Event, line: bytes) -> None:
         if event.type == PLAN_RECORD:
-            self._plan_record(event, data_of(line))
+            self._plan_record(event, loads(line))
+        elif event.type == REQUEST_RECORD:
+            step = 0 if b'"purpose":' in line[:200] else self.lifecycle.last_step
+            self.requests.add_record(Sent(event.seq, event.time, self.lifecycle.last_turn, step, True), line)
         elif event.type == UNDO_RECORD:
             self.ledger.add_undo(event, data_of(line))
         elif event.type == "plugin:dsh-curate/plan":
@@ -200,11 +220,18 @@ class Session:
                     self.surface.update(replace(node, patched=content))
                     self.patch_rows[node.seq] = (*self.patch_rows.get(node.seq, ()), event.seq)
 
-    def _plan_record(self, event: Event, data: Json) -> None:
+    def _plan_record(self, event: Event, row: Json) -> None:
+        data = row["data"]
         change = self.ledger.add_plan(event, data)
+        if deferred := data.pop("deferred", None):  # the bridge wrote the record, but can rewrite no row
+            self.overlay[event.seq] = encode_row(row)
+            for entry in deferred:
+                self.overlay[entry["seq"]] = entry["row"].encode()
+                if node := self.surface.get(entry["seq"]):
+                    self.surface.update(replace(node, message=message_of(loads(entry["row"]))))
         for item in data["items"]:
             if node := self.surface.get(item["seq"]):
-                original = node.original if item["effect"] in ("edit", "mask") else None
+                original = node.original if item["effect"] in ("edit", "mask", "filter") else None
                 if node.seq in change.amended:
                     original = original or message_of(loads(change.amended[node.seq]))["content"]
                 self.surface.update(replace(node, effect=item["effect"], author=WORKBENCH, original=original))
@@ -221,7 +248,6 @@ _LIFECYCLE: dict[str, Callable[[Lifecycle, Event], None]] = {
     "step/start": Lifecycle.start_step,
     "step/end": Lifecycle.end_step,
     "tool/call": Lifecycle.start_call,
-    "assistant/attempt": Lifecycle.require_step,
 }
 _COMPACTION: dict[str, Callable[[Lifecycle, Event, Json], None]] = {
     "compaction/start": Lifecycle.start_compaction,

@@ -37,16 +37,30 @@ def obstacle(session: Session, change: Change) -> Refusal | None:
     )
 
 
-def undo_rows(session: Session, change: Change, time: int, undo_id: str) -> Rows:
+def retiring_rows(session: Session, change: Change, time: int) -> tuple[Rows, dict[int, bytes]]:
+    """The rewritten rows of an undo, and the same rows as they are now."""
     if refusal := obstacle(session, change):
         raise refusal
-    rows = Rows(session.next_seq, time)
-    for seq, line in fetch_lines(session, change.rows).items():
-        row = loads(line)
+    rows, lines = Rows(session.next_seq, time), fetch_lines(session, [*change.rows, *change.amended])
+    for seq in change.rows:
+        row = loads(lines[seq])
         data = {"version": RECORD_VERSION, "row": row}
         rows.amend({"type": UNDONE_ROW, "seq": seq, "time": row["time"], "data": data, "ignorable": True})
     rows.amended |= {seq: line.encode() for seq, line in change.amended.items()}
-    items = [{"effect": i.effect, "first": i.first, "last": i.last, "messages": i.messages} for i in change.items]
-    record = {"undoId": undo_id, "planId": change.plan_id, "author": change.author, "tokens": change.tokens}
-    rows.add_record(UNDO_RECORD, {**record, "items": items})
+    return rows, lines
+
+
+def undo_rows(session: Session, change: Change, time: int, undo_id: str) -> Rows:
+    rows, lines = retiring_rows(session, change, time)
+    record = {
+        "undoId": undo_id,
+        "change": change.seq,
+        "planId": change.plan_id,
+        "author": change.author,
+        "tokens": change.tokens,
+        "items": [{"effect": i.effect, "first": i.first, "last": i.last, "messages": i.messages} for i in change.items],
+        "retired": change.rows,
+        "amended": [{"seq": seq, "row": lines[seq].decode()} for seq in change.amended],
+    }
+    rows.add_record(UNDO_RECORD, record)
     return rows

@@ -51,6 +51,13 @@ def wire_request(context: Sequence[Node], setup: Setup) -> Json:
     return {"system": system, "messages": entries + updates}
 
 
+def wire_message(node: Node, setup: Setup) -> Json:
+    """One message's share of the request."""
+    if node.role == "developer":
+        return {"role": "system", "content": _developer_blocks(node, setup)}
+    return {"role": "user" if node.role == "tool" else node.role, "content": wire_blocks(node, setup)}
+
+
 def wire_blocks(node: Node, setup: Setup) -> list[Json]:
     if node.role == "assistant":
         return _assistant_blocks(node, setup.model)

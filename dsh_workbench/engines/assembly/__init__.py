@@ -1,0 +1,1 @@
+"""Strategies, and the requests that they assemble."""

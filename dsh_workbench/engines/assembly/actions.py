@@ -1,0 +1,96 @@
+"""What users do with strategies, for screens and commands alike."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from dsh_workbench.engines.assembly.applied import Applied, applied_to, set_applied
+from dsh_workbench.engines.assembly.assembler import Assembler, Assembly
+from dsh_workbench.engines.assembly.assembler_plugin import AssemblerPlugin
+from dsh_workbench.engines.assembly.diagnostics import require_no_error
+from dsh_workbench.engines.assembly.library import Library, Saved
+from dsh_workbench.engines.assembly.scene import Scene
+from dsh_workbench.engines.assembly.strategy import Strategy
+from dsh_workbench.engines.log.branch import blank_session, publish
+from dsh_workbench.engines.log.reader import read_header
+from dsh_workbench.engines.log.session import Session
+from dsh_workbench.engines.refusal import Phrase, Refusal, refusing_os_errors, say
+from dsh_workbench.engines.storage import open_private
+from dsh_workbench.engines.workbench import Workbench
+
+
+def next_request(bench: Workbench, session: Session, strategy: Strategy, trial_input: str = "") -> Assembly:
+    assembly = Assembler().assemble(strategy, Scene.of_next_turn(session, bench.now(), trial_input))
+    require_no_error(assembly.diagnostics)
+    return assembly
+
+
+def apply_strategy(bench: Workbench, session: Session, saved: Saved) -> Assembly:
+    """Stores a snapshot for the session; later changes to the library leave it alone."""
+    if not session.log.in_home:
+        cause = say("DSH runs only the sessions in its home, and this log is elsewhere.")
+        raise Refusal("not-in-home", cause, say("Branch it first."))
+    AssemblerPlugin(session.log.home).require_inactive(session.id)
+    assembly = next_request(bench, session, saved.strategy)
+    set_applied(session, Applied(saved.strategy, saved.id))
+    return assembly
+
+
+def start_session(bench: Workbench, workspace: str, saved: Saved) -> Session:
+    folder = Path(workspace.strip()).expanduser()
+    if not workspace.strip() or not folder.is_dir():
+        raise Refusal("not-found", say("There is no folder {path}.", path=workspace), say("Give one that exists."))
+    session = blank_session(bench, bench.home, str(folder.resolve()))
+    apply_strategy(bench, session, saved)  # first, so that DSH can never see the session without it
+    return publish(bench, session, saved.strategy.name)
+
+
+def export_name(strategy: Strategy) -> str:
+    return re.sub(r'[\\/:*?"<>|\x00-\x1f]|^[.~]', "_", strategy.name) + ".json"
+
+
+def export_strategy(strategy: Strategy, destination: str) -> Path:
+    path = Path(destination.strip()).expanduser()
+    way_out = say("Choose a new file in a folder that you can write to.")
+    with refusing_os_errors("write-failed", path, way_out), open(path, "xb", opener=open_private) as file:
+        file.write(strategy.exported())
+    return path.resolve()
+
+
+@dataclass
+class ImportReport:
+    strategies: int = 0
+    sessions: int = 0
+    skipped: list[Phrase] = field(default_factory=list)
+
+    @property
+    def summary(self) -> Phrase:
+        return say(
+            "Strategies imported: {n}. Sessions given theirs: {sessions}.", n=self.strategies, sessions=self.sessions
+        )
+
+
+def import_from_plugin(bench: Workbench) -> ImportReport:
+    """Copies dsh-prompt-assembler's library, and its choice for each session that has none of ours."""
+    plugin, library, report = AssemblerPlugin(bench.home), Library(bench), ImportReport()
+    if not plugin.has_library:
+        cause = say("dsh-prompt-assembler has no library in {path}.", path=str(plugin.folder))
+        raise Refusal("not-found", cause, say("Export its strategies in DSH, and import the files."))
+    imported: dict[str, str] = {}
+    for key, preset in plugin.presets().items():
+        try:
+            imported[key] = library.adopt(Strategy.checked(**preset if isinstance(preset, dict) else {})).id
+            report.strategies += 1
+        except Refusal as refusal:
+            report.skipped.append(say("{name}: {cause}", name=key, cause=refusal.cause))
+    logs = {log.id: log for log in bench.home.logs()}
+    for session_id, selection in plugin.selections().items():
+        try:
+            if session_id in logs and not applied_to(session := read_header(logs[session_id])):
+                apply_strategy(
+                    bench, session, Saved(imported.get(selection.get("id", ""), ""), Strategy.checked(**selection))
+                )
+                report.sessions += 1
+        except Refusal as refusal:
+            report.skipped.append(say("{name}: {cause}", name=session_id, cause=refusal.cause))
+    return report

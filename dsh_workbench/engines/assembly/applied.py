@@ -1,0 +1,84 @@
+"""The strategy in force on a session: a snapshot in the DSH home, where the bridge finds it.
+
+A fork or subagent without a file of its own follows its parent's, until it is pinned to a copy.
+"""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from dsh_workbench.engines.assembly.library import stored_strategy
+from dsh_workbench.engines.assembly.strategy import Strategy
+from dsh_workbench.engines.jsontext import Json
+from dsh_workbench.engines.log.home import Home
+from dsh_workbench.engines.log.reader import read_header
+from dsh_workbench.engines.log.session import Session
+from dsh_workbench.engines.refusal import Refusal, refusing_os_errors, say
+from dsh_workbench.engines.storage import load_record, save_record
+
+
+@dataclass(frozen=True)
+class Applied:
+    strategy: Strategy
+    library_id: str | None
+
+
+class _File(msgspec.Struct, rename="camel"):
+    strategy: Json
+    library_id: str | None
+
+
+def _paths(home: Home, session_id: str) -> tuple[Path, Path]:
+    folder = home.state_folder(session_id)
+    return folder / "strategy.json", folder / "strategy.off"
+
+
+def _is_decided(home: Home, session_id: str) -> bool:
+    return any(path.exists() for path in _paths(home, session_id))
+
+
+def applied_to(session: Session) -> Applied | None:
+    home, parent = session.log.home, session.header.get("parentSession")
+    return _load(home, parent if parent and not _is_decided(home, session.id) else session.id)
+
+
+def pin(session: Session) -> None:
+    """Gives a fork its own copy of what it inherits."""
+    if not _is_decided(session.log.home, session.id) and (inherited := applied_to(session)):
+        _store(session.log.home, session.id, inherited)
+
+
+def inherit(parent: Session, child: Session) -> None:
+    if inherited := applied_to(parent):
+        _store(child.log.home, child.id, inherited)
+
+
+def set_applied(session: Session, applied: Applied | None) -> None:
+    """None turns the strategy off. Forks that already exist keep what they had."""
+    home = session.log.home
+    previous = None
+    with suppress(Refusal):  # a damaged snapshot must not stand in the way of a new one
+        previous = applied_to(session)
+    for log in home.logs():
+        with suppress(Refusal):
+            if read_header(log).header.get("parentSession") == session.id and not _is_decided(home, log.id):
+                _store(home, log.id, previous)
+    _store(home, session.id, applied)
+
+
+def _load(home: Home, session_id: str) -> Applied | None:
+    path = _paths(home, session_id)[0]
+    stored = load_record(path, _File)
+    return Applied(stored_strategy(path, stored.strategy), stored.library_id) if stored else None
+
+
+def _store(home: Home, session_id: str, applied: Applied | None) -> None:
+    snapshot, off = _paths(home, session_id)
+    if applied:
+        save_record(snapshot, _File(applied.strategy.as_json(), applied.library_id))
+    else:
+        save_record(off, {})
+    with refusing_os_errors("write-failed", snapshot, say("Check the folder's permissions.")):
+        (off if applied else snapshot).unlink(missing_ok=True)

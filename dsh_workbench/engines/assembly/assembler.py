@@ -1,0 +1,182 @@
+"""Builds a request from a strategy. The preview, `request` and the bridge all come through here."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import msgspec
+
+from dsh_workbench.engines.assembly import snapshots
+from dsh_workbench.engines.assembly.checks import check_strategy, running_rules, standard_region
+from dsh_workbench.engines.assembly.diagnostics import Diagnostic
+from dsh_workbench.engines.assembly.placed import Placed, added_message, clear_of_exchange
+from dsh_workbench.engines.assembly.scene import TRIAL_INPUT, Scene
+from dsh_workbench.engines.assembly.snapshots import Snapshot
+from dsh_workbench.engines.assembly.sources import SOURCES, Block
+from dsh_workbench.engines.assembly.strategy import Rule, Strategy
+from dsh_workbench.engines.assembly.system_text import merge_system
+from dsh_workbench.engines.history.filter import Decision, HistoryFilter, surviving
+from dsh_workbench.engines.log.context import Node
+from dsh_workbench.engines.log.events import text_block
+from dsh_workbench.engines.refusal import Refusal, say
+
+MAX_ADDED_CHARACTERS = 2 << 20
+
+
+@dataclass(frozen=True)
+class Assembly:
+    placed: Sequence[Placed]
+    diagnostics: Sequence[Diagnostic]
+    decisions: Sequence[Decision]
+    snapshots: Sequence[Snapshot]
+
+    @property
+    def nodes(self) -> list[Node]:
+        return [item.node for item in self.placed]
+
+
+class Assembler:
+    """Keep one for a session: it remembers the filter's decisions while the policy stays the same."""
+
+    def __init__(self) -> None:
+        self._filter = HistoryFilter(None, False)
+
+    def filter_for(self, strategy: Strategy) -> HistoryFilter:
+        if (self._filter.policy, self._filter.advanced) != (strategy.history_policy, not strategy.is_standard):
+            self._filter = HistoryFilter(strategy.history_policy, not strategy.is_standard)
+        return self._filter
+
+    def assemble(self, strategy: Strategy, scene: Scene) -> Assembly:
+        diagnostics = list(check_strategy(strategy))
+        decisions = self.filter_for(strategy).decide(scene.history, scene.entering, scene.open_turn)
+        rules = running_rules(strategy)
+        natives = _native_modules(strategy, scene, surviving(decisions))
+        groups: list[tuple[int, list[Placed]]] = []
+        at_depth: list[tuple[int, int, Placed]] = []
+        is_after_input = False
+        for rule in rules:
+            if rule.kind in natives:
+                groups.append((standard_region(rule, "system", False), natives.pop(rule.kind)))
+                is_after_input |= rule.kind == "input"
+            for block, item in _added(rule, scene, diagnostics):
+                depth = block.depth if rule.depth is None else rule.depth
+                if depth is None or strategy.is_standard:
+                    groups.append((standard_region(rule, item.node.role, is_after_input), [item]))
+                else:
+                    at_depth.append((depth, block.order, item))
+        if strategy.is_standard:
+            groups.sort(key=lambda group: group[0])
+        placed = [item for _region, items in groups for item in items]
+        _keep_turn_in_progress(placed, natives.get("history", []), scene)
+        _insert_at_depths(placed, at_depth)
+        retained: list[Snapshot] = []
+        if lasting := {rule.id for rule in rules if rule.lifetime == "snapshot"}:
+            earlier = msgspec.convert(scene.session.requests.snapshots(), list[Snapshot])
+            placed, retained = snapshots.retain(placed, scene, earlier, lasting, diagnostics)
+        placed, moved = merge_system(placed, scene.session.setup.system_in_history)
+        for rule_id in dict.fromkeys(moved):
+            message = say("This model takes no system text at that point, so rule {id} joins the prompt.", id=rule_id)
+            diagnostics.append(Diagnostic("ASSEMBLY_SYSTEM_UPDATES_UNSUPPORTED", message, rule_id))
+        diagnostics += _check_result(placed)
+        return Assembly(placed, sorted(diagnostics, key=lambda found: not found.is_error), decisions, retained)
+
+
+def _native_modules(strategy: Strategy, scene: Scene, history: list[Node]) -> dict[str, list[Placed]]:
+    """DSH's messages by the module that holds them. Its later system updates keep their place in the conversation."""
+    ids = {rule.kind: rule.id for rule in reversed(strategy.rules) if rule.enabled}
+    silenced = {
+        name
+        for rule in strategy.rules
+        if not rule.enabled and rule.kind in SOURCES
+        for name in SOURCES[rule.kind].sections
+    }
+    prompts = [node for node in (*history, *scene.entering) if node.role == "system"]
+    keeps_updates = {"native-system", "history", "input"} <= ids.keys() and len(prompts) > 1
+    head = prompts[:1] if keeps_updates else prompts[-1:]
+    system = (ids.get("native-system", ""),)
+
+    def module(kind: str, nodes: Sequence[Node]) -> list[Placed]:
+        own = (ids.get(kind, kind),)
+        if silenced:
+            nodes = [kept for node in nodes if (kept := _without_sections(node, silenced))]
+        return [
+            Placed(node, own if node.role != "system" else system)
+            for node in nodes
+            if node.role != "system" or (keeps_updates and node is not head[0])
+        ]
+
+    return {
+        "native-system": [Placed(node, system) for node in head],
+        "history": module("history", history),
+        "input": module("input", scene.entering),
+    }
+
+
+def _without_sections(node: Node, names: set[str]) -> Node | None:
+    sections = node.message["source"].get("sections") if node.source == "runtime-context" else None
+    silenced = [section["text"] for section in sections or () if section.get("name") in names]
+    if not silenced:
+        return node
+    text = node.text
+    for section in silenced:
+        text = text.replace(f"\n\n{section}", "", 1)
+    return node.with_content([text_block(text)]) if len(silenced) < len(sections or ()) else None
+
+
+def _added(rule: Rule, scene: Scene, diagnostics: list[Diagnostic]) -> list[tuple[Block, Placed]]:
+    resolve, setup = SOURCES[rule.kind].blocks, scene.session.setup
+    try:
+        blocks = resolve(rule, scene) if resolve else ()
+    except Refusal as refusal:
+        message = say("Rule {id}: {cause}", id=rule.id, cause=refusal.cause)
+        diagnostics.append(Diagnostic(refusal.code, message, rule.id, is_error=True))
+        return []
+    added = []
+    for block in (block for block in blocks if block.text.strip()):
+        role = block.role if rule.role == "preserve" else rule.role
+        node = added_message(f"{rule.id}:{block.id}", role, block.text, (setup.provider, setup.model))
+        added.append((block, Placed(node, (rule.id,))))
+    return added
+
+
+def _keep_turn_in_progress(placed: list[Placed], unplaced_history: list[Placed], scene: Scene) -> None:
+    """Without its own prompt and tool results, a turn's second step could only start over."""
+    turn = [item for item in unplaced_history if item.node.turn == scene.open_turn]
+    if turn:
+        conversation = (index for index, item in enumerate(placed) if item.node.role != "system")
+        start = next(conversation, len(placed))
+        placed[start:start] = turn
+
+
+def _insert_at_depths(placed: list[Placed], at_depth: list[tuple[int, int, Placed]]) -> None:
+    """Depth N lies before the Nth-last of DSH's conversation messages; 0 is the very end."""
+    if not at_depth:
+        return
+    counted = [
+        index
+        for index, item in enumerate(placed)
+        if not item.is_added and item.node.role not in ("system", "developer")
+    ]
+    points = [
+        (
+            clear_of_exchange(placed, counted[max(-depth, -len(counted))]) if depth and counted else len(placed),
+            -depth,
+            order,
+        )
+        for depth, order, _item in at_depth
+    ]
+    for index in sorted(range(len(points)), key=lambda index: (points[index], index), reverse=True):
+        placed.insert(points[index][0], at_depth[index][2])
+
+
+def _check_result(placed: Sequence[Placed]) -> list[Diagnostic]:
+    if not placed:
+        return [Diagnostic("ASSEMBLY_EMPTY", say("The request would hold no message at all."), is_error=True)]
+    if all(item.node.role == "system" for item in placed):
+        return [Diagnostic("ASSEMBLY_SYSTEM_ONLY", say("The request holds only system text, which models refuse."))]
+    if sum(len(item.node.text) for item in placed if item.is_added) > MAX_ADDED_CHARACTERS:
+        return [Diagnostic("ASSEMBLY_TOO_LARGE", say("The added text is past the limit of 2 MiB."), is_error=True)]
+    return []
+
+
+def is_trial_input(node: Node) -> bool:
+    return bool(node.message["id"] == TRIAL_INPUT)

@@ -1,0 +1,85 @@
+"""What is wrong with a strategy whatever the session: its rules, and the standard backend's limits."""
+
+from collections.abc import Iterator
+
+from dsh_workbench.engines.assembly import template
+from dsh_workbench.engines.assembly.diagnostics import Diagnostic
+from dsh_workbench.engines.assembly.sources import SOURCES
+from dsh_workbench.engines.assembly.strategy import TEXT_KIND, Rule, Strategy
+from dsh_workbench.engines.refusal import Phrase, say
+
+_SYSTEM, _HISTORY, _BEFORE_INPUT, _INPUT, _CONTEXT, _AFTER_INPUT = range(6)
+
+
+def check_strategy(strategy: Strategy) -> Iterator[Diagnostic]:
+    seen: set[str] = set()
+    for rule in strategy.rules:
+        source = SOURCES.get(rule.kind)
+        if source is None:
+            if rule.enabled:
+                message = say("No source “{kind}” is installed, so rule {id} is skipped.", kind=rule.kind, id=rule.id)
+                yield Diagnostic("ASSEMBLY_SOURCE_UNAVAILABLE", message, rule.id)
+        elif rule.kind in seen and rule.kind != TEXT_KIND:
+            yield _invalid(rule, say("“{kind}” can appear only once.", kind=rule.kind))
+        elif source.blocks is None and (rule.role, rule.lifetime, rule.depth) != ("preserve", "request", None):
+            yield _invalid(rule, say("Rule {id} is DSH's own, and takes no role, lifetime or depth.", id=rule.id))
+        seen.add(rule.kind)
+    if strategy.is_standard:
+        yield from _check_standard(strategy)
+
+
+def running_rules(strategy: Strategy) -> list[Rule]:
+    """The enabled rules that place something."""
+    return [
+        rule for rule in strategy.rules if rule.enabled and rule.kind in SOURCES and not SOURCES[rule.kind].sections
+    ]
+
+
+def standard_region(rule: Rule, role: str, is_after_input: bool) -> int:
+    """The standard backend has six fixed regions; this is the index of one."""
+    if rule.kind in ("history", "input"):
+        return _HISTORY if rule.kind == "history" else _INPUT
+    if role != "user":
+        return _SYSTEM
+    if rule.delivery != "pre-step":
+        return _CONTEXT
+    return _AFTER_INPUT if is_after_input else _BEFORE_INPUT
+
+
+def _check_standard(strategy: Strategy) -> Iterator[Diagnostic]:
+    rules = running_rules(strategy)
+    kinds = [rule.kind for rule in rules]
+    if "history" not in kinds or "input" not in kinds or kinds.index("input") < kinds.index("history"):
+        yield _unsupported(None, say("history and then input must both be on"))
+        return
+    if strategy.placement == "st":
+        yield _unsupported(None, say("it has no “st” placement"))
+    if strategy.history_policy and strategy.history_policy.needs_advanced:
+        message = say("Only an advanced strategy can filter reasoning, images or fragments.")
+        yield Diagnostic("HISTORY_ADVANCED_REQUIRED", message, is_error=True)
+    reached = _SYSTEM
+    for index, rule in enumerate(rules):
+        region = standard_region(rule, rule.role, index > kinds.index("input"))
+        if rule.depth is not None or rule.lifetime == "snapshot" or rule.role == "assistant":
+            yield _unsupported(
+                rule, say("rule {id} may not have a depth, a snapshot or the assistant's role", id=rule.id)
+            )
+        elif region < reached and strategy.placement == "modules":
+            order = say("rule {id} breaks the order system, history, pre-step, input, context, pre-step", id=rule.id)
+            yield _unsupported(rule, order)
+        elif region < reached:
+            message = say("Rule {id} is moved to its region of the request.", id=rule.id)
+            yield Diagnostic("NATIVE_PLACEMENT_ADJUSTED", message, rule.id)
+        reached = max(reached, region)
+        if rule.kind == TEXT_KIND and (tag := template.first_tag_beyond_plugin(rule.text)):
+            message = say("dsh-prompt-assembler cannot read {tag} in rule {id}.", tag=tag[:60], id=rule.id)
+            yield Diagnostic("NATIVE_TEXT_VARIABLE_UNAVAILABLE", message, rule.id)
+
+
+def _invalid(rule: Rule, message: Phrase) -> Diagnostic:
+    return Diagnostic("ASSEMBLY_RULE_INVALID", message, rule.id, is_error=True)
+
+
+def _unsupported(rule: Rule | None, limit: Phrase) -> Diagnostic:
+    message = say("In a standard strategy {limit}; make it advanced.", limit=limit)
+    return Diagnostic("ASSEMBLY_NATIVE_UNSUPPORTED", message, rule.id if rule else None, is_error=True)

@@ -1,0 +1,117 @@
+"""The user's saved strategies: one file each, so two workbenches never write over each other's."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+
+import msgspec
+from filelock import FileLock
+
+from dsh_workbench.engines.assembly.builtins import BUILTINS
+from dsh_workbench.engines.assembly.strategy import Strategy
+from dsh_workbench.engines.jsontext import Json
+from dsh_workbench.engines.refusal import Refusal, refusing_os_errors, say
+from dsh_workbench.engines.storage import load_record, make_private_folder, save_record
+from dsh_workbench.engines.workbench import Workbench
+
+
+@dataclass(frozen=True)
+class Saved:
+    id: str
+    strategy: Strategy
+
+    @property
+    def is_builtin(self) -> bool:
+        return self.id in BUILTINS
+
+
+class _File(msgspec.Struct):
+    strategy: Json
+
+
+def stored_strategy(path: Path, stored: Json) -> Strategy:
+    try:
+        return Strategy.checked(**stored)
+    except Refusal as refusal:
+        cause = say("{path} cannot be read ({reason}).", path=str(path), reason=refusal.cause)
+        raise Refusal("unreadable", cause, say("Correct the file, or move it away.")) from refusal
+
+
+class Library:
+    def __init__(self, bench: Workbench) -> None:
+        self._bench = bench
+        self.folder = bench.data_folder / "strategies"
+
+    def read(self) -> tuple[list[Saved], list[Refusal]]:
+        """The built-ins, then the user's by name; and why any file could not be read."""
+        own, problems = [], []
+        for path in self.folder.glob("*.json"):
+            try:
+                own += [Saved(path.stem, strategy)] if (strategy := self._load(path)) else []
+            except Refusal as refusal:
+                problems.append(refusal)
+        own.sort(key=lambda saved: (saved.strategy.name.casefold(), saved.id))
+        return [*(Saved(*builtin) for builtin in BUILTINS.items()), *own], problems
+
+    def get(self, library_id: str | None) -> Saved | None:
+        return next((saved for saved in self.read()[0] if saved.id == library_id), None)
+
+    def find(self, name: str) -> Saved:
+        for saved in self.read()[0]:
+            if name.strip().casefold() in (saved.id, saved.strategy.name.casefold()):
+                return saved
+        cause = say("There is no strategy “{name}”.", name=name)
+        raise Refusal("not-found", cause, say("`dsh-workbench strategy list` shows the names."))
+
+    def add(self, strategy: Strategy) -> Saved:
+        with self._locked():
+            return self._write(self._bench.new_id(), strategy)
+
+    def adopt(self, strategy: Strategy) -> Saved:
+        """Imports a strategy, unless the library already has it."""
+        with self._locked():
+            for saved in self.read()[0]:
+                is_renamed_twin = saved.strategy.name.startswith(f"{strategy.name[:190]} (")
+                if strategy in (saved.strategy, is_renamed_twin and saved.strategy.changed(name=strategy.name)):
+                    return saved
+            return self._write(self._bench.new_id(), strategy)
+
+    def save(self, opened: Saved, strategy: Strategy) -> Saved:
+        """Replaces `opened`. A built-in, or a file that has changed since it was opened, stays: this becomes a copy."""
+        with self._locked():
+            is_unchanged = not opened.is_builtin and self.get(opened.id) == opened
+            return self._write(opened.id if is_unchanged else self._bench.new_id(), strategy)
+
+    def require_own(self, saved: Saved) -> None:
+        if saved.is_builtin or self.get(saved.id) is None:
+            raise Refusal("read-only", say("This strategy is read-only."), say("Copy it to make your own."))
+
+    def delete(self, saved: Saved) -> None:
+        self.require_own(saved)
+        with self._locked():
+            if self.get(saved.id) != saved:
+                raise Refusal(
+                    "stale", say("Another workbench has just changed this strategy."), say("Look at it again.")
+                )
+            (self.folder / f"{saved.id}.json").unlink()
+
+    def _write(self, library_id: str, strategy: Strategy) -> Saved:
+        taken = {saved.strategy.name.casefold() for saved in self.read()[0] if saved.id != library_id}
+        names = (strategy.name if number == 1 else f"{strategy.name[:190]} ({number})" for number in count(1))
+        named = strategy.changed(name=next(name for name in names if name.casefold() not in taken))
+        save_record(self.folder / f"{library_id}.json", _File(named.as_json()))
+        return Saved(library_id, named)
+
+    def _load(self, path: Path) -> Strategy | None:
+        stored = load_record(path, _File)
+        return stored_strategy(path, stored.strategy) if stored else None
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        way_out = say("Free some space or fix the folder's permissions, then try again.")
+        with refusing_os_errors("write-failed", self.folder, way_out):
+            lock = FileLock(make_private_folder(self.folder) / ".lock", timeout=10, mode=0o600)
+            with lock:
+                yield

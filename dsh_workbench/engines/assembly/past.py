@@ -1,0 +1,63 @@
+"""A request that was sent: exact if the bridge recorded it, and otherwise rebuilt from the log as it then stood."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from dsh_workbench.engines.assembly.placed import ADDED
+from dsh_workbench.engines.curation.editing import with_blocks
+from dsh_workbench.engines.jsontext import Json, loads
+from dsh_workbench.engines.log.context import Node
+from dsh_workbench.engines.log.events import message_of
+from dsh_workbench.engines.log.frames import Progress
+from dsh_workbench.engines.log.reader import fetch_lines, read_before
+from dsh_workbench.engines.log.session import MALFORMED, Session, malformed
+from dsh_workbench.engines.log.setup import Setup
+from dsh_workbench.engines.log.wire import sent_nodes
+
+
+@dataclass(frozen=True)
+class PastRequest:
+    nodes: Sequence[Node]
+    setup: Setup
+    is_exact: bool
+    strategy: str = ""
+
+
+def past_request(session: Session, seq: int, progress: Progress | None = None) -> PastRequest:
+    """`seq` is a request's record, or any row: then it is the request that this row answered, or would have."""
+    is_record = any(sent.seq == seq and sent.is_recorded for sent in session.requests.sent())
+    then = read_before(session, seq + is_record, progress)
+    if not (is_record or then.requests.awaits_answer):
+        return PastRequest(sent_nodes(then.context, then.setup), then.setup, is_exact=False)
+    try:
+        return PastRequest(
+            sent_nodes(_recorded(then), then.setup), then.setup, True, then.requests.latest()[2].get("strategy", "")
+        )
+    except MALFORMED as error:
+        raise malformed(seq, "request", error) from error
+
+
+def last_request(session: Session, progress: Progress | None = None) -> Sequence[Node]:
+    latest = next((sent for sent in reversed(session.requests.sent()) if sent.step), None)
+    return past_request(session, latest.seq, progress).nodes if latest else ()
+
+
+def _recorded(then: Session) -> list[Node]:
+    layout, stored, _record = then.requests.latest()
+    forms: list[Json] = [{"seq": key} if isinstance(key, int) else stored[key] for key in layout]
+    # A queued undo can have brought back messages that the log still hides.
+    hidden = fetch_lines(then, [form["seq"] for form in forms if "seq" in form and not then.surface.get(form["seq"])])
+    nodes = []
+    for form in forms:
+        if "message" in form:
+            nodes.append(Node(ADDED, 0, form["message"]))
+            continue
+        node = then.surface.get(form["seq"]) or Node(form["seq"], 0, message_of(loads(hidden[form["seq"]])))
+        if "blocks" in form:
+            kept = [
+                (entry, node.content[entry]) if isinstance(entry, int) else (len(node.content) + i, entry)
+                for i, entry in enumerate(form["blocks"])
+            ]
+            node = Node(node.seq, node.turn, with_blocks(node.message, dict(kept)))
+        nodes.append(node)
+    return nodes

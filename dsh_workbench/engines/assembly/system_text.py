@@ -1,0 +1,56 @@
+"""Makes system messages safe to send.
+
+DSH takes each system message as the complete prompt. So added text is merged with DSH's own, and a later system
+message repeats everything before it; otherwise it would displace the prompt.
+"""
+
+from collections.abc import Sequence
+from itertools import groupby
+
+from dsh_workbench.engines.assembly.placed import Placed, added_message
+
+
+def merge_system(placed: Sequence[Placed], in_history: bool) -> tuple[list[Placed], list[str]]:
+    """Also returns the rules whose text had to move up into the leading prompt."""
+    first = next((index for index, item in enumerate(placed) if item.node.role != "system"), len(placed))
+    stranded = _stranded(placed, first, in_history)
+    order = [*range(first), *sorted(stranded), *(index for index in range(first, len(placed)) if index not in stranded)]
+    parts: list[Placed] = []
+    result: list[Placed] = []
+    for is_system, run in groupby((placed[index] for index in order), key=lambda item: item.node.role == "system"):
+        if not is_system:
+            result += run
+            continue
+        for item in run:
+            own = next((index for index, part in enumerate(parts) if not part.is_added), None)
+            if item.is_added or own is None:
+                parts.append(item)
+            else:
+                parts[own] = item  # DSH's update replaces DSH's part
+        result.append(_joined(parts, len(result)))
+    return result, [rule for index in sorted(stranded) if placed[index].is_added for rule in placed[index].rules]
+
+
+def _stranded(placed: Sequence[Placed], first: int, in_history: bool) -> set[int]:
+    """Later system messages that the model cannot take where they are: the wire puts each after a user turn."""
+    stranded: set[int] = set()
+    waiting: list[int] = []
+    follows_user = False
+    for index in range(first, len(placed) + 1):
+        role = placed[index].node.role if index < len(placed) else "assistant"
+        if role == "system":
+            waiting.append(index)
+        elif role == "assistant":
+            if not (in_history and follows_user):
+                stranded.update(waiting)
+            waiting, follows_user = [], False
+        elif role != "developer":
+            follows_user = True
+    return stranded
+
+
+def _joined(parts: Sequence[Placed], index: int) -> Placed:
+    if len(parts) == 1 and (index == 0 or not parts[0].is_added):
+        return parts[0]
+    text = "\n\n".join(part.node.text for part in parts)
+    return Placed(added_message(f"system:{index}", "system", text), tuple(rule for p in parts for rule in p.rules))

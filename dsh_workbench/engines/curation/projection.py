@@ -1,0 +1,77 @@
+"""A session as the model reads it while jobs are queued: the bridge applies them to each request."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from dsh_workbench.engines.curation.queue import Job, Queue, what_remains
+from dsh_workbench.engines.curation.steps import resolve, resulting_context
+from dsh_workbench.engines.jsontext import Json
+from dsh_workbench.engines.log import frames
+from dsh_workbench.engines.log.context import Surface
+from dsh_workbench.engines.log.home import Log
+from dsh_workbench.engines.log.reader import read_session, with_rows
+from dsh_workbench.engines.log.session import Session
+from dsh_workbench.engines.log.undo import find_change, retiring_rows
+from dsh_workbench.engines.presence import is_bridged
+from dsh_workbench.engines.refusal import Refusal
+
+
+@dataclass(frozen=True)
+class Projection:
+    session: Session
+    base: Session
+    """With the undos only."""
+    failures: Sequence[tuple[Job, Refusal]]
+
+    def as_logged(self) -> dict[int, Json]:
+        """By seq, the messages that are just what their rows in the file say."""
+        return {node.seq: node.message for node in self.base.context if node.seq not in self.base.overlay}
+
+
+class Projector:
+    """An undo means folding the log again, so the result is kept, and fed the rows that follow."""
+
+    def __init__(self) -> None:
+        self._kept: tuple[Session, list[Job], Session] | None = None
+
+    def follow(self, lines: Sequence[bytes]) -> None:
+        try:
+            if self._kept:
+                for line in lines:
+                    self._kept[2].feed(line)
+        except Refusal:  # DSH has built on what is being undone
+            self._kept = None
+
+    def project(self, session: Session, jobs: Sequence[Job]) -> Projection:
+        jobs = [job for job in jobs if job.plan.id not in session.ledger.plan_ids]
+        failures: list[tuple[Job, Refusal]] = []
+        base = self._without(session, [job for job in jobs if job.undoes is not None], failures)
+        context = unchanged = base.context
+        for job in (job for job in jobs if job.undoes is None):
+            try:
+                context = resulting_context(context, resolve(context, what_remains(job.plan, context)))
+            except Refusal as refusal:
+                failures.append((job, refusal))
+        result = base if context is unchanged else base.copy()
+        if result is not base:
+            result.surface = Surface.of(context)
+        return Projection(result, base, failures)
+
+    def _without(self, session: Session, undos: list[Job], failures: list[tuple[Job, Refusal]]) -> Session:
+        if self._kept and self._kept[0] is session and self._kept[1] == undos:
+            return self._kept[2]
+        base = session
+        for job in undos:
+            try:
+                base = with_rows(base, retiring_rows(base, find_change(base, job.undoes), job.time)[0])
+            except Refusal as refusal:
+                failures.append((job, refusal))
+        self._kept = (session, undos, base) if undos and not failures else None
+        return base
+
+
+def read_as_sent(log: Log, progress: frames.Progress | None = None) -> Session:
+    """The session, with whatever is queued if a live bridge will apply that."""
+    jobs = Queue(log).waiting()  # first: a job that is written meanwhile is then still in one of the two
+    session = read_session(log, progress)
+    return Projector().project(session, jobs).session if jobs and is_bridged(log) else session

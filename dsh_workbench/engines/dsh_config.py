@@ -1,0 +1,84 @@
+"""Reads DSH's configuration files. Nothing in them is ever evaluated."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from dsh_workbench.engines.log.home import Home
+
+UNKNOWN = object()
+"""Stands for a `!!js` expression, or a file that we cannot read."""
+
+
+class _Loader(yaml.SafeLoader):
+    pass
+
+
+_Loader.add_multi_constructor("", lambda *_: UNKNOWN)
+
+
+def patch_files(home: Home) -> list[Path]:
+    """The home's, then one for each profile, whether it exists or not. Ours is a dot folder, and no profile."""
+    folders = sorted(home.root.glob("profiles/*/"))
+    profiles = [folder for folder in folders if folder.name != "node_modules" and not folder.name.startswith(".")]
+    return [folder / "cordis.patch.yml" for folder in (home.root, *profiles)]
+
+
+def is_switched_off(home: Home, entry_id: str) -> bool | None:
+    """None when that cannot be told, or when profiles differ."""
+    shared, *profiles = (_says_off(path, entry_id) for path in patch_files(home))
+    answers = {bool(profile) if profile is not UNKNOWN else None for profile in profiles} or {False}
+    if shared is not None:
+        return shared if shared is not UNKNOWN else None
+    return answers.pop() if len(answers) == 1 else None
+
+
+def is_log_upload_on(home: Home) -> bool | None:
+    is_off = is_switched_off(home, "session-log-deepseek")
+    return None if is_off is None else not is_off
+
+
+def _says_off(patch_file: Path, entry_id: str) -> Any:
+    answer = None
+    for entry in _entries(read_yaml(patch_file) or []):
+        match entry:
+            case {"id": name, "disabled": disabled} if name == entry_id and disabled is not False:
+                answer = True if disabled is True else UNKNOWN
+            case {"id": name, "config": {"enabled": enabled}} if name == entry_id:
+                answer = not enabled if isinstance(enabled, bool) else UNKNOWN
+            case _ if entry is UNKNOWN:
+                answer = UNKNOWN
+    return answer
+
+
+def read_yaml(path: Path) -> Any:
+    """None if there is no such file."""
+    try:
+        return yaml.load(path.read_bytes(), _Loader)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except (OSError, yaml.YAMLError, ValueError, RecursionError):
+        return UNKNOWN
+
+
+def entry_config(patch_file: Path, entry_id: str) -> Any:
+    """The merged `config` that a patch file gives one of DSH's entries."""
+    merged: dict[str, Any] = {}
+    for entry in _entries(read_yaml(patch_file) or []):
+        if entry is UNKNOWN or (entry.get("id") == entry_id and entry.get("config") is UNKNOWN):
+            return UNKNOWN
+        if entry.get("id") == entry_id and isinstance(entry.get("config"), dict):
+            merged |= entry["config"]
+    return merged
+
+
+def _entries(patch: Any) -> Iterator[Any]:
+    for entry in patch if isinstance(patch, list) else [UNKNOWN]:
+        if not isinstance(entry, dict):
+            yield UNKNOWN
+        elif isinstance(inserted := entry.get("insert"), list):
+            yield from (item for item in inserted if isinstance(item, dict))
+        else:
+            yield entry

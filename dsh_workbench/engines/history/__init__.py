@@ -1,0 +1,1 @@
+"""Filters what the model reads of earlier messages, without touching the log."""

@@ -1,0 +1,114 @@
+"""Decides, message by message, what a policy leaves of the history."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from msgspec.structs import replace
+
+from dsh_workbench.engines.curation.editing import with_blocks
+from dsh_workbench.engines.history.fragments import cut_fragments
+from dsh_workbench.engines.history.policy import ContentTypes, Policy
+from dsh_workbench.engines.jsontext import Json
+from dsh_workbench.engines.log.context import Node
+
+
+class Decision(NamedTuple):
+    node: Node
+    result: Node | None
+    reasons: tuple[str, ...] = ()
+
+    @property
+    def action(self) -> Literal["keep", "cut", "exclude"]:
+        return "exclude" if self.result is None else "keep" if self.result is self.node else "cut"
+
+
+class HistoryFilter:
+    """Remembers its decisions, as each request repeats nearly all of the one before."""
+
+    def __init__(self, policy: Policy | None, advanced: bool) -> None:
+        self.policy, self.advanced = policy, advanced
+        self._excluded = policy.excluded_kinds if policy else set()
+        self._types = policy.content_types if policy and advanced else ContentTypes(reasoning=True)
+        self._fragments = [f for f in policy.fragments if f.enabled] if policy and advanced else []
+        self._known: dict[tuple[int, bool], Decision] = {}
+
+    def decide(
+        self, history: Sequence[Node], entering: Sequence[Node] = (), open_turn: int | None = None
+    ) -> list[Decision]:
+        """`entering` are the messages of this very step, which always stay; so does the dialogue of `open_turn`."""
+        if not (self.policy and self.policy.enabled):
+            return [Decision(node, node) for node in history]
+        everything = [*history, *entering]
+        newest = {node.source: node for node in everything if node.source in ("system-prompt", "runtime-context")}
+        turns_with_tools = {node.turn for node in history if node.role == "tool"}
+        known, self._known = self._known, {}
+        decisions = []
+        for node in history:
+            if node is newest.get(node.source):
+                reason = "CURRENT_SYSTEM_PROMPT" if node.role == "system" else "CURRENT_RUNTIME_CONTEXT"
+                decision = Decision(node, node, (reason,) if node.source in self._excluded else ())
+            elif node.turn == open_turn and (node.role == "assistant" or node.is_prompt):
+                decision = Decision(node, node, ("CURRENT_OR_ASSEMBLED_CONTENT",))
+            else:
+                key = node.seq, node.turn in turns_with_tools
+                earlier = known.get(key)
+                decision = self._known[key] = (
+                    earlier if earlier and earlier.node is node else self._decide(node, key[1])
+                )
+            decisions.append(decision)
+        return decisions
+
+    def _decide(self, node: Node, turn_has_tools: bool) -> Decision:
+        is_excluded = node.source in self._excluded
+        if node.role == "system":
+            return Decision(node, None, ("SYSTEM_REASSEMBLED",)) if is_excluded else Decision(node, node)
+        if protection := self._protection(node):
+            return Decision(node, node, (protection,) if is_excluded else ())
+        reasons = []
+        if is_excluded:
+            if not node.calls:
+                return Decision(node, None, ("SOURCE_EXCLUDED",))
+            reasons.append("PROTECTED_PROTOCOL_MESSAGE")
+        blocks = {
+            index: kept
+            for index, block in enumerate(node.content)
+            if (kept := self._block(node, block, turn_has_tools, reasons)) is not None
+        }
+        unique = tuple(dict.fromkeys(reasons))
+        if not blocks:
+            return Decision(node, None, (*unique, "EMPTY_AFTER_FILTER"))
+        if list(blocks.values()) == node.content:
+            return Decision(node, node, unique)
+        return Decision(node, replace(node, message=with_blocks(node.message, blocks)), unique)
+
+    def _protection(self, node: Node) -> str | None:
+        if node.role in ("tool", "developer") or (node.source in ("user", "model") and not self.advanced):
+            return "PROTECTED_PROTOCOL_MESSAGE"
+        if node.is_prompt and node.source != "user":
+            return "PERSON_THROUGH_PLUGIN"
+        if node.source == "compact-checkpoint" or node.effect in ("summarise", "replace"):
+            return "NATIVE_REPLACEMENT_RETAINED"
+        match node.message["source"].get("replayState"):
+            case None | {"response": {"kind": "deepseek-messages", "version": 1}}:
+                return None
+        return "SOURCE_REPLAY_RETAINED"
+
+    def _block(self, node: Node, block: Json, turn_has_tools: bool, reasons: list[str]) -> Json | None:
+        kind = block["type"]
+        if kind in ("text", "image", "reasoning") and not getattr(self._types, kind):
+            if kind == "reasoning" and turn_has_tools:  # DeepSeek refuses a tool exchange without its reasoning
+                reasons.append("REASONING_REQUIRED_OR_UNVERIFIED")
+                return block
+            reasons.append(f"{kind.upper()}_EXCLUDED")
+            return None
+        if kind == "text" and (fragments := [f for f in self._fragments if f.source_kind == node.source]):
+            text, problems = cut_fragments(block["text"], fragments)
+            reasons += problems
+            if text != block["text"]:
+                reasons.append("FRAGMENT_REMOVED")
+                return {**block, "text": text} if text.strip() else None
+        return block
+
+
+def surviving(decisions: Sequence[Decision]) -> list[Node]:
+    return [decision.result for decision in decisions if decision.result]

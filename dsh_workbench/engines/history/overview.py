@@ -1,0 +1,71 @@
+"""A filter's effect on a session, for people to look at or to write to the log once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from dsh_workbench.engines.curation.plan import Operation, Plan, fingerprint
+from dsh_workbench.engines.history.filter import Decision
+from dsh_workbench.engines.log.context import Node
+from dsh_workbench.engines.refusal import Phrase, say
+from dsh_workbench.engines.tokens import TokenCache
+
+REASONS: dict[str, Phrase] = {
+    "SOURCE_EXCLUDED": say("its source is excluded"),
+    "SYSTEM_REASSEMBLED": say("an old copy of the system prompt"),
+    "CURRENT_SYSTEM_PROMPT": say("the current system prompt always stays"),
+    "CURRENT_RUNTIME_CONTEXT": say("the current runtime context always stays"),
+    "CURRENT_OR_ASSEMBLED_CONTENT": say("part of the turn in progress"),
+    "PROTECTED_PROTOCOL_MESSAGE": say("protected, as the request needs it"),
+    "PERSON_THROUGH_PLUGIN": say("a person's own words, relayed by a plugin"),
+    "NATIVE_REPLACEMENT_RETAINED": say("it stands for earlier messages"),
+    "SOURCE_REPLAY_RETAINED": say("its provider needs it back unchanged"),
+    "REASONING_REQUIRED_OR_UNVERIFIED": say("reasoning stays in a turn that used tools"),
+    "REASONING_EXCLUDED": say("reasoning is excluded"),
+    "IMAGE_EXCLUDED": say("images are excluded"),
+    "TEXT_EXCLUDED": say("text is excluded"),
+    "FRAGMENT_REMOVED": say("a fragment is cut"),
+    "AMBIGUOUS_FRAGMENT": say("a fragment's delimiters are nested or stray, so it stays"),
+    "UNCLOSED_FRAGMENT": say("a fragment is never closed, so it stays"),
+    "EMPTY_AFTER_FILTER": say("nothing is left of it"),
+}
+
+
+@dataclass
+class SourceUse:
+    kind: str
+    messages: int = 0
+    tokens: int = 0
+    saved: int = 0
+
+
+def saving(decision: Decision, tokens: TokenCache) -> int:
+    return tokens.of(decision.node) - (tokens.of(decision.result) if decision.result else 0)
+
+
+def source_uses(decisions: Sequence[Decision], also: Sequence[str], tokens: TokenCache) -> list[SourceUse]:
+    """Each source kind in the session, largest first, and then those that only the policy names."""
+    uses: dict[str, SourceUse] = {}
+    for decision in decisions:
+        use = uses.setdefault(decision.node.source, SourceUse(decision.node.source))
+        use.messages += 1
+        use.tokens += tokens.of(decision.node)
+        use.saved += saving(decision, tokens)
+    return [
+        *sorted(uses.values(), key=lambda use: -use.tokens),
+        *(SourceUse(kind) for kind in also if kind not in uses),
+    ]
+
+
+def exclusion_plan(plan_id: str, context: Sequence[Node], decisions: Sequence[Decision]) -> Plan:
+    """The same exclusions as an ordinary change to the log."""
+    results = {d.node.seq: d.result and d.result.content for d in decisions if d.action != "keep"}
+    prompts = [node for node in context if node.role == "system"]
+    if any(node.seq in results for node in prompts):  # the first node must stay, so the current prompt moves there
+        current = next(node for node in reversed(prompts) if node.content)
+        results |= {node.seq: [] for node in prompts} | {prompts[0].seq: current.content}
+    operations = [
+        Operation("filter", node.seq, node.seq, expect=fingerprint([node]), content=results[node.seq] or [])
+        for node in context
+        if node.seq in results
+    ]
+    return Plan(plan_id, tuple(operations))

@@ -1,0 +1,48 @@
+"""Lets a child process decompress while this one parses.
+
+A thread will not do: zstandard takes the interpreter's lock back after each frame, and logs have 100,000 of them.
+"""
+
+import os
+import shutil
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import BinaryIO
+
+import zstandard
+
+_PIPE_BYTES = 1 << 20
+
+
+def is_available() -> bool:
+    """A fork is safe only while there is one thread, as in commands but not in the app."""
+    return sys.platform == "linux" and threading.active_count() == 1 and len(os.sched_getaffinity(0)) > 1
+
+
+@contextmanager
+def read_ahead(frames: BinaryIO) -> Iterator[BinaryIO]:
+    """The same bytes as `frames`. The block must read them all, unless it raises."""
+    import fcntl
+
+    ours, theirs = os.pipe()
+    with suppress(OSError):
+        fcntl.fcntl(theirs, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
+    if (child := os.fork()) == 0:
+        status = 1
+        try:
+            os.close(ours)
+            with open(theirs, "wb") as pipe:
+                shutil.copyfileobj(frames, pipe, 1 << 17)
+            status = 0
+        finally:
+            os._exit(status)
+    os.close(theirs)
+    try:
+        with open(ours, "rb", 1 << 18) as pipe:
+            yield pipe
+    finally:
+        status = os.waitpid(child, 0)[1]  # a closed pipe ends it
+    if status:
+        raise zstandard.ZstdError("it does not decompress")
