@@ -3,10 +3,10 @@
 import gc
 import sys
 
-from dsh_workbench.cli import changing, reading
+from dsh_workbench.cli import changing, reading, strategies
 from dsh_workbench.cli.root import root
 
-for command in (*reading.COMMANDS, *changing.COMMANDS):
+for command in (*reading.COMMANDS, *changing.COMMANDS, *strategies.COMMANDS):
     root.add_command(command)
 
 

@@ -65,6 +65,16 @@ def undo(session: str, change: int | None, as_json: bool) -> None:
     _report(undo_change(bench, bench.home.find(session), change), "Undone in", as_json)
 
 
+@click.command()
+@session_argument
+@home_option
+def cancel(session: str) -> None:
+    """Cancel the changes that are queued for a session, and dismiss stale ones."""
+    from dsh_workbench.engines.curation.apply import cancel_all
+
+    show(f"Cancelled: {cancel_all(workbench(flush=False).home.find(session))}.")
+
+
 def _report(outcome: "Outcome", done: str, as_json: bool) -> None:
     before, after = outcome.tokens_before, outcome.tokens_after
     if as_json:
@@ -72,7 +82,8 @@ def _report(outcome: "Outcome", done: str, as_json: bool) -> None:
             {"session": outcome.session.id, "status": outcome.status, "tokens_before": before, "tokens_after": after}
         )
     else:
+        done = "Queued, and in force from the next request of" if outcome.status == "queued" else done
         show(f"{done} {outcome.session.id}: {before:,} → {after:,} tokens.")
 
 
-COMMANDS = (apply, undo)
+COMMANDS = (apply, undo, cancel)

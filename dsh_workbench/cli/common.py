@@ -8,6 +8,7 @@ import click
 from dsh_workbench.engines.visible import visible
 
 if TYPE_CHECKING:
+    from dsh_workbench.engines.log.home import Log
     from dsh_workbench.engines.log.session import Session
     from dsh_workbench.engines.workbench import Workbench
 
@@ -35,7 +36,7 @@ def workbench(flush: bool = True) -> "Workbench":
 
     bench = Workbench.of_user(click.get_current_context().meta.get("home"))
     if flush and any(bench.home.shared.glob("queue/*/*.json")):
-        from dsh_workbench.engines.curation.queue import flush_queues
+        from dsh_workbench.engines.curation.flush import flush_queues
 
         for flushed in flush_queues(bench):
             if refusal := flushed.refusal:
@@ -48,10 +49,21 @@ def workbench(flush: bool = True) -> "Workbench":
 def read(reference: str) -> "Session":
     from dsh_workbench.engines.log.reader import read_session
 
-    session = read_session(workbench().home.find(reference))
+    log = workbench().home.find(reference)
+    session = _read_with_queue(log) if any(log.home.shared.glob("queue/*/*")) else read_session(log)
     for flaw in session.flaws:
         note(f"{flaw.code}: {flaw}")
     return session
+
+
+def _read_with_queue(log: "Log") -> "Session":
+    from dsh_workbench.engines.curation.projection import read_as_sent
+    from dsh_workbench.engines.curation.queue import Queue
+
+    for job in Queue(log).jobs():
+        if job.failure:
+            note(f"stale: A queued change was not applied. {job.failure} Dismiss it with `cancel`.")
+    return read_as_sent(log)
 
 
 def show(text: str) -> None:
@@ -62,13 +74,13 @@ def note(text: str) -> None:
     click.echo(visible(text), err=True)
 
 
-def show_json(value: object) -> None:
+def show_json(value: object, indent: int = 1) -> None:
     import re
 
     from dsh_workbench.engines.jsontext import dumps
 
     # JSON escapes only the C0 controls, and terminals obey C1 too.
-    click.echo(re.sub(rb"\xc2([\x80-\x9f])", lambda match: b"\\u00%02x" % match[1][0], dumps(value, indent=1)))
+    click.echo(re.sub(rb"\xc2([\x80-\x9f])", lambda match: b"\\u00%02x" % match[1][0], dumps(value, indent)))
 
 
 def local_time(milliseconds: int) -> str:

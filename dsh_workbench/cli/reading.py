@@ -81,15 +81,18 @@ def stats(session: str, as_json: bool) -> None:
 @click.command()
 @session_argument
 @click.option("--before", type=click.IntRange(min=0), metavar="SEQ", help="A past request: the one just before SEQ.")
+@click.option("--input", "trial_input", default="", metavar="TEXT", help="Assemble it around this input.")
 @home_option
 @click.option("--json", is_flag=True, expose_value=False, hidden=True)
-def request(session: str, before: int | None) -> None:
-    """Print the next request as JSON, as DSH will send it."""
-    from dsh_workbench.engines.log.reader import read_before
-    from dsh_workbench.engines.log.wire import wire_request
+def request(session: str, before: int | None, trial_input: str) -> None:
+    """Print the next request as JSON, with any applied strategy, as DSH will send it."""
+    from dsh_workbench.engines.request_report import request_report
 
-    state = read(session) if before is None else read_before(workbench().home.find(session), before)
-    show_json(wire_request(state.context, state.setup))
+    state = read(session)
+    report, notes = request_report(workbench(flush=False).at(state.log.home), state, before, trial_input)
+    for line in notes:
+        note(line)
+    show_json(report)
 
 
 @click.command()
@@ -98,9 +101,11 @@ def request(session: str, before: int | None) -> None:
 @json_option
 def changes(session: str, as_json: bool) -> None:
     """List what was applied to a session, newest first."""
+    from dsh_workbench.engines.curation.queue import Queue
     from dsh_workbench.engines.reports import change_list
 
-    report = change_list(read(session))
+    found = read(session)
+    report = change_list(found, Queue(found.log).jobs())
     if as_json:
         return show_json(report)
     if not report:
@@ -108,7 +113,7 @@ def changes(session: str, as_json: bool) -> None:
     for change in report:
         effects = ", ".join(f"{effect} ×{count}" for effect, count in change["effects"].items())
         state = "undone" if change["undone"] else change["obstacle"] or "can be undone"
-        show(f"{change['seq']:>7}  {local_time(change['time'])}  {change['author']}: {effects} — {state}")
+        show(f"{change['seq'] or 'queued':>7}  {local_time(change['time'])}  {change['author']}: {effects} — {state}")
     return None
 
 

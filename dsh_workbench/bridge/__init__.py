@@ -1,0 +1,1 @@
+"""The DSH plugin, and the Python process that answers it."""

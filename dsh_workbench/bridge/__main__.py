@@ -1,0 +1,24 @@
+"""`python -m dsh_workbench.bridge HOME serve|flush`, started by the plugin. It speaks JSON lines on stdio."""
+
+import gc
+import sys
+from pathlib import Path
+
+from dsh_workbench.engines.workbench import Workbench
+
+
+def main() -> None:
+    home, mode = sys.argv[1:]
+    gc.set_threshold(100_000)
+    bench = Workbench.of_user(Path(home))
+    if mode == "flush":
+        from dsh_workbench.engines.curation.flush import flush_queues
+
+        list(flush_queues(bench))
+    else:
+        from dsh_workbench.bridge.server import Server
+
+        Server(bench).serve(sys.stdin.buffer, sys.stdout.buffer)
+
+
+main()

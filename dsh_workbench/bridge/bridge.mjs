@@ -1,0 +1,163 @@
+// The dsh-workbench bridge. It relays between DSH and one Python process, which makes every decision.
+// `dsh-workbench bridge install` writes this file and `bridge remove` deletes it.
+import { spawn, spawnSync } from 'node:child_process'
+import { existsSync, mkdirSync, readFileSync, readdirSync, rmSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { createInterface } from 'node:readline'
+import { appendPluginRecord } from '@deepseek-ai/dsh-session'
+
+export const name = 'dsh-workbench'
+export const inject = ['llm', 'sessions']
+
+const { command, shared, env } = JSON.parse(readFileSync(new URL('launch.json', import.meta.url), 'utf8'))
+const launchOptions = { env: { ...env, ...process.env }, windowsHide: true }
+const PATIENCE_MS = 120_000
+
+const folderName = id =>
+  id.replace(/^\.\.?$|[^A-Za-z0-9._-]/g, run =>
+    run.replace(/[^]/g, unit => `~${unit.charCodeAt(0).toString(16).toUpperCase().padStart(4, '0')}`))
+const stateFile = (id, file) => join(shared, 'sessions', folderName(id), file)
+const hasJobs = folder => existsSync(folder) && readdirSync(folder, { recursive: true }).some(file => file.endsWith('.json'))
+const isQueued = session => hasJobs(join(shared, 'queue', folderName(session.id)))
+const isTouched = session => {
+  const parent = session.header.parentSession
+  return existsSync(stateFile(session.id, 'strategy.json')) || isQueued(session) ||
+    (parent !== undefined && existsSync(stateFile(parent, 'strategy.json')) && !existsSync(stateFile(session.id, 'strategy.off')))
+}
+
+class Python {
+  #waiting = new Map()
+  #nextId = 0
+  #child
+  isAlive = true
+  // By session, the messages of its last answer: Python sends each only once.
+  messages = new Map()
+
+  constructor() {
+    this.#child = spawn(command[0], [...command.slice(1), 'serve'], { ...launchOptions, stdio: ['pipe', 'pipe', 'ignore'] })
+    this.#child.on('error', error => this.stop(error.message)).on('close', code => this.stop(`exit status ${code}`))
+    this.#child.stdin.on('error', () => {})
+    createInterface({ input: this.#child.stdout }).on('line', line => {
+      try {
+        const answer = JSON.parse(line)
+        this.#waiting.get(answer.id)?.resolve(answer)
+      } catch {
+        this.stop('an answer that is not JSON')
+      }
+    })
+  }
+
+  async ask(question) {
+    const id = this.#nextId++
+    const timer = setTimeout(() => this.stop('no answer'), PATIENCE_MS)
+    try {
+      return await new Promise((resolve, reject) => {
+        this.#waiting.set(id, { resolve, reject })
+        this.#child.stdin.write(`${JSON.stringify({ id, ...question })}\n`)
+      })
+    } finally {
+      clearTimeout(timer)
+      this.#waiting.delete(id)
+    }
+  }
+
+  stop(reason) {
+    this.isAlive = false
+    this.#child.kill()
+    for (const { reject } of this.#waiting.values()) reject(new Error(reason))
+  }
+}
+
+export function apply(ctx) {
+  // Synchronous, so that DSH cannot try to open a session while its lock is taken for the write.
+  if (hasJobs(join(shared, 'queue'))) spawnSync(command[0], [...command.slice(1), 'flush'], { ...launchOptions, stdio: 'ignore', timeout: PATIENCE_MS })
+
+  const presence = join(shared, 'bridges', String(process.pid))
+  const rewritten = new WeakSet()
+  let python
+  rmSync(presence, { recursive: true, force: true })
+  mkdirSync(presence, { recursive: true, mode: 0o700 })
+  ctx.effect(() => () => {
+    python?.stop('DSH is unloading the bridge')
+    rmSync(presence, { recursive: true, force: true })
+  })
+
+  async function ask(method, session, fields, attempts = 2) {
+    if (!python?.isAlive) python = new Python()
+    const asked = python
+    let answer
+    try {
+      answer = await asked.ask({ method, session: session.id, ...fields })
+    } catch (error) {
+      if (attempts > 1) return ask(method, session, fields, attempts - 1)
+      throw new Error(
+        `dsh-workbench: nothing was sent, because this session's strategy or queued changes cannot be run: ${command[0]} failed (${error.message}). ` +
+        `Reinstall dsh-workbench and run \`dsh-workbench bridge install\`, or delete ${join(shared, 'sessions', folderName(session.id))} ` +
+        `and ${join(shared, 'queue', folderName(session.id))} to go on without them.`)
+    }
+    if (answer.error) throw new Error(`dsh-workbench: nothing was sent. ${answer.error}`)
+    return { ...answer, asked }
+  }
+
+  async function askAboutLog(method, session, fields) {
+    const seq = session.seq
+    await ctx.sessions.flush(session)
+    return ask(method, session, { seq, ...fields })
+  }
+
+  function announce(session) {
+    try {
+      mkdirSync(presence, { recursive: true, mode: 0o700 })
+      writeFileSync(join(presence, folderName(session.id)), '', { mode: 0o600 })
+    } catch {
+      // Unannounced, the session only looks busy to the workbench.
+    }
+    if (isTouched(session)) ask('open', session, {}).catch(() => {})
+  }
+  for (const session of ctx.sessions.list()) announce(session)
+  ctx.on('session/created', announce)
+  ctx.on('session/disposed', session => {
+    rmSync(join(presence, folderName(session.id)), { force: true })
+    if (python?.messages.delete(session.id)) ask('close', session, {}).catch(() => {})
+  })
+
+  // No await between the rows. They cite each other by seq, so they are written only if the log has not moved.
+  function append(session, rows) {
+    let compaction
+    try {
+      for (const { type, seq, data, ignorable, surfaceOp, sourceEventSeqs } of rows) {
+        if (session.seq !== seq) throw new Error('the log moved on')
+        if (ignorable) appendPluginRecord(session, type, data)
+        else session.append(type, data, ...(surfaceOp ? [{ surfaceOp, sourceEventSeqs }] : []))
+        compaction = type === 'compaction/start' ? data : type === 'compaction/end' ? undefined : compaction
+      }
+      return rows.length > 0
+    } catch (error) {
+      // Left open, a compaction would ruin the log. What is not written stays queued, and in force.
+      if (compaction) session.append('compaction/end', { ...compaction, error: String(error) })
+      return false
+    }
+  }
+
+  ctx.on('agent/pre-step', async ({ agent: { session } }, next) => {
+    while (isQueued(session) && append(session, (await askAboutLog('rows', session, {})).rows));
+    return next()
+  }, { prepend: true })
+
+  ctx.on('llm/stream', (options, next) => {
+    const session = !rewritten.has(options) && options.sessionId !== undefined && ctx.sessions.get(options.sessionId)
+    if (!session || (options.purpose ?? 'compaction') !== 'compaction' || !isTouched(session)) return next()
+    return (async function* () {
+      const ids = options.messages.map(message => message.id ?? null)
+      const { layout, messages, record, asked } = await askAboutLog('request', session, { ids, purpose: options.purpose })
+      if (!layout) return yield* next()
+      const known = asked.messages.get(session.id)
+      const own = new Map(layout.filter(key => typeof key === 'string').map(key => [key, messages[key] ?? known.get(key)]))
+      asked.messages.set(session.id, own)
+      appendPluginRecord(session, record.type, record.data)
+      const copy = { ...options, messages: layout.map(key => own.get(key) ?? options.messages[key]) }
+      rewritten.add(copy)
+      yield* ctx.llm.stream(copy)
+    })()
+  })
+}

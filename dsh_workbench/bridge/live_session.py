@@ -1,0 +1,112 @@
+"""One session that DSH has open: what to append to it, and what to send in place of each request."""
+
+from collections.abc import Sequence
+
+import msgspec
+
+from dsh_workbench.engines.assembly.applied import applied_to, pin
+from dsh_workbench.engines.assembly.assembler import Assembler
+from dsh_workbench.engines.assembly.assembler_plugin import AssemblerPlugin
+from dsh_workbench.engines.assembly.diagnostics import require_no_error
+from dsh_workbench.engines.assembly.scene import Scene
+from dsh_workbench.engines.assembly.strategy import Strategy
+from dsh_workbench.engines.curation.live import rows_to_append
+from dsh_workbench.engines.curation.plan import fingerprint
+from dsh_workbench.engines.curation.projection import Projector
+from dsh_workbench.engines.curation.queue import Queue
+from dsh_workbench.engines.history.filter import surviving
+from dsh_workbench.engines.jsontext import Json, loads
+from dsh_workbench.engines.log.context import Node
+from dsh_workbench.engines.log.events import REQUEST_RECORD
+from dsh_workbench.engines.log.follower import Follower
+from dsh_workbench.engines.log.home import Log
+from dsh_workbench.engines.log.requests import Recorder
+from dsh_workbench.engines.log.rules import check_sendable
+from dsh_workbench.engines.log.session import Session
+from dsh_workbench.engines.refusal import Refusal, say
+from dsh_workbench.engines.workbench import Workbench
+
+
+class LiveSession:
+    def __init__(self, bench: Workbench, log: Log) -> None:
+        self._bench, self._queue = bench, Queue(log)
+        self._follower, self._projector = Follower(log), Projector()
+        self._assembler, self._recorder = Assembler(), Recorder()
+        self._plugin_has: set[str] = set()
+
+    def catch_up(self, seq: int) -> Session:
+        session = self._follower.catch_up()
+        self._projector.follow(self._follower.new_lines)
+        if session.next_seq < seq:
+            raise Refusal("behind", say("DSH has not written all of this session to its log."), say("Send again."))
+        pin(session)
+        return session
+
+    def rows_to_append(self, seq: int) -> list[Json]:
+        return [loads(line) for line in rows_to_append(self.catch_up(seq), self._queue, self._bench.now())]
+
+    def rewrite(self, seq: int, ids: Sequence[str | None], purpose: str | None) -> Json:
+        """The layout names each message by its index in DSH's own request, or by the key of one that we send."""
+        live = self.catch_up(seq)
+        projection = self._projector.project(live, self._queue.waiting())
+        self._queue.report(projection.failures)
+        session, strategy = projection.session, self._strategy(live)
+        index_of = {message_id: index for index, message_id in enumerate(ids)}
+        extra: Json = {"purpose": purpose} if purpose else {}
+        if purpose:
+            nodes = self._for_compaction(live, session, strategy, index_of)
+        elif strategy:
+            assembly = self._assembler.assemble(strategy, Scene.of_open_step(session, self._bench.now()))
+            require_no_error(assembly.diagnostics)
+            nodes = assembly.nodes
+            extra = {"strategy": strategy.name, "snapshots": msgspec.to_builtins(assembly.snapshots)}
+        else:
+            nodes = [node for node in session.context if node.content or node.role == "tool"]
+        check_sendable(nodes, session.setup.system_in_history and not purpose)
+
+        as_logged = projection.as_logged()
+        in_dsh = {node.seq: node.message["id"] for node in live.context}
+        keys, record = self._recorder.record(live.requests, nodes, as_logged, extra)
+        layout: list[int | str] = []
+        messages: Json = {}
+        for key, node in zip(keys, nodes, strict=True):
+            if isinstance(key, int) and key in in_dsh and key not in live.overlay and in_dsh[key] in index_of:
+                layout.append(index_of[in_dsh[key]])
+            else:
+                layout.append(name := f"{key}:{fingerprint([node])}" if isinstance(key, int) else key)
+                messages[name] = node.message
+        known = set(in_dsh.values())
+        layout += [index for index, message_id in enumerate(ids) if message_id not in known]  # such as an instruction
+        if not strategy and layout == list(range(len(ids))):
+            return {}
+        unsent = {key: message for key, message in messages.items() if key not in self._plugin_has}
+        self._plugin_has = set(messages)
+        return {"layout": layout, "messages": unsent, "record": {"type": REQUEST_RECORD, "data": record}}
+
+    def _strategy(self, session: Session) -> Strategy | None:
+        if not (applied := applied_to(session)):
+            return None
+        plugin = AssemblerPlugin(session.log.home)
+        if plugin.has_library:
+            plugin.require_inactive(session.id)
+        return applied.strategy
+
+    def _for_compaction(
+        self, live: Session, session: Session, strategy: Strategy | None, asked: dict[str | None, int]
+    ) -> list[Node]:
+        """The span that DSH wants summarised, as queued changes and the filter leave it. Rules add nothing to it."""
+        context = [node for node in session.context if node.content or node.role == "tool"]
+        position_of = {node.message["id"]: position for position, node in enumerate(context)}
+        real = [node.message["id"] for node in live.context[1:]]
+        inside = [index for index, message_id in enumerate(real) if message_id in asked]
+        if not inside:
+            return context[:1]
+        # The nearest messages outside the span that both contexts hold bound it in ours.
+        before = (position_of[i] + 1 for i in reversed(real[: inside[0]]) if i in position_of)
+        after = (position_of[i] for i in real[inside[-1] + 1 :] if i in position_of)
+        head = context[:1] if context[0].role == "system" else []
+        start, stop = next(before, len(head)), next(after, len(context))
+        span = context[start:stop]
+        if strategy:
+            span = surviving(self._assembler.filter_for(strategy).decide(context)[start:stop])
+        return [*head, *span]
