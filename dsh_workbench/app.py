@@ -1,7 +1,7 @@
 """The app: routes between screens, and holds what they all share."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from textual import work
 from textual.app import App
@@ -15,8 +15,11 @@ from dsh_workbench.engines.preferences import load_preferences, remember
 from dsh_workbench.engines.refusal import Phrase, Refusal
 from dsh_workbench.engines.workbench import Workbench
 from dsh_workbench.i18n import _, tell
-from dsh_workbench.screens.base import WorkbenchScreen
+from dsh_workbench.screens.base import WIDE, WorkbenchScreen
 from dsh_workbench.themes import DARK, LIGHT
+
+if TYPE_CHECKING:
+    from dsh_workbench.engines.curation.desk import Desk
 
 POLL_SECONDS = 1.5
 
@@ -31,7 +34,7 @@ class WorkbenchApp(App[None]):
     TITLE = "dsh-workbench"
     CSS_PATH = "app.tcss"
     ENABLE_COMMAND_PALETTE = False  # `action_palette` opens it, translated
-    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (110, "-wide")]
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (WIDE, "-wide")]
     BINDINGS = [
         Binding("question_mark,f1", "help", "help", tooltip="Show every key"),
         Binding("ctrl+p", "palette", "commands", show=False, tooltip="Find a command by name"),
@@ -62,6 +65,12 @@ class WorkbenchApp(App[None]):
         while len(self.screen_stack) > 2:
             self.pop_screen()
         self.switch_screen(self._screen_for(log))
+
+    def show_tab(self, desk: "Desk | None", tab: str) -> None:
+        """Without a desk, only the library makes sense."""
+        from dsh_workbench.screens.tabs import screen_of_tab
+
+        self.switch_screen(screen_of_tab(self.bench, desk, tab))
 
     def say(self, text: str) -> None:
         self.post_message(Notice(text, "information"))
@@ -135,7 +144,7 @@ class WorkbenchApp(App[None]):
 
     @work(thread=True, group="queue")
     def _write_queued(self) -> None:
-        from dsh_workbench.engines.curation.queue import flush_queues
+        from dsh_workbench.engines.curation.flush import flush_queues
 
         for flushed in flush_queues(self.bench):
             if flushed.refusal is None:

@@ -2,9 +2,8 @@
 
 from functools import partial
 
-from dsh_workbench.engines.curation.apply import Outcome, apply_plan, apply_to_branch
+from dsh_workbench.engines.curation.apply import Outcome, apply_plan, apply_to_branch, queue_plan
 from dsh_workbench.engines.curation.plan import Plan
-from dsh_workbench.engines.curation.queue import Job, Queue
 from dsh_workbench.engines.refusal import Refusal, say
 from dsh_workbench.i18n import _, tell
 from dsh_workbench.screens.choice import Answer, ChoiceScreen
@@ -27,7 +26,7 @@ async def apply_here(screen: DeskScreen[bool], plan: Plan) -> None:
         else:
             raise
     else:
-        _finish(screen, _("Applied: {tokens} tokens. U lists it, to undo.", tokens=_tokens(outcome)))
+        _finish(screen, applied_news(outcome))
 
 
 async def apply_to_new_branch(screen: DeskScreen[bool], plan: Plan) -> None:
@@ -48,13 +47,24 @@ async def _offer_ways_out(screen: DeskScreen[bool], plan: Plan, refusal: Refusal
     answers = [Answer("b", _("Apply to a new branch now"))]
     if refusal.code == "busy":
         answers.append(Answer("w", _("Apply when DSH exits (by any open or later workbench)")))
+        answers.append(Answer("i", _("Set up the bridge, so that changes reach a running DSH")))
     question = f"{tell(refusal.cause)}\n\n{_('Your draft is kept if you cancel.')}"
     answer = await screen.app.push_screen_wait(ChoiceScreen(_("It cannot be applied here now"), question, answers))
     if answer == "b":
         await apply_to_new_branch(screen, plan)
+    elif answer == "i":
+        from dsh_workbench.screens.bridge_dialog import manage_bridge
+
+        await manage_bridge(screen)
     elif answer == "w":
-        Queue(desk.log).put(Job(desk.bench.now(), plan))
+        await screen.write(partial(queue_plan, desk.bench, desk.log, plan))
         _finish(screen, _("Queued until DSH exits. U lists it, to cancel."))
+
+
+def applied_news(outcome: Outcome) -> str:
+    if outcome.status == "queued":
+        return _("In force from DSH's next request: {tokens} tokens. U lists it.", tokens=_tokens(outcome))
+    return _("Applied: {tokens} tokens. U lists it, to undo.", tokens=_tokens(outcome))
 
 
 def _finish(screen: DeskScreen[bool], news: str) -> None:

@@ -8,13 +8,18 @@ from typing import TYPE_CHECKING, TypeVar, cast
 from textual.binding import Binding
 from textual.dom import DOMNode
 from textual.screen import Screen
+from textual.widget import Widget
 from textual.worker import get_current_worker
 
 from dsh_workbench.engines.refusal import Refusal
-from dsh_workbench.widgets.bars import KeyBar
+from dsh_workbench.widgets.bars import KeyBar, TitleBar
+from dsh_workbench.widgets.reading_pane import ReadingPane
 
 if TYPE_CHECKING:
     from dsh_workbench.app import WorkbenchApp
+
+WIDE = 110
+"""Columns. From here on, panes stand side by side."""
 
 Result = TypeVar("Result")
 Value = TypeVar("Value")
@@ -51,6 +56,10 @@ class WorkbenchScreen(Screen[Result]):
     def on_screen_resume(self) -> None:
         self.redraw()
 
+    def on_resize(self) -> None:
+        if self.is_active:
+            self.refresh_view()
+
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         return None if self.is_writing else True
 
@@ -81,3 +90,38 @@ class WorkbenchScreen(Screen[Result]):
         own = {binding.action for binding in Binding.make_bindings(self.BINDINGS)}
         own_first = sorted(actions.items(), key=lambda action: (action[0][0] is not self, action[0][1] not in own))
         return [(node, bindings) for (node, _action), bindings in own_first]
+
+
+class SplitScreen(WorkbenchScreen[Result]):
+    """A list or two, and a pane that reads the current row."""
+
+    BINDINGS = [
+        Binding("z", "zoom", "zoom", show=False, tooltip="Give the reading pane the whole screen, or take it back"),
+        Binding("ctrl+f", "scroll_pane(1)", "read on", show=False, tooltip="Scroll the reading pane down"),
+        Binding("ctrl+b", "scroll_pane(-1)", "read back", show=False, tooltip="Scroll the reading pane up"),
+    ]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.title_bar, self.pane = TitleBar(), ReadingPane()
+        self._zoomed_from: Widget | None = None
+
+    def action_zoom(self) -> None:
+        split = self.query_one(".split")
+        if split.has_class("-zoomed"):
+            self.leave_pane()
+        else:
+            self._zoomed_from = None if self.pane.has_focus else self.focused
+            split.add_class("-zoomed")
+            self.set_focus(self.pane)
+
+    def action_scroll_pane(self, pages: int) -> None:
+        self.pane.scroll_relative(y=pages * max(self.pane.size.height - 1, 1), animate=False)
+
+    def leave_pane(self) -> bool:
+        """Escape's first job: back to the list. Returns whether there was anything to leave."""
+        split = self.query_one(".split").remove_class("-zoomed")
+        target, self._zoomed_from = self._zoomed_from or split.children[0], None
+        was_elsewhere = not target.has_focus
+        self.set_focus(target)
+        return was_elsewhere

@@ -8,9 +8,9 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Container
 
-from dsh_workbench.engines.curation.apply import undo_change
+from dsh_workbench.engines.curation.apply import cancel_job, undo_change
 from dsh_workbench.engines.curation.desk import Desk
-from dsh_workbench.engines.curation.queue import Job, Queue
+from dsh_workbench.engines.curation.queue import Job
 from dsh_workbench.engines.log.backups import Backup, Backups
 from dsh_workbench.engines.log.ledger import Change
 from dsh_workbench.engines.log.reader import read_session
@@ -52,15 +52,14 @@ class ChangesScreen(DeskScreen[None]):
     def refresh_view(self) -> None:
         desk = self.desk
         self.show_title(_("Changes"))
-        jobs: list[Job] = []
-        with self.explaining():
-            jobs = Queue(desk.log).jobs()
         changes = desk.session.ledger.changes if desk.session else []
         self.listing.placeholder = _(
             "Applied changes and their backups will be listed here, ready to undo. Escape goes back to make one."
         )
         self.listing.set_title(_("Changes and backups"))
-        self.listing.set_rows([*reversed(jobs), *reversed(changes), *Backups(desk.bench, desk.log).newest_first()])
+        self.listing.set_rows(
+            [*reversed(desk.queued), *reversed(changes), *Backups(desk.bench, desk.log).newest_first()]
+        )
         if desk.draft:
             outline = desk.draft.outline
             self.meter.show(outline.total, outline.total, outline.session.setup.window, outline.breakdown.by_kind)
@@ -124,11 +123,9 @@ class ChangesScreen(DeskScreen[None]):
             )
             == "y"
         ):
-            Queue(self.desk.log).remove(job)
-            self.refresh_view()
+            await self.write(partial(cancel_job, self.desk.log, job))
+            self.read_log()
 
     def action_back(self) -> None:
         if not self.leave_pane():
-            if self.is_reading:
-                self.desk.forget_reading()
             self.dismiss()

@@ -15,7 +15,7 @@ from dsh_workbench.engines.curation.desk import Desk
 from dsh_workbench.engines.curation.draft import Draft, Tone
 from dsh_workbench.engines.refusal import Refusal, say
 from dsh_workbench.i18n import _, tell
-from dsh_workbench.screens.desk_screen import DeskScreen
+from dsh_workbench.screens.desk_screen import TABS, DeskScreen
 from dsh_workbench.widgets import draft_text
 from dsh_workbench.widgets.bars import KeyBar
 from dsh_workbench.widgets.draft_text import VIEWS, View
@@ -36,6 +36,7 @@ class CurationScreen(DeskScreen[None]):
     )
     AUTO_FOCUS = "TurnList"
     BINDINGS = [
+        *TABS,
         Binding("enter", "review", "review", tooltip="Review the draft, then apply it"),
         Binding("space", "fold", "fold", key_display="␣", tooltip="Fold or unfold the turn"),
         Binding("K", "mark('keep')", "keep", tooltip="Keep as it is"),
@@ -97,10 +98,11 @@ class CurationScreen(DeskScreen[None]):
         return not (needs_draft and self.desk.problem and not self.desk.draft)
 
     def on_mount(self) -> None:
-        self.read_log()
+        if self.desk.draft is None:
+            self.read_log()
 
     def refresh_view(self) -> None:
-        self.show_title(_("Curate"))
+        self.show_title("curate")
         draft, problem = self.desk.draft, self.desk.problem
         if notices := "\n".join(self._notices()):
             self._banner.update(Content(notices))
@@ -130,6 +132,14 @@ class CurationScreen(DeskScreen[None]):
         notices = [tell(refusal) for refusal in (self.desk.problem, *flaws) if refusal]
         if not session.is_current_format:
             notices.append(_("Format {n} is read-only here: your changes will go to a branch.", n=session.format))
+        if queued := self.desk.queued:
+            stale = sum(job.failure is not None for job in queued)
+            notices += (
+                [_("Queued changes that went stale and were not applied: {n}. U says why.", n=stale)] if stale else []
+            )
+            waiting = _("Changes queued, and shown here: {n}. U lists them.", n=len(queued) - stale)
+            unseen = _("Changes queued until DSH exits, and not shown here: {n}. U lists them.", n=len(queued) - stale)
+            notices += [waiting if self.desk.bridged else unseen] if len(queued) > stale else []
         if draft.lost:
             notices.append(_("Marks that no longer apply: {n}. Press L to see them.", n=len(draft.lost)))
         return notices
@@ -254,11 +264,6 @@ class CurationScreen(DeskScreen[None]):
     def _reviewed(self, applied: bool | None) -> None:
         if applied:
             self.read_log()
-
-    def action_changes(self) -> None:
-        from dsh_workbench.screens.changes import ChangesScreen
-
-        self.app.push_screen(ChangesScreen(self.desk))
 
     @work
     async def action_lost_marks(self) -> None:

@@ -12,10 +12,9 @@ from dsh_workbench.engines.curation.draft import Draft
 from dsh_workbench.engines.curation.outline import Outline
 from dsh_workbench.engines.refusal import Refusal, say
 from dsh_workbench.i18n import _, tell
-from dsh_workbench.screens.base import Result, WorkbenchScreen, stop_if_cancelled
-from dsh_workbench.widgets.bars import TitleBar
+from dsh_workbench.screens.base import WIDE, Result, SplitScreen, stop_if_cancelled
+from dsh_workbench.widgets.bars import link
 from dsh_workbench.widgets.meter import Meter
-from dsh_workbench.widgets.reading_pane import ReadingPane
 
 
 @dataclass
@@ -28,17 +27,44 @@ class ReadProgressed(Message):
     share: float
 
 
-class DeskScreen(WorkbenchScreen[Result]):
-    BINDINGS = [
-        Binding("z", "zoom", "zoom", show=False, tooltip="Give the reading pane the whole screen, or take it back"),
-        Binding("ctrl+f", "scroll_pane(1)", "read on", show=False, tooltip="Scroll the reading pane down"),
-        Binding("ctrl+b", "scroll_pane(-1)", "read back", show=False, tooltip="Scroll the reading pane up"),
-    ]
+TABS = [
+    Binding("1", "tab('curate')", "curate", show=False, tooltip="Go to Curate"),
+    Binding("2", "tab('strategies')", "strategies", show=False, tooltip="Go to Strategies"),
+    Binding("3", "tab('assembly')", "assembly", show=False, tooltip="Go to Assembly"),
+    Binding("4", "tab('history')", "history", show=False, tooltip="Go to History"),
+]
 
+
+def session_title(desk: Desk, place: str, is_wide: bool) -> tuple[str, list[str], Content]:
+    """For the title bar. `place` is a tab, or the name of a screen that is none."""
+    session = desk.session
+    if desk.problem:
+        state = _("damaged"), "$text-error"
+    elif desk.held:
+        state = (_("live in DSH"), "$text-success") if desk.bridged else (_("held by DSH"), "$text-warning")
+    else:
+        state = _("free"), "$text-muted"
+    names = {"curate": _("Curate"), "strategies": _("Strategies"), "assembly": _("Assembly"), "history": _("History")}
+    current = "bold $text-primary reverse"
+    tabs = [
+        link(
+            Content.styled(
+                f" {number} {name} " if is_wide or tab == place else f" {number} ",
+                current if tab == place else "$text-muted",
+            ),
+            f"screen.tab({tab!r})",
+        )
+        for number, (tab, name) in enumerate(names.items(), 1)
+    ]
+    right = Content.assemble(state, "  ", *(tabs if place in names else [(f" {place} ", current)]))
+    return (session and session.title) or desk.log.id, [session.setup.model] if session else [], right
+
+
+class DeskScreen(SplitScreen[Result]):
     def __init__(self, desk: Desk) -> None:
         super().__init__()
         self.desk = desk
-        self.title_bar, self.meter, self.pane = TitleBar(), Meter(), ReadingPane()
+        self.meter = Meter()
 
     @property
     def draft(self) -> Draft:
@@ -51,19 +77,13 @@ class DeskScreen(WorkbenchScreen[Result]):
         return any(worker.group == "read" and worker.node is self for worker in self.workers)
 
     def show_title(self, place: str) -> None:
-        session = self.desk.session
-        state = (_("held by DSH"), "$text-warning") if self.desk.held else (_("free"), "$text-muted")
-        if self.desk.problem:
-            state = (_("damaged"), "$text-error")
-        facts = [session.setup.model] if session else []
-        right = Content.assemble(state, "  ", (f" {place} ", "bold $text-primary reverse"))
-        self.title_bar.show((session and session.title) or self.desk.log.id, facts, right)
+        self.title_bar.show(*session_title(self.desk, place, self.app.size.width >= WIDE))
 
     def poll(self) -> None:
-        was_held = self.desk.held
+        was = self.desk.held, self.desk.bridged
         if self.desk.poll() and not self.is_reading and not self.is_writing:
             self.read_log()
-        if self.desk.held != was_held:
+        if (self.desk.held, self.desk.bridged) != was:
             self.refresh_view()
 
     @work(thread=True, exclusive=True, group="read")
@@ -99,19 +119,16 @@ class DeskScreen(WorkbenchScreen[Result]):
             self.desk.save()
 
     def on_unmount(self) -> None:
+        if self.is_reading:
+            self.desk.forget_reading()
         with self.explaining():
             self.desk.save()
 
-    def action_zoom(self) -> None:
-        split = self.query_one(".split").toggle_class("-zoomed")
-        (self.pane if split.has_class("-zoomed") else split.children[0]).focus()
+    def action_tab(self, tab: str) -> None:
+        with self.explaining():
+            self.workbench.show_tab(self.desk, tab)
 
-    def action_scroll_pane(self, pages: int) -> None:
-        self.pane.scroll_relative(y=pages * max(self.pane.size.height - 1, 1), animate=False)
+    def action_changes(self) -> None:
+        from dsh_workbench.screens.changes import ChangesScreen
 
-    def leave_pane(self) -> bool:
-        """Escape's first job. Returns whether there was anything to leave."""
-        split = self.query_one(".split")
-        was_in_pane = self.pane.has_focus or split.has_class("-zoomed")
-        split.remove_class("-zoomed").children[0].focus()
-        return was_in_pane
+        self.app.push_screen(ChangesScreen(self.desk))

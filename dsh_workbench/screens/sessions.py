@@ -63,6 +63,7 @@ class SessionsScreen(WorkbenchScreen[None]):
         Binding("pageup", "list('page', -1)", "page up", show=False),
         Binding("slash", "app.focus('filter')", "filter", tooltip="Back to the filter"),
         Binding("escape", "clear", "clear", show=False, tooltip="Clear the filter"),
+        Binding("f4", "library", "strategies", tooltip="Open the strategy library, to start a session with one"),
         Binding("f2", "app.switch_language", "中文", tooltip="Switch language: English / 简体中文"),
         Binding("ctrl+q", "app.quit", "quit", priority=True, tooltip="Quit; drafts are kept"),
         Binding("question_mark", "app.help", "help", priority=True),
@@ -139,6 +140,9 @@ class SessionsScreen(WorkbenchScreen[None]):
 
     async def action_list(self, action: str, amount: int) -> None:
         await self.listing.run_action(f"{action}({amount})")
+
+    def action_library(self) -> None:
+        self.workbench.show_tab(None, "strategies")
 
     def action_clear(self) -> None:
         self.query_one(Input).clear()

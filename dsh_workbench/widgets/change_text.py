@@ -1,7 +1,5 @@
 """Applied changes, queued plans and backups as list rows and as passages."""
 
-from collections import Counter
-
 from dsh_workbench.engines.curation.queue import Job
 from dsh_workbench.engines.curation.wording import unframed_summary
 from dsh_workbench.engines.describe import calls_by_result, one_line
@@ -23,8 +21,7 @@ def summary(entry: Entry) -> str:
     if isinstance(entry, Backup):
         moments = {"undo": _("before an undo"), "restore": _("before a restore")}
         return f"{moments.get(entry.before) or _('before a change')} · {figures.size(entry.size)}"
-    effects = entry.effects if isinstance(entry, Change) else Counter(op.action for op in entry.plan.operations)
-    return ", ".join(figures.term(effect) + (f" ×{n}" if n > 1 else "") for effect, n in effects.items())
+    return ", ".join(figures.term(effect) + (f" ×{n}" if n > 1 else "") for effect, n in entry.effects.items())
 
 
 def cells(session: Session | None, entry: Entry, now: int) -> list[Cell]:
@@ -62,8 +59,9 @@ def details(session: Session | None, entry: Entry) -> list[Passage]:
         hint = _("A whole copy of the log. u restores it, after saying what would be lost.")
         return [title, line((hint, "")), GAP, line((str(entry.path), "muted"))]
     if isinstance(entry, Job):
-        waiting = _("It waits for DSH to let go of the session. u cancels it.")
+        waiting = _("It is not in the log yet; a live bridge already applies it to each request. u cancels it.")
         result = [title, line((tell(entry.failure), "drop") if entry.failure else (waiting, "summarise"))]
+        result += [GAP, line((_("Undoes change {seq}.", seq=entry.undoes), ""))] if entry.undoes is not None else []
         for operation in entry.plan.operations:
             result += [GAP, _item(operation.action, operation.first, operation.last)]
             result += passages.plain(operation.text) if operation.text else []

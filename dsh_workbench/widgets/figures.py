@@ -17,6 +17,9 @@ _TERMS = {
     "mixed": say("mixed"),
     "recent": say("recent"),
     "fixed": say("fixed"),
+    "filter": say("filter"),
+    "undo": say("undo"),
+    "image": say("images"),
     "prune": say("prune"),
     "hide": say("hide"),
     "patch": say("patch"),
@@ -76,6 +79,6 @@ def speaker(node: Node, call: Json | None = None) -> tuple[str, str]:
         return _("reply") if node.text.strip() or not node.calls else _("call"), "reply"
     if node.effect == "summarise" or node.source == "compact-checkpoint":
         return _("summary"), "summarise"
-    if node.effect in ("drop", "hide"):
+    if node.effect in ("drop", "hide") or not node.content:
         return _("dropped") if node.effect == "drop" else _("hidden"), "muted"
     return _("system") if node.role == "system" else _("injected"), "muted"

@@ -18,7 +18,7 @@ from dsh_workbench.widgets.passages import GAP, Passage, line
 def heading(node: Node, call: Json | None, *notes: str) -> Passage:
     name, ink = speaker(node, call)
     detail = call_subject(call) if call else node.source if ink == "muted" and not node.effect else ""
-    facts = [detail, f"#{node.seq}", *map(tell, provenance(node)), *notes]
+    facts = [detail, f"#{node.seq}" if node.seq >= 0 else "", *map(tell, provenance(node)), *notes]
     return line(("● ", ink), (name, ink), ("  " + " · ".join(filter(None, facts)), "muted"))
 
 
@@ -48,8 +48,15 @@ def conversation(nodes: Sequence[Node]) -> list[Passage]:
 
 
 def changes(old: Sequence[Json], new: Sequence[Json]) -> list[Passage]:
+    if len(new) < len(old):
+        return cuts(old, new)
     result: list[Passage] = []
     for before, after in zip_longest(map(block_text, old), map(block_text, new), fillvalue=""):
         if before != after:
             result += [*passages.differences(word_diff(before, after)), GAP]
     return result[:-1] or [line((_("The text is as first logged."), "muted"))]
+
+
+def cuts(old: Sequence[Json], new: Sequence[Json]) -> list[Passage]:
+    """For content that has lost whole blocks, so that indexes no longer pair up."""
+    return passages.differences(word_diff(*("\n".join(map(block_text, content)) for content in (old, new))))

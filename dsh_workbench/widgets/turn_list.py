@@ -8,7 +8,7 @@ from textual.binding import Binding
 from dsh_workbench.engines.curation.draft import Draft
 from dsh_workbench.engines.curation.outline import Turn, is_dialogue
 from dsh_workbench.engines.curation.wording import unframed_summary
-from dsh_workbench.engines.describe import block_text, call_label, call_subject, one_line
+from dsh_workbench.engines.describe import call_subject, first_words, one_line
 from dsh_workbench.engines.provenance import is_listed
 from dsh_workbench.widgets.figures import count, speaker, term
 from dsh_workbench.widgets.line_list import Cell, LineList
@@ -165,8 +165,7 @@ class TurnList(LineList[Row]):
         node = self._draft.edited(position)
         if call := self._draft.outline.calls.get(node.seq):
             return call_subject(call) or one_line(node.text, 160)
-        text = unframed_summary(node.text) or ", ".join(map(call_label, node.calls))
-        return one_line(text or " ".join(map(block_text, (node.content or node.original or ())[:1])), 160)
+        return unframed_summary(first_words(node))
 
 
 def _nearest(rows: list[Row], target: Row) -> int:

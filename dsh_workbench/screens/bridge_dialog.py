@@ -1,0 +1,26 @@
+"""Says how the bridge stands, and offers to install or remove it."""
+
+from typing import Any
+
+from dsh_workbench.bridge.installation import Installation
+from dsh_workbench.i18n import _, tell
+from dsh_workbench.screens.base import WorkbenchScreen
+from dsh_workbench.screens.choice import Answer, ChoiceScreen
+
+
+async def manage_bridge(screen: WorkbenchScreen[Any], only_if_needed: bool = False) -> None:
+    installation = Installation(screen.workbench.bench)
+    status = await screen.write(installation.status)
+    if only_if_needed and status.up_to_date and not status.restart_needed:
+        return
+    about = _(
+        "The bridge is a small plugin through which DSH sends what you preview, and takes changes while it has a "
+        "session open. Installing adds one entry to {path}.",
+        path=str(installation.patch),
+    )
+    answers = [] if status.up_to_date else [Answer("i", _("Install the bridge"))]
+    answers.append(Answer("n", _("Leave it as it is")))
+    answers += [Answer("r", _("Remove the bridge"))] if status.installed and not only_if_needed else []
+    answer = await screen.app.push_screen_wait(ChoiceScreen(_("Bridge"), f"{tell(status.advice)}\n\n{about}", answers))
+    if answer in ("i", "r"):
+        screen.workbench.say(tell(await screen.write(installation.install if answer == "i" else installation.remove)))

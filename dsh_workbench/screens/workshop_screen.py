@@ -1,0 +1,95 @@
+"""What the assembly and history screens have in common: one strategy, changed, saved and applied."""
+
+from collections.abc import Callable
+from functools import partial
+
+from textual import work
+from textual.binding import Binding
+from textual.content import Content
+from textual.widgets import Static
+
+from dsh_workbench.engines.assembly.actions import apply_strategy
+from dsh_workbench.engines.assembly.preview import Preview
+from dsh_workbench.engines.assembly.workshop import Workshop
+from dsh_workbench.engines.curation.desk import Desk
+from dsh_workbench.i18n import _, tell
+from dsh_workbench.screens.bridge_dialog import manage_bridge
+from dsh_workbench.screens.desk_screen import TABS, DeskScreen
+
+_DIAGNOSTICS_SHOWN = 3
+
+
+class WorkshopScreen(DeskScreen[None]):
+    BINDINGS = [
+        *TABS,
+        Binding("A", "apply", "save+apply", tooltip="Save the strategy and apply it to this session"),
+        Binding("s,ctrl+s", "save", "save", tooltip="Save the strategy to the library"),
+        Binding("u", "undo", "undo", show=False, tooltip="Undo the last change to the strategy"),
+        Binding("U", "changes", "changes", show=False, tooltip="See and undo applied changes; restore a backup"),
+        Binding("B", "bridge", "bridge", show=False, tooltip="Install, check or remove the bridge"),
+    ]
+
+    def __init__(self, desk: Desk) -> None:
+        super().__init__(desk)
+        self.banner = Static(classes="banner")
+        self._notices = Content()
+        self.banner.display = False
+
+    @property
+    def workshop(self) -> Workshop:
+        return self.desk.workshop
+
+    def strategy_title(self) -> str:
+        workshop = self.workshop
+        state = _("unsaved") if workshop.is_unsaved else _("in force") if workshop.is_in_force else _("not applied")
+        return f"{workshop.strategy.name} · {state}"
+
+    def make_preview(self) -> Preview:
+        """Also shows its size and its diagnostics."""
+        workshop, outline = self.workshop, self.draft.outline
+        preview = workshop.previewer.preview(
+            workshop.strategy, outline.session, self.desk.bench.now(), workshop.trial_input
+        )
+        self.meter.show(outline.total, preview.tokens, outline.session.setup.window)
+        lines = [Content.styled(tell(workshop.problem), "$text-error")] if workshop.problem else []
+        lines += [
+            Content.assemble((f"{found.code} ", "bold"), tell(found.message)).stylize(
+                "$text-error" if found.is_error else ""
+            )
+            for found in preview.assembly.diagnostics[:_DIAGNOSTICS_SHOWN]
+        ]
+        if not (notices := Content("\n").join(lines)).is_same(self._notices):  # an update lays the screen out again
+            self._notices = notices
+            self.banner.update(notices)
+            self.banner.display = bool(lines)
+        return preview
+
+    def change(self, change: Callable[[Workshop], object]) -> None:
+        with self.explaining():
+            change(self.workshop)
+            self.refresh_view()
+            self.call_after_refresh(self.save_draft)
+
+    def action_undo(self) -> None:
+        self.change(Workshop.undo)
+
+    def action_save(self) -> None:
+        self.change(lambda workshop: self.workbench.say(_("Saved as “{name}”.", name=workshop.save().strategy.name)))
+
+    @work(group="apply")
+    async def action_apply(self) -> None:
+        with self.explaining():
+            session, saved = self.draft.outline.session, self.workshop.save()
+            self.save_draft()
+            try:
+                await self.write(partial(apply_strategy, self.desk.bench, session, saved))
+            finally:
+                self.workshop.look_again(session)
+                self.refresh_view()
+            self.workbench.say(_("“{name}” is saved, and applied to this session.", name=saved.strategy.name))
+            await manage_bridge(self, only_if_needed=True)
+
+    @work(group="apply")
+    async def action_bridge(self) -> None:
+        with self.explaining():
+            await manage_bridge(self)
