@@ -15,4 +15,7 @@ def main() -> None:
     gc.set_threshold(100_000)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    root(prog_name="dsh-workbench")
+    try:
+        root(prog_name="dsh-workbench")
+    finally:
+        gc.freeze()  # spares the collection at exit

@@ -65,7 +65,7 @@ class AssemblyScreen(WorkshopScreen):
         Binding("y", "cycle('delivery')", "delivery", show=False, tooltip="Delivery: context or pre-step"),
         Binding("n", "ask('name')", "name", show=False, tooltip="Name the rule"),
         Binding("x,delete", "remove", "delete", show=False, tooltip="Delete the rule"),
-        Binding("m", "backend", "mode", show=False, tooltip="Make the strategy standard or advanced"),
+        Binding("m", "backend", "standard/advanced", tooltip="Make the strategy standard or advanced"),
         Binding("escape,q", "back", "back", tooltip="Back"),
     ]
 
@@ -84,8 +84,8 @@ class AssemblyScreen(WorkshopScreen):
     def compose(self) -> ComposeResult:
         yield self.title_bar
         yield self.meter
-        yield self.banner
         yield Container(self.rules, self.request.add_class("results"), self.pane, self.area, classes="split three")
+        yield self.banner
         yield KeyBar()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:

@@ -65,8 +65,8 @@ class HistoryScreen(WorkshopScreen):
     def compose(self) -> ComposeResult:
         yield self.title_bar
         yield self.meter
-        yield self.banner
         yield Container(self.settings, self.messages.add_class("results"), self.pane, classes="split three")
+        yield self.banner
         yield Static(id="caution")
         yield KeyBar()
 
@@ -104,6 +104,9 @@ class HistoryScreen(WorkshopScreen):
                 self.change(lambda workshop: workshop.toggle_filter())
             case str(kind):
                 self.change(lambda workshop: workshop.toggle_content(kind))
+            case SourceUse("tool"):
+                cause = say("Tool output is protected, as each call needs its result.")
+                self.workbench.refuse(Refusal("read-only", cause, say("Mask it in Curate instead.")))
             case SourceUse(kind):
                 self.change(lambda workshop: workshop.toggle_source(kind))
             case Fragment() as fragment:

@@ -25,17 +25,18 @@ def setting_cells(setting: Setting, workshop: Workshop) -> list[Cell]:
     if isinstance(setting, SourceUse):
         old_copies = {"system-prompt": _("old system prompts"), "runtime-context": _("old runtime contexts")}
         name, is_out = old_copies.get(setting.kind, setting.kind), setting.kind in policy.excluded_kinds
-        figures = f"{setting.messages:>5}{count(setting.tokens):>7}  "
+        figures = f"{setting.messages:>5}×{count(setting.tokens):>7} "
     elif isinstance(setting, Fragment):
         name, is_out = f"{setting.start} … {setting.end}  {setting.source_kind}", setting.enabled
     else:
         name, is_out = _("{kind} in any message", kind=term(setting)), not getattr(workshop.content_types, setting)
-    ink = "muted" if not policy.enabled else "drop" if is_out else "keep"
+    state = _("protected") if isinstance(setting, SourceUse) and setting.kind == "tool" else ""
+    ink = "muted" if state or not policy.enabled else "drop" if is_out else "keep"
     return [
         Cell("  "),
         Cell(name, "", 0),
         Cell(figures, "muted"),
-        Cell(_("excluded") if is_out else _("kept"), ink, 8, True),
+        Cell(state or (_("excluded") if is_out else _("kept")), ink, 9, True),
     ]
 
 
@@ -70,7 +71,7 @@ def decision_details(decision: Decision) -> list[Passage]:
 def about(setting: Setting) -> list[Passage]:
     if isinstance(setting, SourceUse):
         text = _(
-            "Earlier messages whose source is “{kind}”. Saved now: {tokens} tokens.",
+            "Earlier messages whose source is “{kind}”, with their count and tokens. Saved now: {tokens} tokens.",
             kind=setting.kind,
             tokens=count(setting.saved),
         )
@@ -87,8 +88,8 @@ def about(setting: Setting) -> list[Passage]:
 
 def not_erasing(upload_is_on: bool | None) -> str:
     uploads = {
-        True: _("Filtering is not erasing: the text stays in the log, and DSH's log upload is on."),
-        False: _("Filtering is not erasing: the text stays in the log. DSH's log upload is off."),
-        None: _("Filtering is not erasing: the text stays in the log, and DSH's log upload may be on."),
+        True: _("Filtering is not erasing: the log keeps it all. DSH's log upload: on."),
+        False: _("Filtering is not erasing: the log keeps it all. DSH's log upload: off."),
+        None: _("Filtering is not erasing: the log keeps it all. DSH's log upload: unknown."),
     }
     return uploads[upload_is_on]

@@ -112,6 +112,9 @@ class LineList(Canvas, Generic[Row], inherit_bindings=False):
     def action_jump(self, index: int) -> None:
         self.move_to(index % max(len(self.rows), 1))
 
+    def on_resize(self) -> None:
+        self._reveal()
+
     def on_click(self, event: events.Click) -> None:
         offset = event.get_content_offset(self)
         if offset and offset.y >= self._pinned:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dsh_workbench.engines.assembly.assembler import is_trial_input
 from dsh_workbench.engines.assembly.placed import Placed
 from dsh_workbench.engines.assembly.preview import Difference
-from dsh_workbench.engines.describe import first_words
+from dsh_workbench.engines.describe import first_words, one_line
 from dsh_workbench.engines.jsontext import Json, dumps
 from dsh_workbench.engines.log.context import Node
 from dsh_workbench.i18n import _
@@ -27,10 +27,13 @@ def origin(item: Placed) -> str:
 def cells(item: Placed, tokens: int) -> list[Cell]:
     node = item.node
     text = first_words(node) or (_("(your next input; i tries one)") if is_trial_input(node) else "")
+    source = origin(item)
+    if len(item.rules) > 1:  # DSH's prompt comes first, and would hide what was added to it
+        source, text = f"…+{item.rules[-1]}", "…" + one_line(node.text.rstrip().rpartition("\n\n")[2], 160)
     return [
         Cell("+" if item.is_added else " ", "keep"),
         Cell(node.role, _INK_OF_ROLE.get(node.role, "muted"), 10),
-        Cell(origin(item), "keep" if item.is_added else "muted", 13),
+        Cell(source, "keep" if item.is_added else "muted", 13),
         Cell(f" {text}", "" if node.content else "muted", 0),
         Cell(count(tokens), "muted", 6, right=True),
     ]

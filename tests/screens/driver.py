@@ -3,6 +3,8 @@
 import asyncio
 from contextlib import asynccontextmanager
 
+from textual.events import Paste
+
 from dsh_workbench.app import WorkbenchApp
 from dsh_workbench.engines.log.reader import read_session
 
@@ -42,6 +44,10 @@ class Driver:
         await self.pilot.press(*text)
         await self.settle()
 
+    async def paste(self, text):
+        self.app.post_message(Paste(text))
+        await self.settle()
+
     async def settle(self):
         """Waits for every worker but those that wait for the user or for a model."""
         await self.pilot.pause()
@@ -61,7 +67,9 @@ class Driver:
 
     def _is_idle(self):
         def is_waiting(worker):
-            return worker.node is not self.screen or (worker.group == "summaries" and not self.screen.is_writing)
+            return (worker.node is not self.screen and worker.group != "save") or (
+                worker.group == "summaries" and not self.screen.is_writing
+            )
 
         return all(is_waiting(worker) for worker in self.app.workers)
 

@@ -15,6 +15,12 @@ SCENES = {
     "review": (CODING, [*MARKS, "enter"]),
     "changes": ("release-notes", ["U", "G"]),
     "confirm": ("release-notes", ["U", "G", "u"]),
+    "strategies": (CODING, ["2", "j", "j", "j", "j"]),
+    "assembly": (CODING, ["2", "j", "j", "j", "j", "enter", "G"]),
+    "assembly-error": (CODING, ["3", "j", "space"]),
+    "past-requests": (CODING, ["3", "p", "j", "d"]),
+    "history": (CODING, ["4", "j", "j", "j", "space"]),
+    "fragment": ("lighthouse", ["4", "f"]),
     "help": (CODING, ["question_mark"]),
 }
 LOOKS = {"en": ("en", "workbench-dark", (130, 34)), "zh": ("zh_CN", "workbench-light", (80, 24))}
