@@ -1,5 +1,6 @@
 """The base of the formats that DSH's plugins define in camelCase JSON."""
 
+from functools import cache
 from typing import Any, Self
 
 import pydantic
@@ -14,6 +15,11 @@ def _letters(key: str) -> str:
     return key.lower().replace("_", "").replace("-", "").strip()
 
 
+@cache
+def _spellings(model: type[pydantic.BaseModel]) -> dict[str, str | None]:
+    return {_letters(name): field.alias for name, field in model.model_fields.items()}
+
+
 Word = pydantic.BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 """For a field that holds one of a few lower-case words."""
 
@@ -26,14 +32,14 @@ class Camel(pydantic.BaseModel, alias_generator=to_camel, populate_by_name=True,
     def _spell_keys(cls, value: Any) -> Any:
         if not isinstance(value, dict):
             return value
-        spellings = {_letters(name): field.alias for name, field in cls.model_fields.items()}
+        spellings = _spellings(cls)
         return {spellings.get(_letters(str(key)), key): item for key, item in value.items()}
 
     def as_json(self) -> Json:
         return self.model_dump(mode="json", by_alias=True, exclude_none=True)
 
     @classmethod
-    def checked(cls, **fields: Any) -> Self:
+    def checked(cls, /, **fields: Any) -> Self:
         try:
             return cls.model_validate(fields)
         except pydantic.ValidationError as error:

@@ -1,6 +1,7 @@
 """Files that people type, in YAML or JSON, read into pydantic models with errors that name the place."""
 
 import json
+import re
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
@@ -13,6 +14,8 @@ from dsh_workbench.engines.refusal import Phrase, Refusal, refusing_os_errors, s
 MAX_DOCUMENT_BYTES = 32 << 20
 MAX_DEPTH = 32
 _SLIPS = {"\t": "indent with spaces, not tabs", "`": "remove the ``` lines, and quote text that starts with `"}
+_STARTS_WITH_BRACES = re.compile(r": +\{\{")
+_QUOTE_BRACES = "quote text that starts with {{"
 Model = TypeVar("Model", bound=pydantic.BaseModel)
 
 
@@ -36,6 +39,8 @@ class _Loader(yaml.SafeLoader):
         return node
 
     def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+        if any(isinstance(key, yaml.MappingNode) for key, _value in node.value):
+            raise ValueError(f"line {node.start_mark.line + 1}: {_QUOTE_BRACES}")
         return _unique(self.construct_pairs(node, deep))
 
 
@@ -87,6 +92,8 @@ def describe(error: Exception) -> str:
     if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark:
         mark = error.problem_mark
         slip = _SLIPS.get((mark.buffer or "")[mark.pointer :][:1])
+        if _STARTS_WITH_BRACES.search((mark.buffer or "")[mark.pointer - mark.column : mark.pointer]):
+            slip = _QUOTE_BRACES
         return f"line {mark.line + 1}: {slip or error.problem}"
     if isinstance(error, yaml.reader.ReaderError):
         return f"not UTF-8 text at position {error.position}; save it as UTF-8"

@@ -28,10 +28,8 @@ def patch_files(home: Home) -> list[Path]:
 
 def is_switched_off(home: Home, entry_id: str) -> bool | None:
     """None when that cannot be told, or when profiles differ."""
-    shared, *profiles = (_says_off(path, entry_id) for path in patch_files(home))
-    answers = {bool(profile) if profile is not UNKNOWN else None for profile in profiles} or {False}
-    if shared is not None:
-        return shared if shared is not UNKNOWN else None
+    shared, *profiles = (_overrides(path, entry_id) for path in patch_files(home))
+    answers = {_is_off(profile | shared) for profile in profiles or [{}]}
     return answers.pop() if len(answers) == 1 else None
 
 
@@ -40,17 +38,23 @@ def is_log_upload_on(home: Home) -> bool | None:
     return None if is_off is None else not is_off
 
 
-def _says_off(patch_file: Path, entry_id: str) -> Any:
-    answer = None
+def _is_off(entry: dict[str, Any]) -> bool | None:
+    disabled, config = entry.get("disabled"), entry.get("config")
+    enabled = config.get("enabled") if isinstance(config, dict) else config
+    if disabled is True or enabled is False:
+        return True
+    return False if disabled in (None, False) and enabled in (None, True) else None
+
+
+def _overrides(patch_file: Path, entry_id: str) -> dict[str, Any]:
+    """DSH lets each patch replace whole keys of an entry: a later `config` leaves nothing of an earlier one."""
+    overrides: dict[str, Any] = {}
     for entry in _entries(read_yaml(patch_file) or []):
-        match entry:
-            case {"id": name, "disabled": disabled} if name == entry_id and disabled is not False:
-                answer = True if disabled is True else UNKNOWN
-            case {"id": name, "config": {"enabled": enabled}} if name == entry_id:
-                answer = not enabled if isinstance(enabled, bool) else UNKNOWN
-            case _ if entry is UNKNOWN:
-                answer = UNKNOWN
-    return answer
+        if entry is UNKNOWN:
+            overrides |= {"disabled": UNKNOWN, "config": UNKNOWN}
+        elif entry.get("id") == entry_id:
+            overrides |= entry
+    return overrides
 
 
 def read_yaml(path: Path) -> Any:

@@ -76,19 +76,20 @@ def import_from_plugin(bench: Workbench) -> ImportReport:
     if not plugin.has_library:
         cause = say("dsh-prompt-assembler has no library in {path}.", path=str(plugin.folder))
         raise Refusal("not-found", cause, say("Export its strategies in DSH, and import the files."))
-    imported: dict[str, str] = {}
+    valid: dict[str, Strategy] = {}
     for key, preset in plugin.presets().items():
         try:
-            imported[key] = library.adopt(Strategy.checked(**preset if isinstance(preset, dict) else {})).id
-            report.strategies += 1
+            valid[key] = Strategy.checked(**preset if isinstance(preset, dict) else {})
         except Refusal as refusal:
             report.skipped.append(say("{name}: {cause}", name=key, cause=refusal.cause))
+    imported = {key: saved.id for key, saved in zip(valid, library.adopt_all(valid.values()), strict=True)}
+    report.strategies = len(imported)
     logs = {log.id: log for log in bench.home.logs()}
     for session_id, selection in plugin.selections().items():
         try:
             if session_id in logs and not applied_to(session := read_header(logs[session_id])):
                 apply_strategy(
-                    bench, session, Saved(imported.get(selection.get("id", ""), ""), Strategy.checked(**selection))
+                    bench, session, Saved(imported.get(str(selection.get("id")), ""), Strategy.checked(**selection))
                 )
                 report.sessions += 1
         except Refusal as refusal:

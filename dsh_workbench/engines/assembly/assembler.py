@@ -8,7 +8,7 @@ import msgspec
 from dsh_workbench.engines.assembly import snapshots
 from dsh_workbench.engines.assembly.checks import check_strategy, running_rules, standard_region
 from dsh_workbench.engines.assembly.diagnostics import Diagnostic
-from dsh_workbench.engines.assembly.placed import Placed, added_message, clear_of_exchange
+from dsh_workbench.engines.assembly.placed import Placed, added_message, clear_points, with_insertions
 from dsh_workbench.engines.assembly.scene import TRIAL_INPUT, Scene
 from dsh_workbench.engines.assembly.snapshots import Snapshot
 from dsh_workbench.engines.assembly.sources import SOURCES, Block
@@ -20,6 +20,7 @@ from dsh_workbench.engines.log.events import text_block
 from dsh_workbench.engines.refusal import Refusal, say
 
 MAX_ADDED_CHARACTERS = 2 << 20
+_DSH_ORDER = ["native-system", "history", "input"]
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,7 @@ class Assembler:
             groups.sort(key=lambda group: group[0])
         placed = [item for _region, items in groups for item in items]
         _keep_turn_in_progress(placed, natives.get("history", []), scene)
-        _insert_at_depths(placed, at_depth)
+        placed = _with_depths(placed, at_depth)
         retained: list[Snapshot] = []
         if lasting := {rule.id for rule in rules if rule.lifetime == "snapshot"}:
             earlier = msgspec.convert(scene.session.requests.snapshots(), list[Snapshot])
@@ -90,7 +91,8 @@ def _native_modules(strategy: Strategy, scene: Scene, history: list[Node]) -> di
         for name in SOURCES[rule.kind].sections
     }
     prompts = [node for node in (*history, *scene.entering) if node.role == "system"]
-    keeps_updates = {"native-system", "history", "input"} <= ids.keys() and len(prompts) > 1
+    order = [rule.kind for rule in strategy.rules if rule.enabled and rule.kind in _DSH_ORDER]
+    keeps_updates = order == _DSH_ORDER and len(prompts) > 1  # in any other, an old prompt could come last
     head = prompts[:1] if keeps_updates else prompts[-1:]
     system = (ids.get("native-system", ""),)
 
@@ -147,25 +149,21 @@ def _keep_turn_in_progress(placed: list[Placed], unplaced_history: list[Placed],
         placed[start:start] = turn
 
 
-def _insert_at_depths(placed: list[Placed], at_depth: list[tuple[int, int, Placed]]) -> None:
+def _with_depths(placed: list[Placed], at_depth: list[tuple[int, int, Placed]]) -> list[Placed]:
     """Depth N lies before the Nth-last of DSH's conversation messages; 0 is the very end."""
     if not at_depth:
-        return
+        return placed
     counted = [
         index
         for index, item in enumerate(placed)
         if not item.is_added and item.node.role not in ("system", "developer")
     ]
-    points = [
-        (
-            clear_of_exchange(placed, counted[max(-depth, -len(counted))]) if depth and counted else len(placed),
-            -depth,
-            order,
-        )
-        for depth, order, _item in at_depth
+    clear = clear_points(placed)
+    insertions = [
+        (clear[counted[max(-depth, -len(counted))]] if depth and counted else len(placed), item)
+        for depth, _order, item in sorted(at_depth, key=lambda entry: (-entry[0], entry[1]))
     ]
-    for index in sorted(range(len(points)), key=lambda index: (points[index], index), reverse=True):
-        placed.insert(points[index][0], at_depth[index][2])
+    return with_insertions(placed, insertions)
 
 
 def _check_result(placed: Sequence[Placed]) -> list[Diagnostic]:

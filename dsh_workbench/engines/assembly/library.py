@@ -1,6 +1,7 @@
 """The user's saved strategies: one file each, so two workbenches never write over each other's."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import count
@@ -15,6 +16,8 @@ from dsh_workbench.engines.jsontext import Json
 from dsh_workbench.engines.refusal import Refusal, refusing_os_errors, say
 from dsh_workbench.engines.storage import load_record, make_private_folder, save_record
 from dsh_workbench.engines.workbench import Workbench
+
+_NUMBER = re.compile(r" \(\d+\)$")
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,14 @@ def stored_strategy(path: Path, stored: Json) -> Strategy:
     except Refusal as refusal:
         cause = say("{path} cannot be read ({reason}).", path=str(path), reason=refusal.cause)
         raise Refusal("unreadable", cause, say("Correct the file, or move it away.")) from refusal
+
+
+def _names(strategies: Iterable[Saved]) -> set[str]:
+    return {saved.strategy.name.casefold() for saved in strategies}
+
+
+def _content(strategy: Strategy) -> str:
+    return strategy.changed(name="unnamed").revision
 
 
 class Library:
@@ -70,13 +81,23 @@ class Library:
             return self._write(self._bench.new_id(), strategy)
 
     def adopt(self, strategy: Strategy) -> Saved:
-        """Imports a strategy, unless the library already has it."""
+        return self.adopt_all([strategy])[0]
+
+    def adopt_all(self, strategies: Iterable[Strategy]) -> list[Saved]:
+        """Imports those that the library does not have yet, if only under a numbered name."""
         with self._locked():
-            for saved in self.read()[0]:
-                is_renamed_twin = saved.strategy.name.startswith(f"{strategy.name[:190]} (")
-                if strategy in (saved.strategy, is_renamed_twin and saved.strategy.changed(name=strategy.name)):
-                    return saved
-            return self._write(self._bench.new_id(), strategy)
+            known = self.read()[0]
+            taken = _names(known)
+            twins = {(saved.strategy.name, _content(saved.strategy)): saved for saved in known}
+            twins |= {(_NUMBER.sub("", name), content): saved for (name, content), saved in twins.items()} | twins
+            adopted = []
+            for strategy in strategies:
+                name, content = strategy.name, _content(strategy)
+                twin = twins.get((name, content)) or twins.get((name[:190], content))
+                twins[name, content] = saved = twin or self._write(self._bench.new_id(), strategy, taken)
+                taken.add(saved.strategy.name.casefold())
+                adopted.append(saved)
+            return adopted
 
     def save(self, opened: Saved, strategy: Strategy) -> Saved:
         """Replaces `opened`. A built-in, or a file that has changed since it was opened, stays: this becomes a copy."""
@@ -97,8 +118,8 @@ class Library:
                 )
             (self.folder / f"{saved.id}.json").unlink()
 
-    def _write(self, library_id: str, strategy: Strategy) -> Saved:
-        taken = {saved.strategy.name.casefold() for saved in self.read()[0] if saved.id != library_id}
+    def _write(self, library_id: str, strategy: Strategy, taken: set[str] | None = None) -> Saved:
+        taken = taken or _names(saved for saved in self.read()[0] if saved.id != library_id)
         names = (strategy.name if number == 1 else f"{strategy.name[:190]} ({number})" for number in count(1))
         named = strategy.changed(name=next(name for name in names if name.casefold() not in taken))
         save_record(self.folder / f"{library_id}.json", _File(named.as_json()))

@@ -27,12 +27,25 @@ def added_message(name: str, role: str, text: str, route: tuple[str, str] = ("",
     return Node(ADDED, 0, {"id": f"workbench:{name}", "role": role, "source": source, "content": [text_block(text)]})
 
 
-def clear_of_exchange(placed: list[Placed], index: int) -> int:
-    """The first point from `index` on that does not lie between a call and one of its results."""
-    for later in range(index, len(placed)):
-        role = placed[later].node.role
+def clear_points(placed: list[Placed]) -> list[int]:
+    """For each point, the first one from there on that does not lie between a call and one of its results."""
+    points = list(range(len(placed) + 1))
+    past_results = 0
+    for index in reversed(range(len(placed))):
+        role = placed[index].node.role
         if role == "assistant":
-            break
-        if role == "tool":
-            index = later + 1
-    return index
+            past_results = 0
+        elif role == "tool":
+            past_results = past_results or index + 1
+        points[index] = past_results or index
+    return points
+
+
+def with_insertions(placed: list[Placed], insertions: list[tuple[int, Placed]]) -> list[Placed]:
+    """Those at one point keep their order."""
+    result: list[Placed] = []
+    done = 0
+    for point, item in sorted(insertions, key=lambda insertion: insertion[0]):
+        result += (*placed[done:point], item)
+        done = point
+    return result + placed[done:]

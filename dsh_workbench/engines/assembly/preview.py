@@ -1,8 +1,9 @@
 """The next request under a strategy, beside the last one that was sent."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
-from difflib import SequenceMatcher
+from itertools import count
 from typing import Literal, NamedTuple
 
 from dsh_workbench.engines.assembly.assembler import Assembler, Assembly, is_trial_input
@@ -50,21 +51,41 @@ class Difference(NamedTuple):
 
 
 def compare(old: Sequence[Node], new: Sequence[Node]) -> list[Difference]:
-    """Pairs messages by id; the system prompt by its role, as merging renames it."""
-
-    def identities(nodes: Sequence[Node]) -> list[str]:
-        return ["system" if node.role == "system" else node.message["id"] for node in nodes]
-
+    """Pairs messages by id; system messages by their order, as merging renames them."""
     differences: list[Difference] = []
-    for tag, a, b, c, d in SequenceMatcher(None, identities(old), identities(new), autojunk=False).get_opcodes():
-        if tag != "equal":
-            differences += [Difference("removed", old[a:b], ()), Difference("added", (), new[c:d])]
-            continue
-        for before, after in zip(old[a:b], new[c:d], strict=True):
-            if (before.role, before.content) != (after.role, after.content):
-                differences.append(Difference("changed", [before], [after]))
-            elif differences and differences[-1].kind == "same" and isinstance(run := differences[-1].old, list):
-                run.append(before)
-            else:
-                differences.append(Difference("same", [before], ()))
+    same: list[Node] = []
+    old_done = new_done = 0
+    for a, b in [*_pairs(_identities(old), _identities(new)), (len(old), len(new))]:
+        found = [Difference("removed", old[old_done:a], ()), Difference("added", (), new[new_done:b])]
+        is_same = a < len(old) and (old[a].role, old[a].content) == (new[b].role, new[b].content)
+        if not is_same:
+            found.append(Difference("changed", old[a : a + 1], new[b : b + 1]))
+        if not is_same or (a, b) != (old_done, new_done):
+            differences += [Difference("same", same, ()), *found]
+            same = []
+        if is_same:
+            same.append(old[a])
+        old_done, new_done = a + 1, b + 1
     return [difference for difference in differences if difference.old or difference.new]
+
+
+def _identities(nodes: Sequence[Node]) -> list[str | int]:
+    systems = count()
+    return [next(systems) if node.role == "system" else node.message["id"] for node in nodes]
+
+
+def _pairs(old: list[str | int], new: list[str | int]) -> list[tuple[int, int]]:
+    """The most messages that are in both, in one order. difflib takes quadratic time on a filtered history."""
+    index_of = {identity: index for index, identity in enumerate(old)}
+    ends: list[int] = []  # by length, the lowest index in `old` at which a common run ends
+    candidates = []
+    for b, identity in enumerate(new):
+        if (a := index_of.pop(identity, None)) is not None:
+            length = bisect_left(ends, a)
+            ends[length : length + 1] = [a]
+            candidates.append((length, a, b))
+    pairs: list[tuple[int, int]] = []
+    for length, a, b in reversed(candidates):
+        if length == len(ends) - len(pairs) - 1:
+            pairs.append((a, b))
+    return pairs[::-1]

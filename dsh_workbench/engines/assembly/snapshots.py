@@ -1,11 +1,12 @@
 """The `snapshot` lifetime: each new version of a text is added, and every earlier one stays where it was sent."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import accumulate
 
 import msgspec
 
 from dsh_workbench.engines.assembly.diagnostics import Diagnostic
-from dsh_workbench.engines.assembly.placed import Placed, added_message, clear_of_exchange
+from dsh_workbench.engines.assembly.placed import Placed, added_message, clear_points, with_insertions
 from dsh_workbench.engines.assembly.scene import Scene
 from dsh_workbench.engines.refusal import say
 
@@ -27,14 +28,16 @@ def retain(
     placed: list[Placed], scene: Scene, earlier: Sequence[Snapshot], rules: set[str], diagnostics: list[Diagnostic]
 ) -> tuple[list[Placed], list[Snapshot]]:
     """`rules` are those with this lifetime. Returns the request, and the snapshots for the next one."""
-    logged = [node.message["id"] for node in (*scene.history, *scene.entering)]
-    kept = []
+    logged = dict.fromkeys(node.message["id"] for node in (*scene.history, *scene.entering))
+    kept, orphaned = [], []
     for snapshot in (snapshot for snapshot in earlier if snapshot.rule in rules):
         if snapshot.after is None or snapshot.after in logged:
             kept.append(snapshot)
         else:
-            message = say("A copy of rule {id} is left out: the message before it has gone.", id=snapshot.rule)
-            diagnostics.append(Diagnostic("SNAPSHOT_ANCHOR_NO_LONGER_ACTIVE", message, snapshot.rule))
+            orphaned.append(snapshot.rule)
+    for rule_id in dict.fromkeys(orphaned):
+        message = say("A copy of rule {id} is left out: the message before it has gone.", id=rule_id)
+        diagnostics.append(Diagnostic("SNAPSHOT_ANCHOR_NO_LONGER_ACTIVE", message, rule_id))
     latest = {snapshot.name: snapshot for snapshot in kept}
     result: list[Placed] = []
     new: list[Snapshot] = []
@@ -56,16 +59,18 @@ def retain(
         if not gone.has_vanished
     ]
     route = scene.session.setup.provider, scene.session.setup.model
-    for number, snapshot in reversed(list(enumerate([*kept, *notices]))):
-        copy = added_message(f"{snapshot.name}:{number}", snapshot.role, snapshot.text, route)
-        result.insert(_point_after(result, logged, snapshot.after), Placed(copy, (snapshot.rule,)))
-    return result, [*kept, *notices, *new]
+    points = _points_after(result, logged)
+    copies = [
+        (points[old.after], Placed(added_message(f"{old.name}:{number}", old.role, old.text, route), (old.rule,)))
+        for number, old in enumerate([*kept, *notices])
+    ]
+    return with_insertions(result, copies), [*kept, *notices, *new]
 
 
-def _point_after(placed: list[Placed], logged: list[str], anchor: str | None) -> int:
-    """Right after the anchor or, if the filter took that, the nearest message before it that is left."""
-    earlier = set(logged[: logged.index(anchor) + 1] if anchor in logged else ())
-    for index in reversed(range(len(placed))):
-        if placed[index].node.role != "system" and placed[index].node.message["id"] in earlier:
-            return clear_of_exchange(placed, index + 1)
-    return int(bool(placed) and placed[0].node.role == "system" and not placed[0].is_added)
+def _points_after(placed: list[Placed], logged: Iterable[str]) -> dict[str | None, int]:
+    """By anchor: right after it or, if the filter took it, after the nearest message before it that is left."""
+    clear = clear_points(placed)
+    start = int(bool(placed) and placed[0].node.role == "system" and not placed[0].is_added)
+    own = {item.node.message["id"]: clear[index + 1] for index, item in enumerate(placed) if item.node.role != "system"}
+    anchors = [None, *logged]
+    return dict(zip(anchors, accumulate((own.get(anchor, start) for anchor in anchors), max), strict=True))

@@ -14,16 +14,18 @@ def merge_system(placed: Sequence[Placed], in_history: bool) -> tuple[list[Place
     """Also returns the rules whose text had to move up into the leading prompt."""
     first = next((index for index, item in enumerate(placed) if item.node.role != "system"), len(placed))
     stranded = _stranded(placed, first, in_history)
+    stranded |= _prompts_to_raise(placed, first, stranded)
     order = [*range(first), *sorted(stranded), *(index for index in range(first, len(placed)) if index not in stranded)]
     parts: list[Placed] = []
+    own: int | None = None
     result: list[Placed] = []
     for is_system, run in groupby((placed[index] for index in order), key=lambda item: item.node.role == "system"):
         if not is_system:
             result += run
             continue
         for item in run:
-            own = next((index for index, part in enumerate(parts) if not part.is_added), None)
             if item.is_added or own is None:
+                own = own if item.is_added else len(parts)
                 parts.append(item)
             else:
                 parts[own] = item  # DSH's update replaces DSH's part
@@ -47,6 +49,16 @@ def _stranded(placed: Sequence[Placed], first: int, in_history: bool) -> set[int
         elif role != "developer":
             follows_user = True
     return stranded
+
+
+def _prompts_to_raise(placed: Sequence[Placed], first: int, stranded: set[int]) -> set[int]:
+    """DSH's later prompts that must lead too, lest an old one overrule a newer, or added text go without any."""
+    systems = [index for index, item in enumerate(placed) if item.node.role == "system"]
+    prompts = [index for index in systems if not placed[index].is_added]
+    last = max(stranded.intersection(prompts), default=-1)
+    if prompts and (stranded or systems[0] != prompts[0]):
+        last = max(last, prompts[0])
+    return {index for index in prompts if first <= index <= last}
 
 
 def _joined(parts: Sequence[Placed], index: int) -> Placed:

@@ -68,8 +68,9 @@ class Workshop:
 
     @property
     def content_types(self) -> ContentTypes:
-        """As they act: a standard strategy keeps all three."""
-        return ContentTypes(reasoning=True) if self.strategy.is_standard else self.policy.content_types
+        """As they act: in a standard strategy, the format's default keeps all three."""
+        types = self.policy.content_types
+        return ContentTypes(reasoning=True) if self.strategy.is_standard and types == ContentTypes() else types
 
     def look_again(self, session: Session) -> None:
         try:
@@ -78,7 +79,7 @@ class Workshop:
             self.applied, self.problem = None, refusal
 
     def open(self, saved: Saved) -> None:
-        self.opened, self.strategy = saved, saved.strategy
+        self.opened, self.strategy, self._typing_in = saved, saved.strategy, None
         self._past.clear()
 
     def follow_rename(self, old: Saved, new: Saved) -> None:
@@ -106,7 +107,8 @@ class Workshop:
     def undo(self) -> None:
         if not self._past:
             raise Refusal("nothing-to-undo", say("No change to this strategy to undo."))
-        self.strategy, self._typing_in = self._past.pop(), None
+        # The name is the library's: saving or renaming may have changed it since.
+        self.strategy, self._typing_in = self._past.pop().changed(name=self.strategy.name), None
 
     def toggle_standard(self) -> None:
         to_standard, policy = not self.strategy.is_standard, self.strategy.history_policy
