@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 import click
 
-from benchmarks import app, commands, reading
+from benchmarks import app, bridge, commands, reading
 from benchmarks.figure import HEADING, Figure
 from benchmarks.lab import Lab
 
@@ -16,6 +16,8 @@ BENCHMARKS: dict[str, Callable[[Lab], Iterator[Figure]]] = {
     "commands": commands.commands_against_stats,
     "start": app.first_rows,
     "keys": app.keys,
+    "preview": app.preview,
+    "bridge": bridge.bridge_against_dsh,
 }
 _MEGABYTES = click.FloatRange(min=0.1)
 

@@ -32,6 +32,9 @@ def _run_each(lab: Lab, size: float, append: str, amend: str) -> dict[str, Cost]
         "`apply` (append)": lab.workbench("apply", SESSION, append),
         "`undo`": lab.workbench("undo", SESSION),
         "`apply` (amend)": lab.workbench("apply", SESSION, amend),
+        "`strategy list`": lab.workbench("strategy", "list"),
+        "`strategy apply`": lab.workbench("strategy", "apply", "builtin-lean", SESSION),
+        "`request` (with a strategy)": lab.workbench("request", SESSION),
     }
 
 

@@ -1,6 +1,8 @@
 """Long coding sessions, laid out on disk as DSH lays them out: a small frame for every few rows."""
 
 import sysconfig
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from random import Random
 from typing import BinaryIO
@@ -19,17 +21,30 @@ _CHINESE = "这个 函数 在 输入 为空 时 会 抛出 异常 我们 应该 
 
 
 def write_session(home: Home, session_id: str, megabytes: float, seed: int, cwd: Path) -> None:
+    with _new_log(home, session_id, cwd) as file:
+        _Author(Random(seed), str(cwd)).write(file, int(megabytes * 1e6))
+
+
+def write_context(home: Home, session_id: str, messages: int, seed: int, cwd: Path) -> None:
+    """A session that was never compacted. Its files are short, so that DSH sees no need to start."""
+    with _new_log(home, session_id, cwd) as file:
+        _Author(Random(seed), str(cwd), most_lines=40).write_messages(file, messages)
+
+
+@contextmanager
+def _new_log(home: Home, session_id: str, cwd: Path) -> Iterator[BinaryIO]:
     folder = home.folder_for(session_id, str(cwd))
     folder.mkdir(parents=True)
     with (folder / f"session.v{FORMAT}.jsonl.zstd").open("wb") as file:
         frames.write_rows(file, [header_line(session_id, _START, str(cwd))], compressed=True)
-        _Author(Random(seed), str(cwd)).write(file, int(megabytes * 1e6))
+        yield file
 
 
 class _Author:
     """Python's own modules stand in for the user's code, so that the log compresses as real ones do."""
 
-    def __init__(self, random: Random, cwd: str) -> None:
+    def __init__(self, random: Random, cwd: str, most_lines: int = 250) -> None:
+        self._most_lines = most_lines
         self._random, self._recorder, self._workspace = random, Recorder(_START), Workspace(cwd, {})
         paths = sorted(Path(sysconfig.get_path("stdlib")).glob("*.py"))
         sources = {path.name: path.read_text("utf-8", "replace").splitlines() for path in paths}
@@ -42,13 +57,21 @@ class _Author:
         recorder = self._recorder
         recorder.title(self._prose(5))
         while remaining > 0:
-            self._turn()
-            rows, recorder.rows.appended = recorder.rows.appended, []
-            for start in range(0, len(rows), _ROWS_IN_A_FRAME):
-                frames.write_rows(file, rows[start : start + _ROWS_IN_A_FRAME], compressed=True)
-            before, remaining = remaining, remaining - sum(map(len, rows))
+            before, remaining = remaining, remaining - self._write_turn(file)
             if remaining > 0 and (before - 1) // _BYTES_BETWEEN_CHECKPOINTS > remaining // _BYTES_BETWEEN_CHECKPOINTS:
                 recorder.checkpoint(slice(1, None), self._prose(600))
+
+    def write_messages(self, file: BinaryIO, messages: int) -> None:
+        self._recorder.title(self._prose(5))
+        while len(self._recorder.context) < messages:
+            self._write_turn(file)
+
+    def _write_turn(self, file: BinaryIO) -> int:
+        self._turn()
+        rows, self._recorder.rows.appended = self._recorder.rows.appended, []
+        for start in range(0, len(rows), _ROWS_IN_A_FRAME):
+            frames.write_rows(file, rows[start : start + _ROWS_IN_A_FRAME], compressed=True)
+        return sum(map(len, rows))
 
     def _turn(self) -> None:
         recorder, random = self._recorder, self._random
@@ -79,6 +102,7 @@ class _Author:
         return workspace.bash(self._prose(4), f"git show HEAD:{name}", code, int(draw > 0.95))
 
     def _excerpt(self, most_lines: int) -> tuple[str, str]:
+        most_lines = min(most_lines, self._most_lines)
         name, lines = self._random.choice(self._sources)
         start = self._random.randrange(len(lines) - most_lines)
         return name, "\n".join(lines[start : start + self._random.randint(8, most_lines)])

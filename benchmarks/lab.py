@@ -12,10 +12,11 @@ from typing import NamedTuple
 
 import click
 
-from benchmarks.generator import write_session
+from benchmarks.generator import write_context, write_session
 from dsh_workbench.engines.log.home import Home
 
 SESSION = "measured"
+MESSAGES = 2000
 WORKBENCH = str(Path(sys.executable).with_name("dsh-workbench"))
 
 
@@ -63,6 +64,11 @@ class Lab:
         shutil.rmtree(self._user, ignore_errors=True)
         shutil.copytree(original, self.home.root)
         os.sync()  # or a measured fsync would pay for this copy
+
+    def reset_to_context(self) -> None:
+        """Leaves the user one untouched session, `SESSION`, whose context holds `MESSAGES` or a few more."""
+        shutil.rmtree(self._user, ignore_errors=True)
+        write_context(self.home, SESSION, MESSAGES, self.seed, self.folder)
 
     def run(self, *command: str) -> tuple[Cost, str]:
         """The whole process's cost, and what it printed."""

@@ -4,7 +4,7 @@ import os
 import select
 import subprocess
 import termios
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from time import perf_counter
 
@@ -37,13 +37,18 @@ class Terminal:
             last = self._elapsed()
         return last
 
-    def press(self, key: str) -> tuple[float, float]:
-        """Milliseconds until the end of the first frame, and of the last."""
+    def press(self, key: str, showing: Callable[[bytes], object] | None = None) -> tuple[float, float]:
+        """Milliseconds until the end of the first frame (or the first that `showing` accepts), and of the last."""
         self.settle(0)
         self._output.clear()
         self._start = perf_counter()
         os.write(self._descriptor, key.encode())
-        return self.wait_for(_FRAME_END), self.settle()
+        first = self.wait_for(_FRAME_END)
+        while showing and not showing(bytes(self._output.rpartition(_FRAME_END)[0])):
+            if not self._read(_PATIENCE_SECONDS):
+                raise click.ClickException(f"The effect of {key!r} was never painted: {self._output[-1500:]!r}")
+            first = self._elapsed()
+        return first, self.settle()
 
     def _elapsed(self) -> float:
         return (perf_counter() - self._start) * 1000
