@@ -91,8 +91,9 @@ def describe(error: Exception) -> str:
         return f"{place or 'top level'}: {fault or first['msg'].removeprefix('Value error, ')}"
     if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark:
         mark = error.problem_mark
-        slip = _SLIPS.get((mark.buffer or "")[mark.pointer :][:1])
-        if _STARTS_WITH_BRACES.search((mark.buffer or "")[mark.pointer - mark.column : mark.pointer]):
+        buffer, at = mark.buffer or "", mark.pointer or 0
+        slip = _SLIPS.get(buffer[at : at + 1])
+        if _STARTS_WITH_BRACES.search(buffer[at - mark.column : at]):
             slip = _QUOTE_BRACES
         return f"line {mark.line + 1}: {slip or error.problem}"
     if isinstance(error, yaml.reader.ReaderError):

@@ -68,14 +68,9 @@ def read_yaml(path: Path) -> Any:
 
 
 def entry_config(patch_file: Path, entry_id: str) -> Any:
-    """The merged `config` that a patch file gives one of DSH's entries."""
-    merged: dict[str, Any] = {}
-    for entry in _entries(read_yaml(patch_file) or []):
-        if entry is UNKNOWN or (entry.get("id") == entry_id and entry.get("config") is UNKNOWN):
-            return UNKNOWN
-        if entry.get("id") == entry_id and isinstance(entry.get("config"), dict):
-            merged |= entry["config"]
-    return merged
+    """The `config` that a patch file leaves one of DSH's entries with."""
+    config = _overrides(patch_file, entry_id).get("config")
+    return config if config is UNKNOWN or isinstance(config, dict) else {}
 
 
 def _entries(patch: Any) -> Iterator[Any]:

@@ -1,6 +1,6 @@
 """A message in an assembled request, with the rules that put it there."""
 
-from typing import NamedTuple
+import msgspec
 
 from dsh_workbench.engines.log.context import Node
 from dsh_workbench.engines.log.events import OURS, text_block
@@ -9,7 +9,7 @@ ADDED = -1
 """The seq of a message that is in no row of the log."""
 
 
-class Placed(NamedTuple):
+class Placed(msgspec.Struct, frozen=True, gc=False):  # thousands are made at each key
     node: Node
     rules: tuple[str, ...]
 

@@ -1,8 +1,9 @@
 """Decides, message by message, what a policy leaves of the history."""
 
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import Literal
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from dsh_workbench.engines.curation.editing import with_blocks
@@ -12,7 +13,7 @@ from dsh_workbench.engines.jsontext import Json
 from dsh_workbench.engines.log.context import Node
 
 
-class Decision(NamedTuple):
+class Decision(Struct, frozen=True, gc=False):
     node: Node
     result: Node | None
     reasons: tuple[str, ...] = ()
