@@ -5,7 +5,7 @@ message repeats everything before it; otherwise it would displace the prompt.
 """
 
 from collections.abc import Sequence
-from itertools import groupby
+from itertools import count, groupby
 
 from dsh_workbench.engines.assembly.placed import Placed, added_message
 
@@ -19,6 +19,7 @@ def merge_system(placed: Sequence[Placed], in_history: bool) -> tuple[list[Place
     parts: list[Placed] = []
     own: int | None = None
     result: list[Placed] = []
+    later = count(1)  # not the position: with a new id at each step, every record would store the prompt again
     for is_system, run in groupby((placed[index] for index in order), key=lambda item: item.node.role == "system"):
         if not is_system:
             result += run
@@ -29,7 +30,7 @@ def merge_system(placed: Sequence[Placed], in_history: bool) -> tuple[list[Place
                 parts.append(item)
             else:
                 parts[own] = item  # DSH's update replaces DSH's part
-        result.append(_joined(parts, len(result)))
+        result.append(_joined(parts, next(later) if result else 0))
     return result, [rule for index in sorted(stranded) if placed[index].is_added for rule in placed[index].rules]
 
 
