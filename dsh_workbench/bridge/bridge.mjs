@@ -18,10 +18,11 @@ const folderName = id =>
     run.replace(/[^]/g, unit => `~${unit.charCodeAt(0).toString(16).toUpperCase().padStart(4, '0')}`))
 const stateFile = (id, file) => join(shared, 'sessions', folderName(id), file)
 const hasJobs = folder => existsSync(folder) && readdirSync(folder, { recursive: true }).some(file => file.endsWith('.json'))
-const isQueued = session => hasJobs(join(shared, 'queue', folderName(session.id)))
+const isQueued = id => hasJobs(join(shared, 'queue', folderName(id)))
 const isTouched = session => {
   const parent = session.header.parentSession
-  return existsSync(stateFile(session.id, 'strategy.json')) || isQueued(session) ||
+  return existsSync(stateFile(session.id, 'strategy.json')) || isQueued(session.id) ||
+    (parent !== undefined && session.header.isSeeded && isQueued(parent)) ||
     (parent !== undefined && existsSync(stateFile(parent, 'strategy.json')) && !existsSync(stateFile(session.id, 'strategy.off')))
 }
 
@@ -140,7 +141,7 @@ export function apply(ctx) {
   }
 
   ctx.on('agent/pre-step', async ({ agent: { session } }, next) => {
-    while (isQueued(session) && append(session, (await askAboutLog('rows', session, {})).rows));
+    while (isQueued(session.id) && append(session, (await askAboutLog('rows', session, {})).rows));
     return next()
   }, { prepend: true })
 

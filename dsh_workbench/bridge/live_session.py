@@ -13,7 +13,7 @@ from dsh_workbench.engines.assembly.strategy import Strategy
 from dsh_workbench.engines.curation.live import rows_to_append
 from dsh_workbench.engines.curation.plan import fingerprint
 from dsh_workbench.engines.curation.projection import Projector
-from dsh_workbench.engines.curation.queue import Queue
+from dsh_workbench.engines.curation.queue import Queue, inherit_jobs
 from dsh_workbench.engines.history.filter import surviving
 from dsh_workbench.engines.jsontext import Json, loads
 from dsh_workbench.engines.log.context import Node
@@ -40,6 +40,7 @@ class LiveSession:
         if session.next_seq < seq:
             raise Refusal("behind", say("DSH has not written all of this session to its log."), say("Send again."))
         pin(session)
+        inherit_jobs(session)
         return session
 
     def rows_to_append(self, seq: int) -> list[Json]:

@@ -19,7 +19,7 @@ def insertion(text: str, module: str) -> tuple[int, str]:
     entry = {"insert": [{"id": ENTRY_ID, "name": module}]}
     if root and root.flow_style:
         return root.start_mark.index + 1, json.dumps(entry, ensure_ascii=False) + (", " if root.value else "")
-    at = len(text) if (end := re.search(r"^\.\.\.\s*\Z", text, re.MULTILINE)) is None else end.start()
+    at = len(text) if (end := re.search(r"^\.\.\.(?!\S)", text, re.MULTILINE)) is None else end.start()
     indent, newline = " " * (root.start_mark.column if root else 0), "\r\n" if "\r\n" in text else "\n"
     lines = [_COMMENT, "- insert:", f"    - id: {ENTRY_ID}", f"      name: {json.dumps(module, ensure_ascii=False)}"]
     opening = newline if text[:at].lstrip("\ufeff") and not text[:at].endswith("\n") else ""

@@ -57,7 +57,7 @@ class Dsh:
         self._patches, self._env = list(patches), env or {}
         self._answer = answer or (lambda request: [text("Noted.")])
         self._prompt, self._script = None, deque()
-        self._sessions = {}
+        self._sessions, self._unconditional = {}, deque()
 
     def __enter__(self):
         with ExitStack() as stack:
@@ -107,6 +107,10 @@ class Dsh:
             raise TurnFailed([event["data"] for event in result.events if event["type"] == "turn/end"])
         return self.requests[already:]
 
+    def answer_in_turn(self, *replies):
+        """Scripts the next requests whatever they hold, as a strategy can leave the prompt out."""
+        self._unconditional.extend(replies)
+
     def next_request(self, session_id):
         """Runs a turn. Returns its `system`, the `messages` before the new prompt, and the blocks `added` after it."""
         prompt = text(f"Go on ({uuid4().hex[:8]}).")
@@ -123,6 +127,8 @@ class Dsh:
         self.requests.append(request)
         if "compaction engine" in json.dumps(request["messages"][-1]):
             return [text(CHECKPOINT_TEXT)]
+        if self._unconditional:
+            return self._unconditional.popleft()
         return self._script.popleft() if self._script and self._is_for_prompt(request) else self._answer(request)
 
     def _is_for_prompt(self, request):

@@ -12,6 +12,7 @@ from tests.support.logs import frame, stored_lines
 
 ODD_TEXT = "line\u2028break \x1b[31mred\x1b[0m [/bold] half \ud83d"
 _ONE_PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAIAAACQd1PeAAAADElEQVR4nGP4z8AAAAMBAQDJ/pLvAAAAAElFTkSuQmCC"
+PIXEL = base64.b64decode(_ONE_PIXEL)
 _COMPACT_EARLY = {"id": "compaction-basic", "config": {"thresholdRatio": 0.012, "retainTokens": 300}}
 
 
@@ -61,7 +62,7 @@ class Recordings:
         (self.workspace / "AGENTS.md").write_text("Prices are whole cents.\n")
         (self.workspace / "stock.py").write_text("def reorder_level(item):\n    return item.sold * 2\n" * 8)
         (self.workspace / "shelves.csv").write_bytes("".join(f"shelf-{n},货架 {n} 😀\n" for n in range(500)).encode())
-        (self.workspace / "logo.png").write_bytes(base64.b64decode(_ONE_PIXEL))
+        (self.workspace / "logo.png").write_bytes(PIXEL)
 
 
 def _code(dsh):

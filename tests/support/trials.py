@@ -60,3 +60,8 @@ def _no_images(blocks):
         for block in blocks
         if block["type"] != "image" and "sha256:" not in block.get("text", "")
     ]
+
+
+def comparable(request):
+    """What a request that was sent and one that we worked out must share."""
+    return {"system": request.get("system", ""), "messages": _entries(request["messages"])}

@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 
-from dsh_workbench.engines.curation.plan import Plan
+from dsh_workbench.engines.curation.plan import Operation, Plan
+from dsh_workbench.engines.curation.queue import Job, already_written, what_remains
 from dsh_workbench.engines.curation.steps import Step, resolve, resulting_context
 from dsh_workbench.engines.jsontext import Json, loads
 from dsh_workbench.engines.log import curate_patches
+from dsh_workbench.engines.log.context import Node
 from dsh_workbench.engines.log.events import PLAN_RECORD
 from dsh_workbench.engines.log.reader import fetch_lines
 from dsh_workbench.engines.log.rows import Rows
@@ -13,15 +15,16 @@ from dsh_workbench.engines.log.session import Session
 from dsh_workbench.engines.tokens import dsh_tokens, request_tokens
 
 
-def compile_plan(session: Session, plan: Plan, time: int) -> Rows:
+def compile_plan(session: Session, plan: Plan, time: int, begun: Sequence[tuple[Operation, Node]] = ()) -> Rows:
     """No rows at all if the plan changes nothing or is already in the log.
 
     Only the file's owner can rewrite a row, so for a live session the record carries such rows until the log is free.
+    It also claims what an interrupted append has `begun`, so that one undo takes back the whole plan.
     """
     rows = Rows(session.next_seq, time)
     context = session.context
     steps = [] if plan.id in session.ledger.plan_ids else resolve(context, plan)
-    if not steps:
+    if not (steps or begun):
         return rows
     compiler = _Compiler(session, steps, rows)
     seqs = compiler.write()
@@ -30,22 +33,29 @@ def compile_plan(session: Session, plan: Plan, time: int) -> Rows:
         "firstSeq": session.next_seq,
         "tokens": [request_tokens(nodes, session.setup) for nodes in (context, resulting_context(context, steps))],
         "items": [
-            {
-                "effect": step.operation.action,
-                "first": step.hidden[0].seq,
-                "last": step.hidden[-1].seq,
-                "messages": len(step.hidden),
-                "seq": seqs[step.hidden[0].seq],
-            }
-            for step in steps
+            *(_item(done.action, done.first, done.last, node.hides, node.seq) for done, node in begun),
+            *(
+                _item(s.operation.action, s.hidden[0].seq, s.hidden[-1].seq, len(s.hidden), seqs[s.hidden[0].seq])
+                for s in steps
+            ),
         ],
         "amended": [{"seq": seq, "row": compiler.lines[seq].decode()} for seq in sorted(rows.amended)],
     }
+    if begun:
+        record["begun"] = [node.seq for _operation, node in begun]
     if session.is_live and rows.amended:
         record["deferred"] = [{"seq": seq, "row": line.decode()} for seq, line in rows.amended.items()]
         rows.amended = {}
     rows.add_record(PLAN_RECORD, record)
     return rows
+
+
+def compile_job(session: Session, job: Job, time: int) -> Rows:
+    return compile_plan(session, what_remains(job.plan, session.context), time, already_written(job.plan, session))
+
+
+def _item(effect: str, first: int, last: int, messages: int, seq: int) -> Json:
+    return {"effect": effect, "first": first, "last": last, "messages": messages, "seq": seq}
 
 
 class _Compiler:

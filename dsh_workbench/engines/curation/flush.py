@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from dsh_workbench.engines.curation.compile import compile_plan
-from dsh_workbench.engines.curation.queue import Job, Queue, queued_session_ids, what_remains
+from dsh_workbench.engines.curation.compile import compile_job
+from dsh_workbench.engines.curation.queue import Job, Queue, queued_session_ids
 from dsh_workbench.engines.log.commit import commit
 from dsh_workbench.engines.log.home import Log
 from dsh_workbench.engines.log.lock import is_held
@@ -55,4 +55,4 @@ def _rows(bench: Workbench, job: Job, session: Session) -> Rows:
         return Rows(session.next_seq, bench.now())  # the commit still writes any rows that the bridge deferred
     if job.undoes is not None:
         return undo_rows(session, find_change(session, job.undoes), bench.now(), job.plan.id)
-    return compile_plan(session, what_remains(job.plan, session.context), bench.now())
+    return compile_job(session, job, bench.now())

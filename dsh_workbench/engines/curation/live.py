@@ -1,7 +1,7 @@
 """What the bridge can write to a held log between two steps."""
 
-from dsh_workbench.engines.curation.compile import compile_plan
-from dsh_workbench.engines.curation.queue import Queue, what_remains
+from dsh_workbench.engines.curation.compile import compile_job
+from dsh_workbench.engines.curation.queue import Queue
 from dsh_workbench.engines.log.commit import checked
 from dsh_workbench.engines.log.session import Session
 from dsh_workbench.engines.refusal import Refusal
@@ -14,10 +14,10 @@ def rows_to_append(session: Session, queue: Queue, now: int) -> list[bytes]:
             if not session.overlay:  # otherwise it stays, so that someone writes the deferred rows
                 queue.remove(job)
             continue
-        if job.undoes is not None or any(operation.action == "filter" for operation in job.plan.operations):
+        if not job.is_appendable:
             break
         try:
-            rows = compile_plan(session, what_remains(job.plan, session.context), now)
+            rows = compile_job(session, job, now)
             checked(session, rows)
         except Refusal as refusal:
             queue.report([(job, refusal)])

@@ -22,6 +22,8 @@ class Projection:
     base: Session
     """With the undos only."""
     failures: Sequence[tuple[Job, Refusal]]
+    starts_series: bool
+    """Whether the bridge will append a replacement, upon which DSH starts a new request series."""
 
     def as_logged(self) -> dict[int, Json]:
         """By seq, the messages that are just what their rows in the file say."""
@@ -47,15 +49,20 @@ class Projector:
         failures: list[tuple[Job, Refusal]] = []
         base = self._without(session, [job for job in jobs if job.undoes is not None], failures)
         context = unchanged = base.context
+        starts_series, is_appended = False, base is session
         for job in (job for job in jobs if job.undoes is None):
             try:
-                context = resulting_context(context, resolve(context, what_remains(job.plan, context)))
+                steps = resolve(context, what_remains(job.plan, context))
             except Refusal as refusal:
                 failures.append((job, refusal))
+                continue
+            context = resulting_context(context, steps)
+            is_appended &= job.is_appendable
+            starts_series |= is_appended and not all(step.in_place for step in steps)
         result = base if context is unchanged else base.copy()
         if result is not base:
             result.surface = Surface.of(context)
-        return Projection(result, base, failures)
+        return Projection(result, base, failures, starts_series)
 
     def _without(self, session: Session, undos: list[Job], failures: list[tuple[Job, Refusal]]) -> Session:
         if self._kept and self._kept[0] is session and self._kept[1] == undos:
@@ -74,4 +81,19 @@ def read_as_sent(log: Log, progress: frames.Progress | None = None) -> Session:
     """The session, with whatever is queued if a live bridge will apply that."""
     jobs = Queue(log).waiting()  # first: a job that is written meanwhile is then still in one of the two
     session = read_session(log, progress)
-    return Projector().project(session, jobs).session if jobs and is_bridged(log) else session
+    if not (jobs and is_bridged(log)):
+        return session
+    projection = Projector().project(session, jobs)
+    return _in_new_series(projection.session) if projection.starts_series else projection.session
+
+
+def _in_new_series(session: Session) -> Session:
+    """DSH then moves its current prompt into the first system message, empties the rest and redeclares its tools."""
+    result = session.copy()
+    prompts = [node for node in session.context if node.role == "system"]
+    current = next((node.content for node in reversed(prompts) if node.content), [])
+    for node in prompts:
+        result.surface.update(node.with_content(current if node is prompts[0] else []))
+    if header := session.setup.request_header:
+        result.setup = session.setup.after("request/header", session.next_seq, {"header": header, "reason": "series"})
+    return result

@@ -1,7 +1,7 @@
 """Work that waits on a session that DSH holds. One file a job, so writers never collide."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import msgspec
@@ -12,6 +12,7 @@ from dsh_workbench.engines.curation.steps import replacement_id
 from dsh_workbench.engines.curation.wording import is_mask_stub
 from dsh_workbench.engines.log.context import Node
 from dsh_workbench.engines.log.home import Home, Log, decode_name, encode_name
+from dsh_workbench.engines.log.session import Session
 from dsh_workbench.engines.refusal import Phrase, Refusal, StoredPhrase, say
 from dsh_workbench.engines.storage import load_record, save_record
 
@@ -27,6 +28,11 @@ class Job(msgspec.Struct, frozen=True):
     @property
     def effects(self) -> Counter[str]:
         return Counter(["undo"] if self.undoes is not None else (op.action for op in self.plan.operations))
+
+    @property
+    def is_appendable(self) -> bool:
+        """Whether the bridge can write it between two steps."""
+        return self.undoes is None and all(operation.action != "filter" for operation in self.plan.operations)
 
     @property
     def failure(self) -> Phrase | None:
@@ -70,6 +76,17 @@ def queued_session_ids(home: Home) -> list[str]:
     return sorted({decode_name(path.parent.name) for path in home.shared.glob("queue/*/*.json")})
 
 
+def inherit_jobs(fork: Session) -> None:
+    """DSH seeds a fork from its parent's log, which lacks what is still queued. Does nothing after its first request."""
+    parent, created = fork.header.get("parentSession"), fork.header["createdAt"]
+    if not (parent and fork.header.get("isSeeded")) or any(sent.time > created for sent in fork.requests.sent()[-1:]):
+        return
+    if parent in queued_session_ids(fork.log.home):
+        for job in Queue(fork.log.home.find(parent)).waiting():
+            if job.time <= created:
+                Queue(fork.log).put(job)
+
+
 def what_remains(plan: Plan, context: Sequence[Node]) -> Plan:
     """A queued plan with today's seqs, less whatever an interrupted append has already written."""
     by_id = {node.message["id"]: node for node in context}
@@ -77,7 +94,7 @@ def what_remains(plan: Plan, context: Sequence[Node]) -> Plan:
     for operation in plan.operations:
         if operation.ids:
             first, last = (by_id.get(message_id) for message_id in operation.ids)
-            if replacement_id(plan, operation.ids[0]) in by_id or (first and _is_done(operation, first)):
+            if _result_of(operation, plan, by_id):
                 continue
             if not (first and last):
                 seq = operation.last if first else operation.first
@@ -85,6 +102,25 @@ def what_remains(plan: Plan, context: Sequence[Node]) -> Plan:
             operation = replace(operation, first=first.seq, last=last.seq)
         operations.append(operation)
     return Plan(plan.id, tuple(operations))
+
+
+def already_written(plan: Plan, session: Session) -> list[tuple[Operation, Node]]:
+    """What an interrupted append left in the log, where no plan's record has claimed it yet."""
+    by_id = {node.message["id"]: node for node in session.context}
+    return [
+        (operation, node)
+        for operation in plan.operations
+        if (node := _result_of(operation, plan, by_id))
+        and (change := session.ledger.owner(node.seq))
+        and not change.plan_id
+    ]
+
+
+def _result_of(operation: Operation, plan: Plan, by_id: Mapping[str, Node]) -> Node | None:
+    if not operation.ids:
+        return None
+    first = by_id.get(operation.ids[0])
+    return first if first and _is_done(operation, first) else by_id.get(replacement_id(plan, operation.ids[0]))
 
 
 def _is_done(operation: Operation, node: Node) -> bool:

@@ -132,8 +132,14 @@ class Ledger:
         """Our audit record follows its plan's rows, and claims them."""
         change = _recorded_change(event, data)
         texts: dict[int, str] = {}
+        claims = []
         while self.changes and self.changes[-1].seq >= data["firstSeq"]:
-            claimed = self.changes.pop()
+            claims.append(self.changes.pop())
+        for seq in data.get("begun", ()):
+            if begun := self.owner(seq):
+                self.changes.remove(begun)
+                claims.append(begun)
+        for claimed in claims:
             change.rows += claimed.rows
             texts.update((item.first, item.text) for item in claimed.items)
         change.rows = [*sorted(change.rows), event.seq]
