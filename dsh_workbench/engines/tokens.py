@@ -11,6 +11,7 @@ from dsh_workbench.engines.log.setup import Setup
 from dsh_workbench.engines.log.wire import sent_nodes
 
 _PER_MESSAGE = 4
+_CACHED_MESSAGES = 200_000
 _PER_ATTACHMENT = 260
 
 
@@ -48,6 +49,8 @@ class TokenCache:
     def of(self, node: Node) -> int:
         if (known := self._known.get(id(node.message))) is None:
             known = node.message, content_tokens(node.content)
+            if len(self._known) > _CACHED_MESSAGES:  # mostly discarded previews by now
+                self._known.clear()
             if node.seq >= 0:
                 self._known[id(node.message)] = known
         return known[1]

@@ -1,6 +1,6 @@
 """A strategy's rules beside the request that they produce."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from textual import on, work
@@ -9,6 +9,7 @@ from textual.binding import Binding
 from textual.containers import Container
 from textual.content import Content
 from textual.widgets import TextArea
+from textual.widgets.text_area import Edit, EditResult
 
 from dsh_workbench.engines.assembly.past import last_request
 from dsh_workbench.engines.assembly.placed import Placed
@@ -32,6 +33,20 @@ from dsh_workbench.widgets.line_list import Cell, LineList
 from dsh_workbench.widgets.passages import Passage
 
 _WHILE_TYPING = ("back", "save")
+
+
+class LiveTextArea(TextArea):
+    """Reports an edit at once. `Changed` arrives only after a paint, which would put the preview a frame behind."""
+
+    def __init__(self, on_edit: Callable[[], None]) -> None:
+        super().__init__()
+        self._on_edit = on_edit
+
+    def edit(self, edit: Edit) -> EditResult:
+        with self.prevent(TextArea.Changed):
+            result = super().edit(edit)
+        self._on_edit()
+        return result
 
 
 class AssemblyScreen(WorkshopScreen):
@@ -73,7 +88,7 @@ class AssemblyScreen(WorkshopScreen):
         super().__init__(desk)
         self.rules: LineList[Rule] = LineList(self._rule_cells, id="rules")
         self.request: LineList[Placed | None] = LineList(self._message_cells, id="request")
-        self.area = TextArea()
+        self.area = LiveTextArea(self._typed)
         self.preview: Preview | None = None
         self._typing: tuple[int | None, Editable] | None = None
         """The rule whose text is in the area, or None for the trial input."""

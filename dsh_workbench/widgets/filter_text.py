@@ -19,8 +19,8 @@ Setting = SourceUse | Fragment | str
 def setting_cells(setting: Setting, workshop: Workshop) -> list[Cell]:
     policy = workshop.policy
     if setting == "filter":
-        state = Cell(_("on"), "keep") if policy.enabled else Cell(_("off"), "muted")
-        return [Cell("● " if policy.enabled else "○ ", state.ink), Cell(_("History filter"), "strong", 0), state]
+        power = Cell(_("on"), "keep") if policy.enabled else Cell(_("off"), "muted")
+        return [Cell("● " if policy.enabled else "○ ", power.ink), Cell(_("History filter"), "strong", 0), power]
     figures = ""
     if isinstance(setting, SourceUse):
         old_copies = {"system-prompt": _("old system prompts"), "runtime-context": _("old runtime contexts")}
