@@ -124,7 +124,7 @@ class Installation:
     def remove(self) -> Phrase:
         """First writes whatever is queued, which nothing would apply afterwards."""
         home = self._bench.home
-        for flushed in flush_queues(self._bench):
+        for flushed in list(flush_queues(self._bench)):
             if flushed.refusal and flushed.session_id in queued_session_ids(home):
                 raise flushed.refusal
         if held := {log.id for log in held_logs(home.logs())}.intersection(queued_session_ids(home)):

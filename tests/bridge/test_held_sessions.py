@@ -5,6 +5,7 @@ import pytest
 from dsh_workbench.engines.assembly.applied import set_applied
 from dsh_workbench.engines.assembly.assembler import Assembler
 from dsh_workbench.engines.curation.apply import apply_plan, cancel_all, cancel_job, undo_change
+from dsh_workbench.engines.curation.plan import Operation
 from dsh_workbench.engines.curation.queue import Job, Queue
 from dsh_workbench.engines.history.overview import exclusion_plan
 from dsh_workbench.engines.log.reader import read_session
@@ -231,11 +232,23 @@ def test_compaction_reads_through_the_filter_and_the_queue(stage):
             assert CHECKPOINT_TEXT in chat.check()
             chat.sent = [request for request in chat.sent if "compaction engine" not in words_in(request)]
             chat.check_past()
+    assert ["builds on this one" in str(job.failure) for job in undone.jobs if job.undoes] == [True]
     assert "Second answer." in asked[0]
     assert not any(words in asked[0] for words in ("Chatter.", "Second thought.", "NOTE"))
     assert ("Reworded." in asked[1], "Third answer." in asked[1]) == (True, False)
     assert ("Reworded." in asked[2], "Third answer." in asked[2]) == (False, True)
+    set_applied(filtered.session, None)
     stage.installation.remove()
     with stage.run():
         for chat in chats:
             assert CHECKPOINT_TEXT in chat.check()
+
+
+def test_remove_writes_the_plans_behind_a_stale_one(stage):
+    with stage.run():
+        chat = stage.chat()
+        chat.apply(mask(result(chat)))
+        Queue(chat.log).put(Job(0, plan(Operation("mask", 9999, 9999))))
+    stage.installation.remove()
+    assert [bool(job.failure) for job in chat.jobs] == [True]
+    assert "forty crates" not in words_in(chat.preview(""))

@@ -83,7 +83,7 @@ def test_each_replacement_follows_its_price_and_results_share_one_turn(bench, lo
     for row in replacements:
         price = rows[row["seq"] - 1]["data"]
         assert price["shadowedRange"] == {"start": row["surfaceOp"]["startSeq"], "end": row["surfaceOp"]["endSeq"]}
-        hidden = map(read_before(log, old).surface.get, price["shadowedSeqs"])
+        hidden = map(read_before(read_session(log), old).surface.get, price["shadowedSeqs"])
         assert price["shadowedTokenCount"] == dsh_tokens(hidden) > 0
 
 

@@ -41,9 +41,9 @@ def test_a_plan_applies_once_even_if_its_file_survives(bench, log, undone):
 
 def test_a_stale_plan_is_reported_once_kept_and_does_not_stop_the_next(bench, log):
     m = Messages(log)
+    apply(bench, log, drop(*m.turn(1)))
     queued(log, mask(m.results[0]))
     queued(log, edit(m.prompts[1], "Second."), time=2)
-    apply(bench, log, drop(*m.turn(1)))
     assert [flushed.refusal and flushed.refusal.code for flushed in flush_queues(bench)] == ["stale", None]
     assert list(flush_queues(bench)) == []
     (job,) = Queue(log).jobs()

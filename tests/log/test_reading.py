@@ -34,12 +34,12 @@ def test_past_requests_are_what_dsh_sent(bench):
         dsh.say("past", "Look.", [thinking("Hm."), call("glob", pattern="*.md")], [text("Nothing.")])
         dsh.say("past", "Again.")
     log = bench.home.find("past")
-    states = [read_before(log, reply.seq) for reply in Messages(log).replies]
+    states = [read_before(read_session(log), reply.seq) for reply in Messages(log).replies]
     assert [wire_request(state.context, state.setup) for state in states] == [
         {"system": sent["system"], "messages": sent["messages"]} for sent in dsh.requests
     ]
     with refused("not-found"):
-        read_before(log, 10**30)
+        read_before(read_session(log), 10**30)
 
 
 def test_our_price_is_the_one_on_dsh_own_rows(recorded):
@@ -48,7 +48,7 @@ def test_our_price_is_the_one_on_dsh_own_rows(recorded):
         rows = [row for row in stored_rows(log) if "shadowedTokenCount" in row["data"]]
         assert {row["type"] for row in rows} == {"compaction/prune", "compaction/summary"}
         for row in rows:
-            hidden = map(read_before(log, row["seq"]).surface.get, row["data"]["shadowedSeqs"])
+            hidden = map(read_before(read_session(log), row["seq"]).surface.get, row["data"]["shadowedSeqs"])
             assert dsh_tokens(hidden) == row["data"]["shadowedTokenCount"]
 
 
@@ -148,7 +148,7 @@ def test_a_row_of_any_wrong_shape_is_read_or_refused(bench, version):
         log.path.write_bytes(b"".join(builder.lines()))
         with suppress(Refusal):
             session = read_session(log)
-            json.dumps([report(session) for report in (context_report, stats_report, change_list)])
+            json.dumps([context_report(session), stats_report(session), change_list(session, [])])
             wire_request(session.context, session.setup)
             read += 1
     assert 0 < read < 1200

@@ -39,8 +39,12 @@ class Projector:
     def follow(self, lines: Sequence[bytes]) -> None:
         try:
             if self._kept:
+                base = self._kept[2]
+                changes = len(base.ledger.changes)
                 for line in lines:
-                    self._kept[2].feed(line)
+                    base.feed(line)
+                if len(base.ledger.changes) != changes:  # such as a compaction, which can rule an undo out
+                    self._kept = None
         except Refusal:  # DSH has built on what is being undone
             self._kept = None
 

@@ -77,7 +77,7 @@ def queued_session_ids(home: Home) -> list[str]:
 
 
 def inherit_jobs(fork: Session) -> None:
-    """DSH seeds a fork from its parent's log, which lacks what is still queued. Does nothing after its first request."""
+    """DSH seeds a fork from its parent's log, which lacks what is still queued. Acts until its first request."""
     parent, created = fork.header.get("parentSession"), fork.header["createdAt"]
     if not (parent and fork.header.get("isSeeded")) or any(sent.time > created for sent in fork.requests.sent()[-1:]):
         return
