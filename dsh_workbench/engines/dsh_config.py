@@ -1,6 +1,7 @@
 """Reads DSH's configuration files. Nothing in them is ever evaluated."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +32,18 @@ def is_switched_off(home: Home, entry_id: str) -> bool | None:
     shared, *profiles = (_overrides(path, entry_id) for path in patch_files(home))
     answers = {_is_off(profile | shared) for profile in profiles or [{}]}
     return answers.pop() if len(answers) == 1 else None
+
+
+def is_installed(home: Home, plugin: str) -> bool:
+    """Whether a profile depends on the plugin or a patch loads it. Settings that it left behind do not count."""
+    if is_switched_off(home, plugin):
+        return False
+    for manifest in home.root.glob("profiles/*/package.json"):
+        with suppress(OSError):
+            if plugin.encode() in manifest.read_bytes():
+                return True
+    entries = (entry for path in patch_files(home) for entry in _entries(read_yaml(path) or []) if entry is not UNKNOWN)
+    return any("name" in entry and plugin in f"{entry.get('id')} {entry['name']}" for entry in entries)
 
 
 def is_log_upload_on(home: Home) -> bool | None:

@@ -13,17 +13,20 @@ def request_report(bench: Workbench, session: Session, before: int | None, trial
 
         past = past_request(session, before)
         return wire_request(past.nodes, past.setup), [] if past.is_exact else ["Reconstructed from the log."]
-    if not trial_input and not (bench.home.shared / "sessions").exists():  # spares importing the strategy format
+    may_be_assembled = (bench.home.shared / "sessions").exists() or bench.home.interlude_file(session.id).exists()
+    if not trial_input and not may_be_assembled:  # spares importing the strategy format
         return wire_request(session.context, session.setup), []
     from dsh_workbench.engines.assembly.actions import next_request
     from dsh_workbench.engines.assembly.applied import applied_to
     from dsh_workbench.engines.assembly.builtins import DEFAULT
+    from dsh_workbench.engines.assembly.scene import is_role_play
 
     applied = applied_to(session)
-    if not applied and not trial_input:
+    is_assembled = applied or is_role_play(session)
+    if not is_assembled and not trial_input:
         return wire_request(session.context, session.setup), []
     assembly = next_request(bench, session, applied.strategy if applied else DEFAULT, trial_input)
     notes = [f"{found.code}: {found.message}" for found in assembly.diagnostics]
-    if applied and not bench.home.bridge_module.exists():
+    if is_assembled and not bench.home.bridge_module.exists():
         notes.append("DSH sends this only through the bridge. Run `dsh-workbench bridge install`.")
     return wire_request(assembly.nodes, session.setup), notes

@@ -9,6 +9,7 @@ from pathlib import Path
 from dsh_workbench.engines.log.home import Home
 
 APP_NAME = "dsh-workbench"
+BACKUP_FOLDER_VARIABLE = "DSH_WORKBENCH_BACKUP_DIR"
 
 
 def _now() -> int:
@@ -47,6 +48,11 @@ class Workbench:
     @property
     def data_folder(self) -> Path:
         return self._folder("data")
+
+    @property
+    def backup_folder(self) -> Path:
+        chosen = self.environ.get(BACKUP_FOLDER_VARIABLE)
+        return Path(chosen).expanduser() if chosen else self.data_folder / "backups"
 
     @property
     def cache_folder(self) -> Path:

@@ -9,6 +9,7 @@ from dsh_workbench.engines.assembly import snapshots
 from dsh_workbench.engines.assembly.checks import check_strategy, running_rules, standard_region
 from dsh_workbench.engines.assembly.diagnostics import Diagnostic
 from dsh_workbench.engines.assembly.placed import Placed, added_message, clear_points, with_insertions
+from dsh_workbench.engines.assembly.role_play import with_character
 from dsh_workbench.engines.assembly.scene import TRIAL_INPUT, Scene
 from dsh_workbench.engines.assembly.snapshots import Snapshot
 from dsh_workbench.engines.assembly.sources import SOURCES, Block
@@ -47,7 +48,10 @@ class Assembler:
         return self._filter
 
     def assemble(self, strategy: Strategy, scene: Scene) -> Assembly:
+        strategy = with_character(strategy) if scene.character else strategy
         diagnostics = list(check_strategy(strategy))
+        if scene.trouble:
+            diagnostics.append(Diagnostic("INTERLUDE_STATE_UNREADABLE", scene.trouble.cause, is_error=True))
         decisions = self.filter_for(strategy).decide(scene.history, scene.entering, scene.open_turn)
         rules = running_rules(strategy)
         natives = _native_modules(strategy, scene, surviving(decisions))

@@ -1,13 +1,12 @@
 """What dsh-prompt-assembler has stored in a home. Its files are only ever read: it would erase outside edits."""
 
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
 
 from dsh_workbench.engines.documents import Model, read_document
-from dsh_workbench.engines.dsh_config import entry_config, is_switched_off, patch_files
+from dsh_workbench.engines.dsh_config import entry_config, is_installed, patch_files
 from dsh_workbench.engines.jsontext import Json
 from dsh_workbench.engines.log.home import Home
 from dsh_workbench.engines.refusal import Refusal, say
@@ -37,13 +36,7 @@ class AssemblerPlugin:
 
     @property
     def is_installed(self) -> bool:
-        if is_switched_off(self._home, PLUGIN):
-            return False
-        for path in (*patch_files(self._home), *self._home.root.glob("profiles/*/package.json")):
-            with suppress(OSError):
-                if any(PLUGIN.encode() in line.partition(b"#")[0] for line in path.read_bytes().splitlines()):
-                    return True
-        return False
+        return is_installed(self._home, PLUGIN)
 
     @property
     def has_library(self) -> bool:

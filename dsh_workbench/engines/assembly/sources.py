@@ -35,6 +35,20 @@ def _custom_text(rule: Rule, scene: Scene) -> list[Block]:
     return [Block("text", template.render(rule.text, scene.variables))]
 
 
+def _canon(_rule: Rule, scene: Scene) -> list[Block]:
+    return [Block("content", scene.character.prompts.canon())] if scene.character else []
+
+
+def _story_rules(_rule: Rule, scene: Scene) -> list[Block]:
+    return [Block("content", scene.character.prompts.rules())] if scene.character else []
+
+
+def _interlude_block(_rule: Rule, scene: Scene) -> list[Block]:
+    return [Block("content", scene.interlude_block(), role="user")]
+
+
+CANON_KIND, RULES_KIND, BLOCK_KIND = "interlude.canon", "interlude.rules", "interlude.block"
+_INTERLUDE = say("The Interlude screen. It is empty in a session that is not role-play.")
 _RUNTIME_CONTEXT = say("DSH's runtime context. Switching it off changes the wording only, never the permissions.")
 SOURCES: dict[str, Source] = {
     "native-system": Source(
@@ -57,6 +71,16 @@ SOURCES: dict[str, Source] = {
         say("Your own words, with the variables {names}.", names="{{cwd}} {{provider}} {{model}} {{date}} {{time}}"),
         say("This strategy. It is added to each request, never to the log's messages."),
         _custom_text,
+    ),
+    CANON_KIND: Source(say("Canon"), say("The character, its world and its story."), _INTERLUDE, _canon),
+    RULES_KIND: Source(
+        say("Story rules"), say("How to play the character and use its tools."), _INTERLUDE, _story_rules
+    ),
+    BLOCK_KIND: Source(
+        say("Interlude block"),
+        say("The time, and what the character feels, plans and remembers."),
+        _INTERLUDE,
+        _interlude_block,
     ),
     "dsh.runtime-context": Source(
         say("Runtime context"),

@@ -12,6 +12,8 @@ from dsh_workbench.engines.assembly.applied import Applied, applied_to
 from dsh_workbench.engines.assembly.builtins import DEFAULT, text_rule
 from dsh_workbench.engines.assembly.library import Library, Saved, stored_strategy
 from dsh_workbench.engines.assembly.preview import Previewer
+from dsh_workbench.engines.assembly.role_play import with_character
+from dsh_workbench.engines.assembly.scene import is_role_play
 from dsh_workbench.engines.assembly.sources import SOURCES
 from dsh_workbench.engines.assembly.strategy import TEXT_KIND, Rule, Strategy
 from dsh_workbench.engines.history.policy import ContentTypes, Fragment, Policy
@@ -55,12 +57,24 @@ class Workshop:
         self._keeping, self._kept = Lock(), (self.opened, self.strategy)
 
     @property
+    def strategy(self) -> Strategy:
+        """As it runs on this session: in role-play, with the interlude's rules in it."""
+        return self._dressed(self._strategy)
+
+    @strategy.setter
+    def strategy(self, strategy: Strategy) -> None:
+        self._strategy = strategy
+
+    def _dressed(self, strategy: Strategy) -> Strategy:
+        return with_character(strategy) if self._is_role_play else strategy
+
+    @property
     def is_unsaved(self) -> bool:
-        return self.strategy != self.opened.strategy
+        return self.strategy != self._dressed(self.opened.strategy)
 
     @property
     def is_in_force(self) -> bool:
-        return self.strategy == (self.applied.strategy if self.applied else DEFAULT)
+        return self.strategy == self._dressed(self.applied.strategy if self.applied else DEFAULT)
 
     @property
     def policy(self) -> Policy:
@@ -73,6 +87,7 @@ class Workshop:
         return ContentTypes(reasoning=True) if self.strategy.is_standard and types == ContentTypes() else types
 
     def look_again(self, session: Session) -> None:
+        self._is_role_play = is_role_play(session)
         try:
             self.applied = applied_to(session)
         except Refusal as refusal:
@@ -98,7 +113,7 @@ class Workshop:
             opened, strategy = state = self.opened, self.strategy
             if state == self._kept:
                 return
-            if strategy != opened.strategy:
+            if strategy != self._dressed(opened.strategy):
                 save_record(self._path, _Unsaved(opened.id, opened.strategy.as_json(), strategy.as_json()))
             else:
                 self._path.unlink(missing_ok=True)
@@ -118,7 +133,10 @@ class Workshop:
 
     def addable_kinds(self) -> list[str]:
         present = {rule.kind for rule in self.strategy.rules} - {TEXT_KIND}
-        return sorted((kind for kind in SOURCES if kind not in present), key=lambda kind: kind != TEXT_KIND)
+        return sorted(
+            (kind for kind in SOURCES if kind not in present and not kind.startswith("interlude.")),
+            key=lambda kind: kind != TEXT_KIND,
+        )
 
     def add_rule(self, kind: str, index: int) -> None:
         rules = self.strategy.rules
@@ -134,6 +152,8 @@ class Workshop:
         self._change(rules=[*rules[:index], rule, *rules[index:]])
 
     def remove_rule(self, index: int) -> None:
+        if self._is_role_play and self.strategy.rules[index].kind.startswith("interlude."):
+            raise Refusal("read-only", say("A role-play session always has this rule."), say("Switch it off instead."))
         self._change(rules=[rule for at, rule in enumerate(self.strategy.rules) if at != index])
 
     def move_rule(self, index: int, by: int) -> int:

@@ -5,6 +5,7 @@ from typing import Literal
 
 from msgspec.structs import replace
 
+from dsh_workbench.engines.aftermath import after_branch, commit_whole
 from dsh_workbench.engines.curation.compile import compile_plan
 from dsh_workbench.engines.curation.editing import default_block
 from dsh_workbench.engines.curation.flush import flush_queue
@@ -13,7 +14,7 @@ from dsh_workbench.engines.curation.projection import Projector, read_as_sent
 from dsh_workbench.engines.curation.queue import Job, Queue
 from dsh_workbench.engines.curation.steps import locate_all, resolve, resulting_context
 from dsh_workbench.engines.log.branch import write_branch
-from dsh_workbench.engines.log.commit import checked, commit, require_writable
+from dsh_workbench.engines.log.commit import checked, require_writable
 from dsh_workbench.engines.log.home import Log
 from dsh_workbench.engines.log.lock import busy, is_held
 from dsh_workbench.engines.log.reader import read_session
@@ -46,7 +47,7 @@ def apply_plan(bench: Workbench, log: Log, plan: Plan) -> Outcome:
     if is_held(log) and is_bridged(log):
         return queue_plan(bench, log, plan)
     list(flush_queue(bench, log))
-    return Outcome.between(*commit(bench, log, "apply", lambda session: compile_plan(session, plan, bench.now())))
+    return Outcome.between(*commit_whole(bench, log, "apply", lambda session: compile_plan(session, plan, bench.now())))
 
 
 def queue_plan(bench: Workbench, log: Log, plan: Plan) -> Outcome:
@@ -75,10 +76,7 @@ def apply_to_branch(bench: Workbench, log: Log, plan: Plan) -> Outcome:
     parent = read_as_sent(log)
     context = parent.context
     branch = write_branch(bench, parent, resulting_context(context, resolve(context, plan)))
-    if (log.home.shared / "sessions").exists():  # importing the strategy format costs 80 ms
-        from dsh_workbench.engines.assembly.applied import inherit
-
-        inherit(parent, branch)
+    after_branch(bench, parent, branch)
     return Outcome.between(parent, branch)
 
 
@@ -101,7 +99,7 @@ def undo_change(bench: Workbench, log: Log, seq: int | None = None) -> Outcome:
     def compile_undo(session: Session) -> Rows:
         return undo_rows(session, find_change(session, seq), bench.now(), bench.new_id())
 
-    return Outcome.between(*commit(bench, log, "undo", compile_undo))
+    return Outcome.between(*commit_whole(bench, log, "undo", compile_undo))
 
 
 def cancel_job(log: Log, job: Job) -> Outcome:

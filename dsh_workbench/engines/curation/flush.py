@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
+from dsh_workbench.engines.aftermath import commit_whole
 from dsh_workbench.engines.curation.compile import compile_job
 from dsh_workbench.engines.curation.queue import Job, Queue, queued_session_ids
-from dsh_workbench.engines.log.commit import commit
 from dsh_workbench.engines.log.home import Log
 from dsh_workbench.engines.log.lock import is_held
 from dsh_workbench.engines.log.rows import Rows
@@ -38,7 +38,9 @@ def flush_queue(bench: Workbench, log: Log) -> Iterator[Flushed]:
     queue = Queue(log)
     for job in [] if is_held(log) else queue.waiting():
         try:
-            before, after = commit(bench, log, "apply" if job.undoes is None else "undo", partial(_rows, bench, job))
+            before, after = commit_whole(
+                bench, log, "apply" if job.undoes is None else "undo", partial(_rows, bench, job)
+            )
         except Refusal as refusal:
             if refusal.code in _PASSING_TROUBLE:
                 raise

@@ -9,9 +9,9 @@ from pathlib import Path
 from dsh_workbench.engines.log.home import Log
 from dsh_workbench.engines.refusal import Refusal, refusing_os_errors, say
 from dsh_workbench.engines.storage import replacing
-from dsh_workbench.engines.workbench import Workbench
+from dsh_workbench.engines.workbench import BACKUP_FOLDER_VARIABLE, Workbench
 
-FOLDER_VARIABLE = "DSH_WORKBENCH_BACKUP_DIR"
+FOLDER_VARIABLE = BACKUP_FOLDER_VARIABLE
 COUNT_VARIABLE = "DSH_WORKBENCH_BACKUP_KEEP"
 DEFAULT_COUNT = 20
 _STAMP = "%Y%m%dT%H%M%S.%fZ"
@@ -32,8 +32,7 @@ class Backup:
 class Backups:
     def __init__(self, bench: Workbench, log: Log) -> None:
         self._bench, self._log = bench, log
-        chosen = bench.environ.get(FOLDER_VARIABLE)
-        self.folder = (Path(chosen).expanduser() if chosen else bench.data_folder / "backups") / log.key
+        self.folder = bench.backup_folder / log.key
 
     def newest_first(self) -> list[Backup]:
         found = []

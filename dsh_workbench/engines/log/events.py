@@ -69,6 +69,7 @@ class Payload(msgspec.Struct, gc=False, rename="camel"):
     call_id: Any = None
     name: Any = None
     arguments: Any = None
+    reason: Any = None
     stream: msgspec.Raw = msgspec.Raw()
 
 

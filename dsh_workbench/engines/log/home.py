@@ -79,6 +79,11 @@ class Home:
         """Only a file under `profiles/` can import DSH's packages."""
         return self.root / "profiles" / ".dsh-workbench" / "bridge.mjs"
 
+    def interlude_file(self, session_id: str) -> Path:
+        """dsh-hds-interlude's state for a session, under that plugin's name for it."""
+        name = re.sub(r"[^A-Za-z0-9._-]", lambda match: "__" if match[0] > "\uffff" else "_", session_id)
+        return self.root / "hds-interlude" / f"{name[:120] or 'default'}.json"
+
     def state_folder(self, session_id: str) -> Path:
         """What we keep about one session for the bridge to see."""
         return self.shared / "sessions" / encode_name(session_id)

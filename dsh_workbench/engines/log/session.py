@@ -28,6 +28,7 @@ from dsh_workbench.engines.log.lifecycle import Lifecycle
 from dsh_workbench.engines.log.requests import RequestLog, Sent
 from dsh_workbench.engines.log.rows import encode_row
 from dsh_workbench.engines.log.setup import SETUP_TYPES, Setup
+from dsh_workbench.engines.log.timeline import Timeline, TurnEnd
 from dsh_workbench.engines.refusal import Refusal
 
 MALFORMED = (LookupError, TypeError, AttributeError, ValueError, RecursionError)
@@ -45,6 +46,7 @@ class Session:
         self.lifecycle = Lifecycle()
         self.ledger = Ledger()
         self.requests = RequestLog()
+        self.timeline = Timeline()
         self.overlay: dict[int, bytes] = {}
         """Rewritten rows that are folded in, but could not be written while DSH held the file."""
         self.next_seq = 0
@@ -57,6 +59,7 @@ class Session:
         """Damage that does not stop us reading or branching, but does stop a write in place."""
         self._has_system_head = False
         self._first_prompt = ""
+        self._last_spoken_turn = 0
 
     @property
     def id(self) -> str:
@@ -85,6 +88,7 @@ class Session:
         twin.surface, twin.lifecycle, twin.ledger = self.surface.copy(), self.lifecycle.copy(), self.ledger.copy()
         twin.patch_rows, twin.closing_rows, twin.flaws = self.patch_rows.copy(), self.closing_rows[:], self.flaws[:]
         twin.requests, twin.overlay = self.requests.copy(), self.overlay.copy()
+        twin.timeline = self.timeline.copy()
         return twin
 
     def feed(self, line: bytes) -> None:
@@ -122,10 +126,15 @@ class Session:
         operation = event.surface_op
         if operation == "append":
             self.surface.append(node := Node(event.seq, self.lifecycle.last_turn or 1, message))
-            if message["role"] == "assistant":
+            role, timeline = message["role"], self.timeline
+            if role == "assistant":
+                timeline.last_reply, self._last_spoken_turn = (event.seq, event.time), node.turn
                 self._answered(event)
-            if not self._first_prompt and node.is_prompt:
-                self._first_prompt = node.text.strip()[:80]
+            elif role == "user":
+                self._last_spoken_turn = node.turn
+                if node.is_prompt:
+                    timeline.last_prompts = (*timeline.last_prompts[-1:], (event.seq, event.time))
+                    self._first_prompt = self._first_prompt or node.text.strip()[:80]
             return
         hidden = self.surface.span(operation["startSeq"], operation["endSeq"], event.seq)
         if self.is_current_format:
@@ -167,7 +176,12 @@ class Session:
         kind = event.type
         if kind in SETUP_TYPES:
             self.setup = self.setup.after(kind, event.seq, data_of(line))
-        if kind.startswith("compaction/"):
+        if kind == "turn/end":
+            self.lifecycle.end_turn(event)
+            if event.data.turn == self._last_spoken_turn:
+                reason = str(event.data.reason.get("kind")) if isinstance(event.data.reason, dict) else ""
+                self.timeline.turn_ends.append(TurnEnd(event.seq, event.time, event.data.turn, reason))
+        elif kind.startswith("compaction/"):
             self._compaction(event, data_of(line))
         elif kind.startswith("request/"):
             self.lifecycle.require_turn(event)
@@ -244,7 +258,6 @@ def malformed(seq: Any, kind: Any, error: Exception) -> Refusal:
 
 _LIFECYCLE: dict[str, Callable[[Lifecycle, Event], None]] = {
     "turn/start": Lifecycle.start_turn,
-    "turn/end": Lifecycle.end_turn,
     "step/start": Lifecycle.start_step,
     "step/end": Lifecycle.end_step,
     "tool/call": Lifecycle.start_call,

@@ -1,0 +1,141 @@
+"""A user's corrections to a character, from typed values that are checked first."""
+
+from functools import reduce
+from typing import Annotated, Any, TypeVar
+
+from pydantic import Field, StringConstraints
+
+from dsh_workbench.engines.camel import Camel
+from dsh_workbench.engines.interlude import agency, memory, mood, original, store, todos
+from dsh_workbench.engines.interlude.character import Character
+from dsh_workbench.engines.interlude.clock import minute_of, parse_moment
+from dsh_workbench.engines.interlude.config import Config, RestWindow, Share
+from dsh_workbench.engines.interlude.replanning import materialise
+from dsh_workbench.engines.interlude.state import Fact, Intent
+from dsh_workbench.engines.jsontext import Json
+from dsh_workbench.engines.log.session import Session
+from dsh_workbench.engines.refusal import Refusal, say
+from dsh_workbench.engines.storage import save_record
+from dsh_workbench.engines.workbench import Workbench
+
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=4000)]
+REST = "runtime.restWindows"
+Item = TypeVar("Item", Fact, Intent)
+
+
+class _TypedFact(Camel):
+    content: Text
+    scope: str
+    importance: Share
+    confidence: Share
+    status: str = "active"
+
+
+class _TypedTodo(Camel):
+    summary: Text
+    due: str
+    kind: str
+    status: str = "pending"
+
+
+class _TypedMood(Camel):
+    total: float = Field(ge=-1000, le=1000)
+    direction: str | None
+    intensity: float = Field(ge=0, le=3)
+    description: str = Field(max_length=800)
+
+
+def put_fact(character: Character, now: int, fact_id: str | None, **typed: Any) -> None:
+    values, state = _TypedFact.checked(**typed), character.state
+    fact = (
+        _find(state.facts, fact_id)
+        if fact_id
+        else memory.add_fact(state, now, values.content, values.scope, values.importance)
+    )
+    for name, value in (*values, ("updated_at", now)):
+        setattr(fact, name, value)
+
+
+def put_todo(character: Character, now: int, todo_id: str | None, **typed: Any) -> None:
+    values, state = _TypedTodo.checked(**typed), character.state
+    due_at = parse_moment(values.due, character.config.zone, now)
+    if values.status == "pending" and now - due_at > todos.LIFETIME:
+        raise Refusal("invalid", say("That is over six hours ago, so it would expire at once."))
+    intent = (
+        _find(state.intents, todo_id) if todo_id else todos.add_todo(state, now, values.summary, due_at, values.kind)
+    )
+    if values.status == "pending" and intent.status != "pending":
+        intent.forget("attempts", "failure", "delivered_at", "skipped_reason", "expired_reason")
+    intent.summary, intent.due_at, intent.kind, intent.status = values.summary, due_at, values.kind, values.status
+
+
+def put_overlay(character: Character, now: int, layer: str, content: str) -> None:
+    if len(content) > 1000:
+        raise Refusal("invalid", say("An overlay holds at most 1,000 characters."))
+    memory.set_overlay(character.state, now, layer, content)
+
+
+def put_mood(character: Character, now: int, **typed: Any) -> None:
+    values, state = _TypedMood.checked(**typed), character.state
+    old = state.alter.emotional_offset
+    if not old or (old.direction, round(old.intensity, 2), old.description) != (
+        values.direction,
+        values.intensity,
+        values.description,
+    ):
+        mood.set_offset(state, now, values.direction, values.intensity, values.description)
+    state.alter = state.alter.model_copy(update={"alter_value": values.total})
+
+
+def put_agency(character: Character, now: int, next_opportunity: str, **situation: str) -> None:
+    chance = parse_moment(next_opportunity, character.config.zone, now) if next_opportunity.strip() else None
+    agency.set_window(character.state, character.config.agency, now, chance, **situation)
+
+
+def remove(character: Character, item_id: str) -> None:
+    state = character.state
+    state.facts = [fact for fact in state.facts if fact.id != item_id]
+    state.intents = [intent for intent in state.intents if intent.id != item_id]
+
+
+def setting_at(config: Config, path: str) -> Any:
+    """`path` is dotted, in the plugin's spelling. Rest windows read as `23:00-07:00, 13:00-14:00`."""
+    if path == REST:
+        return ", ".join(f"{window.start}-{window.end}" for window in config.runtime.rest_windows if window.enabled)
+    value = reduce(dict.__getitem__, path.split("."), config.as_json())
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def put_settings(bench: Workbench, session: Session, typed: dict[str, Any]) -> None:
+    """Stores for this session only the values that were changed, so that the rest keep following the original's."""
+    home = session.log.home
+    with store.locked(home, session.id):
+        own = (store.own_settings(home, session.id) or store.OwnSettings()).config
+        before = store.checked_config(home, own)
+        for path, value in typed.items():
+            if str(value) != str(setting_at(before, path)):
+                nested = _rest_windows(value, before) if path == REST else value
+                own = original.merged(own, reduce(lambda inner, key: {key: inner}, reversed(path.split(".")), nested))
+        after = store.checked_config(home, own)
+        save_record(store.settings_path(home, session.id), store.OwnSettings(own))
+    if after.time_zone != before.time_zone:  # a schedule counts only in its own zone
+        with store.changing(bench, session) as character:
+            if character.state.preplan:
+                materialise(character.state.preplan, after, bench.now())
+
+
+def _rest_windows(text: str, config: Config) -> list[Json]:
+    model = next(iter(config.runtime.rest_windows), RestWindow())
+    windows = []
+    for part in filter(str.strip, text.replace("，", ",").replace("–", "-").split(",")):
+        start, _, end = map(str.strip, part.partition("-"))
+        if None in (minute_of(start), minute_of(end)) or minute_of(start) == minute_of(end):
+            raise Refusal("invalid", say("“{text}” is not a span such as 23:00-07:00.", text=part.strip()[:40]))
+        windows.append(model.changed(enabled=True, start=start, end=end).as_json())
+    return windows
+
+
+def _find(items: list[Item], item_id: str) -> Item:
+    if not (item := next((item for item in items if item.id == item_id), None)):
+        raise Refusal("stale", say("It has been removed meanwhile."))
+    return item

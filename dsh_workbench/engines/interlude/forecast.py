@@ -1,0 +1,54 @@
+"""What would happen between now and a later time if nobody wrote, with wake-ups on. Nothing is saved."""
+
+from collections.abc import Callable, Iterator
+from typing import Literal, NamedTuple
+
+from dsh_workbench.engines.interlude import advance, todos
+from dsh_workbench.engines.interlude.character import Character
+from dsh_workbench.engines.interlude.clock import MINUTE
+
+_STEPS = 3000
+"""A long stretch is walked in this many steps, and at each to-do's own moments."""
+
+
+class Happening(NamedTuple):
+    time: int
+    kind: Literal["due", "held", "sent", "bundled", "expired", "recovered", "advance"]
+    subject: str = ""
+    reason: str = ""
+
+
+def forecast(
+    character: Character, now: int, until: int, keep_going: Callable[[], None] = lambda: None
+) -> Iterator[Happening]:
+    """Takes it that every wake-up succeeds, and that the character speaks whenever it may."""
+    state, config = character.state.model_copy(deep=True), character.config
+    step = max((until - now) // _STEPS // MINUTE, 1) * MINUTE
+    offsets = (0, round(config.proactive.grace_minutes * MINUTE), todos.LIFETIME + 1)
+    own_moments = {intent.due_at + offset for intent in state.intents for offset in offsets}
+    announced: set[str] = set()
+    held: dict[str, str] = {}
+    for time in sorted(
+        t for t in {now, until, *own_moments, *range(now - now % MINUTE, until, step)} if now <= t <= until
+    ):
+        keep_going()
+        for intent in todos.overdue(state, time):
+            if intent.id not in announced:
+                announced.add(intent.id)
+                yield Happening(intent.due_at, "due", intent.summary)
+        found = todos.scan(state, config, time)
+        yield from (Happening(time, "recovered", intent.summary) for intent in found.recovered)
+        yield from (Happening(time, "expired", intent.summary, held.get(intent.id, "")) for intent in found.expired)
+        for intent, reason in found.held:
+            if held.get(intent.id) != reason:
+                held[intent.id] = reason
+                yield Happening(time, "held", intent.summary, reason)
+        if found.lead:
+            yield Happening(time, "sent", found.lead.summary)
+            yield from (Happening(time, "bundled", intent.summary) for intent in found.bundled)
+            todos.deliver(state, found.lead, time)
+        elif cause := advance.advance_cause(state, config, time, advance.draw_for(state)):
+            silence = advance.begin_advance(state, config, time)
+            advance.finish_advance(state, time, sent=not silence)
+            state.last_assistant_at = time
+            yield Happening(time, "advance", cause, silence or "")

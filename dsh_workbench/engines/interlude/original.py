@@ -1,0 +1,61 @@
+"""dsh-hds-interlude itself: whether it is installed, and how it is configured."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from dsh_workbench.engines.dsh_config import UNKNOWN, entry_config, is_installed, patch_files, read_yaml
+from dsh_workbench.engines.jsontext import Json
+from dsh_workbench.engines.log.home import Home
+from dsh_workbench.engines.log.lock import held_logs
+from dsh_workbench.engines.presence import live_bridges
+
+PLUGIN = "hds-interlude"
+
+
+def owns_state(home: Home) -> bool:
+    return is_installed(home, PLUGIN)
+
+
+def configuration_files(home: Home) -> list[Path]:
+    return [*patch_files(home), home.root / "settings.yaml", *home.root.glob("profiles/*/package.json")]
+
+
+def configuration(home: Home) -> Json:
+    layers = [entry_config(path, PLUGIN) for path in patch_files(home)]
+    if isinstance(settings := read_yaml(home.root / "settings.yaml"), dict):
+        layers.append(settings.get(PLUGIN))
+    return merged(*layers)
+
+
+def merged(*layers: Any) -> Json:
+    """Later layers win, key by key. What is blank or a `!!js` expression leaves the earlier value."""
+    result: Json = {}
+    for layer in (layer for layer in layers if isinstance(layer, dict)):
+        for key, value in layer.items():
+            if value is not None and value is not UNKNOWN:
+                result[str(key)] = merged(result.get(key), value) if isinstance(value, dict) else value
+    return result
+
+
+def is_dsh_running(home: Home) -> bool:
+    """While it is, the plugin can overwrite any state file from its cache or its scan."""
+    import psutil
+
+    if live_bridges(home) or held_logs(home.logs()):
+        return True
+    for process in psutil.process_iter(["cmdline"]):
+        words = [word.replace("\\", "/").lower() for word in (process.info["cmdline"] or ())[:2]]
+        if any(
+            Path(word).stem == "dsh" or Path(word).name.startswith("deepseek-harness") or "@deepseek-ai/dsh" in word
+            for word in words
+        ):
+            with suppress(psutil.NoSuchProcess):
+                try:
+                    root = process.environ().get("DSH_HOME") or "~/.dsh"
+                except psutil.AccessDenied:
+                    return True
+                if Path(os.path.expanduser(root)).resolve() == home.root:
+                    return True
+    return False

@@ -1,0 +1,39 @@
+"""What the character has said, and what was withheld."""
+
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from dsh_workbench.engines.log.home import Home
+from dsh_workbench.engines.storage import load_record, save_record
+
+Cause = Literal["reply", "to-do", "advance"]
+_KEPT = 500
+
+
+class Letter(msgspec.Struct, frozen=True):
+    time: int
+    turn: int
+    cause: Cause
+    chunks: list[str]
+    withheld: str | None = None
+    """Why nothing was sent. The text is then not kept here."""
+
+
+class Outbox(msgspec.Struct, rename="camel"):
+    letters: list[Letter] = []
+    settled_seq: int | None = None
+    """Turns that ended before this row have been dealt with, so none is sent twice."""
+
+
+def _path(home: Home, session_id: str) -> Path:
+    return home.state_folder(session_id) / "outbox.json"
+
+
+def load_outbox(home: Home, session_id: str) -> Outbox:
+    return load_record(_path(home, session_id), Outbox) or Outbox()
+
+
+def save_outbox(home: Home, session_id: str, outbox: Outbox) -> None:
+    save_record(_path(home, session_id), Outbox(outbox.letters[-_KEPT:], outbox.settled_seq))

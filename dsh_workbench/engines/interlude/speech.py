@@ -1,0 +1,97 @@
+"""What the character may say aloud, and the messages that it is cut into."""
+
+import re
+from collections.abc import Iterator
+from math import ceil
+
+from dsh_workbench.engines.interlude.config import Chunking
+
+_NARRATION = r"（[^（）]*）|\([^()]*\)|【[^【】]*】|\[[^\[\]]*\]|\*[^*\n]+\*"
+_QUOTED = r"“([^“”]*)”|\"([^\"]*)\"|「([^「」]*)」|『([^『』]*)』"
+_QUOTED_LINE = re.compile(rf"(?:(?:{_NARRATION})\s*)*(?:{_QUOTED})")
+_SENTENCE = re.compile(r"[^。…？！?!]*[。…？！?!]+[”」』’\"')）]*|[^。…？！?!]+")
+_CLAUSE_END = "，、；：,;:）)】」』 "
+
+_CERTAIN = re.compile(
+    r"interlude_|<幕间>|<interlude>|待办(?:事项|项|提醒|列表|到期)|提示词|系统(?:提示|消息|通知)|工具调用|自动推进"
+    r"|\b(?:system prompt|tool call|wake-up notice|(?:this|the|due) to-?do\b(?! list)|auto-advance)"
+    r"|(?:不需要|没必要|没有必要|无需|不必)再?(?:给[他她])?(?:发送?消息|发送|发言|回复|说话|开口)"
+    r"|\b(?:no need|unnecessary|not necessary) to (?:send|reply|respond|speak|message)"
+    r"|\A\W*(?:用户|(?:okay,? |so,? )?the user\b)"
+)
+_SILENCE = re.compile(
+    r"不(?:说了|发了|回了|发消息|打扰)|保持(?:沉默|安静)|\b(?:stay|keep|remain) (?:silent|quiet)|\b(?:say|send) nothing"
+)
+_ADDRESSED = re.compile(r"你|您|\byour?\b")
+_DELIBERATING = [
+    re.compile(cue)
+    for cue in (
+        r"我应该|该不该|要不要[回发]|\bi should\b|\bshould i\b",
+        r"回复|回应|\b(?:reply|respond|response)\b",
+        r"语气|口吻|\btone\b",
+        r"角色|人设|\b(?:in character|persona)\b",
+        r"对方|[他她](?:可能|大概|应该|还没)|\b(?:he|she|they) (?:might|probably|hasn['’]t|haven['’]t)\b",
+        r"让我想想|考虑到|\b(?:let me think|considering)\b",
+    )
+]
+
+
+def quoted_lines(prose: str) -> str:
+    """For the loose policy: lines that are one quotation, perhaps after some bracketed narration."""
+    matches = (_QUOTED_LINE.fullmatch(line.strip()) for line in prose.splitlines())
+    return "\n".join("".join(filter(None, match.groups())) for match in matches if match)
+
+
+def is_self_talk(text: str) -> bool:
+    """Whether it is the model thinking about speaking, rather than the character speaking."""
+    lowered = text.strip().lower()
+    cues = sum(bool(cue.search(lowered)) for cue in _DELIBERATING)
+    only_narration = not re.sub(_NARRATION, "", lowered).strip()
+    return bool(
+        _CERTAIN.search(lowered)
+        or (_SILENCE.search(lowered) and not _ADDRESSED.search(lowered))
+        or (only_narration and (len(lowered) >= 20 or "\n" in lowered))
+        or cues >= (2 if len(lowered) >= 40 else 3)
+    )
+
+
+def chunks(text: str, settings: Chunking) -> list[str]:
+    lines = _spoken_lines(text)
+    if not settings.enabled:
+        return ["\n".join(lines)] if lines else []
+    sentences = (sentence for line in lines for sentence in _SENTENCE.findall(line))
+    pieces = [piece.strip() for sentence in sentences for piece in _fitted(sentence.strip(), settings.max_chars)]
+    pieces = list(filter(None, pieces))
+    size = ceil(len(pieces) / settings.max_messages) or 1
+    return [_joined(pieces[start : start + size]) for start in range(0, len(pieces), size)]
+
+
+def _spoken_lines(text: str) -> list[str]:
+    text = re.sub(r"```.*?(?:```|\Z)", "", text, flags=re.DOTALL)
+    text = re.sub(r"\[([^\[\]\n]*)\]\([^()\n]*\)", r"\1", text)
+    text = re.sub(r"\*\*|__|~~|`|^ *(?:#{1,6}|>|[-+*]) +", "", text, flags=re.MULTILINE)
+    lines = (" ".join(line.split()) for line in re.sub(_NARRATION, "", text).splitlines())
+    unquoted = (
+        "".join(filter(None, match.groups())) if (match := re.fullmatch(_QUOTED, line)) else line for line in lines
+    )
+    return list(filter(None, unquoted))
+
+
+def _fitted(sentence: str, limit: int) -> Iterator[str]:
+    start = 0
+    while start < len(sentence):
+        # The limit counts UTF-16 units; decoding drops half a pair, so that none is split.
+        units = sentence[start : start + limit].encode("utf-16-le", "surrogatepass")[: 2 * limit]
+        stop = start + max(len(units.decode("utf-16-le", "ignore")), 1)
+        if stop < len(sentence):
+            stop = max(sentence.rfind(mark, start, stop) for mark in _CLAUSE_END) + 1 or stop
+        yield sentence[start:stop]
+        start = stop
+
+
+def _joined(pieces: list[str]) -> str:
+    text = pieces[0]
+    for piece in pieces[1:]:
+        is_sentence_end = text[-1] in "。…？！，、；："
+        text += piece if is_sentence_end else f" {piece}"
+    return text

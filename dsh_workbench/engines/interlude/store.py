@@ -1,0 +1,222 @@
+"""Loads and saves a character: the plugin's state file, and beside it our own settings for the session."""
+
+import re
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import lru_cache
+from itertools import count
+from pathlib import Path
+
+import msgspec
+from filelock import FileLock
+
+from dsh_workbench.engines.interlude import original
+from dsh_workbench.engines.interlude.character import Character
+from dsh_workbench.engines.interlude.config import Config
+from dsh_workbench.engines.interlude.replanning import materialise
+from dsh_workbench.engines.interlude.state import State
+from dsh_workbench.engines.interlude.timing import fold_timing
+from dsh_workbench.engines.jsontext import Json, dumps, loads
+from dsh_workbench.engines.log.home import Home, encode_name
+from dsh_workbench.engines.log.session import Session
+from dsh_workbench.engines.refusal import Refusal, refusing_os_errors, say
+from dsh_workbench.engines.storage import load_record, make_private_folder, replacing, save_record
+from dsh_workbench.engines.workbench import Workbench
+
+_MAX_BYTES = 64 << 20
+_BACKUPS = 20
+_WRITE_ATTEMPTS = 4
+_HAN = re.compile("[\u4e00-\u9fff]")
+
+
+class OwnSettings(msgspec.Struct, frozen=True):
+    config: Json = {}
+    """Only what differs from the original plugin's configuration."""
+
+
+def settings_path(home: Home, session_id: str) -> Path:
+    return home.state_folder(session_id) / "interlude.json"
+
+
+def wake_up_flag(home: Home, session_id: str) -> Path:
+    """While any exists, the bridge scans."""
+    return home.shared / "awake" / encode_name(session_id)
+
+
+def own_settings(home: Home, session_id: str) -> OwnSettings | None:
+    return load_record(settings_path(home, session_id), OwnSettings)
+
+
+def inherited_config(home: Home) -> Json:
+    return _original(home, _stamps(original.configuration_files(home)))[0]
+
+
+def checked_config(home: Home, own: Json) -> Config:
+    return Config.checked(**original.merged(inherited_config(home), own))
+
+
+def change_stamp(home: Home, session_id: str) -> object:
+    """Differs once the state, our settings or the outbox have been written."""
+    return _stamps(
+        [home.interlude_file(session_id), *home.state_folder(session_id).glob("*.json"), wake_up_flag(home, session_id)]
+    )
+
+
+def no_state() -> Refusal:
+    return Refusal("not-found", say("This session has no interlude state."), say("Start one in the Interlude screen."))
+
+
+def load_character(session: Session) -> Character | None:
+    """None if the session has no state. Timing is brought up to the log's end, in memory."""
+    home = session.log.home
+    if (state := load_state(home, session.id)) is None:
+        return None
+    own = own_settings(home, session.id)
+    try:
+        config = checked_config(home, own.config if own else {})
+    except Refusal as refusal:
+        cause = say("The interlude settings are not valid: {reason}", reason=refusal.cause)
+        raise Refusal(
+            "invalid-settings", cause, say("Correct that key of hds-interlude in DSH's configuration.")
+        ) from refusal
+    fold_timing(state, session)
+    language: str = config.language
+    if language == "auto":
+        story = "".join(map(str, config.story.model_dump().values()))
+        language = "zh" if _HAN.search(story if config.story != Config().story else session.title) else "en"
+    is_roleplay = own is not None or state.roleplay or not config.runtime.roleplay_only or _has_preset(session)
+    is_run = is_roleplay and config.enabled and not _original(home, _stamps(original.configuration_files(home)))[1]
+    return Character(state, config, language, is_run, is_run and wake_up_flag(home, session.id).exists())
+
+
+def running_character(session: Session) -> Character | None:
+    """The character if it is ours to run. An unreadable one stops only a session that was started or set up here."""
+    try:
+        character = load_character(session)
+    except Refusal:
+        if settings_path(session.log.home, session.id).exists() and not original.owns_state(session.log.home):
+            raise
+        return None
+    return character if character and character.is_run else None
+
+
+@contextmanager
+def changing(bench: Workbench, session: Session) -> Iterator[Character]:
+    """The character as it is on disk now, under a lock; saved if the block ends without error."""
+    home = session.log.home
+    with locked(home, session.id):
+        stored = load_state(home, session.id)
+        if stored is None or (character := load_character(session)) is None:
+            raise no_state()
+        # The bridge may have folded more of the log than this reading of it holds.
+        if session.next_seq < stored.last_seen_seq and not session.is_live:
+            character.state = stored.model_copy(deep=True)
+        before = character.state.as_json()
+        yield character
+        state = character.state
+        if state.as_json() != before:
+            if state.preplan and state.preplan.timezone == character.config.time_zone:
+                materialise(state.preplan, character.config, bench.now())
+            write_state(bench, home, session.id, state)
+
+
+def start_character(bench: Workbench, session: Session) -> None:
+    """Makes the session role-play, keeping any state that it has."""
+    home = session.log.home
+    with locked(home, session.id):
+        state = load_state(home, session.id) or State.checked(version=1, facts=[], overlay=[], intents=[])
+        state.roleplay = True
+        fold_timing(state, session)
+        write_state(bench, home, session.id, state)
+        save_record(settings_path(home, session.id), own_settings(home, session.id) or OwnSettings())
+
+
+def set_wake_ups(session: Session, on: bool) -> None:
+    flag = wake_up_flag(session.log.home, session.id)
+    with refusing_os_errors("write-failed", flag, say("Check the folder's permissions.")):
+        if on:
+            make_private_folder(flag.parent)
+            flag.touch(0o600)
+        else:
+            flag.unlink(missing_ok=True)
+
+
+def write_state(bench: Workbench, home: Home, session_id: str, state: State) -> None:
+    path = home.interlude_file(session_id)
+    if path.exists() and original.owns_state(home) and original.is_dsh_running(home):
+        raise Refusal(
+            "busy",
+            say("dsh-hds-interlude is installed and DSH is running, so it would overwrite this change."),
+            say("Quit DSH and try again."),
+        )
+    state.session_id = session_id
+    with refusing_os_errors("write-failed", path, say("The state is as it was. Free some space, then try again.")):
+        _back_up(bench, path)
+        for attempt in count(1):
+            try:
+                with replacing(path) as file:
+                    file.write(dumps(state.as_json()))
+                return
+            except OSError:  # on Windows, a scanner or indexer can hold the file for a moment
+                if attempt == _WRITE_ATTEMPTS:
+                    raise
+                time.sleep(0.05 * attempt)
+
+
+def load_state(home: Home, session_id: str) -> State | None:
+    path = home.interlude_file(session_id)
+    try:
+        with path.open("rb") as file:
+            data = file.read(_MAX_BYTES + 1)
+        if len(data) > _MAX_BYTES:
+            raise ValueError("larger than 64 MiB")
+        state = State.checked(**loads(data))
+        if state.session_id not in ("", session_id):
+            raise ValueError(f"it belongs to session {state.session_id}")
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except (OSError, ValueError, TypeError, RecursionError, Refusal) as error:
+        cause = say("{path} cannot be read ({reason}).", path=str(path), reason=str(error).rstrip(".")[:200])
+        raise Refusal(
+            "unreadable", cause, say("It was left alone. Correct it, or put back a copy from the backups folder.")
+        ) from error
+    return state
+
+
+def _back_up(bench: Workbench, path: Path) -> None:
+    if path.exists():
+        folder = bench.backup_folder / "interlude" / path.stem
+        older = sorted(folder.glob("[0-9]*.json"))
+        with replacing(folder / f"{int(older[-1].stem) + 1 if older else 1:08}.json") as file:
+            file.write(path.read_bytes())
+        for backup in older[: 1 - _BACKUPS]:
+            backup.unlink(missing_ok=True)
+
+
+@contextmanager
+def locked(home: Home, session_id: str) -> Iterator[None]:
+    folder = home.state_folder(session_id)
+    with refusing_os_errors("write-failed", folder, say("The state is as it was. Free some space, then try again.")):
+        lock = FileLock(make_private_folder(folder) / "interlude.lock", timeout=10, mode=0o600)
+        with lock:
+            yield
+
+
+def _has_preset(session: Session) -> bool:
+    folder = session.log.home.root / ".agent-presets" / encode_name(session.header.get("agentPreset") or "-")
+    return any((folder / name).exists() for name in ("preset.yml", "agent.cordis.yml"))
+
+
+def _stamps(paths: list[Path]) -> tuple[tuple[Path, int, int], ...]:
+    stamps = []
+    for path in paths:
+        with suppress(OSError):
+            stamps.append((path, (stat := path.stat()).st_mtime_ns, stat.st_size))
+    return tuple(stamps)
+
+
+@lru_cache(maxsize=4)
+def _original(home: Home, _stamps: object) -> tuple[Json, bool]:
+    """Parsing DSH's YAML at every key and request would be most of their cost."""
+    return original.configuration(home), original.owns_state(home)

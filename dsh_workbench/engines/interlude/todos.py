@@ -1,0 +1,117 @@
+"""To-dos: when they come due, whether they may wake the character, and how they end."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from dsh_workbench.engines.interlude import agency
+from dsh_workbench.engines.interlude.clock import HOUR, MINUTE, local
+from dsh_workbench.engines.interlude.config import Config
+from dsh_workbench.engines.interlude.state import Intent, State
+
+LIFETIME = 6 * HOUR
+MAX_MINUTES_AHEAD = 10_080
+ATTEMPTS = 3
+_KEPT, _SETTLED_KEPT = 40, 5
+_OPEN = ("pending", "delivering")
+
+
+@dataclass
+class Scan:
+    recovered: list[Intent] = field(default_factory=list)
+    expired: list[Intent] = field(default_factory=list)
+    held: list[tuple[Intent, str]] = field(default_factory=list)
+    lead: Intent | None = None
+    bundled: list[Intent] = field(default_factory=list)
+
+
+def add_todo(state: State, now: int, summary: str, due_at: int, kind: str) -> Intent:
+    intent = Intent(
+        id=state.new_id("i"), kind=kind, summary=summary.strip(), due_at=due_at, created_at=now, status="pending"
+    )
+    state.intents = [*state.intents, intent]
+    if len(state.intents) > _KEPT:
+        settled = [old for old in state.intents if old.status not in _OPEN][-_SETTLED_KEPT:]
+        state.intents = [*settled, *(old for old in state.intents if old.status in _OPEN)][-_KEPT:]
+    return intent
+
+
+def overdue(state: State, now: int) -> list[Intent]:
+    """Pending, due and not expired; oldest first."""
+    due = [intent for intent in state.intents if intent.status == "pending" and 0 <= now - intent.due_at <= LIFETIME]
+    return sorted(due, key=lambda intent: intent.due_at)
+
+
+def tidy(state: State, config: Config, now: int, is_being_woken: bool = False) -> Scan:
+    """Starts the day's quota, recovers what a restart cut short, and expires what is too late."""
+    found = Scan()
+    if state.reached_out_day != (today := local(now, config.zone).date().isoformat()):
+        state.reached_out, state.reached_out_day = 0, today
+    for intent in state.intents:
+        is_stuck = now - (intent.delivering_at or 0) >= config.im.wait_for_turn_ms + MINUTE
+        if intent.status == "delivering" and is_stuck and not is_being_woken:
+            intent.status, intent.recovered_at = "pending", now
+            found.recovered.append(intent)
+            if (intent.attempts or 0) >= ATTEMPTS:
+                intent.status, intent.failed_at, intent.failure = "failed", now, "interrupted"
+        if intent.status == "pending" and now - intent.due_at > LIFETIME:
+            intent.status, intent.settled_at, intent.expired_reason = "expired", now, "overdue-six-hours"
+            found.expired.append(intent)
+    return found
+
+
+def hindrance(intent: Intent, state: State, config: Config, now: int) -> str | None:
+    """Why a due to-do may not wake the character now."""
+    settings, is_followup = config.proactive, intent.kind == "followup"
+    if not settings.enabled:
+        return "proactive-disabled"
+    if intent.failure and now - (intent.delivering_at or 0) < settings.check_interval_minutes * MINUTE:
+        return "waiting-to-retry"
+    if is_followup and state.reached_out >= settings.max_per_day:
+        return "daily-quota"
+    may_disturb = settings.during_sleep or (settings.during_sleep_promises and not is_followup)
+    if not may_disturb and config.rest_window_at(local(now, config.zone)):
+        return "resting"
+    wish = agency.Candidate("life-event" if is_followup else "promise")
+    reason = agency.capacity(agency.assumed_window(state, now), wish, agency.last_contact(state), config.agency, now)
+    return None if reason == agency.AVAILABLE else reason
+
+
+def scan(state: State, config: Config, now: int) -> Scan:
+    """Puts the earliest admissible to-do into delivery; the other due ones go along with it."""
+    found = tidy(state, config, now)
+    if any(intent.status == "delivering" for intent in state.intents):
+        return found
+    due = [intent for intent in overdue(state, now) if now - intent.due_at >= config.proactive.grace_minutes * MINUTE]
+    reasons = [(intent, hindrance(intent, state, config, now)) for intent in due]
+    if not (lead := next((intent for intent, reason in reasons if reason is None), None)):
+        found.held = [(intent, reason) for intent, reason in reasons if reason]
+        return found
+    found.lead = lead
+    if not lead.pending_text:  # a resend says nothing about any to-do that has come due since
+        found.bundled = [intent for intent in due if intent is not lead and not intent.pending_text]
+        lead.bundled = [{"id": other.id, "summary": other.summary, "kind": other.kind} for other in found.bundled]
+    lead.status, lead.delivering_at, lead.attempts = "delivering", now, (lead.attempts or 0) + 1
+    return found
+
+
+def deliver(state: State, lead: Intent, now: int, skipped_reason: str | None = None) -> None:
+    """With a `skipped_reason` nothing was sent, and nothing is counted."""
+    bundled = {entry.get("id") for entry in lead.bundled or ()}
+    for intent in (lead, *(other for other in state.intents if other.id in bundled and other.status == "pending")):
+        intent.status, intent.delivered_at = "delivered", now
+        intent.forget("pending_text", "pending_remaining", "failure")
+        if intent is not lead:
+            intent.bundled_into = lead.id
+        if skipped_reason:
+            intent.skipped_reason = skipped_reason
+    if not skipped_reason:
+        state.reached_out, state.last_assistant_at = state.reached_out + 1, now
+
+
+def fail(lead: Intent, now: int, failure: str, text: str = "", unsent: Sequence[str] = ()) -> None:
+    """What was written is kept, so that the next attempt resends the rest without calling the model."""
+    lead.status, lead.failure = "pending", failure
+    if text:
+        lead.pending_text, lead.pending_remaining = text, list(unsent)
+    if (lead.attempts or 0) >= ATTEMPTS:
+        lead.status, lead.failed_at = "failed", now

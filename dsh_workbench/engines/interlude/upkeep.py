@@ -1,0 +1,66 @@
+"""Keeps a character's state right when its log is changed or branched."""
+
+from dsh_workbench.engines.interlude import store
+from dsh_workbench.engines.interlude.character import Character
+from dsh_workbench.engines.interlude.original import PLUGIN
+from dsh_workbench.engines.interlude.outbox import Outbox, load_outbox, save_outbox
+from dsh_workbench.engines.interlude.timing import fold_timing
+from dsh_workbench.engines.log.context import Node
+from dsh_workbench.engines.log.session import Session
+from dsh_workbench.engines.storage import save_record
+from dsh_workbench.engines.workbench import Workbench
+
+CANON = f"{PLUGIN}:canon"
+_LOGGED_RULES = {f"{PLUGIN}:{name}" for name in ("rules", "story", "im-form")}
+
+
+def logged_section(node: Node) -> str | None:
+    """Which of its texts the original plugin logged in this message."""
+    match node.message["source"]:
+        case {"kind": str(kind), "sections": [{"name": str(name)}, *_]} if kind.removeprefix("plugin:") == PLUGIN:
+            return name
+    return None
+
+
+def is_superseded(node: Node, character: Character) -> bool:
+    """Whether it is a Canon or rules that the original plugin once logged, and that ours now replace."""
+    section = logged_section(node) if node.role == "user" else None
+    return section in _LOGGED_RULES or (section == CANON and bool(character.prompts.canon()))
+
+
+def after_rewrite(bench: Workbench, before: Session | None, after: Session) -> None:
+    """Moves the cursor past our rows, which the original would count as the person speaking.
+
+    It sends its Canon only once, so `canonInjected` must follow whether the context still holds that.
+    """
+    with store.locked(after.log.home, after.id):
+        if state := store.load_state(after.log.home, after.id):
+            fold_timing(state, after)
+            if before is None or _has_canon(before) != _has_canon(after):
+                state.canon_injected = _has_canon(after)
+            store.write_state(bench, after.log.home, after.id, state)
+        outbox = load_outbox(after.log.home, after.id)
+        if (outbox.settled_seq or 0) > after.next_seq:
+            save_outbox(after.log.home, after.id, Outbox(outbox.letters, after.next_seq))
+
+
+def inherit(bench: Workbench, parent: Session, branch: Session) -> None:
+    """The branch gets the state and the settings, with wake-ups off and no channel of the parent's."""
+    home = branch.log.home
+    if state := store.load_state(parent.log.home, parent.id):
+        fold_timing(state, parent)
+        state.last_seen_seq, state.canon_injected, state.advance_mode = branch.next_seq, _has_canon(branch), None
+        extra = state.model_extra or {}
+        for holder in (extra, extra.get("extensions") or {}):
+            holder.pop("imBinding", None)
+            holder.pop("ledger", None)  # it copies messages that the branch may have left out, by the parent's seqs
+        for intent in (intent for intent in state.intents if intent.status == "delivering"):
+            intent.status = "pending"
+        store.write_state(bench, home, branch.id, state)
+        save_outbox(home, branch.id, Outbox([], branch.next_seq))
+        if own := store.own_settings(parent.log.home, parent.id):
+            save_record(store.settings_path(home, branch.id), own)
+
+
+def _has_canon(session: Session) -> bool:
+    return any(logged_section(node) == CANON for node in session.context)
