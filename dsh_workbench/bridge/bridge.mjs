@@ -7,11 +7,12 @@ import { createInterface } from 'node:readline'
 import { appendPluginRecord } from '@deepseek-ai/dsh-session'
 
 export const name = 'dsh-workbench'
-export const inject = ['llm', 'sessions']
+export const inject = ['llm', 'sessions', 'agents', 'tools']
 
 const { command, shared, env } = JSON.parse(readFileSync(new URL('launch.json', import.meta.url), 'utf8'))
 const launchOptions = { env: { ...env, ...process.env }, windowsHide: true }
 const PATIENCE_MS = 120_000
+const SCAN_MS = 3_000
 
 const folderName = id =>
   id.replace(/^\.\.?$|[^A-Za-z0-9._-]/g, run =>
@@ -21,10 +22,15 @@ const hasJobs = folder => existsSync(folder) && readdirSync(folder, { recursive:
 const isQueued = id => hasJobs(join(shared, 'queue', folderName(id)))
 const isTouched = session => {
   const parent = session.header.parentSession
-  return existsSync(stateFile(session.id, 'strategy.json')) || isQueued(session.id) ||
+  return existsSync(stateFile(session.id, 'strategy.json')) || existsSync(stateFile(session.id, 'interlude.json')) || isQueued(session.id) ||
     (parent !== undefined && session.header.isSeeded && isQueued(parent)) ||
     (parent !== undefined && existsSync(stateFile(parent, 'strategy.json')) && !existsSync(stateFile(session.id, 'strategy.off')))
 }
+
+// Python says whether a session with such a file is role-play. Unless it is also touched, it works without an answer.
+const hasInterludeState = session =>
+  existsSync(join(shared, '..', 'hds-interlude', `${session.id.replace(/[^A-Za-z0-9._-]/g, '_').slice(0, 120)}.json`))
+const anyIsAwake = () => existsSync(join(shared, 'awake')) && readdirSync(join(shared, 'awake')).length > 0
 
 class Python {
   #waiting = new Map()
@@ -106,6 +112,9 @@ export function apply(ctx) {
     return ask(method, session, { seq, ...fields })
   }
 
+  const askIfAble = (method, session, fields) =>
+    askAboutLog(method, session, fields).catch(error => (isTouched(session) ? Promise.reject(error) : {}))
+
   function announce(session) {
     try {
       mkdirSync(presence, { recursive: true, mode: 0o700 })
@@ -113,7 +122,7 @@ export function apply(ctx) {
     } catch {
       // Unannounced, the session only looks busy to the workbench.
     }
-    if (isTouched(session)) ask('open', session, {}).catch(() => {})
+    if (isTouched(session) || hasInterludeState(session)) ask('open', session, {}).catch(() => {})
   }
   for (const session of ctx.sessions.list()) announce(session)
   ctx.on('session/created', announce)
@@ -147,10 +156,10 @@ export function apply(ctx) {
 
   ctx.on('llm/stream', (options, next) => {
     const session = !rewritten.has(options) && options.sessionId !== undefined && ctx.sessions.get(options.sessionId)
-    if (!session || (options.purpose ?? 'compaction') !== 'compaction' || !isTouched(session)) return next()
+    if (!session || (options.purpose ?? 'compaction') !== 'compaction' || !(isTouched(session) || hasInterludeState(session))) return next()
     return (async function* () {
       const ids = options.messages.map(message => message.id ?? null)
-      const { layout, messages, record, asked } = await askAboutLog('request', session, { ids, purpose: options.purpose })
+      const { layout, messages, record, asked } = await askIfAble('request', session, { ids, purpose: options.purpose })
       if (!layout) return yield* next()
       const known = asked.messages.get(session.id)
       const own = new Map(layout.filter(key => typeof key === 'string').map(key => [key, messages[key] ?? known.get(key)]))
@@ -161,4 +170,60 @@ export function apply(ctx) {
       yield* ctx.llm.stream(copy)
     })()
   })
+
+  // By agent, how to take back the tools that it has been given.
+  const equipped = new WeakMap()
+  async function equip(agent) {
+    const { tools = [] } = hasInterludeState(agent.session) ? await askIfAble('tools', agent.session, {}) : {}
+    if (tools.length > 0 === equipped.has(agent)) return false
+    for (const dispose of equipped.get(agent) ?? []) dispose()
+    equipped.delete(agent)
+    if (tools.length > 0) equipped.set(agent, tools.map(tool => agent.ctx.tools.register({
+      ...tool,
+      output: { schema: { type: 'string' }, render: (_arguments, text) => [{ type: 'text', text }] },
+      async execute(args) {
+        const { text, failure } = await askAboutLog('tool', agent.session, { name: tool.name, arguments: args })
+        if (failure) throw new Error(failure)
+        return text
+      },
+    })))
+    return true
+  }
+  ctx.on('system-prompt/assemble', async (_assembly, context, next) =>
+    // The tools were listed before this hook ran, so a change to them means assembling again.
+    context.agent && await equip(context.agent) ? ctx.get('systemPrompt').assemble(context) : next(), { prepend: true })
+
+  ctx.on('session/event', (session, event) => {
+    if (event.type === 'turn/end' && hasInterludeState(session)) queueMicrotask(() => askAboutLog('settle', session, {}).catch(() => {}))
+  })
+
+  const waking = new Set()
+  async function wake({ session: id, message, route }) {
+    let dispose
+    try {
+      let agent = ctx.agents.get(id)
+      if (!agent) ({ agent, dispose } = await ctx.agents.resume({ resumeSessionId: id, agentOptions: route }))
+      agent.followup(message)
+      await agent.whenIdle()
+      await askAboutLog('settle', agent.session, {})
+    } catch (error) {
+      await ask('call-off', { id }, { failure: String(error) })
+    } finally {
+      await dispose?.()
+    }
+  }
+  let isScanning = false
+  const scanner = setInterval(async () => {
+    if (isScanning || !anyIsAwake()) return
+    isScanning = true
+    const open = ctx.sessions.list().map(session => session.id)
+    const busy = [...waking, ...open.filter(id => (ctx.agents.get(id)?.status ?? 'idle') !== 'idle')]
+    const { wakeUps = [] } = await ask('scan', { id: '' }, { open, busy }).catch(() => ({}))
+    for (const wakeUp of wakeUps) {
+      waking.add(wakeUp.session)
+      wake(wakeUp).catch(() => {}).finally(() => waking.delete(wakeUp.session))
+    }
+    isScanning = false
+  }, SCAN_MS).unref()
+  ctx.effect(() => () => clearInterval(scanner))
 }

@@ -7,8 +7,9 @@ import msgspec
 from dsh_workbench.engines.assembly.applied import applied_to, pin
 from dsh_workbench.engines.assembly.assembler import Assembler
 from dsh_workbench.engines.assembly.assembler_plugin import AssemblerPlugin
+from dsh_workbench.engines.assembly.builtins import DEFAULT
 from dsh_workbench.engines.assembly.diagnostics import require_no_error
-from dsh_workbench.engines.assembly.scene import Scene
+from dsh_workbench.engines.assembly.scene import Scene, is_role_play
 from dsh_workbench.engines.assembly.strategy import Strategy
 from dsh_workbench.engines.curation.live import rows_to_append
 from dsh_workbench.engines.curation.plan import fingerprint
@@ -86,7 +87,7 @@ class LiveSession:
 
     def _strategy(self, session: Session) -> Strategy | None:
         if not (applied := applied_to(session)):
-            return None
+            return DEFAULT if is_role_play(session) else None
         plugin = AssemblerPlugin(session.log.home)
         if plugin.has_library:
             plugin.require_inactive(session.id)

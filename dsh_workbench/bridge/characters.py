@@ -1,0 +1,69 @@
+"""Runs role-play characters inside DSH: their tools, their wake-ups, and what they say."""
+
+from collections.abc import Collection
+from contextlib import suppress
+
+from dsh_workbench.engines.interlude import store, tools, turns
+from dsh_workbench.engines.interlude.outbox import load_outbox, save_outbox
+from dsh_workbench.engines.jsontext import Json
+from dsh_workbench.engines.log.home import decode_name
+from dsh_workbench.engines.log.lock import is_held
+from dsh_workbench.engines.log.session import Session
+from dsh_workbench.engines.refusal import Refusal
+from dsh_workbench.engines.workbench import Workbench
+
+
+class Characters:
+    def __init__(self, bench: Workbench) -> None:
+        self._bench = bench
+
+    def awake_session_ids(self) -> list[str]:
+        return sorted(decode_name(flag.name) for flag in self._bench.home.shared.glob("awake/*"))
+
+    def tools_for(self, session: Session) -> list[Json]:
+        if not store.running_character(session):
+            return []
+        self.settle(session)  # marks where this character's turns begin, the first time
+        return tools.definitions()
+
+    def run_tool(self, session: Session, name: str, arguments: Json) -> Json:
+        """A failure is the model's to read, and to correct."""
+        try:
+            call = tools.TOOLS[name].checked(**arguments)
+            with store.changing(self._bench, session) as character:
+                return {"text": call.run(character, self._bench.now())}
+        except Refusal as refusal:
+            return {"failure": str(refusal)}
+
+    def settle(self, session: Session) -> None:
+        """Deals with each turn that has ended since the last time, even if DSH was restarted in between."""
+        home = session.log.home
+        settled = load_outbox(home, session.id).settled_seq
+        if not store.running_character(session) or (settled is not None and not session.timeline.turns_since(settled)):
+            return
+        with store.changing(self._bench, session) as character:
+            outbox = load_outbox(home, session.id)
+            ends = session.timeline.turns_since(session.next_seq if outbox.settled_seq is None else outbox.settled_seq)
+            for end in ends:
+                if letter := turns.settle(character, end, [node for node in session.context if node.turn == end.turn]):
+                    outbox.letters.append(letter)
+            outbox.settled_seq = ends[-1].seq + 1 if ends else outbox.settled_seq or session.next_seq
+            save_outbox(home, session.id, outbox)
+
+    def wake_up(self, session: Session, open_here: Collection[str]) -> Json | None:
+        """Only for a session that is idle in this DSH, or that no DSH holds."""
+        character = store.running_character(session)
+        is_closed = session.id not in open_here
+        if not (character and character.wakes_up and session.setup.model):
+            return None
+        if is_closed and (is_held(session.log) or not character.config.proactive.wake_idle_sessions):
+            return None
+        self.settle(session)
+        with store.changing(self._bench, session) as character:
+            message = turns.wake_up(character, self._bench.now(), self._bench.new_id())
+        route = {"provider": session.setup.provider, "model": session.setup.model}
+        return message and {"session": session.id, "message": message, "route": route}
+
+    def call_off(self, session: Session, failure: str) -> None:
+        with suppress(Refusal), store.changing(self._bench, session) as character:
+            turns.call_off(character, self._bench.now(), failure[:200])

@@ -1,0 +1,29 @@
+"""`interlude`."""
+
+import click
+
+from dsh_workbench.cli.common import home_option, json_option, note, read, session_argument, show, show_json, workbench
+
+
+@click.group()
+@home_option
+def interlude() -> None:
+    """A role-play character's state."""
+
+
+@interlude.command("show")
+@session_argument
+@click.option("--at", metavar="TIME", help="Such as '2026-09-21 18:30' in story time, an ISO instant, or +2h.")
+@home_option
+@json_option
+def show_character(session: str, at: str | None, as_json: bool) -> None:
+    """Print the state, and the block that would be injected. Nothing is written."""
+    from dsh_workbench.engines.interlude.report import character_report, report_lines
+
+    report, notes = character_report(read(session), workbench(flush=False).now(), at)
+    for line in notes:
+        note(line)
+    show_json(report) if as_json else show("\n".join(report_lines(report)))
+
+
+COMMANDS = (interlude,)
