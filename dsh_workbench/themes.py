@@ -2,6 +2,9 @@
 
 from textual.theme import Theme
 
+# For `Content` styles, where `$text-muted` has no effect.
+MUTED, FAINT = "$foreground 62%", "$foreground 35%"
+
 DARK = Theme(
     name="workbench-dark",
     primary="#5b8def",

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
+from dsh_workbench.demo.keeper import write_keeper
 from dsh_workbench.demo.script import write_samples
 from dsh_workbench.engines.log.home import Home
 from dsh_workbench.engines.workbench import Workbench
@@ -14,4 +15,6 @@ def demo_workbench(folder: Path, now: Callable[[], int] = Workbench.now) -> Work
     home = Home(folder.resolve() / "home")
     write_samples(home, now())
     environ = {name: os.environ[name] for name in ("VISUAL", "EDITOR") if name in os.environ}
-    return Workbench(home, environ, root=folder.resolve() / "workbench", now=now)
+    bench = Workbench(home, environ, root=folder.resolve() / "workbench", now=now)
+    write_keeper(bench)
+    return bench

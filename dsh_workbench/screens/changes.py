@@ -8,13 +8,14 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Container
 
+from dsh_workbench.engines.aftermath import restore_whole
 from dsh_workbench.engines.curation.apply import cancel_job, undo_change
 from dsh_workbench.engines.curation.desk import Desk
 from dsh_workbench.engines.curation.queue import Job
 from dsh_workbench.engines.log.backups import Backup, Backups
 from dsh_workbench.engines.log.ledger import Change
 from dsh_workbench.engines.log.reader import read_session
-from dsh_workbench.engines.log.restore import Loss, loss_from, restore
+from dsh_workbench.engines.log.restore import Loss, loss_from
 from dsh_workbench.engines.log.undo import obstacle
 from dsh_workbench.engines.refusal import Refusal
 from dsh_workbench.i18n import _
@@ -104,7 +105,7 @@ class ChangesScreen(DeskScreen[None]):
             await self.app.push_screen_wait(confirmation(_("Restore this backup?"), question, _("Yes, restore it")))
             == "y"
         ):
-            await self.write(partial(restore, desk.bench, desk.log, backup))
+            await self.write(partial(restore_whole, desk.bench, desk.log, backup))
             self.workbench.say(_("Restored. The log as it was is now the newest backup."))
             self.read_log()
 

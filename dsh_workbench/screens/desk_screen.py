@@ -13,6 +13,7 @@ from dsh_workbench.engines.curation.outline import Outline
 from dsh_workbench.engines.refusal import Refusal, say
 from dsh_workbench.i18n import _, tell
 from dsh_workbench.screens.base import WIDE, Result, SplitScreen, stop_if_cancelled
+from dsh_workbench.themes import MUTED
 from dsh_workbench.widgets.bars import link
 from dsh_workbench.widgets.meter import Meter
 
@@ -32,6 +33,7 @@ TABS = [
     Binding("2", "tab('strategies')", "strategies", show=False, tooltip="Go to Strategies"),
     Binding("3", "tab('assembly')", "assembly", show=False, tooltip="Go to Assembly"),
     Binding("4", "tab('history')", "history", show=False, tooltip="Go to History"),
+    Binding("5", "tab('interlude')", "interlude", show=False, tooltip="Go to Interlude"),
 ]
 
 
@@ -43,14 +45,20 @@ def session_title(desk: Desk, place: str, is_wide: bool) -> tuple[str, list[str]
     elif desk.held:
         state = (_("live in DSH"), "$text-success") if desk.bridged else (_("held by DSH"), "$text-warning")
     else:
-        state = _("free"), "$text-muted"
-    names = {"curate": _("Curate"), "strategies": _("Strategies"), "assembly": _("Assembly"), "history": _("History")}
+        state = _("free"), MUTED
+    names = {
+        "curate": _("Curate"),
+        "strategies": _("Strategies"),
+        "assembly": _("Assembly"),
+        "history": _("History"),
+        "interlude": _("Interlude"),
+    }
     current = "bold $text-primary reverse"
     tabs = [
         link(
             Content.styled(
                 f" {number} {name} " if is_wide or tab == place else f" {number} ",
-                current if tab == place else "$text-muted",
+                current if tab == place else MUTED,
             ),
             f"screen.tab({tab!r})",
         )

@@ -16,6 +16,7 @@ from dsh_workbench.engines.refusal import Refusal, say
 from dsh_workbench.engines.visible import Editable
 from dsh_workbench.i18n import _
 from dsh_workbench.screens.base import WorkbenchScreen
+from dsh_workbench.themes import MUTED
 from dsh_workbench.widgets import passages
 from dsh_workbench.widgets.bars import KeyBar, TitleBar, link
 from dsh_workbench.widgets.reading_pane import ReadingPane
@@ -87,9 +88,7 @@ class EditorScreen(WorkbenchScreen[None]):
             for i, part in enumerate(self._parts)
         ]
         self.area.border_title = Content("").join(tabs)
-        self.query_one(TitleBar).show(
-            _("Edit"), [self._heading], Content.styled(_("staged as you type"), "$text-muted")
-        )
+        self.query_one(TitleBar).show(_("Edit"), [self._heading], Content.styled(_("staged as you type"), MUTED))
         self.pane.set_title(_("Changes"))
         self._show_changes()
 

@@ -17,6 +17,7 @@ from dsh_workbench.engines.refusal import Refusal
 from dsh_workbench.engines.visible import Editable, visible
 from dsh_workbench.i18n import _, tell
 from dsh_workbench.screens.choice import DIALOG_CSS
+from dsh_workbench.themes import MUTED
 
 Result = TypeVar("Result")
 
@@ -52,7 +53,7 @@ class Chooser(Widget, can_focus=True):
         return self._options[self._index][1]
 
     def render(self) -> Content:
-        return Content.assemble(("‹ ", "$text-muted"), visible(self._options[self._index][0]), (" ›", "$text-muted"))
+        return Content.assemble(("‹ ", MUTED), visible(self._options[self._index][0]), (" ›", MUTED))
 
     def action_turn(self, by: int) -> None:
         self._index = (self._index + by) % len(self._options)

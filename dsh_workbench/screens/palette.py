@@ -9,6 +9,7 @@ from textual.types import IgnoreReturnCallbackType
 
 from dsh_workbench.i18n import translate
 from dsh_workbench.screens.base import WorkbenchScreen
+from dsh_workbench.themes import MUTED
 from dsh_workbench.widgets.canvas import Canvas
 
 
@@ -26,5 +27,5 @@ class KeyCommands(Provider):
     def _commands(self) -> Iterator[tuple[str, Content, IgnoreReturnCallbackType]]:
         for node, (binding, *_) in self.screen.documented_keys() if isinstance(self.screen, WorkbenchScreen) else ():
             if not isinstance(node, Canvas):  # moving about is no command
-                key = Content.styled(f"  {self.app.get_key_display(binding)}", "$text-muted")
+                key = Content.styled(f"  {self.app.get_key_display(binding)}", MUTED)
                 yield translate(binding.tooltip), key, partial(self.app.run_action, binding.action, node)

@@ -18,6 +18,7 @@ from dsh_workbench.engines.log.lock import held_logs
 from dsh_workbench.engines.visible import visible
 from dsh_workbench.i18n import _, tell
 from dsh_workbench.screens.base import WorkbenchScreen, stop_if_cancelled
+from dsh_workbench.themes import MUTED
 from dsh_workbench.widgets import figures
 from dsh_workbench.widgets.bars import KeyBar, TitleBar
 from dsh_workbench.widgets.line_list import Cell, LineList
@@ -98,7 +99,7 @@ class SessionsScreen(WorkbenchScreen[None]):
         self.query_one(Input).placeholder = _("Type to filter by title, workspace, model or id")
         entries = self._entries or []
         unread = sum(self._needs_reading(entry, self._held) for entry in entries)
-        progress = Content.styled(_("Reading {n} more…", n=unread) if unread else "", "$text-muted")
+        progress = Content.styled(_("Reading {n} more…", n=unread) if unread else "", MUTED)
         self.query_one(TitleBar).show("dsh-workbench", [_("demo") if self.workbench.bench.root else home], progress)
         if self._entries is None:
             self.listing.placeholder = _("Reading…")

@@ -16,6 +16,12 @@ def screen_of_tab(bench: Workbench, desk: Desk | None, tab: str) -> WorkbenchScr
     if tab == "curate":
         return CurationScreen(desk)
     library = desk.workshop.library  # refuses while the session cannot be read
+    if desk.session:
+        desk.workshop.look_again(desk.session)
+    if tab == "interlude":
+        from dsh_workbench.screens.interlude import InterludeScreen  # its many models take 60 ms to build
+
+        return InterludeScreen(desk)
     if tab == "strategies":
         return StrategiesScreen(library, desk)
     return AssemblyScreen(desk) if tab == "assembly" else HistoryScreen(desk)

@@ -8,6 +8,7 @@ from textual.widget import Widget
 
 from dsh_workbench.engines.visible import visible
 from dsh_workbench.i18n import translate
+from dsh_workbench.themes import FAINT, MUTED
 
 
 def link(content: Content, action: str) -> Content:
@@ -18,8 +19,8 @@ class Bar(Widget):
     ALLOW_SELECT = False
     DEFAULT_CSS = "Bar { height: 1; padding: 0 1; }"
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, id: str | None = None) -> None:
+        super().__init__(id=id)
         self.auto_links = False
 
     def spread(self, left: Content, right: Content) -> Content:
@@ -31,15 +32,15 @@ class Bar(Widget):
 class TitleBar(Bar):
     DEFAULT_CSS = "TitleBar { background: $panel; }"
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, id: str | None = None) -> None:
+        super().__init__(id=id)
         self._left = self._right = Content()
 
     def show(self, title: str, facts: Sequence[str] = (), right: Content | None = None) -> None:
         details = "".join(f" · {fact}" for fact in facts if fact)
         title = " ".join(visible(title).split())
         self._left, self._right = (
-            Content.assemble((title, "bold"), (visible(details), "$text-muted")),
+            Content.assemble((title, "bold"), (visible(details), MUTED)),
             right or Content(),
         )
         self.refresh()
@@ -60,10 +61,8 @@ class KeyBar(Bar):
         hints: dict[str, Content] = {}
         for _node, binding, enabled, _tooltip in self.screen.active_bindings.values():
             if binding.show and binding.action not in hints:
-                key = (self.app.get_key_display(binding), "bold $text-primary" if enabled else "$text-disabled")
-                hint = Content.assemble(
-                    key, (f" {translate(binding.description)}", "" if enabled else "$text-disabled")
-                )
+                key = (self.app.get_key_display(binding), "bold $text-primary" if enabled else FAINT)
+                hint = Content.assemble(key, (f" {translate(binding.description)}", "" if enabled else FAINT))
                 hints[binding.action] = link(hint, f"app.simulate_key({binding.key!r})")
         last = hints.pop("app.help", None) or hints.get("help", Content())
         hints.pop("help", None)

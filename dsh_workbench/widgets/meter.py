@@ -5,6 +5,7 @@ from collections import Counter
 from textual.content import Content
 
 from dsh_workbench.i18n import _
+from dsh_workbench.themes import MUTED
 from dsh_workbench.widgets.bars import Bar
 from dsh_workbench.widgets.figures import before_after, count, term
 
@@ -30,7 +31,7 @@ class Meter(Bar):
 
     def render(self) -> Content:
         if self._progress is not None:
-            return Content.assemble(_bar(self._progress), (f"  {_('Reading…')} {self._progress:.0%}", "$text-muted"))
+            return Content.assemble(_bar(self._progress), (f"  {_('Reading…')} {self._progress:.0%}", MUTED))
         if not self.before:
             return Content()
         change = self.after / self.before - 1
@@ -39,7 +40,7 @@ class Meter(Bar):
             Content.styled(f"  {before_after(self.before, self.after)}", "bold"),
             Content.styled(
                 " " + (_("of {window} tokens", window=count(self._window)) if self._window else _("tokens")),
-                "$text-muted",
+                MUTED,
             ),
             Content.styled(
                 f"  {change:+.0%}" if abs(change) >= 0.005 else "", "$text-success" if change < 0 else "$text-warning"
@@ -49,7 +50,7 @@ class Meter(Bar):
         room = self.size.width - left.cell_length - 2
         shares = []
         for kind, tokens in self._kinds.most_common():
-            share = Content.assemble((f"{term(kind)} ", "$text-muted"), f"{tokens / self.before:.0%}")
+            share = Content.assemble((f"{term(kind)} ", MUTED), f"{tokens / self.before:.0%}")
             if (room := room - share.cell_length - 2) >= 0 and tokens * 100 >= self.before:
                 shares.append(share)
         return self.spread(left, Content("  ").join(shares))
@@ -57,4 +58,4 @@ class Meter(Bar):
 
 def _bar(share: float) -> Content:
     filled = round(min(share, 1) * _CELLS)
-    return Content.assemble(("━" * filled, "$primary"), ("┄" * (_CELLS - filled), "$text-muted"))
+    return Content.assemble(("━" * filled, "$primary"), ("┄" * (_CELLS - filled), MUTED))

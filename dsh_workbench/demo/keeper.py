@@ -1,0 +1,25 @@
+"""The lighthouse keeper's state, made the way the model would make it: through the interlude's tools."""
+
+import tomllib
+from pathlib import Path
+
+from dsh_workbench.engines.interlude import store
+from dsh_workbench.engines.interlude.clock import MINUTE
+from dsh_workbench.engines.interlude.outbox import Letter, Outbox, save_outbox
+from dsh_workbench.engines.interlude.tools import TOOLS
+from dsh_workbench.engines.log.reader import read_session
+from dsh_workbench.engines.storage import save_record
+from dsh_workbench.engines.workbench import Workbench
+
+
+def write_keeper(bench: Workbench) -> None:
+    script = tomllib.loads(Path(__file__).with_name("keeper.toml").read_text("utf-8"))
+    session, now = read_session(bench.home.find("lighthouse")), bench.now()
+    save_record(store.settings_path(bench.home, session.id), store.OwnSettings({"story": script["story"]}))
+    store.start_character(bench, session)
+    with store.changing(bench, session) as character:
+        for call in script["call"]:
+            tool, minutes_ago = TOOLS[f"interlude_{call.pop('tool')}"], call.pop("minutes_ago")
+            tool.checked(**call).run(character, now - minutes_ago * MINUTE)
+    letters = [Letter(now - said["minutes_ago"] * MINUTE, 12, said["cause"], said["chunks"]) for said in script["said"]]
+    save_outbox(bench.home, session.id, Outbox(letters, session.next_seq))

@@ -1,0 +1,278 @@
+"""A role-play character at a glance, beside the exact block that the model will read."""
+
+from collections import deque
+from collections.abc import Sequence
+
+from textual import on, work
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Container
+from textual.content import Content
+from textual.widgets import Static
+
+from dsh_workbench.engines.curation.desk import Desk
+from dsh_workbench.engines.interlude import corrections, memory, original, store
+from dsh_workbench.engines.interlude.character import Character
+from dsh_workbench.engines.interlude.clock import DAY, MINUTE, WEEKDAYS, local, parse_moment
+from dsh_workbench.engines.interlude.forecast import Happening, forecast
+from dsh_workbench.engines.interlude.outbox import Letter, load_outbox
+from dsh_workbench.engines.interlude.state import Fact, Intent, Overlay
+from dsh_workbench.engines.refusal import Refusal, say
+from dsh_workbench.i18n import _, tell
+from dsh_workbench.screens.base import stop_if_cancelled
+from dsh_workbench.screens.bridge_dialog import manage_bridge
+from dsh_workbench.screens.character_screen import CharacterScreen
+from dsh_workbench.screens.choice import confirmation
+from dsh_workbench.screens.desk_screen import TABS
+from dsh_workbench.screens.form import Field, FormScreen
+from dsh_workbench.screens.week import WeekScreen
+from dsh_workbench.themes import MUTED
+from dsh_workbench.widgets import character_text, passages
+from dsh_workbench.widgets.bars import KeyBar, TitleBar
+from dsh_workbench.widgets.character_text import Row
+from dsh_workbench.widgets.day_bar import DayBar
+from dsh_workbench.widgets.interlude_terms import word
+from dsh_workbench.widgets.line_list import LineList
+from dsh_workbench.widgets.passages import GAP, Passage, line
+
+_ADVANCES_SHOWN = 12
+
+
+class InterludeScreen(CharacterScreen):
+    ABOUT = (
+        "What a role-play character remembers, feels and plans, and the block that tells the model so. A change is "
+        "saved at once, and DSH sees it at its next request.\n\n"
+        "Moving the clock writes nothing: it shows what would happen until then. **Wake-ups** call the model without "
+        "you, at your cost, so they are off until you switch them on for this session."
+    )
+    AUTO_FOCUS = "LineList"
+    DEFAULT_CSS = "InterludeScreen #clock { background: transparent; }"
+    BINDINGS = [
+        *TABS,
+        Binding("enter,e", "edit(False)", "edit", tooltip="Edit this"),
+        Binding("a", "edit(True)", "add", tooltip="Add a fact, to-do or overlay to this section"),
+        Binding("x,delete", "remove", "delete", tooltip="Delete the fact, to-do or overlay"),
+        Binding("right,l", "travel(60)", "±hour", key_display="←→", tooltip="Move the clock an hour on"),
+        Binding("left,h", "travel(-60)", "back an hour", show=False, tooltip="Move the clock an hour back"),
+        Binding("full_stop", "travel(10)", "on", show=False, tooltip="Move the clock ten minutes on"),
+        Binding("comma", "travel(-10)", "back", show=False, tooltip="Move the clock ten minutes back"),
+        Binding("right_square_bracket", "travel(1440)", "±day", key_display="[ ]", tooltip="Move the clock a day on"),
+        Binding("left_square_bracket", "travel(-1440)", "back a day", show=False, tooltip="Move the clock a day back"),
+        Binding("t", "go_to", "go to", tooltip="Move the clock to any time"),
+        Binding("0", "now", "now", tooltip="Bring the clock back to now"),
+        Binding("W", "wake_ups", "wake-ups", tooltip="Switch wake-ups on or off"),
+        Binding("w", "week", "week", tooltip="Edit the week"),
+        Binding("s", "start", "start", tooltip="Make this a role-play session"),
+        Binding("escape,q", "back", "back", tooltip="Back"),
+    ]
+
+    def __init__(self, desk: Desk) -> None:
+        super().__init__(desk)
+        self.listing: LineList[Row] = LineList(lambda row: row.cells)
+        self.clock, self.day = TitleBar(id="clock"), DayBar()
+        self._banner = Static(classes="banner")
+        self._set_to: int | None = None
+        """Where the user has moved the clock."""
+        self.happenings: Sequence[Happening] = ()
+        self._seen: object = None
+
+    @property
+    def moment(self) -> int:
+        return self.desk.bench.now() if self._set_to is None else self._set_to
+
+    def compose(self) -> ComposeResult:
+        yield self.title_bar
+        yield self.clock
+        yield self.day
+        yield self._banner
+        yield Container(self.listing, self.pane, classes="split list-first")
+        yield KeyBar()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        if action == "start":
+            return not self.problem and not (self.loaded and (self.loaded.is_run or self.loaded.state.roleplay))
+        if action in ("edit", "remove", "travel", "go_to", "now", "wake_ups", "week"):
+            return self.loaded is not None
+        return super().check_action(action, parameters)
+
+    def poll(self) -> None:
+        super().poll()
+        if self._stamp() != self._seen:
+            self.refresh_view()
+
+    def _stamp(self) -> object:
+        return self.desk.bench.now() // MINUTE, store.change_stamp(self.desk.log.home, self.draft.outline.session.id)
+
+    def refresh_view(self) -> None:
+        self._seen = self._stamp()
+        self.load()
+        self.show_title("interlude")
+        self.refresh_bindings()
+        self._show()
+
+    def _show(self) -> None:
+        character, moment = self.loaded, self.moment
+        notice = self._notice()
+        self._banner.update(Content(notice))
+        self._banner.display, self.clock.display = bool(notice), character is not None
+        self.day.show(character, moment)
+        self.listing.set_title(_("Character"))
+        invitation = _("Give this session's character a clock, a memory, moods and plans. Press s to start.")
+        self.listing.placeholder = tell(self.problem) if self.problem else invitation
+        letters: Sequence[Letter] = ()
+        with self.explaining():
+            letters = load_outbox(self.desk.log.home, self.draft.outline.session.id).letters
+        self.listing.set_rows(character_text.rows(character, letters, moment) if character else [])
+        if character:
+            at = local(moment, character.config.zone)
+            facts = [_("now") if self._set_to is None else _("simulated; 0 returns to now")]
+            facts += [_("resting")] if character.config.rest_window_at(at) else []
+            wakes = (_("wake-ups on"), "$text-success") if character.wakes_up else (_("wake-ups off"), MUTED)
+            self.clock.show(f"{word(WEEKDAYS[at.weekday()])} {at:%Y-%m-%d %H:%M}", facts, Content.styled(*wakes))
+            self._look_ahead(character, moment)
+
+    def _notice(self) -> str:
+        if self.loaded is None or self.loaded.is_run:
+            return ""
+        if original.owns_state(self.desk.log.home):
+            return _(
+                "dsh-hds-interlude is installed and runs this character. Changes can be saved while DSH is stopped."
+            )
+        return _("This character is not being run. Press s, or switch it on in Settings.")
+
+    @work(thread=True, exclusive=True, group="forecast")
+    def _look_ahead(self, character: Character, moment: int) -> None:
+        now = self.desk.bench.now()
+        advances: deque[Happening] = deque(maxlen=_ADVANCES_SHOWN)
+        others: list[Happening] = []
+        for event in forecast(character, now, moment, stop_if_cancelled) if self._set_to else ():
+            (advances if event.kind == "advance" else others).append(event)
+        stop_if_cancelled()
+        self.happenings = sorted([*others, *advances], key=lambda event: event.time)
+        self.call_later(self._read_current)
+
+    @on(LineList.Moved)
+    def _read_current(self) -> None:
+        row, character = self.listing.current, self.loaded
+        if not (row and character):
+            self.pane.show(None, list)
+        elif row.section == "story":
+            self.pane.set_title(_("Canon and rules, as injected"))
+            self.pane.show(
+                "story", lambda: passages.plain(f"{character.prompts.canon()}\n\n{character.prompts.rules()}".strip())
+            )
+        elif isinstance(letter := row.item, Letter) and letter.chunks:
+            self.pane.set_title(_("Outbox"))
+            self.pane.show(letter.time, lambda: [line(("› ", "muted"), (chunk, "")) for chunk in letter.chunks])
+        else:
+            self.pane.set_title(_("Block, as injected") if self._set_to is None else _("Until then, and the block"))
+            self.pane.show("block", lambda: self._block(character))
+
+    def _block(self, character: Character) -> list[Passage]:
+        block = character.block(self.moment)
+        result = (
+            passages.plain(block)
+            if block
+            else [line((_("There is nothing to tell, so no block is injected."), "muted"))]
+        )
+        if self._set_to is None:
+            return result
+        events = [character_text.happening(character, event, self.moment) for event in self.happenings]
+        premise = _("If nobody writes:") if character.wakes_up else _("If wake-ups were on and nobody wrote:")
+        nothing = [line((_("Nothing happens."), "muted"))]
+        return [
+            line((premise, "strong")),
+            *(events or nothing),
+            GAP,
+            line((_("The block, from today's state:"), "strong")),
+            *result,
+        ]
+
+    def on_screen_resume(self) -> None:
+        if not self.listing.rows:
+            self.call_later(self.listing.move_to, 1)  # past the story, so that the block is what shows first
+
+    def action_travel(self, minutes: int) -> None:
+        self._set_to = max(self.moment - self.moment % MINUTE + minutes * MINUTE, DAY)
+        self._leave_story()
+
+    def action_now(self) -> None:
+        self._set_to = None
+        self._show()
+
+    def action_go_to(self) -> None:
+        def accept(time: str) -> None:
+            self._set_to = parse_moment(time, self.character.config.zone, self.desk.bench.now())
+
+        fields = [Field("time", _("Time"), hint="18:30, +90m, 2026-09-21 18:30")]
+        self.app.push_screen(FormScreen(_("Move the clock"), fields, accept), lambda _result: self._leave_story())
+
+    def _leave_story(self) -> None:
+        self.listing.cursor = max(self.listing.cursor, 1)
+        self._show()
+
+    @on(LineList.Activated)
+    def _activated(self) -> None:
+        self.action_edit(False)
+
+    def action_edit(self, is_new: bool) -> None:
+        if row := self.listing.current:
+            if row.section == "schedule":
+                self.action_week()
+            elif form := self.forms.of_section(row.section, None if is_new else row.item):
+                self.app.push_screen(form)
+            else:
+                self.workbench.refuse(Refusal("read-only", say("The outbox is a record, and cannot be changed.")))
+
+    def action_week(self) -> None:
+        self.app.push_screen(WeekScreen(self.desk))
+
+    @work(group="dialog")
+    async def action_remove(self) -> None:
+        item = self.listing.current.item if self.listing.current else None
+        if not isinstance(item, Fact | Intent | Overlay):
+            self.workbench.refuse(Refusal("read-only", say("Only a fact, a to-do or an overlay can be deleted.")))
+            return
+        text = item.summary if isinstance(item, Intent) else item.content
+        if await self.app.push_screen_wait(confirmation(_("Delete it?"), text, _("Yes, delete it"))) == "y":
+            if isinstance(item, Overlay):
+                self.change(lambda character: memory.set_overlay(character.state, 0, item.layer, ""))
+            else:
+                self.change(lambda character: corrections.remove(character, item.id))
+
+    @work(group="dialog")
+    async def action_start(self) -> None:
+        with self.explaining():
+            store.start_character(self.desk.bench, self.draft.outline.session)
+            self.refresh_view()
+            await manage_bridge(self, only_if_needed=True)
+
+    @work(group="dialog")
+    async def action_wake_ups(self) -> None:
+        with self.explaining():
+            character, session = self.character, self.draft.outline.session
+            if not character.is_run:
+                raise Refusal("not-run", say("Only a character that we run can be woken."))
+            question = _(
+                "While DSH runs, the model is called for due to-dos, and about every {n} minutes to advance the "
+                "story. Each call sends the whole context and costs tokens.",
+                n=f"{character.config.runtime.auto_advance_interval_minutes:g}",
+            )
+            on = not character.wakes_up
+            if (
+                not on
+                or await self.app.push_screen_wait(
+                    confirmation(_("Switch wake-ups on?"), question, _("Yes, switch them on"))
+                )
+                == "y"
+            ):
+                store.set_wake_ups(session, on)
+                self.refresh_view()
+                if on:
+                    await manage_bridge(self, only_if_needed=True)
+
+    def action_back(self) -> None:
+        if self._set_to is not None:
+            self.action_now()
+        elif not self.leave_pane():
+            self.action_tab("curate")
