@@ -21,6 +21,11 @@ SCENES = {
     "past-requests": (CODING, ["3", "p", "j", "d"]),
     "history": (CODING, ["4", "j", "j", "j", "space"]),
     "fragment": ("lighthouse", ["4", "f"]),
+    "interlude": ("lighthouse", ["5"]),
+    "interlude-later": ("lighthouse", ["5", "l", "l", "l"]),
+    "interlude-empty": (CODING, ["5"]),
+    "week": ("lighthouse", ["5", "w"]),
+    "story": ("lighthouse", ["5", "g", "enter"]),
     "help": (CODING, ["question_mark"]),
 }
 LOOKS = {"en": ("en", "workbench-dark", (130, 34)), "zh": ("zh_CN", "workbench-light", (80, 24))}

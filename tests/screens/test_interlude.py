@@ -1,0 +1,126 @@
+from dsh_workbench.engines.interlude import store
+from dsh_workbench.engines.interlude.clock import HOUR
+from tests.screens.conftest import NOW
+from tests.screens.driver import running
+
+STORY = "lighthouse"
+
+
+def stored(ui):
+    return store.load_character(ui.stored(STORY))
+
+
+async def go_to(ui, section, offset=0):
+    ui.screen.listing.move_to([row.section for row in ui.screen.listing.rows].index(section) + offset)
+    await ui.settle()
+
+
+async def test_the_state_is_in_view_beside_the_exact_block(demo):
+    async with running(demo, STORY) as ui:
+        await ui.press("5")
+        for expected in ("点灯值夜", "▲", "denied: busy", "+4 / ±", ".35+", "起雾了"):
+            assert expected in ui.text
+        assert ui.screen.pane.text == stored(ui).block(NOW)
+
+
+async def test_a_fact_is_added_checked_and_deleted(demo):
+    async with running(demo, STORY) as ui:
+        await ui.press("5")
+        await go_to(ui, "facts")
+        await ui.press("a")
+        await ui.type("怕猫")
+        await ui.press("tab", "tab", "7", "enter")
+        assert "less than or equal to 1" in ui.text
+        await ui.press("backspace", "1", "enter")
+        assert "怕猫" in ui.screen.pane.text
+        ui.screen.listing.move_to(next(i for i, row in enumerate(ui.screen.listing.rows) if "怕猫" in str(row.item)))
+        await ui.press("x", "y")
+        assert "怕猫" not in stored(ui).block(NOW)
+
+
+async def test_moving_the_clock_says_what_would_happen_and_writes_nothing(demo):
+    before = demo.home.interlude_file(STORY).read_bytes()
+    async with running(demo, STORY) as ui:
+        await ui.press("5", "l", "l")
+        assert ui.screen.moment - NOW > HOUR
+        for expected in ("comes due", "held back", "busy with something else", "wakes it"):
+            assert expected in ui.screen.pane.text
+        await ui.press("t")
+        await ui.type("tomorrowish")
+        await ui.press("enter")
+        assert "is not a time" in ui.text
+        await ui.press("ctrl+u")
+        await ui.type("2031-05-04 12:45")
+        await ui.press("enter")
+        assert "12:30–14:30 午睡" in ui.screen.pane.text
+        await ui.press("0")
+        assert ui.screen.moment == NOW
+    assert demo.home.interlude_file(STORY).read_bytes() == before
+
+
+async def test_the_story_is_stored_for_this_session_and_reaches_the_assembly(demo):
+    async with running(demo, STORY) as ui:
+        await ui.press("5", "g", "enter")
+        await ui.type("老岑")
+        await ui.press("ctrl+s", "3")
+        assert "老岑" in ui.screen.preview.messages[0].node.text
+        assert ui.screen.preview.messages[-1].node.text.startswith("<幕间>")
+        await ui.press("m", "G", "K")
+        assert ui.screen.preview.messages[-2].node.text.startswith("<幕间>")
+
+
+async def test_a_bad_setting_is_refused_by_name(demo):
+    async with running(demo, STORY) as ui:
+        await ui.press("5", "enter", "tab")
+        await ui.type("Mars")
+        await ui.press("enter")
+        assert "not a time zone" in ui.text
+        assert stored(ui).config.time_zone == "Asia/Shanghai"
+
+
+async def test_the_week_takes_a_block_on_several_days_and_refuses_an_overlap(demo):
+    async with running(demo, STORY) as ui:
+        await ui.press("5", "w", "a")
+        await ui.type("钓鱼")
+        await ui.press("enter")
+        assert "overlaps “侍弄菜地”" in ui.text
+        for text in ("4:00", "5:30", "sat-mon"):
+            await ui.press("tab")
+            await ui.type(text)
+        await ui.press("enter")
+        weekly = stored(ui).state.preplan.regimes[0].weekly
+        assert {day for day, blocks in weekly.items() if blocks[0].label == "钓鱼"} == {"saturday", "sunday", "monday"}
+        await ui.press("j", "x")
+        assert stored(ui).state.preplan.regimes[0].weekly["monday"][0].label != "钓鱼"
+
+
+async def test_wake_ups_are_off_until_confirmed(demo):
+    async with running(demo, STORY) as ui:
+        await ui.press("5", "W", "enter")
+        assert not stored(ui).wakes_up
+        await ui.press("W", "y")
+        await ui.sees("Install the bridge")
+        assert stored(ui).wakes_up
+
+
+async def test_a_session_without_state_offers_to_start_one(demo):
+    async with running(demo, "release-notes") as ui:
+        await ui.press("5")
+        assert "a clock, a memory" in ui.text
+        await ui.press("s")
+        await ui.sees("Install the bridge")
+        await ui.press("n")
+        assert "Not written yet" in ui.text
+
+
+async def test_what_dsh_changes_appears_and_an_unreadable_file_is_left_alone(demo):
+    async with running(demo, STORY) as ui:
+        await ui.press("5")
+        with store.changing(demo, ui.stored(STORY)) as character:
+            character.state.continuity = "来了新船。"
+        await ui.sees("来了新船。")
+        demo.home.interlude_file(STORY).write_text("{half")
+        await ui.sees("left alone")
+        await ui.press("s", "enter", "3")
+        assert "INTERLUDE_STATE_UNREADABLE" in ui.text
+    assert demo.home.interlude_file(STORY).read_text() == "{half"
