@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from textual import work
-from textual.app import App
 from textual.binding import Binding
 from textual.message import Message
 from textual.notifications import SeverityLevel
@@ -15,13 +14,14 @@ from dsh_workbench.engines.preferences import load_preferences, remember
 from dsh_workbench.engines.refusal import Phrase, Refusal
 from dsh_workbench.engines.workbench import Workbench
 from dsh_workbench.i18n import _, tell
+from dsh_workbench.key_pacer import PacedApp
 from dsh_workbench.screens.base import WIDE, WorkbenchScreen
 from dsh_workbench.themes import DARK, LIGHT
 
 if TYPE_CHECKING:
     from dsh_workbench.engines.curation.desk import Desk
 
-POLL_SECONDS = 1.5
+POLL_SECONDS = 1
 
 
 @dataclass
@@ -30,7 +30,7 @@ class Notice(Message):
     severity: SeverityLevel
 
 
-class WorkbenchApp(App[None]):
+class WorkbenchApp(PacedApp):
     TITLE = "dsh-workbench"
     CSS_PATH = "app.tcss"
     ENABLE_COMMAND_PALETTE = False  # `action_palette` opens it, translated

@@ -65,7 +65,10 @@ class Forgiving(pydantic.BaseModel, extra="forbid", coerce_numbers_to_str=True):
 
 
 def read_document(path: Path, model: type[Model], code: str, way_out: Phrase) -> Model:
-    with refusing_os_errors(code, path, way_out), path.open("rb") as file:
+    with (
+        refusing_os_errors(code, path, say("Check that the file is there and yours to read.")),
+        path.open("rb") as file,
+    ):
         data = file.read(MAX_DOCUMENT_BYTES + 1)
     try:
         if len(data) > MAX_DOCUMENT_BYTES:
@@ -87,7 +90,11 @@ def describe(error: Exception) -> str:
     if isinstance(error, pydantic.ValidationError):
         first = error.errors()[0]
         place = " › ".join(f"entry {part + 1}" if isinstance(part, int) else part for part in first["loc"])
-        fault = {"extra_forbidden": "unknown key", "model_type": "expected `key: value` lines"}.get(first["type"])
+        fault = {
+            "extra_forbidden": "unknown key",
+            "string_pattern_mismatch": "empty, or has a character that is not allowed",
+            "model_type": "expected `key: value` lines",
+        }.get(first["type"])
         return f"{place or 'top level'}: {fault or first['msg'].removeprefix('Value error, ')}"
     if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark:
         mark = error.problem_mark

@@ -14,6 +14,7 @@ from textual.widgets.option_list import Option
 
 from dsh_workbench.engines.visible import visible
 from dsh_workbench.i18n import _
+from dsh_workbench.widgets.passages import wrapped
 
 DIALOG_CSS = """
     align: center middle;
@@ -64,7 +65,7 @@ class ChoiceScreen(ModalScreen[str | None]):
             dialog.border_title = Content(visible(self._heading))
             dialog.border_subtitle = _("esc cancel")
             with VerticalScroll():
-                yield Static(Content(visible(self.question)))
+                yield Static(Content(wrapped(self.question, min(self.app.size.width, 72) - 7, self.app.console)))
             labels = [(Content.assemble((f" {key}  ", "bold"), visible(label)), key) for key, label in self._answers]
             yield OptionList(*(Option(label, key) for label, key in labels), compact=True)
 

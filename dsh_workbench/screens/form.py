@@ -34,7 +34,7 @@ class Field:
 
 
 def switch(name: str, label: str, value: bool) -> Field:
-    return Field(name, label, value, [(_("on"), True), (_("off"), False)])
+    return Field(name, label, value, [(_("yes"), True), (_("no"), False)])
 
 
 class Chooser(Widget, can_focus=True):
@@ -99,7 +99,7 @@ class FormScreen(ModalScreen[Result | None], Generic[Result]):
         has_areas = any(field.multiline for field in self._fields)
         with Vertical() as dialog:
             dialog.border_title = Content(visible(self._heading))
-            dialog.border_subtitle = _("tab next · ^s save · esc cancel") if has_areas else _("⏎ save · esc cancel")
+            dialog.border_subtitle = _("tab next · ^s save · esc cancel") if has_areas else _("⏎ OK · esc cancel")
             if self._about:
                 yield Static(Content(self._about), id="about")
             with VerticalScroll(can_focus=False):

@@ -26,7 +26,7 @@ class HelpScreen(ModalScreen[None]):
         super().__init__()
         self._about = screen.ABOUT
         self._keys = [
-            (" ".join(map(screen.app.get_key_display, bindings)), bindings[0].tooltip)
+            (" ".join(dict.fromkeys(map(screen.app.get_key_display, bindings))), bindings[0].tooltip)
             for _node, bindings in screen.documented_keys()
         ]
 

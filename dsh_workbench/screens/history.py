@@ -41,8 +41,10 @@ class HistoryScreen(WorkshopScreen):
         Binding("f", "fragment(False)", "fragment", tooltip="Add a delimited fragment to cut"),
         Binding("e", "fragment(True)", "edit", show=False, tooltip="Edit the fragment"),
         Binding("x,delete", "remove", "delete", show=False, tooltip="Delete the fragment"),
-        Binding("d", "only_affected", "affected", tooltip="List every message, or only those that the filter affects"),
-        Binding("W", "write_once", "write once", tooltip="Write these exclusions to the log once, with no bridge"),
+        Binding(
+            "d", "only_affected", "only affected", tooltip="List every message, or only those that the filter affects"
+        ),
+        Binding("W", "write_once", "write to log", tooltip="Write these exclusions to the log once, with no bridge"),
         Binding("escape,q", "back", "back", tooltip="Back"),
     ]
 
@@ -133,11 +135,11 @@ class HistoryScreen(WorkshopScreen):
             kinds = dict.fromkeys([values["source_kind"], *(decision.node.source for decision in self._decisions)])
             modes = [(_("anywhere in the text"), "literal"), (_("only as whole lines, outside code"), "lines")]
             fields = [
-                Field("start", _("Starts with"), values.get("start"), hint="<status>"),
-                Field("end", _("Ends with"), values.get("end"), hint="</status>"),
+                Field("start", _("Starts with"), values.get("start"), hint=_("such as {example}", example="<status>")),
+                Field("end", _("Ends with"), values.get("end"), hint=_("such as {example}", example="</status>")),
                 Field("mode", _("Delimiters count"), values["mode"], modes),
                 Field("source_kind", _("In messages from"), values["source_kind"], [(kind, kind) for kind in kinds]),
-                switch("enabled", _("Cutting is"), values["enabled"]),
+                switch("enabled", _("Cut it"), values["enabled"]),
             ]
 
             def accept(**typed: Any) -> None:

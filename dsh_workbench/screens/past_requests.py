@@ -48,10 +48,8 @@ class PastRequestsScreen(DeskScreen[None]):
         yield Container(self.listing, self.pane, classes="split")
         yield KeyBar()
 
-    def poll(self) -> None:
-        """The past does not change."""
-
     def refresh_view(self) -> None:
+        self._session = self.draft.outline.session
         self.show_title(_("Past requests"))
         self.listing.set_title(_("Past requests"))
         self.listing.placeholder = _("Each request that this session makes in DSH will be listed here.")

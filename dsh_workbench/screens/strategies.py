@@ -41,7 +41,7 @@ class StrategiesScreen(SplitScreen[None]):
         *TABS,
         Binding("enter,e", "open", "edit", tooltip="Open the strategy in Assembly"),
         Binding("a", "apply", "apply", tooltip="Apply the strategy to this session"),
-        Binding("o", "off", "off", tooltip="Turn this session's strategy off"),
+        Binding("o", "off", "turn off", tooltip="Turn this session's strategy off"),
         Binding("n", "create(False)", "new", tooltip="Create a strategy"),
         Binding("c", "create(True)", "copy", tooltip="Copy the strategy"),
         Binding("r", "rename", "rename", tooltip="Rename the strategy"),

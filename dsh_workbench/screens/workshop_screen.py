@@ -9,6 +9,7 @@ from textual.content import Content
 from textual.widgets import Static
 
 from dsh_workbench.engines.assembly.actions import apply_strategy
+from dsh_workbench.engines.assembly.library import Saved
 from dsh_workbench.engines.assembly.preview import Preview
 from dsh_workbench.engines.assembly.workshop import Workshop
 from dsh_workbench.engines.curation.desk import Desk
@@ -42,7 +43,26 @@ class WorkshopScreen(DeskScreen[None]):
     def strategy_title(self) -> str:
         workshop = self.workshop
         state = _("unsaved") if workshop.is_unsaved else _("in force") if workshop.is_in_force else _("not applied")
-        return f"{workshop.strategy.name} · {state}"
+        return (
+            workshop.strategy.name
+            if workshop.is_in_force and not workshop.applied
+            else f"{workshop.strategy.name} · {state}"
+        )
+
+    def poll(self) -> None:
+        super().poll()
+        applied = self.workshop.applied
+        self.workshop.look_again(self.draft.outline.session)  # another window may have applied something
+        if self.workshop.applied != applied:
+            self.refresh_view()
+
+    def _save(self) -> tuple[Saved, str]:
+        """Also returns a note, if the strategy had to become a copy."""
+        opened, saved = self.workshop.opened, self.workshop.save()
+        was_overtaken = saved.id != opened.id and not opened.is_builtin and self.workshop.library.get(opened.id)
+        return saved, " " + _(
+            "Another window had changed “{name}”, which stays as it is.", name=opened.strategy.name
+        ) if was_overtaken else ""
 
     def make_preview(self) -> Preview:
         """Also shows its size and its diagnostics."""
@@ -74,19 +94,23 @@ class WorkshopScreen(DeskScreen[None]):
         self.change(Workshop.undo)
 
     def action_save(self) -> None:
-        self.change(lambda workshop: self.workbench.say(_("Saved as “{name}”.", name=workshop.save().strategy.name)))
+        def save(_workshop: Workshop) -> None:
+            saved, note = self._save()
+            self.workbench.say(_("Saved as “{name}”.", name=saved.strategy.name) + note)
+
+        self.change(save)
 
     @work(group="apply")
     async def action_apply(self) -> None:
         with self.explaining():
-            session, saved = self.draft.outline.session, self.workshop.save()
+            session, (saved, note) = self.draft.outline.session, self._save()
             self.save_draft()
             try:
                 await self.write(partial(apply_strategy, self.desk.bench, session, saved))
             finally:
                 self.workshop.look_again(session)
                 self.refresh_view()
-            self.workbench.say(_("“{name}” is saved, and applied to this session.", name=saved.strategy.name))
+            self.workbench.say(_("“{name}” is saved, and applied to this session.", name=saved.strategy.name) + note)
             await manage_bridge(self, only_if_needed=True)
 
     @work(group="apply")

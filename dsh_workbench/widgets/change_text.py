@@ -32,7 +32,7 @@ def cells(session: Session | None, entry: Entry, now: int) -> list[Cell]:
         label = Cell(_("queued"), "summarise", 11)
         state = Cell(_("stale"), "drop") if entry.failure else Cell(_("waiting"), "summarise")
     else:
-        name = "" if entry.undone else f"#{entry.seq} "
+        name = f"#{entry.seq} "
         label = (
             Cell(_("you"), "prompt", 11)
             if entry.author == WORKBENCH

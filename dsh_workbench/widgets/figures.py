@@ -44,9 +44,9 @@ def count(number: int) -> str:
 
 
 def before_after(before: int, after: int) -> str:
-    if count(before) == count(after):
-        return count(before) + (f" {after - before:+}" if before != after else "")
-    return f"{count(before)} → {count(after)}"
+    if before == after:
+        return count(before)
+    return f"{before:,} → {after:,}" if count(before) == count(after) else f"{count(before)} → {count(after)}"
 
 
 def size(byte_count: int) -> str:

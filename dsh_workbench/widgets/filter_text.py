@@ -23,8 +23,9 @@ def setting_cells(setting: Setting, workshop: Workshop) -> list[Cell]:
         return [Cell("● " if policy.enabled else "○ ", power.ink), Cell(_("History filter"), "strong", 0), power]
     figures = ""
     if isinstance(setting, SourceUse):
-        old_copies = {"system-prompt": _("old system prompts"), "runtime-context": _("old runtime contexts")}
-        name, is_out = old_copies.get(setting.kind, setting.kind), setting.kind in policy.excluded_kinds
+        names = {"system-prompt": _("old system prompts"), "runtime-context": _("old runtime contexts")}
+        names |= {"user": _("your prompts"), "model": _("replies"), "tool": _("tool output")}
+        name, is_out = names.get(setting.kind, setting.kind), setting.kind in policy.excluded_kinds
         figures = f"{setting.messages:>5}×{count(setting.tokens):>7} "
     elif isinstance(setting, Fragment):
         name, is_out = f"{setting.start} … {setting.end}  {setting.source_kind}", setting.enabled

@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Any
 
-from rich.console import RenderableType
+from rich.console import Console, RenderableType
 from rich.style import Style
 from rich.text import Text
 
@@ -57,6 +57,12 @@ def line(*parts: tuple[str, str]) -> Passage:
         return Text.assemble(*((_wrappable(visible(text)), pen.ink(ink)) for text, ink in parts))
 
     return Passage("".join(text for text, _ in parts), draw)
+
+
+def wrapped(text: str, width: int, console: Console) -> str:
+    """For Textual's own widgets, which also wrap only at whitespace."""
+    lines = Text(_wrappable(visible(text))).wrap(console, max(width, 8))
+    return "\n".join(line.plain.replace(SOFT_BREAK, "").rstrip() for line in lines)
 
 
 GAP = line(("", ""))

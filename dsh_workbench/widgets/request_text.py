@@ -29,11 +29,14 @@ def cells(item: Placed, tokens: int) -> list[Cell]:
     text = first_words(node) or (_("(your next input; i tries one)") if is_trial_input(node) else "")
     source = origin(item)
     if len(item.rules) > 1:  # DSH's prompt comes first, and would hide what was added to it
-        source, text = f"…+{item.rules[-1]}", "…" + one_line(node.text.rstrip().rpartition("\n\n")[2], 160)
+        source, text = (
+            "+".join(reversed(dict.fromkeys(item.rules))),
+            "…" + one_line(node.text.rstrip().rpartition("\n\n")[2], 160),
+        )
     return [
         Cell("+" if item.is_added else " ", "keep"),
         Cell(node.role, _INK_OF_ROLE.get(node.role, "muted"), 10),
-        Cell(source, "keep" if item.is_added else "muted", 13),
+        Cell(source, "keep" if item.is_added else "muted", 15),
         Cell(f" {text}", "" if node.content else "muted", 0),
         Cell(count(tokens), "muted", 6, right=True),
     ]

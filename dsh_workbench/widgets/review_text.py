@@ -35,7 +35,7 @@ def cells(review: Review, proposal: Proposal | None) -> list[Cell]:
         Cell(
             f" {status or before_after(proposal.tokens_before, proposal.tokens_after)}",
             ink if status else "muted",
-            14,
+            16,
             True,
         ),
     ]

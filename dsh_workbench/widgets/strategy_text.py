@@ -1,5 +1,7 @@
 """Strategies and their rules as list rows and as passages."""
 
+from pathlib import PurePath
+
 from dsh_workbench.engines.assembly.applied import Applied
 from dsh_workbench.engines.assembly.checks import check_strategy
 from dsh_workbench.engines.assembly.diagnostics import Diagnostic
@@ -28,7 +30,11 @@ def in_force(applied: Applied | None) -> str:
 
 def cells(entry: Entry, applied: Applied | None) -> list[Cell]:
     if isinstance(entry, Refusal):
-        return [Cell("  "), Cell(tell(entry.cause), "muted", 0), Cell(f" {_('damaged')}", "drop")]
+        return [
+            Cell("  "),
+            Cell(PurePath(entry.cause.fields["path"]).name, "muted", 0),
+            Cell(f" {_('damaged')}", "drop"),
+        ]
     mark, state = Cell("  "), Cell(_("built-in") if entry.is_builtin else "", "muted", 18, right=True)
     if applied and (applied.library_id or "") == entry.id:
         differs = applied.strategy != entry.strategy

@@ -53,6 +53,8 @@ class Driver:
         await self.pilot.pause()
         await self.until(self._is_idle)
         await self.pilot.pause()
+        await self.until(self._is_idle)
+        await self.pilot.pause()
 
     async def until(self, condition):
         for _ in range(2000):
@@ -71,7 +73,7 @@ class Driver:
                 worker.group == "summaries" and not self.screen.is_writing
             )
 
-        return all(is_waiting(worker) for worker in self.app.workers)
+        return not self.app.waiting_keys and all(is_waiting(worker) for worker in self.app.workers)
 
 
 @asynccontextmanager

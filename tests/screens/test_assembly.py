@@ -1,3 +1,5 @@
+from textual.events import Key
+
 from dsh_workbench.engines.assembly.applied import applied_to
 from tests.screens.driver import running
 
@@ -80,3 +82,11 @@ async def test_a_past_request_is_labelled_and_compared_with_the_preview(demo):
         assert "reconcile" not in ui.screen.pane.text
         await ui.press("d")
         assert "+ user  There's a reconcile script" in ui.screen.pane.text
+
+
+async def test_keys_that_arrive_together_reach_the_dialog_that_the_first_one_opens(demo):
+    async with running(demo, CODING) as ui:
+        await ui.press("3")
+        for character in "a1hi":
+            ui.app.post_message(Key(character, character))
+        await ui.until(lambda: ui.screen_name == "AssemblyScreen" and "hi" in [r.text for r in ui.screen.rules.rows])

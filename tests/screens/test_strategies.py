@@ -87,7 +87,7 @@ async def test_a_session_starts_with_a_strategy_from_an_empty_home(bench, tmp_pa
         await ui.sees("no messages yet")
         assert applied_to(ui.screen.desk.session).strategy.name == "Lean history"
         await ui.press("3")
-        assert "in force" in ui.text
+        assert "Lean history · in force" in ui.text
 
 
 async def test_a_damaged_library_file_is_listed(demo):

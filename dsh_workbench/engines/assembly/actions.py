@@ -42,7 +42,7 @@ def start_session(bench: Workbench, workspace: str, saved: Saved) -> Session:
         raise Refusal("not-found", say("There is no folder {path}.", path=workspace), say("Give one that exists."))
     session = blank_session(bench, bench.home, str(folder.resolve()))
     apply_strategy(bench, session, saved)  # first, so that DSH can never see the session without it
-    return publish(bench, session, saved.strategy.name)
+    return publish(bench, session)
 
 
 def export_name(strategy: Strategy) -> str:

@@ -17,5 +17,5 @@ class Diagnostic(NamedTuple):
 def require_no_error(diagnostics: Iterable[Diagnostic]) -> None:
     for diagnostic in diagnostics:
         if diagnostic.is_error:
-            way_out = say("Correct the strategy in dsh-workbench, or turn it off with `dsh-workbench strategy off`.")
+            way_out = say("Correct the strategy in the workbench's Assembly screen, or turn it off.")
             raise Refusal(diagnostic.code, diagnostic.message, way_out)

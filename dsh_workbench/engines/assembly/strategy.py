@@ -113,5 +113,5 @@ class Strategy(Camel):
 
 
 def read_strategy(path: Path) -> Strategy:
-    way_out = say("Correct that field; `dsh-workbench strategy export` prints an example.")
+    way_out = say("Correct the file; `dsh-workbench strategy export` prints an example.")
     return read_document(path, Strategy, "invalid-strategy", way_out)

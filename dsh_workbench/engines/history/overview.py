@@ -45,8 +45,11 @@ def saving(decision: Decision, tokens: TokenCache) -> int:
 def source_uses(decisions: Sequence[Decision], also: Sequence[str], tokens: TokenCache) -> list[SourceUse]:
     """Each source kind in the session, largest first, and then those that only the policy names."""
     uses: dict[str, SourceUse] = {}
+    current = {d.node.source: d for d in decisions if d.node.source in ("system-prompt", "runtime-context")}
     for decision in decisions:
         use = uses.setdefault(decision.node.source, SourceUse(decision.node.source))
+        if decision is current.get(use.kind):  # only the old copies can be excluded
+            continue
         use.messages += 1
         use.tokens += tokens.of(decision.node)
         use.saved += saving(decision, tokens)

@@ -32,7 +32,9 @@ def write_branch(bench: Workbench, parent: Session, context: Sequence[Node]) -> 
         rows.add("goal/change", {**data, "roundsStarted": 0})
     _Transcript(rows, parent.setup).write(_with_system_head(bench, context, parent.setup))
     rows.add_record(BRANCH_RECORD, {"parentSession": parent.id, "parentFormat": parent.format})
-    return publish(bench, branch, f"{parent.title or parent.id} (branch)", rows)
+    title = f"{parent.title or parent.id} (branch)"
+    rows.add("session/title", {"title": title, "messageSeqs": [], "source": {"kind": "user"}})
+    return publish(bench, branch, rows)
 
 
 def blank_session(bench: Workbench, home: Home, cwd: str | None, **members: str) -> Session:
@@ -44,9 +46,8 @@ def blank_session(bench: Workbench, home: Home, cwd: str | None, **members: str)
     return Session(Log(home.folder_for(header["id"], cwd) / name, home), header)
 
 
-def publish(bench: Workbench, blank: Session, title: str, rows: Rows | None = None) -> Session:
+def publish(bench: Workbench, blank: Session, rows: Rows | None = None) -> Session:
     rows = rows or Rows(0, bench.now())
-    rows.add("session/title", {"title": title, "messageSeqs": [], "source": {"kind": "user"}})
     session = checked(blank, rows)
     _sweep_staging(blank.log.home, bench.now())
     _move_in(blank.log, [encode_row(blank.header), *rows.appended])

@@ -154,7 +154,7 @@ class Ledger:
 
     def add_undo(self, event: Event, data: Json) -> None:
         undone = _recorded_change(event, data)
-        undone.author, undone.undone = data["author"], True
+        undone.seq, undone.author, undone.undone = data["change"], data["author"], True
         self.changes.append(undone)
         self.plan_ids.update((undone.plan_id, data["undoId"]))
         self.rewrites += [event.seq, *([data["change"]] if data["amended"] else [])]
