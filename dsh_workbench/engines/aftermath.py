@@ -10,7 +10,7 @@ from dsh_workbench.engines.log.reader import read_session
 from dsh_workbench.engines.log.restore import restore
 from dsh_workbench.engines.log.rows import Rows
 from dsh_workbench.engines.log.session import Session
-from dsh_workbench.engines.refusal import Refusal
+from dsh_workbench.engines.refusal import Refusal, say
 from dsh_workbench.engines.workbench import Workbench
 
 
@@ -44,4 +44,8 @@ def after_branch(bench: Workbench, parent: Session, branch: Session) -> None:
     if home.interlude_file(parent.id).exists():
         from dsh_workbench.engines.interlude import upkeep
 
-        upkeep.inherit(bench, parent, branch)
+        try:
+            upkeep.inherit(bench, parent, branch)
+        except Refusal as refusal:
+            cause = say("Branch {id} was made, but without the character: {reason}", id=branch.id, reason=refusal.cause)
+            raise Refusal(refusal.code, cause, refusal.way_out) from refusal

@@ -34,8 +34,8 @@ class Candidate:
 def candidate_from(
     proposed: Json, participants: Collection[str], known_sources: Collection[int], settings: AgencySettings, now: int
 ) -> Candidate | None:
-    sources = tuple(source for source in proposed.get("sourceEntryIds", ()) if source in known_sources)[-20:]
-    motive = str(proposed.get("motive", "")).strip()[:600]
+    sources = tuple(source for source in proposed.get("sourceEntryIds") or () if source in known_sources)[-20:]
+    motive = str(proposed.get("motive") or "").strip()[:600]
     if not (
         sources
         and motive
@@ -45,6 +45,7 @@ def candidate_from(
         and proposed.get("outcome") in ("send-now", "recheck-later", "let-go")
     ):
         return None
+    willingness = proposed.get("willingness")
     latest = round(now + settings.max_candidate_hours * HOUR)
     expires_at, not_before = from_iso(proposed.get("expiresAt")) or 0, from_iso(proposed.get("notBefore")) or 0
     expires_at = min(expires_at, latest) if expires_at > now else latest
@@ -57,7 +58,7 @@ def candidate_from(
         motive,
         proposed["outcome"],
         sources,
-        min(max(float(proposed.get("willingness", 1)), 0), 1),
+        min(max(willingness, 0), 1) if isinstance(willingness, int | float) else 1,
     )
 
 

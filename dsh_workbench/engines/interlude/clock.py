@@ -47,7 +47,7 @@ def to_iso(instant: float) -> str:
 def from_iso(text: str | None) -> int | None:
     try:
         moment = datetime.fromisoformat(text or "")
-    except ValueError:
+    except (ValueError, TypeError):
         return None
     return round(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() * 1000)
 

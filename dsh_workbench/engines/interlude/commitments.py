@@ -22,26 +22,35 @@ _NUMBERS = {
 }
 _PHRASES = {"半": 0.5, "half an": 0.5, "half a": 0.5, "a couple of": 2, "a few": 3}
 _UNIT_MINUTES = {"分": 1, "小": 60, "钟": 60, "天": 1440, "m": 1, "h": 60, "d": 1440}
-_CHINESE_COUNT = r"(\d{1,5}|[一二两三四五六七八九十]{1,3}|半)\s*个?(半)?(分钟|小时|钟头|天)"
+_CHINESE_COUNT = r"(?<![\d.百零一二两三四五六七八九十])(\d{1,5}(?:\.\d+)?|[一二两三四五六七八九十]{1,3}|半)\s*个?(半)?(分钟|小时|钟头|天)"
 _COUNTED = (
     re.compile(rf"{_CHINESE_COUNT}[之以]?后"),
     re.compile(rf"[过等]我?{_CHINESE_COUNT}"),
     re.compile(
-        r"\b(?:in|give me) (?:about |around )?(half an?|a couple of|a few|\d{1,5}|[a-z]+(?:[- ][a-z]+)??) ?"
-        r"()(min(?:ute)?|h(?:ou)?r|day)s?\b"
+        r"\b(?:in|give me) (?:about |around )?(half an?|a couple of|a few|\d{1,5}(?:\.\d+)?|[a-z]+(?:[- ][a-z]+)??) ?"
+        r"(?=[a-z]+( and a half)?)(min(?:ute)?|h(?:ou)?r|day)s?\b"
     ),
 )
 _VAGUE = re.compile(r"晚点|晚些|稍后|回头|待会|等会|等下|一会儿?再|过会|\blater\b|\bin a (?:bit|while)\b")
 _TOMORROW = re.compile(r"明天|明早|明晚|明儿|\btomorrow\b")
 _CONTACT = re.compile(
     r"联系|找你|叫你|喊你|提醒|告诉你|跟你说|回你|电话|消息|发给你|聊"
-    r"|\b(?:call|text|message|remind|ping|write|wake|tell|talk|get back)\b"
+    r"|\b(?:call|ring|text|message|remind|ping|write(?: to)?|wake|tell|talk to|get back to|let) you\b"
+    r"|(?:^|['’]ll |will |let['’]s )(?:call|text|write|talk|check in|be back)\b(?! (?:me|her|him|them|your?|the|to)\b)"
 )
-_FIRST_PERSON = re.compile(r"我|\b(?:i['’]ll|i will|i['’]m going to|i am going to|we['’]ll|let me|give me)\b")
+_FIRST_PERSON = re.compile(
+    r"我|\b(?:i['’]ll|i will|i['’]m going to|i['’]m gonna|i am going to|we['’]ll|let me|give me)\b"
+)
 _PAST = re.compile(
     r"刚才|刚刚|昨|前天|那天|那次|上次|当时|之前|\b(?:yesterday|earlier|ago|was|were|had|did|said|told)\b"
 )
 _REFUSAL = re.compile(r"[不没别](?:会|能|想|再|法|用)|\b(?:won['’]t|can['’]t|cannot|will not|don['’]t|never)\b")
+_NOT_THEIR_OWN = re.compile(
+    r"^\W*(?:[你他她][^我]|记得|请)|觉得|听说|希望|以为|[吗么呢]？?$|\?$"
+    r"|^\W*(?:(?:but|and|so) )?(?:you|he|she|they|it|the|my|your)\b(?!.*\bi(?:['’]ll| will))"
+)
+"""A clause about someone else's doing, or an opinion, or a question."""
+_CLAUSE_BREAK = re.compile(r"[，,；;—]")
 _SENTENCE = re.compile(r"[^\n。！？!?]+?(?:[\n。！？!?]|\.\s|$)")
 
 
@@ -76,12 +85,14 @@ def record_commitment(state: State, commitment: Commitment, now: int, prefix: st
 def _in_sentence(sentence: str, settings: Proactive) -> Iterator[tuple[int, Commitment]]:
     lowered = sentence.lower()
     makes_contact = _CONTACT.search(lowered)
-    if not (makes_contact or _FIRST_PERSON.search(lowered)) or _REFUSAL.search(lowered):
+    if not (makes_contact or _FIRST_PERSON.search(lowered)):
         return
 
     def is_ahead(match: re.Match[str], reach: int) -> bool:
-        reach *= 3 if lowered[: match.start()].isascii() else 1  # English takes more characters
-        return not _PAST.search(lowered[max(match.start() - reach, 0) : match.start()])
+        lead = _CLAUSE_BREAK.split(lowered[: match.start()])[-1]
+        clause = lead + _CLAUSE_BREAK.split(lowered[match.start() :])[0]
+        before = lead if match[0].isascii() else lowered[max(match.start() - reach, 0) : match.start()]
+        return not (_PAST.search(before) or _REFUSAL.search(clause) or _NOT_THEIR_OWN.search(clause))
 
     for match in (match for pattern in _COUNTED for match in pattern.finditer(lowered)):
         if (count := _number(match[1])) and is_ahead(match, 12):
@@ -94,8 +105,8 @@ def _in_sentence(sentence: str, settings: Proactive) -> Iterator[tuple[int, Comm
 
 
 def _number(text: str) -> float:
-    if text.isdecimal() or text in _PHRASES:
-        return _PHRASES.get(text) or int(text)
+    if text[0].isdecimal() or text in _PHRASES:
+        return _PHRASES.get(text) or float(text)
     if text.isascii():
         words = re.split("[- ]", text)
         return sum(_NUMBERS[word] for word in words) if _NUMBERS.keys() >= set(words) else 0

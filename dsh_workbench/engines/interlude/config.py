@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Annotated, Literal
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from dsh_workbench.engines.camel import Camel, Word
 from dsh_workbench.engines.interlude.clock import minute_of
@@ -18,6 +18,11 @@ def _zone_name(name: str) -> str:
         return ZoneInfo(name.strip()).key
     except (ZoneInfoNotFoundError, ValueError, OSError):
         raise ValueError("not a time zone, such as Asia/Shanghai") from None
+
+
+def _clock_text(value: object) -> object:
+    """YAML 1.1 reads an unquoted 23:00 as the number 1380."""
+    return f"{value // 60:02}:{value % 60:02}" if isinstance(value, int) and value >= 60 else value
 
 
 class Character(Camel):
@@ -54,8 +59,8 @@ class Story(Camel):
 class RestWindow(Camel):
     enabled: bool = True
     label: str = "night sleep"
-    start: str = "23:00"
-    end: str = "07:00"
+    start: Annotated[str, BeforeValidator(_clock_text)] = "23:00"
+    end: Annotated[str, BeforeValidator(_clock_text)] = "07:00"
     min_interval_minutes: Minutes = 120
     max_interval_minutes: Minutes = 240
 

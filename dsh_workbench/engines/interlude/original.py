@@ -23,7 +23,8 @@ def configuration_files(home: Home) -> list[Path]:
 
 
 def configuration(home: Home) -> Json:
-    layers = [entry_config(path, PLUGIN) for path in patch_files(home)]
+    shared, *profiles = (entry_config(path, PLUGIN) for path in patch_files(home))
+    layers = [shared] if shared and shared is not UNKNOWN else profiles  # DSH applies the home's patch last, whole
     if isinstance(settings := read_yaml(home.root / "settings.yaml"), dict):
         layers.append(settings.get(PLUGIN))
     return merged(*layers)

@@ -8,7 +8,7 @@ from typing import Any
 
 from dsh_workbench.engines.interlude.clock import WEEKDAYS, local, minute_of, parse_moment, to_iso
 from dsh_workbench.engines.interlude.config import Config
-from dsh_workbench.engines.interlude.schedule import blocks_on, minutes_of, overlap, regime_on
+from dsh_workbench.engines.interlude.schedule import SHOWN_A_DAY, blocks_on, minutes_of, overlap, regime_on
 from dsh_workbench.engines.interlude.state import BLOCK_KINDS, DayException, Preplan, Regime, ScheduleBlock, State
 from dsh_workbench.engines.refusal import Refusal, say
 
@@ -48,7 +48,7 @@ def parse_days(text: str, config: Config, now: int) -> list[str]:
     if re.match(r"\s*\d{4}", text):
         return [local(parse_moment(text, config.zone, now), config.zone).date().isoformat()]
     days: list[str] = []
-    for part in re.split(r"[\s,，、]+", re.sub(r"\s*[-–~到至]\s*", "-", text.strip().lower())):
+    for part in re.split(r"[\s,，、]+", re.sub(r"\s*[-–~到至]\s*", "-", text.strip(" ,，、").lower())):
         first, last = _weekday(part.partition("-")[0]), _weekday(part.rpartition("-")[2])
         days += [WEEKDAYS[(first + offset) % 7] for offset in range((last - first) % 7 + 1)]
     return list(dict.fromkeys(days))
@@ -61,6 +61,8 @@ def put_block(
     start, end = minute_of(fields["start"]), minute_of(fields["end"])
     if start is None or end is None or start == end or not fields["label"].strip():
         raise Refusal("invalid", say("A block needs a label, and two different times such as 09:00 and 17:30."))
+    if any(day not in WEEKDAYS and day < _yesterday(config, now) for day in days):
+        raise Refusal("invalid", say("That date is past, and past days are not kept."))
     plan = _plan_of(state, config, now)
     earlier = remove_block(state, config, now, *old) if old else None
     times = {"start": f"{start // 60:02}:{start % 60:02}", "end": f"{end // 60:02}:{end % 60:02}"}
@@ -69,7 +71,10 @@ def put_block(
         block = ScheduleBlock.checked(**kept | fields | times)
         blocks = _blocks_of(plan, config, now, day)
         blocks[:] = [other for other in blocks if other.id != block.id]
-        if clash := next((other for other in blocks if overlap(block, other)), None):
+        rivals = blocks if day in WEEKDAYS else [*blocks, *blocks_on(plan, date.fromisoformat(day))]
+        if len({other.id for other in rivals} - {block.id}) >= SHOWN_A_DAY:
+            raise Refusal("invalid", say("A day holds at most {count} blocks.", count=SHOWN_A_DAY))
+        if clash := next((other for other in rivals if other.id != block.id and overlap(block, other)), None):
             cause = say("It overlaps “{label}”, {start} to {end}.", label=clash.label, start=clash.start, end=clash.end)
             raise Refusal("invalid", cause, say("Of two such blocks, one would be dropped whole."))
         blocks[:] = sorted([*blocks, block], key=lambda block: minutes_of(block).start)
@@ -137,8 +142,12 @@ def _plan_of(state: State, config: Config, now: int) -> Preplan:
     return state.preplan
 
 
+def _yesterday(config: Config, now: int) -> str:
+    return (local(now, config.zone).date() - timedelta(1)).isoformat()
+
+
 def _revise(plan: Preplan, config: Config, now: int) -> None:
-    yesterday = (local(now, config.zone).date() - timedelta(1)).isoformat()
+    yesterday = _yesterday(config, now)
     plan.regimes = plan.regimes[-_REGIMES:]
     plan.exceptions = [exception for exception in plan.exceptions if exception.date >= yesterday][-_EXCEPTIONS:]
     plan.revision, plan.updated_at = plan.revision + 1, to_iso(now)

@@ -8,7 +8,7 @@ from dsh_workbench.engines.interlude.clock import HOUR, MINUTE, WEEKDAYS, instan
 from dsh_workbench.engines.interlude.config import Config
 from dsh_workbench.engines.interlude.state import BLOCK_KINDS, Preplan, Regime, ScheduleBlock
 
-_BLOCKS_A_DAY = 12
+SHOWN_A_DAY = 12
 _PROJECTED = 8
 
 
@@ -50,7 +50,7 @@ def without_conflicts(blocks: list[ScheduleBlock]) -> list[ScheduleBlock]:
     for block in sorted(filter(minutes_of, blocks), key=rank):
         if not any(block.id == other.id or overlap(block, other) for other in winners):
             winners.append(block)
-    return sorted(winners, key=lambda block: minutes_of(block).start)[:_BLOCKS_A_DAY]
+    return sorted(winners, key=lambda block: minutes_of(block).start)[:SHOWN_A_DAY]
 
 
 def overlap(one: ScheduleBlock, other: ScheduleBlock) -> bool:
@@ -68,7 +68,8 @@ def occurrences(plan: Preplan | None, config: Config, start: int, end: int, now:
         for block in blocks_on(plan, day):
             minutes = minutes_of(block)
             begins, ends = instant_of(day, minutes.start, zone), instant_of(day, minutes.stop, zone)
-            if begins < end and ends > start and (not block.tentative or _happens(plan, config, day, block)):
+            is_within = max(begins, start) < min(ends, end)  # not one in the hour that daylight saving skips
+            if is_within and (not block.tentative or _happens(plan, config, day, block)):
                 is_far = begins - now > settings.candidate_reveal_minutes * MINUTE
                 yield Occurrence(block, begins, ends, bool(block.tentative) and is_far)
 

@@ -10,19 +10,22 @@ _NARRATION = r"（[^（）]*）|\([^()]*\)|【[^【】]*】|\[[^\[\]]*\]|\*[^*\n
 _QUOTED = r"“([^“”]*)”|\"([^\"]*)\"|「([^「」]*)」|『([^『』]*)』"
 _QUOTED_LINE = re.compile(rf"(?:(?:{_NARRATION})\s*)*(?:{_QUOTED})")
 _SENTENCE = re.compile(r"[^。…？！?!]*[。…？！?!]+[”」』’\"')）]*|[^。…？！?!]+")
-_CLAUSE_END = "，、；：,;:）)】」』 "
+_TO_LAST_CLAUSE_END = re.compile(r".*(?:[，、；：）)】」』 ]|(?<!\d)[,;:]|[,;:](?=\D))")
 
 _CERTAIN = re.compile(
     r"interlude_|<幕间>|<interlude>|待办(?:事项|项|提醒|列表|到期)|提示词|系统(?:提示|消息|通知)|工具调用|自动推进"
     r"|\b(?:system prompt|tool call|wake-up notice|(?:this|the|due) to-?do\b(?! list)|auto-advance)"
-    r"|(?:不需要|没必要|没有必要|无需|不必)再?(?:给[他她])?(?:发送?消息|发送|发言|回复|说话|开口)"
-    r"|\b(?:no need|unnecessary|not necessary) to (?:send|reply|respond|speak|message)"
-    r"|\A\W*(?:用户|(?:okay,? |so,? )?the user\b)"
+    r"|(?:不需要|没必要|没有必要|无需|不必)再?(?:给[他她])?(?:发送?消息|发送|发言|说话|开口)"
+    r"|\b(?:no need|unnecessary|not necessary) to (?:send (?:any|a (?:message|reply)|another)|speak|message)"
+    r"|\A\W*(?:(?:好的?|嗯+|首先|现在|看来|ok(?:ay)?|so|hmm+|alright|well|first|now|since)\W*)*"
+    r"(?:用户(?!体验|界面|名|手册)|(?:the )?user\b(?! (?:manual|interface|guide|experience|name)))"
 )
 _SILENCE = re.compile(
-    r"不(?:说了|发了|回了|发消息|打扰)|保持(?:沉默|安静)|\b(?:stay|keep|remain) (?:silent|quiet)|\b(?:say|send) nothing"
+    r"不(?:说了|发了|回了|发消息|打扰)|保持(?:沉默|安静)|(?:不需要|没必要|没有必要|无需|不必)再?(?:给[他她])?回复"
+    r"|\b(?:i|i['’]ll|will|should|better|to|just) (?:stay|keep|remain) (?:silent|quiet)|\b(?:say|send) nothing"
+    r"|\b(?:no need|unnecessary|not necessary) to (?:reply|respond)|\bno (?:reply|response|message) (?:is )?needed"
 )
-_ADDRESSED = re.compile(r"你|您|\byour?\b")
+_ADDRESSED = re.compile(r"你|您|晚安|\b(?:your?|good ?night)\b")
 _DELIBERATING = [
     re.compile(cue)
     for cue in (
@@ -59,11 +62,22 @@ def chunks(text: str, settings: Chunking) -> list[str]:
     lines = _spoken_lines(text)
     if not settings.enabled:
         return ["\n".join(lines)] if lines else []
-    sentences = (sentence for line in lines for sentence in _SENTENCE.findall(line))
-    pieces = [piece.strip() for sentence in sentences for piece in _fitted(sentence.strip(), settings.max_chars)]
-    pieces = list(filter(None, pieces))
+    pieces = [piece for line in lines for piece in _pieces(line, settings.max_chars)]
     size = ceil(len(pieces) / settings.max_messages) or 1
-    return [_joined(pieces[start : start + size]) for start in range(0, len(pieces), size)]
+    return ["".join(pieces[start : start + size]).strip() for start in range(0, len(pieces), size)]
+
+
+def _pieces(line: str, limit: int) -> list[str]:
+    """Each keeps the space that followed it, so that joining them neither loses one nor adds one."""
+    pieces: list[str] = []
+    for sentence in _SENTENCE.findall(line):
+        for piece in (" " * sentence.startswith(" "), *_fitted(sentence.lstrip(), limit)):
+            if piece.strip():
+                pieces.append(piece)
+            elif pieces:
+                pieces[-1] += piece
+    pieces[-1] += "" if line[-1] in "。…？！，、；：" else " "
+    return pieces
 
 
 def _spoken_lines(text: str) -> list[str]:
@@ -74,7 +88,7 @@ def _spoken_lines(text: str) -> list[str]:
     unquoted = (
         "".join(filter(None, match.groups())) if (match := re.fullmatch(_QUOTED, line)) else line for line in lines
     )
-    return list(filter(None, unquoted))
+    return list(filter(None, map(str.strip, unquoted)))
 
 
 def _fitted(sentence: str, limit: int) -> Iterator[str]:
@@ -84,14 +98,6 @@ def _fitted(sentence: str, limit: int) -> Iterator[str]:
         units = sentence[start : start + limit].encode("utf-16-le", "surrogatepass")[: 2 * limit]
         stop = start + max(len(units.decode("utf-16-le", "ignore")), 1)
         if stop < len(sentence):
-            stop = max(sentence.rfind(mark, start, stop) for mark in _CLAUSE_END) + 1 or stop
+            stop = clause.end() if (clause := _TO_LAST_CLAUSE_END.match(sentence, start, stop)) else stop
         yield sentence[start:stop]
         start = stop
-
-
-def _joined(pieces: list[str]) -> str:
-    text = pieces[0]
-    for piece in pieces[1:]:
-        is_sentence_end = text[-1] in "。…？！，、；："
-        text += piece if is_sentence_end else f" {piece}"
-    return text

@@ -8,6 +8,8 @@ from dsh_workbench.engines.camel import Camel
 from dsh_workbench.engines.jsontext import Json
 
 Instant = Annotated[int, BeforeValidator(lambda value: round(value) if isinstance(value, float) else value)]
+Number = int | float
+"""Keeps a whole number whole, as JavaScript writes it."""
 SCOPES = ("general", "event", "promise", "relationship", "world")
 LAYERS = ("character", "perspective", "relationship", "world")
 INTENT_KINDS = ("reminder", "followup", "reply", "contact", "promise")
@@ -33,8 +35,8 @@ class Fact(Stored):
     scope: str = "general"
     content: str
     status: str = "active"
-    importance: float = 0.5
-    confidence: float = 0.5
+    importance: Number = 0.5
+    confidence: Number = 0.5
     created_at: Instant | None = None
     updated_at: Instant | None = None
     last_seen_at: Instant | None = None
@@ -77,23 +79,23 @@ class Intent(Stored):
 class Offset(Stored):
     direction: str
     description: str = ""
-    intensity: float = 1
+    intensity: Number = 1
     generated_at: str | None = None
 
 
 class Shift(Stored):
     turn: int = 0
     phase: str = "user-message"
-    alter: float = 0
-    alter_value: float = 0
+    alter: Number = 0
+    alter_value: Number = 0
     timestamp: str | None = None
 
 
 class Alter(Stored):
     """The mood."""
 
-    alter_value: float = 0
-    alter_weight: float = 0
+    alter_value: Number = 0
+    alter_weight: Number = 0
     last_trigger_direction: int = 0
     emotional_offset: Offset | None = None
     history: list[Shift] = []

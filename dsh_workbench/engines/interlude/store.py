@@ -14,7 +14,6 @@ from filelock import FileLock
 from dsh_workbench.engines.interlude import original
 from dsh_workbench.engines.interlude.character import Character
 from dsh_workbench.engines.interlude.config import Config
-from dsh_workbench.engines.interlude.replanning import materialise
 from dsh_workbench.engines.interlude.state import State
 from dsh_workbench.engines.interlude.timing import fold_timing
 from dsh_workbench.engines.jsontext import Json, dumps, loads
@@ -114,11 +113,8 @@ def changing(bench: Workbench, session: Session) -> Iterator[Character]:
             character.state = stored.model_copy(deep=True)
         before = character.state.as_json()
         yield character
-        state = character.state
-        if state.as_json() != before:
-            if state.preplan and state.preplan.timezone == character.config.time_zone:
-                materialise(state.preplan, character.config, bench.now())
-            write_state(bench, home, session.id, state)
+        if character.state.as_json() != before:
+            write_state(bench, home, session.id, character.state)
 
 
 def start_character(bench: Workbench, session: Session) -> None:
@@ -176,7 +172,7 @@ def load_state(home: Home, session_id: str) -> State | None:
             raise ValueError(f"it belongs to session {state.session_id}")
     except (FileNotFoundError, NotADirectoryError):
         return None
-    except (OSError, ValueError, TypeError, RecursionError, Refusal) as error:
+    except (OSError, ValueError, TypeError, OverflowError, RecursionError, Refusal) as error:
         cause = say("{path} cannot be read ({reason}).", path=str(path), reason=str(error).rstrip(".")[:200])
         raise Refusal(
             "unreadable", cause, say("It was left alone. Correct it, or put back a copy from the backups folder.")
@@ -187,7 +183,7 @@ def load_state(home: Home, session_id: str) -> State | None:
 def _back_up(bench: Workbench, path: Path) -> None:
     if path.exists():
         folder = bench.backup_folder / "interlude" / path.stem
-        older = sorted(folder.glob("[0-9]*.json"))
+        older = sorted(folder.glob("[0-9]" * 8 + ".json"))
         with replacing(folder / f"{int(older[-1].stem) + 1 if older else 1:08}.json") as file:
             file.write(path.read_bytes())
         for backup in older[: 1 - _BACKUPS]:
