@@ -21,14 +21,27 @@ FACT = {"id": "f1", "scope": "event", "content": "Exam on Friday", "status": "ac
 FACT |= {"confidence": 0.5} | dict.fromkeys(("createdAt", "updatedAt", "lastSeenAt"), 1789953602000)
 ALTER = {"alterValue": 0, "alterWeight": 0, "lastTriggerDirection": 0, "emotionalOffset": None, "history": []}
 BASELINE = {
-    "version": 1, "sessionId": "demo", "extensions": {}, "lastSeenSeq": 0, "turns": 0, "seq": 2, "continuity": "",
-    "facts": [FACT], "intents": [todo("i2", NOW + 3000, createdAt=1789953603000)], "roleplay": True,
-    "canonInjected": True, "canonInjectedIm": "story", "reachedOut": 0, "reachedOutDay": "2026-09-21",
-    "alter": ALTER | {"lastUpdatedAt": "2026-09-21T01:20:00.000Z"}, "lastUserAt": 1789953600000,
+    "version": 1,
+    "sessionId": "demo",
+    "extensions": {},
+    "lastSeenSeq": 0,
+    "turns": 0,
+    "seq": 2,
+    "continuity": "",
+    "facts": [FACT],
+    "intents": [todo("i2", NOW + 3000, createdAt=1789953603000)],
+    "roleplay": True,
+    "canonInjected": True,
+    "canonInjectedIm": "story",
+    "reachedOut": 0,
+    "reachedOutDay": "2026-09-21",
+    "alter": ALTER | {"lastUpdatedAt": "2026-09-21T01:20:00.000Z"},
+    "lastUserAt": 1789953600000,
     **dict.fromkeys(("previousUserAt", "lastAssistantAt", "lastInjectedAt", "story", "continuityUpdatedAt", "preplan")),
     **dict.fromkeys(("agencyWindow", "lastAutoAdvanceAt", "lastAutoMessageAt", "lastAdvanceDelivery", "advanceMode")),
     **{key: [] for key in ("overlay", "proactiveDrafts", "proactiveFingerprints", "workingDetails", "scenePresence")},
-    "timelineCarry": [], "lastImDelivery": None,
+    "timelineCarry": [],
+    "lastImDelivery": None,
 }
 UNKNOWN = {"novel": {"cut": "half \ud83d", "numbers": [1, 1.5, 2**53, None]}}
 LATER_KEYS = "sceneFrame dialogueBurst activeConsequences timelineGuard timelineGuardWarned timelinePlan ledger urge"

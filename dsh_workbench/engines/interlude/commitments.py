@@ -22,7 +22,8 @@ _NUMBERS = {
 }
 _PHRASES = {"半": 0.5, "half an": 0.5, "half a": 0.5, "a couple of": 2, "a few": 3}
 _UNIT_MINUTES = {"分": 1, "小": 60, "钟": 60, "天": 1440, "m": 1, "h": 60, "d": 1440}
-_CHINESE_COUNT = r"(?<![\d.百零一二两三四五六七八九十])(\d{1,5}(?:\.\d+)?|[一二两三四五六七八九十]{1,3}|半)\s*个?(半)?(分钟|小时|钟头|天)"
+_NUMERAL = "一二两三四五六七八九十"
+_CHINESE_COUNT = rf"(?<![\d.百零{_NUMERAL}])(\d{{1,5}}(?:\.\d+)?|[{_NUMERAL}]{{1,3}}|半)\s*个?(半)?(分钟|小时|钟头|天)"
 _COUNTED = (
     re.compile(rf"{_CHINESE_COUNT}[之以]?后"),
     re.compile(rf"[过等]我?{_CHINESE_COUNT}"),

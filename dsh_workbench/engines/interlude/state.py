@@ -2,13 +2,13 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, PlainSerializer
 
 from dsh_workbench.engines.camel import Camel
 from dsh_workbench.engines.jsontext import Json
 
 Instant = Annotated[int, BeforeValidator(lambda value: round(value) if isinstance(value, float) else value)]
-Number = int | float
+Number = Annotated[float, PlainSerializer(lambda value: int(value) if value % 1 == 0 else value)]
 """Keeps a whole number whole, as JavaScript writes it."""
 SCOPES = ("general", "event", "promise", "relationship", "world")
 LAYERS = ("character", "perspective", "relationship", "world")
