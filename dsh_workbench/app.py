@@ -1,5 +1,6 @@
 """The app: routes between screens, and holds what they all share."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -60,11 +61,11 @@ class WorkbenchApp(PacedApp):
         self.set_interval(POLL_SECONDS, self._poll)
         self._poll()
 
-    def open(self, log: Log | None) -> None:
-        """Shows a session, or the list of them."""
+    def open(self, log: Log | None, seqs: Sequence[int] = ()) -> None:
+        """Shows a session, at those messages, or the list of them."""
         while len(self.screen_stack) > 2:
             self.pop_screen()
-        self.switch_screen(self._screen_for(log))
+        self.switch_screen(self._screen_for(log, seqs))
 
     def show_tab(self, desk: "Desk | None", tab: str) -> None:
         """Without a desk, only the library makes sense."""
@@ -115,7 +116,7 @@ class WorkbenchApp(PacedApp):
 
         self.panic(Traceback())
 
-    def _screen_for(self, log: Log | None) -> WorkbenchScreen[None]:
+    def _screen_for(self, log: Log | None, seqs: Sequence[int] = ()) -> WorkbenchScreen[None]:
         # Each screen is imported when first shown, which keeps the first paint early.
         if log is None:
             from dsh_workbench.screens.sessions import SessionsScreen
@@ -124,7 +125,7 @@ class WorkbenchApp(PacedApp):
         from dsh_workbench.engines.curation.desk import Desk
         from dsh_workbench.screens.curation import CurationScreen
 
-        return CurationScreen(Desk(self.bench, log))
+        return CurationScreen(Desk(self.bench, log), seqs)
 
     def _remember(self, **choices: Any) -> None:
         try:

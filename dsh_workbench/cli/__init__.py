@@ -3,10 +3,10 @@
 import gc
 import sys
 
-from dsh_workbench.cli import changing, interlude, reading, strategies
+from dsh_workbench.cli import advising, changing, interlude, reading, strategies
 from dsh_workbench.cli.root import root
 
-for command in (*reading.COMMANDS, *changing.COMMANDS, *strategies.COMMANDS, *interlude.COMMANDS):
+for command in (*reading.COMMANDS, *changing.COMMANDS, *advising.COMMANDS, *strategies.COMMANDS, *interlude.COMMANDS):
     root.add_command(command)
 
 

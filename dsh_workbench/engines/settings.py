@@ -25,10 +25,18 @@ class SummarySettings(Forgiving):
     concurrency: int = Field(default=4, ge=1, le=32)
 
 
+class Prices(Forgiving):
+    """Of input tokens, in any unit: only their ratio counts."""
+
+    cached: float = Field(default=1, gt=0, allow_inf_nan=False)
+    uncached: float = Field(default=10, gt=0, allow_inf_nan=False)
+
+
 class Settings(Forgiving):
     version: int = Field(default=1, ge=1, le=1)
     summaries: Annotated[SummarySettings, BeforeValidator(lambda lines: lines or {})] = SummarySettings()
     """YAML gives null for a heading whose lines are all commented out."""
+    prices: Annotated[Prices, BeforeValidator(lambda lines: lines or {})] = Prices()
 
 
 def settings_path(bench: Workbench) -> Path:

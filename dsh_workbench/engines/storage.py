@@ -1,6 +1,7 @@
 """Private, durable files: folders 0700, files 0600, replaced whole or not at all."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -50,6 +51,19 @@ def replacing(path: Path, scratch: Path | None = None) -> Iterator[BinaryIO]:
         scratch.unlink(missing_ok=True)
         raise
     sync_folder(path.parent)
+
+
+def file_name_for(title: str, suffix: str) -> str:
+    return re.sub(r'[\\/:*?"<>|\x00-\x1f]|^[.~]', "_", title[:60]) + suffix
+
+
+def write_new_file(destination: str, data: bytes) -> Path:
+    """At a path that the user typed. No file is ever replaced."""
+    path = Path(os.path.expanduser(destination.strip()))
+    way_out = say("Choose a new file in a folder that you can write to.")
+    with refusing_os_errors("write-failed", path, way_out), open(path, "xb", opener=open_private) as file:
+        file.write(data)
+    return path.resolve()
 
 
 def save_record(path: Path, record: object, version: int = 1) -> None:

@@ -7,7 +7,7 @@ from math import ceil
 
 from dsh_workbench.engines.jsontext import Json, dumps
 from dsh_workbench.engines.log.context import Node
-from dsh_workbench.engines.log.setup import Setup
+from dsh_workbench.engines.log.setup import USUAL_RATES, Rates, Setup
 from dsh_workbench.engines.log.wire import sent_nodes
 
 _PER_MESSAGE = 4
@@ -15,29 +15,29 @@ _CACHED_MESSAGES = 200_000
 _PER_ATTACHMENT = 260
 
 
-def text_tokens(text: str) -> int:
-    """0.3 a Latin character and 0.6 a Chinese one, which takes three bytes."""
-    extra_bytes = 0 if text.isascii() else len(text.encode("utf-8", "surrogatepass")) - len(text)
-    return (len(text) * 6 + extra_bytes * 3 + 19) // 20
+def text_tokens(text: str, rates: Rates = USUAL_RATES) -> int:
+    """A Chinese character takes three bytes."""
+    wide = 0 if text.isascii() else (len(text.encode("utf-8", "surrogatepass")) - len(text)) / 2
+    return int((len(text) - wide) * rates[0] + wide * rates[1] + 0.999)
 
 
-def block_tokens(block: Json) -> int:
+def block_tokens(block: Json, rates: Rates = USUAL_RATES) -> int:
     match block["type"]:
         case "text" | "reasoning":
-            return text_tokens(block["text"])
+            return text_tokens(block["text"], rates)
         case "tool-call":
-            return text_tokens(block["name"]) + text_tokens(block["arguments"]) + _PER_MESSAGE
+            return text_tokens(block["name"], rates) + text_tokens(block["arguments"], rates) + _PER_MESSAGE
         case "image" | "file":
             return _PER_ATTACHMENT
-    return _json_tokens(block)
+    return text_tokens(dumps(block).decode(), rates)
 
 
-def content_tokens(content: Sequence[Json]) -> int:
-    return sum(map(block_tokens, content)) + _PER_MESSAGE if content else 0
+def content_tokens(content: Sequence[Json], rates: Rates = USUAL_RATES) -> int:
+    return sum([block_tokens(block, rates) for block in content]) + _PER_MESSAGE if content else 0
 
 
-def span_tokens(nodes: Iterable[Node]) -> int:
-    return sum(content_tokens(node.content) for node in nodes)
+def span_tokens(nodes: Iterable[Node], rates: Rates = USUAL_RATES) -> int:
+    return sum(content_tokens(node.content, rates) for node in nodes)
 
 
 class TokenCache:
@@ -45,10 +45,15 @@ class TokenCache:
 
     def __init__(self) -> None:
         self._known: dict[int, tuple[Json, int]] = {}
+        self._rates = USUAL_RATES
+
+    def use(self, rates: Rates) -> None:
+        if rates != self._rates:
+            self._known, self._rates = {}, rates
 
     def of(self, node: Node) -> int:
         if (known := self._known.get(id(node.message))) is None:
-            known = node.message, content_tokens(node.content)
+            known = node.message, content_tokens(node.content, self._rates)
             if len(self._known) > _CACHED_MESSAGES:  # mostly discarded previews by now
                 self._known.clear()
             if node.seq >= 0:
@@ -58,16 +63,16 @@ class TokenCache:
 
 def tokens_by_seq(context: Sequence[Node], setup: Setup) -> dict[int, int]:
     """What each node adds to the request: nothing, if it is not sent."""
-    sent = {node.seq: content_tokens(node.content) for node in sent_nodes(context, setup)}
+    sent = {node.seq: content_tokens(node.content, setup.rates) for node in sent_nodes(context, setup)}
     return {node.seq: sent.get(node.seq, 0) for node in context}
 
 
 def tool_definition_tokens(setup: Setup) -> int:
-    return _json_tokens(setup.tools) if setup.tools else 0
+    return text_tokens(dumps(setup.tools).decode(), setup.rates) if setup.tools else 0
 
 
 def request_tokens(context: Sequence[Node], setup: Setup) -> int:
-    return span_tokens(sent_nodes(context, setup)) + tool_definition_tokens(setup)
+    return span_tokens(sent_nodes(context, setup), setup.rates) + tool_definition_tokens(setup)
 
 
 @dataclass(frozen=True)
@@ -83,7 +88,7 @@ def breakdown(context: Sequence[Node], setup: Setup) -> Breakdown:
     tools: Counter[str] = Counter()
     names: dict[str | None, str] = {}
     for node in sent_nodes(context, setup):
-        tokens = content_tokens(node.content)
+        tokens = content_tokens(node.content, setup.rates)
         if node.role == "tool":
             kinds["tools"] += tokens
             tools[names.get(node.call_id, "")] += tokens
@@ -91,7 +96,7 @@ def breakdown(context: Sequence[Node], setup: Setup) -> Breakdown:
             names.update((call["id"], call["name"]) for call in node.calls)
             for block in node.content:
                 if kind := {"reasoning": "reasoning", "tool-call": "calls"}.get(block["type"]):
-                    kinds[kind] += (share := block_tokens(block))
+                    kinds[kind] += (share := block_tokens(block, setup.rates))
                     tokens -= share
             kinds["text"] += tokens
         else:
@@ -121,7 +126,3 @@ def _dsh_block_tokens(block: Json) -> int:
 
 def _quarter(text: str) -> int:
     return ceil(len(text.encode("utf-16-le", "surrogatepass")) / 8)
-
-
-def _json_tokens(value: object) -> int:
-    return text_tokens(dumps(value).decode())

@@ -55,6 +55,11 @@ class Workbench:
         return Path(chosen).expanduser() if chosen else self.data_folder / "backups"
 
     @property
+    def stray_folder(self) -> Path:
+        """Where the doctor moves files that stop DSH from starting."""
+        return self.data_folder / "strays"
+
+    @property
     def cache_folder(self) -> Path:
         return self._folder("cache")
 

@@ -1,6 +1,6 @@
 """The context by turn: mark what the model should keep."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 from textual import on, work
@@ -15,22 +15,21 @@ from dsh_workbench.engines.curation.desk import Desk
 from dsh_workbench.engines.curation.draft import Draft, Tone
 from dsh_workbench.engines.refusal import Refusal, say
 from dsh_workbench.i18n import _, tell
-from dsh_workbench.screens.desk_screen import TABS, DeskScreen
+from dsh_workbench.screens.advising import ADVICE, SUGGEST, AdvisingScreen
+from dsh_workbench.screens.desk_screen import TABS
 from dsh_workbench.widgets import draft_text
 from dsh_workbench.widgets.bars import KeyBar
 from dsh_workbench.widgets.draft_text import VIEWS, View
 from dsh_workbench.widgets.figures import term
 from dsh_workbench.widgets.line_list import LineList
-from dsh_workbench.widgets.search_bar import SearchBar
-from dsh_workbench.widgets.turn_list import TurnList
 
 
-class CurationScreen(DeskScreen[None]):
+class CurationScreen(AdvisingScreen):
     ABOUT = (
         "What the model reads next, turn by turn. Mark a message, a turn or a range, then review. Nothing is written "
         "until you apply, and a call never parts from its results.\n\n"
         "- **summarise** puts a summary in its place, **drop** a short marker\n"
-        "- **mask** leaves one line in place of a tool's output\n"
+        "- **mask** leaves one line in place of a tool's output, **strip** a reply without its reasoning\n"
         "- **recent** turns are left out of compacting; **fixed** messages always stay\n"
         "- `✎` edited in this draft, `•` changed earlier, `!` patched by dsh-curate"
     )
@@ -45,6 +44,7 @@ class CurationScreen(DeskScreen[None]):
         Binding("M", "mark('mask')", "mask", tooltip="Mask tool output"),
         Binding("e", "edit(False)", "edit", tooltip="Edit the message"),
         Binding("E", "edit(True)", "$EDITOR", show=False, tooltip="Edit the message in $EDITOR"),
+        SUGGEST,
         Binding("v", "range", "range", tooltip="Start or end a range"),
         Binding("u", "undo", "undo", tooltip="Undo the last mark or edit"),
         Binding("ctrl+r", "redo", "redo", show=False, tooltip="Redo"),
@@ -64,12 +64,13 @@ class CurationScreen(DeskScreen[None]):
         Binding("d", "dialogue", "dialogue", tooltip="Show everything, or dialogue only"),
         Binding("P", "make_permanent", "permanent", show=False, tooltip="Make a dsh-curate patch permanent"),
         Binding("L", "lost_marks", "lost marks", show=False, tooltip="List the marks that no longer apply"),
+        *ADVICE,
         Binding("escape,q", "back", "back", tooltip="Back out, and in the end to the sessions"),
     ]
 
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, desk: Desk, wanted: Sequence[int] = ()) -> None:
         super().__init__(desk)
-        self.turns, self.search = TurnList(), SearchBar()
+        self._wanted = wanted
         self._banner = Static(classes="banner")
         self._view: View = "applied"
         self._searched: object = None
@@ -94,6 +95,8 @@ class CurationScreen(DeskScreen[None]):
             "compact",
             "view",
             "dialogue",
+            "suggest",
+            "pictures",
         )
         return not (needs_draft and self.desk.problem and not self.desk.draft)
 
@@ -107,7 +110,8 @@ class CurationScreen(DeskScreen[None]):
         if notices := "\n".join(self._notices()):
             self._banner.update(Content(notices))
         self._banner.display = bool(notices)
-        self.turns.set_title(_("Turns · dialogue only") if self.turns.dialogue_only else _("Turns"))
+        title = _("Turns · dialogue only") if self.turns.dialogue_only else _("Turns")
+        self.turns.set_title(_("Messages, largest first") if self.turns.by_size else title)
         self.pane.border_subtitle = draft_text.view_tabs(self._view)
         if draft is None:
             self.turns.placeholder = f"{tell(problem)}\n\n{_('U lists the backups.')}" if problem else _("Reading…")
@@ -118,6 +122,8 @@ class CurationScreen(DeskScreen[None]):
             _("compacting all but the last {n}", n=marks.recent_turns) if marks.compacting else ""
         )
         self.turns.show(draft)
+        if self._wanted:
+            self._show_wanted(draft)
         self.meter.show(outline.total, draft.tokens_after(), outline.session.setup.window, outline.breakdown.by_kind)
         if self.search.query_text and self._searched is not outline:
             self._find(draft)
@@ -148,16 +154,20 @@ class CurationScreen(DeskScreen[None]):
     def _read_current(self) -> None:
         if (row := self.turns.current) and (draft := self.desk.draft):
             is_turn = row.turn is not None and row.position is None
-            self.pane.set_title(_("Turn {n}", n=row.turn.number) if row.turn and is_turn else _("Message"))
+            reason = None if row.position is None else draft.reason_for(row.position)
+            about = tell(reason) if reason else _("Message")
+            self.pane.set_title(_("Turn {n}", n=row.turn.number) if row.turn and is_turn else about)
             text = partial(draft_text.messages, draft, row.positions, self._view, self.turns.dialogue_only)
             self.pane.show((row, self._view), text, self.search.query_text)
 
-    def _change(self, change: Callable[[Draft], object]) -> None:
-        with self.explaining():
-            change(self.draft)
-            self.turns.anchor_row = None
-            self.refresh_view()
-            self.call_after_refresh(self.save_draft)
+    def _show_wanted(self, draft: Draft) -> None:
+        """The messages that a search or the doctor sent us to."""
+        places, self._wanted = draft.outline.places_of(self._wanted), ()
+        self.turns.matches = set(places)
+        for position in reversed(places):
+            self.turns.reveal(position)
+        if not places:
+            self.workbench.say(_("That message has left the context: a summary or a later change stands for it."))
 
     def action_mark(self, tone: Tone) -> None:
         self._change(lambda draft: draft.mark(self.turns.selected_positions, tone))

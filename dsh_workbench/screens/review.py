@@ -1,5 +1,6 @@
 """Every change of the draft, one by one, before anything is written."""
 
+import asyncio
 from collections.abc import Sequence
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
@@ -8,8 +9,10 @@ from textual import on, work
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Container
+from textual.events import Mount
 from textual.widgets import Static
 
+from dsh_workbench.engines.curation.consequences import cache_cost, prices_of
 from dsh_workbench.engines.curation.desk import Desk
 from dsh_workbench.engines.curation.draft import Summary
 from dsh_workbench.engines.curation.plan import USER_WRITER
@@ -61,6 +64,8 @@ class ReviewScreen(DeskScreen[bool]):
         self._has_writer = False
         self._banner = Static(classes="banner")
         self._banner.display = False
+        self._cost = Static(classes="remark", markup=False)
+        self._prices: tuple[float, float] | None = None
 
     @cached_property
     def _writer(self) -> "ReviewWriter":
@@ -72,6 +77,7 @@ class ReviewScreen(DeskScreen[bool]):
     def compose(self) -> ComposeResult:
         yield self.title_bar
         yield self.meter
+        yield self._cost
         yield self._banner
         yield Container(self.listing, self.pane, classes="split")
         yield KeyBar()
@@ -92,10 +98,19 @@ class ReviewScreen(DeskScreen[bool]):
         self.show_title(_("Review"))
         outline = self.review.draft.outline
         self.meter.show(outline.total, self.review.tokens_after(), outline.session.setup.window)
+        if self._prices:
+            self._cost.update(review_text.cache_note(cache_cost(self.review, *self._prices)))
         self.listing.set_title(_("Changes to apply"))
         self.listing.border_subtitle = _("summaries from dialogue only") if self.draft.marks.dialogue_only else ""
         self.listing.refresh()
         self._read_current()
+
+    @on(Mount)
+    @work
+    async def _show_cost(self) -> None:
+        with self.explaining():
+            self._prices = await asyncio.to_thread(prices_of, self.desk.bench)
+            self.refresh_view()
 
     @on(LineList.Moved)
     def _read_current(self) -> None:

@@ -64,6 +64,9 @@ class SessionsScreen(WorkbenchScreen[None]):
         Binding("pageup", "list('page', -1)", "page up", show=False),
         Binding("slash", "app.focus('filter')", "filter", tooltip="Back to the filter"),
         Binding("escape", "clear", "clear", show=False, tooltip="Clear the filter"),
+        Binding("ctrl+f", "search", "search", priority=True, tooltip="Search the messages of every session"),
+        Binding("f5", "doctor(False)", "doctor", tooltip="Examine this session, and repair it"),
+        Binding("f6", "doctor(True)", "doctor all", tooltip="Examine every session of the home"),
         Binding("f4", "library", "strategies", tooltip="Open the strategy library, to start a session with one"),
         Binding("f2", "app.switch_language", "中文", tooltip="Switch language: English / 简体中文"),
         Binding("ctrl+q", "app.quit", "quit", priority=True, tooltip="Quit; drafts are kept"),
@@ -141,6 +144,18 @@ class SessionsScreen(WorkbenchScreen[None]):
 
     async def action_list(self, action: str, amount: int) -> None:
         await self.listing.run_action(f"{action}({amount})")
+
+    def action_search(self) -> None:
+        from dsh_workbench.screens.search import SearchScreen
+
+        titles = {entry.log: entry.facts.title or entry.log.id for entry in self._entries or ()}
+        self.app.push_screen(SearchScreen(titles, self._query))
+
+    def action_doctor(self, everything: bool) -> None:
+        from dsh_workbench.screens.doctor import DoctorScreen
+
+        chosen = (self._entries or []) if everything else [row[0]] if (row := self.listing.current) else []
+        self.app.push_screen(DoctorScreen([entry.log for entry in chosen]))
 
     def action_library(self) -> None:
         self.workbench.show_tab(None, "strategies")

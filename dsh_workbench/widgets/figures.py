@@ -13,6 +13,7 @@ _TERMS = {
     "summarise": say("summarise"),
     "drop": say("drop"),
     "mask": say("mask"),
+    "strip": say("strip"),
     "edit": say("edit"),
     "mixed": say("mixed"),
     "recent": say("recent"),

@@ -1,11 +1,13 @@
 """A review's proposals as list rows and as passages."""
 
+from dsh_workbench.engines.curation.consequences import CacheCost, lost_details
 from dsh_workbench.engines.curation.outline import is_dialogue
 from dsh_workbench.engines.curation.plan import USER_WRITER
 from dsh_workbench.engines.curation.review import Proposal, Review
 from dsh_workbench.engines.describe import call_label, full_text, one_line
 from dsh_workbench.engines.log.context import Node
 from dsh_workbench.engines.summary.digest import DIGEST_WRITER
+from dsh_workbench.engines.visible import visible
 from dsh_workbench.i18n import _, tell
 from dsh_workbench.widgets import message_text
 from dsh_workbench.widgets.figures import before_after, count, term
@@ -22,14 +24,14 @@ def cells(review: Review, proposal: Proposal | None) -> list[Cell]:
     if proposal is None:
         total = count(review.tokens_after())
         return [Cell("= ", "muted"), Cell(_("Resulting context"), "strong", 0), Cell(total, "strong", 7, right=True)]
-    action, nodes = proposal.operation.action, proposal.nodes
+    action, nodes = proposal.operation.action.replace("filter", "strip"), proposal.nodes
     call = review.draft.outline.calls.get(nodes[0].seq)
     lead = next(filter(is_dialogue, nodes), nodes[0])
     about = call_label(call) if call else one_line(lead.text or full_text(lead), 120)
     mark, status, ink = _status(proposal)
     return [
         Cell(f"{mark} ", ink),
-        Cell(term(action), action if proposal.is_included else "muted", 10),
+        Cell(term(action), action.replace("strip", "mask") if proposal.is_included else "muted", 10),
         Cell(f"{place(proposal)}  ", "muted"),
         Cell(about, "" if proposal.is_included else "muted", 0),
         Cell(
@@ -39,6 +41,16 @@ def cells(review: Review, proposal: Proposal | None) -> list[Cell]:
             True,
         ),
     ]
+
+
+def cache_note(cost: CacheCost) -> str:
+    if cost.paid_back_after is None:
+        return _("Forfeits {tokens} tokens of the prompt cache.", tokens=count(cost.forfeited))
+    return _(
+        "Forfeits {tokens} tokens of the prompt cache; paid back by request {n}.",
+        tokens=count(cost.forfeited),
+        n=cost.paid_back_after,
+    )
 
 
 def details(review: Review, proposal: Proposal | None) -> list[Passage]:
@@ -77,7 +89,7 @@ def _status(proposal: Proposal) -> tuple[str, str, str]:
 
 
 def _notes(proposal: Proposal) -> list[tuple[str, str]]:
-    notes = []
+    notes = [(_("Suggested: {reason}.", reason=tell(proposal.reason)), "tool")] if proposal.reason else []
     writer = proposal.operation.writer
     if proposal.rejected:
         notes.append((_("Rejected: these messages stay as they are. x accepts it again."), "summarise"))
@@ -93,6 +105,9 @@ def _notes(proposal: Proposal) -> list[tuple[str, str]]:
             DIGEST_WRITER: _("An offline digest of quotes; no model wrote it."),
         }
         notes.append((authors.get(writer) or _("Written by {model}.", model=writer[1]), "muted"))
+        if lost := lost_details(proposal.sources, proposal.operation.text or ""):
+            named = visible(", ".join(lost[:40])) + (f" (+{len(lost) - 40})" if len(lost) > 40 else "")
+            notes.append((_("Not in the summary: {details}", details=named), "summarise"))
     if proposal.regenerates and proposal.is_included:
         notes.append((_("DSH adds its current runtime context and workspace instructions again if they go."), "muted"))
     return notes

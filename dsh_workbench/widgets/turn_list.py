@@ -13,7 +13,7 @@ from dsh_workbench.engines.provenance import is_listed
 from dsh_workbench.widgets.figures import count, speaker, term
 from dsh_workbench.widgets.line_list import Cell, LineList
 
-_INK_OF_STANDING = {"mixed": "edit", "recent": "muted", "fixed": "muted", "unmarked": ""}
+_INK_OF_STANDING = {"mixed": "edit", "strip": "mask", "recent": "muted", "fixed": "muted", "unmarked": ""}
 
 
 class Row(NamedTuple):
@@ -41,14 +41,14 @@ class TurnList(LineList[Row]):
         super().__init__(self._row_cells)
         self._draft: Draft | None = None
         self._unfolded: set[int] = set()
-        self.dialogue_only = False
+        self.dialogue_only = self.by_size = False
         self.matches: set[int] = set()
 
     @property
     def selected_positions(self) -> list[int]:
         """A turn's row stands for the whole turn, unless a range runs on into its own messages."""
         rows = [self.rows[index] for index in self.selection_rows]
-        if len(rows) < 2:
+        if len(rows) < 2 or self.by_size:
             return [position for row in rows for position in row.positions]
         return list(range(rows[0].positions.start, rows[-1].positions.stop))
 
@@ -61,6 +61,21 @@ class TurnList(LineList[Row]):
     def set_dialogue_only(self, dialogue_only: bool) -> None:
         self.dialogue_only = dialogue_only
         self._rebuild()
+
+    def toggle_by_size(self) -> None:
+        """Every message, largest first; or back to turns, at the same message."""
+        self.by_size, row = not self.by_size, self.current
+        self._rebuild()
+        if self.by_size:
+            self.move_to(0)
+        elif row:
+            self.reveal(row.positions.start)
+
+    def go_to_turn(self, number: int) -> None:
+        """Or to the summary that stands for it."""
+        self.by_size = False
+        turns = self._draft.outline.turns if self._draft else []
+        self._rebuild(next((Row(turn, None) for turn in reversed(turns) if turn.number <= number), None))
 
     def reveal(self, position: int) -> None:
         if self._draft:
@@ -119,6 +134,12 @@ class TurnList(LineList[Row]):
         target = target or self.current
         outline = self._draft.outline
         shown = is_dialogue if self.dialogue_only else is_listed
+        if self.by_size:
+            order = sorted(range(len(outline.nodes)), key=lambda position: -outline.tokens[position])
+            order = [position for position in order if shown(outline.nodes[position])]
+            self.anchor_row, wanted = None, target and target.position
+            self.set_rows([Row(None, p) for p in order], next((i for i, p in enumerate(order) if p == wanted), 0))
+            return
         before_turns = outline.turns[0].positions.start if outline.turns else len(outline.nodes)
         rows = [] if self.dialogue_only else [Row(None, position) for position in range(before_turns)]
         for turn in outline.turns:

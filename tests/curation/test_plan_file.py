@@ -53,7 +53,6 @@ def test_a_plan_reads_the_same_however_it_was_saved(read, text, encoding):
     ("text", "cause"),
     [
         ("", "changes"),
-        ("changes: []", "at least 1"),
         ("- drop: 1", "top level"),
         ("changes:\n  - drop: 27-35", r"entry 1 › drop: write a span as \[first, last\]"),
         ("changes:\n  - drop: [1, 2, 3]", "write a span"),

@@ -1,6 +1,5 @@
 """What users do with strategies, for screens and commands alike."""
 
-import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -14,8 +13,8 @@ from dsh_workbench.engines.assembly.strategy import Strategy
 from dsh_workbench.engines.log.branch import blank_session, publish
 from dsh_workbench.engines.log.reader import read_header
 from dsh_workbench.engines.log.session import Session
-from dsh_workbench.engines.refusal import Phrase, Refusal, refusing_os_errors, say
-from dsh_workbench.engines.storage import open_private
+from dsh_workbench.engines.refusal import Phrase, Refusal, say
+from dsh_workbench.engines.storage import file_name_for, write_new_file
 from dsh_workbench.engines.workbench import Workbench
 
 
@@ -46,15 +45,11 @@ def start_session(bench: Workbench, workspace: str, saved: Saved) -> Session:
 
 
 def export_name(strategy: Strategy) -> str:
-    return re.sub(r'[\\/:*?"<>|\x00-\x1f]|^[.~]', "_", strategy.name) + ".json"
+    return file_name_for(strategy.name, ".json")
 
 
 def export_strategy(strategy: Strategy, destination: str) -> Path:
-    path = Path(destination.strip()).expanduser()
-    way_out = say("Choose a new file in a folder that you can write to.")
-    with refusing_os_errors("write-failed", path, way_out), open(path, "xb", opener=open_private) as file:
-        file.write(strategy.exported())
-    return path.resolve()
+    return write_new_file(destination, strategy.exported())
 
 
 @dataclass

@@ -36,6 +36,7 @@ class Previewer:
         assembly = self._assembler.assemble(strategy, Scene.of_next_turn(session, now, trial_input))
         sent = set(map(id, sent_nodes(assembly.nodes, session.setup)))
         messages = [item for item in assembly.placed if id(item.node) in sent or is_trial_input(item.node)]
+        self.tokens.use(session.setup.rates)
         tokens = sum(self.tokens.of(item.node) for item in messages) + tool_definition_tokens(session.setup)
         pairs = enumerate(zip(self.last_request, messages, strict=False))
         differences = (

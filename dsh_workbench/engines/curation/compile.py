@@ -46,7 +46,7 @@ def compile_plan(session: Session, plan: Plan, time: int, begun: Sequence[tuple[
     if session.is_live and rows.amended:
         record["deferred"] = [{"seq": seq, "row": line.decode()} for seq, line in rows.amended.items()]
         rows.amended = {}
-    rows.add_record(PLAN_RECORD, record)
+    rows.add_record(PLAN_RECORD, record | session.setup.recorded_rates)
     return rows
 
 

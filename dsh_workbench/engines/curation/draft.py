@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import groupby
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import msgspec
 
@@ -11,10 +11,9 @@ from dsh_workbench.engines.curation import editing, wording
 from dsh_workbench.engines.curation.outline import Outline
 from dsh_workbench.engines.curation.plan import Operation
 from dsh_workbench.engines.log.context import Node
-from dsh_workbench.engines.refusal import Refusal, say
-from dsh_workbench.engines.tokens import content_tokens
+from dsh_workbench.engines.refusal import Phrase, Refusal, say
 
-Tone = Literal["keep", "summarise", "drop", "mask"]
+Tone = Literal["keep", "summarise", "drop", "mask", "strip"]
 Standing = Tone | Literal["fixed", "recent", "unmarked"]
 """What will happen to a message. The last three keep it without the user having said so."""
 
@@ -33,6 +32,12 @@ class Marks(msgspec.Struct, frozen=True, rename="camel"):
     recent_turns: int = 2
     dialogue_only: bool = False
     """Whether the summariser reads only prompts, replies and earlier summaries."""
+
+
+class Suggestion(NamedTuple):
+    positions: range
+    tone: Tone
+    reason: Phrase
 
 
 class Summary(msgspec.Struct, frozen=True):
@@ -55,6 +60,7 @@ class Draft:
         self.summaries: dict[str, Summary] = {}
         """By the fingerprint of the messages summarised, so that none is paid for twice."""
         self.lost: list[LostMark] = []
+        self._reasons: dict[tuple[int, Standing], Phrase] = {}
         self._past: deque[Marks] = deque(maxlen=_UNDO_STEPS)
         self._future: list[Marks] = []
         self._adopt(marks or Marks())
@@ -84,6 +90,20 @@ class Draft:
                 tones.pop(outline.nodes[position].seq, None)
         self._change(tones=tones)
 
+    def follow(self, suggestions: Iterable[Suggestion]) -> None:
+        """Takes on every mark as one step of the undo history."""
+        tones, nodes, leads = self.marks.tones.copy(), self.outline.nodes, self.outline.leads
+        for positions, tone, reason in suggestions:
+            for position in positions:
+                self._reasons[nodes[position].seq, tone] = reason
+                if tone == "mask" or leads[position] == position:
+                    tones[nodes[position].seq] = tone
+        self._change(tones=tones)
+
+    def reason_for(self, position: int) -> Phrase | None:
+        """Why its mark was suggested, if it was."""
+        return self._reasons.get((self.outline.nodes[position].seq, self.standings[position]))
+
     def clear(self, positions: Iterable[int]) -> None:
         nodes, leads = self.outline.nodes, self.outline.leads
         chosen = {nodes[position].seq: position for position in positions}
@@ -98,7 +118,7 @@ class Draft:
         for operation, nodes in operations:
             if operation.block is not None:
                 edits = self._with_edit(edits, nodes[0], {operation.block: ""})
-            elif operation.action == "mask":
+            elif operation.action in ("mask", "filter"):
                 del tones[operation.first]
             else:
                 for position in (self.outline.position_of[node.seq] for node in nodes):
@@ -152,7 +172,7 @@ class Draft:
     def inherit_history(self, earlier: "Draft") -> None:
         """Keeps undo and redo across a reload, if the session has only grown."""
         if self.outline.nodes[: len(earlier.outline.nodes)] == earlier.outline.nodes:
-            self._past, self._future = earlier._past, earlier._future
+            self._past, self._future, self._reasons = earlier._past, earlier._future, earlier._reasons
 
     def staged_text(self, position: int, block: int) -> str:
         node = self.outline.nodes[position]
@@ -168,19 +188,22 @@ class Draft:
         node = self.outline.nodes[position]
         if self.standings[position] == "mask":
             return node.with_content(wording.mask_stub(self.outline.calls[node.seq]))
+        if self.standings[position] == "strip":
+            return node.with_content(wording.without_reasoning(node))
         return self.edited(position)
 
     def tokens_of(self, positions: range) -> int:
         """With staged edits, but before any tone."""
         nodes, tokens = self.outline.nodes, self.outline.tokens
         return sum(
-            content_tokens(self.edited(p).content) if nodes[p].seq in self.marks.edits else tokens[p] for p in positions
+            self.outline.count(self.edited(p).content) if nodes[p].seq in self.marks.edits else tokens[p]
+            for p in positions
         )
 
     def turn_standing(self, positions: range) -> Standing | Literal["mixed"]:
         nodes = self.outline.nodes
         standings = {self.standings[position] for position in positions} - {"fixed"}
-        if standings <= {"keep", "mask"} and "mask" in standings:
+        if standings <= {"keep", "mask", "unmarked", "recent"} and "mask" in standings:
             unmasked = any(self.standings[p] != "mask" and self._is_maskable(nodes[p]) for p in positions)
             return "mixed" if unmasked else "mask"
         return "mixed" if len(standings) > 1 else next(iter(standings), "fixed")
@@ -196,6 +219,8 @@ class Draft:
             for node in nodes[span.start : span.stop]:
                 if standing == "mask":
                     yield Operation("mask", node.seq, node.seq)
+                elif standing == "strip":
+                    yield Operation("filter", node.seq, node.seq)
                 elif node.seq in self.marks.edits:
                     for block, text in sorted(self.marks.edits[node.seq].items()):
                         yield Operation("edit", node.seq, node.seq, text, block)
@@ -210,7 +235,7 @@ class Draft:
                 total -= before - guess_summary_tokens(before)
             else:
                 content = wording.drop_marker() if operation.action == "drop" else self.previewed(first).content
-                total -= before - content_tokens(content)
+                total -= before - self.outline.count(content)
         return total
 
     @staticmethod
@@ -248,6 +273,8 @@ class Draft:
         unit: Standing = "fixed"
         for position, (node, lead) in enumerate(zip(outline.nodes, outline.leads, strict=True)):
             tone = marks.tones.get(node.seq)
+            if tone == "strip" and node.seq in marks.edits:  # the user's own edit counts for more
+                tone = None
             if position == lead:
                 unit = "fixed" if lead in outline.fixed_leads else tone or ("recent" if node.turn in recent else older)
             self.standings.append("mask" if tone == "mask" and unit not in ("drop", "summarise") else unit)

@@ -1,15 +1,18 @@
 """A context grouped the way people curate it: into turns, and into units that never part."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import groupby
 
 from dsh_workbench.engines.curation.editing import edit_obstacle
 from dsh_workbench.engines.curation.steps import last_message
 from dsh_workbench.engines.describe import calls_by_result, full_text, search_pattern
+from dsh_workbench.engines.jsontext import Json
 from dsh_workbench.engines.log.context import Node
 from dsh_workbench.engines.log.session import Session
 from dsh_workbench.engines.refusal import Refusal, say
-from dsh_workbench.engines.tokens import breakdown, tokens_by_seq
+from dsh_workbench.engines.tokens import breakdown, content_tokens, tokens_by_seq
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,21 @@ class Outline:
         }
         self.turns = self._find_turns()
 
+    def count(self, content: list[Json]) -> int:
+        return content_tokens(content, self.session.setup.rates)
+
+    def can_strip(self, position: int) -> bool:
+        """Whether a reply can lose its reasoning: DeepSeek wants that back in a turn that used tools."""
+        node = self.nodes[position]
+        has_both = (
+            node.role == "assistant" and node.text.strip() and any(b["type"] == "reasoning" for b in node.content)
+        )
+        return bool(has_both) and node.turn not in self._turns_with_tools
+
+    @cached_property
+    def _turns_with_tools(self) -> set[int]:
+        return {node.turn for node in self.nodes if node.role == "tool"}
+
     def recent_turns(self, count: int) -> set[int]:
         numbers = sorted({turn.number for turn in self.turns})
         return set(numbers[-count:] if count else ())
@@ -47,6 +65,9 @@ class Outline:
     def find(self, query: str) -> list[int]:
         matches = search_pattern(query).search
         return [position for position, node in enumerate(self.nodes) if matches(full_text(node))]
+
+    def places_of(self, seqs: Iterable[int]) -> list[int]:
+        return [self.position_of[seq] for seq in seqs if seq in self.position_of]
 
     def editable_in(self, positions: range) -> int:
         """The message to edit for a row: itself, or a turn's first line of dialogue."""

@@ -23,7 +23,7 @@ class Operation(msgspec.Struct, frozen=True, omit_defaults=True):
     writer: tuple[str, str] = USER_WRITER
     """The provider and model that wrote a summary."""
     content: list[Json] | None = None
-    """What a filter leaves of the message; nothing hides it without a marker."""
+    """What a filter leaves of the message; nothing hides it without a marker. None leaves all but its reasoning."""
     ids: tuple[str, str] | None = None
     """Of the first and last message. A queued plan finds them by these, as earlier ones may change their seqs."""
 

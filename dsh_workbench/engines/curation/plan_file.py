@@ -9,7 +9,7 @@ from dsh_workbench.engines.curation.plan import Action, Operation, Plan
 from dsh_workbench.engines.documents import Forgiving, read_document
 from dsh_workbench.engines.refusal import say
 
-_TYPED_ACTIONS: tuple[Action, ...] = ("drop", "summarise", "mask", "edit")
+_TYPED_ACTIONS: tuple[Action, ...] = ("drop", "summarise", "mask", "edit", "filter")
 
 
 def _span(value: Any) -> Any:
@@ -34,9 +34,11 @@ class _Entry(Forgiving):
     summarise: Span | None = Field(default=None, validation_alias=AliasChoices("summarise", "summarize"))
     mask: Number | None = None
     edit: Number | None = None
+    filter: Number | None = Field(default=None, validation_alias="strip")
     block: Number | None = None
     text: str | None = None
     expect: str | None = None
+    reason: str | None = None
 
     @property
     def actions(self) -> list[Action]:
@@ -45,10 +47,12 @@ class _Entry(Forgiving):
     @model_validator(mode="after")
     def _is_one_change(self) -> Self:
         if len(self.actions) != 1:
-            raise ValueError("give exactly one of drop, summarise, mask and edit; each change starts with a dash")
+            raise ValueError(
+                "give exactly one of drop, summarise, mask, strip and edit; each change starts with a dash"
+            )
         if self.edit is not None and self.text is None:
             raise ValueError("an edit needs its text")
-        if self.text is not None and self.actions[0] in ("drop", "mask"):
+        if self.text is not None and self.actions[0] in ("drop", "mask", "filter"):
             raise ValueError("only summarise and edit take a text")
         if self.block is not None and self.edit is None:
             raise ValueError("only an edit takes a block")
@@ -62,7 +66,7 @@ class _Entry(Forgiving):
 
 class _PlanFile(Forgiving):
     version: int = Field(default=1, ge=1, le=1)
-    changes: list[_Entry] = Field(min_length=1, max_length=100_000)
+    changes: list[_Entry] = Field(max_length=100_000)
 
 
 def read_plan(path: Path, plan_id: str) -> Plan:

@@ -12,7 +12,8 @@ from dsh_workbench.engines.curation.plan import Operation, Plan, fingerprint
 from dsh_workbench.engines.curation.steps import checked_summary, resolve, resulting_context
 from dsh_workbench.engines.jsontext import Json
 from dsh_workbench.engines.log.context import Node
-from dsh_workbench.engines.refusal import Refusal, say
+from dsh_workbench.engines.log.setup import Rates
+from dsh_workbench.engines.refusal import Phrase, Refusal, say
 from dsh_workbench.engines.tokens import content_tokens, span_tokens
 
 State = Literal["ready", "waiting", "writing", "failed", "no-gain"]
@@ -31,6 +32,9 @@ class Proposal:
     content: list[Json]
     """What takes their place; a summary's grows as it streams."""
     tokens_before: int
+    rates: Rates
+    reason: Phrase | None
+    """Why it was suggested, if it was."""
     state: State = "ready"
     rejected: bool = False
     problem: Refusal | None = None
@@ -47,7 +51,11 @@ class Proposal:
     def tokens_after(self) -> int:
         if not self.is_included:
             return self.tokens_before
-        return content_tokens(self.content) if self.state == "ready" else guess_summary_tokens(self.tokens_before)
+        return (
+            content_tokens(self.content, self.rates)
+            if self.state == "ready"
+            else guess_summary_tokens(self.tokens_before)
+        )
 
     @property
     def regenerates(self) -> bool:
@@ -103,10 +111,18 @@ class Review:
         first, last = outline.position_of[operation.first], outline.position_of[operation.last]
         nodes = outline.nodes[first : last + 1]
         sources = [draft.edited(position) for position in range(first, last + 1)]
-        proposal = Proposal(operation, nodes, sources, [], sum(outline.tokens[first : last + 1]))
+        proposal = Proposal(
+            operation,
+            nodes,
+            sources,
+            [],
+            sum(outline.tokens[first : last + 1]),
+            outline.session.setup.rates,
+            draft.reason_for(first),
+        )
         if operation.action == "drop":
             proposal.content = wording.drop_marker()
-        elif operation.action == "mask":
+        elif operation.action in ("mask", "filter"):
             proposal.content = draft.previewed(first).content
         elif operation.block is not None and operation.text is not None:
             # Alone, one of several appended blocks would have a gap before it.

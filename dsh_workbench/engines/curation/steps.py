@@ -142,6 +142,8 @@ def resolve(context: Sequence[Node], plan: Plan) -> list[Step]:
         node, new_id = nodes[0], replacement_id(plan, nodes[0].message["id"])
         if operation.action == "edit":
             message = editing.with_content(node.message, editing.edited_content(node, edits[node.seq]))
+        elif operation.action == "filter" and operation.content is None:
+            message = editing.with_fewer_blocks(node.message, _stripped(node))
         elif operation.action == "filter" and (operation.content or node.role != "user"):
             message = editing.with_fewer_blocks(node.message, operation.content or [])
         elif operation.action == "filter":
@@ -156,6 +158,13 @@ def resolve(context: Sequence[Node], plan: Plan) -> list[Step]:
         if len(nodes) > 1 or message["content"] != node.content:
             steps[node.seq] = Step(operation, nodes, message)
     return [steps[node.seq] for node in context if node.seq in steps]
+
+
+def _stripped(node: Node) -> list[Json]:
+    if node.role != "assistant" or node.calls or not node.text.strip():
+        cause = say("Message {seq} is not a reply in words alone, so it cannot lose its reasoning.", seq=node.seq)
+        raise Refusal("not-a-reply", cause)
+    return wording.without_reasoning(node)
 
 
 def replacement_id(plan: Plan, first_hidden_id: str) -> str:

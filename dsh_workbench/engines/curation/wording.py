@@ -2,6 +2,7 @@
 
 from dsh_workbench.engines.describe import call_label
 from dsh_workbench.engines.jsontext import Json
+from dsh_workbench.engines.log.context import Node
 from dsh_workbench.engines.log.events import text_block
 
 _SUMMARY_HEADING = "[Summary of earlier messages]\n"
@@ -22,6 +23,10 @@ def unframed_summary(text: str) -> str:
 
 def mask_stub(call: Json) -> list[Json]:
     return [text_block(f"{_MASK_OPENING}{call_label(call)}]")]
+
+
+def without_reasoning(node: Node) -> list[Json]:
+    return [block for block in node.content if block["type"] != "reasoning"]
 
 
 def is_mask_stub(text: str) -> bool:

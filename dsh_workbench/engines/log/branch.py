@@ -1,10 +1,10 @@
 """Writes a context out afresh as a new session that holds nothing hidden."""
 
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
-from dsh_workbench.engines.jsontext import Json
+from dsh_workbench.engines.jsontext import Json, loads
 from dsh_workbench.engines.log import frames
 from dsh_workbench.engines.log.commit import WRITE_FAILED, checked, staging_path
 from dsh_workbench.engines.log.context import Node
@@ -21,9 +21,17 @@ from dsh_workbench.engines.workbench import Workbench
 _DAY = 86_400
 
 
-def write_branch(bench: Workbench, parent: Session, context: Sequence[Node]) -> Session:
+def write_branch(
+    bench: Workbench,
+    parent: Session,
+    context: Sequence[Node],
+    label: str = "branch",
+    session_id: str | None = None,
+    scrub: Callable[[Json], Json] | None = None,
+) -> Session:
     """The parent's log is only read, so this works while DSH holds it."""
     carried = {key: parent.header[key] for key in ("agentPreset",) if key in parent.header}
+    carried |= {"id": session_id} if session_id else {}
     branch = blank_session(bench, parent.log.home, parent.header.get("cwd"), **carried, parentSession=parent.id)
     rows = Rows(0, bench.now())
     for kind, data in parent.setup.modes.items():
@@ -31,9 +39,14 @@ def write_branch(bench: Workbench, parent: Session, context: Sequence[Node]) -> 
     for data in parent.setup.goal:
         rows.add("goal/change", {**data, "roundsStarted": 0})
     _Transcript(rows, parent.setup).write(_with_system_head(bench, context, parent.setup))
-    rows.add_record(BRANCH_RECORD, {"parentSession": parent.id, "parentFormat": parent.format})
-    title = f"{parent.title or parent.id} (branch)"
+    rows.add_record(
+        BRANCH_RECORD, {"parentSession": parent.id, "parentFormat": parent.format, **parent.setup.recorded_rates}
+    )
+    title = f"{parent.title or parent.id} ({label})"
     rows.add("session/title", {"title": title, "messageSeqs": [], "source": {"kind": "user"}})
+    if scrub:
+        scrub({"id": branch.header.get("cwd")})  # as structure, which is refused rather than changed
+        rows.appended = [encode_row(scrub(loads(line))) for line in rows.appended]
     return publish(bench, branch, rows)
 
 

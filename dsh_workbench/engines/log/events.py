@@ -13,6 +13,7 @@ UNDO_RECORD = f"{OURS}/undo"
 UNDONE_ROW = f"{OURS}/undone"
 BRANCH_RECORD = f"{OURS}/branch"
 REQUEST_RECORD = f"{OURS}/request"
+REPAIR_RECORD = f"{OURS}/repair"
 RESTORE_RECORD = f"{OURS}/restore"
 
 ROLE_OF_TYPE = {
@@ -70,6 +71,7 @@ class Payload(msgspec.Struct, gc=False, rename="camel"):
     name: Any = None
     arguments: Any = None
     reason: Any = None
+    usage: Any = None
     stream: msgspec.Raw = msgspec.Raw()
 
 

@@ -26,7 +26,7 @@ Progress = Callable[[float], None]
 
 
 def read_lines(
-    log: Log, progress: Progress | None = None, part: range | None = None, ahead: bool = False
+    log: Log, progress: Progress | None = None, part: range | None = None, ahead: bool = False, as_plain: bool = False
 ) -> Iterator[bytes]:
     """Each whole line with its newline, header first. Like DSH, leaves out a last line that is cut short.
 
@@ -39,13 +39,14 @@ def read_lines(
         source: BinaryIO = file if part is None else io.BufferedReader(_Part(file, part))
         total = checkpoint = 0
         try:
-            with _decompressed(source, ahead and size > _WORTH_A_PROCESS) if log.compressed else source as stream:
+            is_plain = as_plain or not log.compressed
+            with source if is_plain else _decompressed(source, ahead and size > _WORTH_A_PROCESS) as stream:
                 for line in iter(partial(stream.readline, MAX_ROW_BYTES), b""):
                     total += len(line)
                     if total > checkpoint:
                         checkpoint = total + _PROGRESS_BYTES
                         if total > MAX_LOG_BYTES or len(line) == MAX_ROW_BYTES:
-                            raise _too_large()
+                            raise too_large()
                         if progress:
                             progress(min(file.tell() / size, 1))
                     if line[-1] == 10:
@@ -73,7 +74,7 @@ class _Part(io.RawIOBase):
         return self._file.readinto(memoryview(buffer)[: self._stop - self._file.tell()])
 
 
-def _too_large() -> Refusal:
+def too_large() -> Refusal:
     return Refusal(
         "too-large",
         say("The log is past our limits of 128 MiB a row and 4 GiB in all, decompressed."),
@@ -95,7 +96,7 @@ def whole_length(log: Log) -> tuple[int, int]:
         # The magic number can also occur inside a frame, so a frame must end where the file does or another begins.
         start = len(data)
         while (start := data.rfind(zstandard.FRAME_HEADER, 0, start)) >= 0:
-            end = _frame_end(data, start)
+            end = frame_end(data, start)
             if end and end <= len(data) and zstandard.FRAME_HEADER.startswith(data[end : end + 4]):
                 return end, len(data)
         return 0, len(data)
@@ -103,13 +104,13 @@ def whole_length(log: Log) -> tuple[int, int]:
 
 def first_frame_is(log: Log, header: bytes) -> bool:
     with log.path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        end = _frame_end(data, 0)
+        end = frame_end(data, 0)
         if end is None or end > len(header) + 1024:
             return False
         return zstandard.ZstdDecompressor().stream_reader(data[:end]).read(len(header) + 1) == header
 
 
-def _frame_end(data: mmap.mmap, start: int) -> int | None:
+def frame_end(data: mmap.mmap, start: int) -> int | None:
     """Walks the block headers of the frame at `start`, as RFC 8878 lays them out."""
     head = data[start : start + 18]
     try:

@@ -13,7 +13,7 @@ from dsh_workbench.engines.log.setup import SETUP_TYPES
 from dsh_workbench.engines.refusal import Refusal, say
 
 # Nearly every row of a format-0 log is a delta that its reply repeats.
-_is_delta = re.compile(rb'\{"type": ?"(?:assistant/chunk|(?:text|reasoning|tool-call)-chunks)"').match
+is_delta = re.compile(rb'\{"type": ?"(?:assistant/chunk|(?:text|reasoning|tool-call)-chunks)"').match
 
 _RENAMED_SOURCES = {
     "compact": "compact-checkpoint",
@@ -56,7 +56,7 @@ def fold_legacy(session: Session, lines: Iterable[bytes], stop: int | None = Non
         session.surface.append(_system_prompt(-1, ""))
     started: set[str] = set()
     for line in lines:
-        if _is_delta(line):
+        if is_delta(line):
             continue
         seq, kind = session.next_seq, "?"
         try:
@@ -108,7 +108,7 @@ def _leave_out_unknown_members(session: Session, row: Json) -> None:
 
 def _place(session: Session, row: Json) -> None:
     role, message = ROLE_OF_TYPE[row["type"]], message_of(row)
-    message = {"id": f"message-{row['seq']}", **message, "role": role, "source": _lift_source(message["source"], role)}
+    message = {"id": f"message-{row['seq']}", **message, "role": role, "source": lift_source(message["source"], role)}
     if role == "tool":
         (result,) = message["content"]
         message |= {key: result[key] for key in ("toolCallId", "content", "isError") if key in result}
@@ -116,12 +116,11 @@ def _place(session: Session, row: Json) -> None:
     operation = row["surfaceOp"]
     if operation != "append" and "start" in operation:
         operation = {"startSeq": operation["start"], "endSeq": operation["end"]}
-    session.place(
-        Event(row["type"], row["seq"], row["time"], Payload(step=row["data"].get("step")), operation), message
-    )
+    payload = Payload(step=row["data"].get("step"), usage=row["data"].get("usage"))
+    session.place(Event(row["type"], row["seq"], row["time"], payload, operation), message)
 
 
-def _lift_source(source: Json, role: str) -> Json:
+def lift_source(source: Json, role: str) -> Json:
     if source["kind"] != "plugin":
         return source
     plugin = source["plugin"]

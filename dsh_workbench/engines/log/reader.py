@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import chain, islice
 
+from dsh_workbench.engines.calibration import calibrate
 from dsh_workbench.engines.jsontext import Json, loads
 from dsh_workbench.engines.log import closing, frames, rules
 from dsh_workbench.engines.log.damage import damaged
@@ -14,19 +15,21 @@ from dsh_workbench.engines.log.session import Session
 from dsh_workbench.engines.refusal import Refusal, say
 
 
-def read_session(log: Log, progress: frames.Progress | None = None) -> Session:
+def read_session(log: Log, progress: frames.Progress | None = None, beside_strays: bool = False) -> Session:
     """The session as DSH would resume it. Refuses with `damaged` where DSH would refuse or fail every request."""
-    _check_no_stray_copy(log)
+    if not beside_strays:
+        _check_no_stray_copy(log)
     lines = frames.read_lines(log, progress, ahead=True)
     header = next(lines, b"")
     session = Session(log, rules.parse_header(header))
     if log.compressed and log.in_home and not frames.first_frame_is(log, header):
         raise damaged("The first compressed frame holds more than the header line, as after recompressing the file.")
     if session.is_current_format:
-        _fold(session, lines)
+        fold_lines(session, lines)
     else:
         fold_legacy(session, lines)
-    rules.check_sendable(session.context, session.setup.system_in_history)
+        rules.check_sendable(session.context, session.setup.system_in_history)
+    calibrate(session)
     if frames.has_torn_tail(log):
         cause = say("The log's last write is cut short (a torn tail); the whole rows before it were read.")
         session.flaws.append(
@@ -82,12 +85,12 @@ def with_rows(session: Session, rows: Rows) -> Session:
         next(lines)
         result = Session(session.log, session.header, session.is_live)
         result.overlay = session.overlay | rows.amended
-        _fold(result, lines)
+        fold_lines(result, lines)
+        result.setup = result.setup.with_rates(session.setup.rates)
     else:
         result = session.copy()
         result.closing_rows = []
-        _fold(result, rows.appended)
-    rules.check_sendable(result.context, result.setup.system_in_history)
+        fold_lines(result, rows.appended)
     return result
 
 
@@ -117,11 +120,16 @@ def _numbered_lines(session: Session, progress: frames.Progress | None = None) -
         yield seq, session.overlay.get(seq, line)
 
 
-def _fold(session: Session, lines: Iterable[bytes]) -> None:
+def fold_lines(session: Session, lines: Iterable[bytes]) -> None:
+    """Feeds the log's last rows, and checks that what they leave can be sent."""
     for line in lines:
         session.feed(line)
-    if session.is_live:
-        return
+    if not session.is_live:
+        _close(session)
+    rules.check_sendable(session.context, session.setup.system_in_history)
+
+
+def _close(session: Session) -> None:
     session.lifecycle.check_not_crossed()
     rows = Rows(session.next_seq, session.last_time)
     closing.close(session.lifecycle, rows)
@@ -136,5 +144,5 @@ def _check_no_stray_copy(log: Log) -> None:
         raise Refusal(
             "damaged",
             say("A decompressed copy lies beside the log, and DSH refuses a home that mixes both kinds."),
-            say("Move {path} out of the sessions folder.", path=str(stray)),
+            say("Move {path} out of the sessions folder, or let `doctor --fix` do it.", path=str(stray)),
         )

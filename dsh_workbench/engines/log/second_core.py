@@ -14,11 +14,18 @@ from typing import BinaryIO
 import zstandard
 
 _PIPE_BYTES = 1 << 20
+_is_taken = threading.Event()
+
+
+def switch_off() -> None:
+    """For a pool's workers, which keep every core busy already."""
+    _is_taken.set()
 
 
 def is_available() -> bool:
     """A fork is safe only while there is one thread, as in commands but not in the app."""
-    return sys.platform == "linux" and threading.active_count() == 1 and len(os.sched_getaffinity(0)) > 1
+    is_alone = threading.active_count() == 1 and not _is_taken.is_set()
+    return sys.platform == "linux" and is_alone and len(os.sched_getaffinity(0)) > 1
 
 
 @contextmanager

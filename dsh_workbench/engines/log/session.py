@@ -12,8 +12,10 @@ from dsh_workbench.engines.log import curate_patches, rules
 from dsh_workbench.engines.log.context import Node, Surface
 from dsh_workbench.engines.log.damage import damaged
 from dsh_workbench.engines.log.events import (
+    BRANCH_RECORD,
     KNOWN_TYPES,
     PLAN_RECORD,
+    REPAIR_RECORD,
     REQUEST_RECORD,
     ROLE_OF_TYPE,
     UNDO_RECORD,
@@ -27,8 +29,8 @@ from dsh_workbench.engines.log.ledger import WORKBENCH, Ledger
 from dsh_workbench.engines.log.lifecycle import Lifecycle
 from dsh_workbench.engines.log.requests import RequestLog, Sent
 from dsh_workbench.engines.log.rows import encode_row
-from dsh_workbench.engines.log.setup import SETUP_TYPES, Setup
-from dsh_workbench.engines.log.timeline import Timeline, TurnEnd
+from dsh_workbench.engines.log.setup import SETUP_TYPES, Rates, Setup
+from dsh_workbench.engines.log.timeline import Timeline
 from dsh_workbench.engines.refusal import Refusal
 
 MALFORMED = (LookupError, TypeError, AttributeError, ValueError, RecursionError)
@@ -129,6 +131,7 @@ class Session:
             role, timeline = message["role"], self.timeline
             if role == "assistant":
                 timeline.last_reply, self._last_spoken_turn = (event.seq, event.time), node.turn
+                timeline.add_usage(event.seq, node.turn, event.data.usage)
                 self._answered(event)
             elif role == "user":
                 self._last_spoken_turn = node.turn
@@ -136,6 +139,7 @@ class Session:
                     timeline.last_prompts = (*timeline.last_prompts[-1:], (event.seq, event.time))
                     self._first_prompt = self._first_prompt or node.text.strip()[:80]
             return
+        self.timeline.era += 1
         hidden = self.surface.span(operation["startSeq"], operation["endSeq"], event.seq)
         if self.is_current_format:
             rules.check_replacement(event, message, hidden, self.surface.head())
@@ -176,11 +180,11 @@ class Session:
         kind = event.type
         if kind in SETUP_TYPES:
             self.setup = self.setup.after(kind, event.seq, data_of(line))
+        self.timeline.era += kind in ("request/header", "image/offload")
         if kind == "turn/end":
             self.lifecycle.end_turn(event)
             if event.data.turn == self._last_spoken_turn:
-                reason = str(event.data.reason.get("kind")) if isinstance(event.data.reason, dict) else ""
-                self.timeline.turn_ends.append(TurnEnd(event.seq, event.time, event.data.turn, reason))
+                self.timeline.end_turn(event.seq, event.time, event.data.turn, event.data.reason)
         elif kind.startswith("compaction/"):
             self._compaction(event, data_of(line))
         elif kind.startswith("request/"):
@@ -206,6 +210,8 @@ class Session:
         else:
             _COMPACTION[event.type](self.lifecycle, event, data)
             self.ledger.note_compaction(event)
+        if event.type == "compaction/end":
+            self.timeline.end_compaction(event.seq, data.get("error"))
 
     def _offload(self, event: Event, seq: int, image_indexes: list[int]) -> None:
         (node,) = self.surface.span(seq, seq, event.seq)
@@ -217,10 +223,15 @@ class Session:
         self.ledger.cite(event.seq, [seq])
 
     def _plugin_record(self, event: Event, line: bytes) -> None:
-        if event.type == PLAN_RECORD:
+        if event.type in (PLAN_RECORD, UNDO_RECORD, BRANCH_RECORD):
+            self._hold_rates(event, data_of(line).get("rates"))
+        if event.type == REPAIR_RECORD:
+            self.timeline.repaired_at = event.seq
+        elif event.type == PLAN_RECORD:
             self._plan_record(event, loads(line))
         elif event.type == REQUEST_RECORD:
             step = 0 if b'"purpose":' in line[:200] else self.lifecycle.last_step
+            self.timeline.is_request_altered |= bool(step)
             self.requests.add_record(Sent(event.seq, event.time, self.lifecycle.last_turn, step, True), line)
         elif event.type == UNDO_RECORD:
             self.ledger.add_undo(event, data_of(line))
@@ -233,6 +244,12 @@ class Session:
                 if node and (content := curate_patches.patched_content(node, target)):
                     self.surface.update(replace(node, patched=content))
                     self.patch_rows[node.seq] = (*self.patch_rows.get(node.seq, ()), event.seq)
+
+    def _hold_rates(self, event: Event, rates: list[float] | None) -> None:
+        self.timeline.era += 1
+        if rates:
+            self.setup = self.setup.with_rates(Rates(*map(float, rates)))
+            self.timeline.rates_recorded_at = event.seq
 
     def _plan_record(self, event: Event, row: Json) -> None:
         data = row["data"]

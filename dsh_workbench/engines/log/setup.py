@@ -1,5 +1,7 @@
 """What a log says about its session besides the conversation: title, model, tools and modes."""
 
+from typing import NamedTuple
+
 import msgspec
 
 from dsh_workbench.engines.jsontext import Json
@@ -15,6 +17,16 @@ MODES = (
     "todo/write",
 )
 SETUP_TYPES = {*MODES, "goal/change", "request/header", "request/context", "session/title", "subagent/descriptor"}
+
+
+class Rates(NamedTuple):
+    """Tokens a character."""
+
+    latin: float
+    wide: float
+
+
+USUAL_RATES = Rates(0.3, 0.6)
 
 
 class Setup(msgspec.Struct, frozen=True):
@@ -35,6 +47,7 @@ class Setup(msgspec.Struct, frozen=True):
     """The latest data of each of `MODES`, oldest first."""
     goal: tuple[Json, ...] = ()
     """The `goal/change` rows of the current goal."""
+    rates: Rates = USUAL_RATES
 
     @property
     def window(self) -> int | None:
@@ -48,6 +61,14 @@ class Setup(msgspec.Struct, frozen=True):
     @property
     def tools(self) -> list[Json]:
         return self.request_header.get("tools") or []
+
+    @property
+    def recorded_rates(self) -> Json:
+        """For our records, so that figures hold steady until the provider counts the changed context."""
+        return {} if self.rates == USUAL_RATES else {"rates": list(self.rates)}
+
+    def with_rates(self, rates: Rates) -> "Setup":
+        return msgspec.structs.replace(self, rates=rates)
 
     def after(self, kind: str, seq: int, data: Json) -> "Setup":
         changes: Json = {}

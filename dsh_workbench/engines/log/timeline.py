@@ -1,7 +1,8 @@
 """When things happened in a session, as far as anyone asks."""
 
 from bisect import bisect_left
-from typing import NamedTuple
+from copy import copy
+from typing import Any, NamedTuple
 
 
 class TurnEnd(NamedTuple):
@@ -9,10 +10,23 @@ class TurnEnd(NamedTuple):
     time: int
     turn: int
     reason: str
+    error: str = ""
 
     @property
     def is_completed(self) -> bool:
         return self.reason == "completed"
+
+
+class Usage(NamedTuple):
+    """The provider's count of one request."""
+
+    seq: int
+    turn: int
+    total: int
+    cached: int
+    era: int
+    is_plain: bool
+    """Whether the request was the context as logged, not one that a strategy or filter altered."""
 
 
 class Timeline:
@@ -22,11 +36,40 @@ class Timeline:
         self.last_reply: tuple[int, int] | None = None
         self.turn_ends: list[TurnEnd] = []
         """Without the empty turns that curation writes."""
+        self.usages: list[Usage] = []
+        self.era = 0
+        """Goes up whenever the next request is more than the last with messages added."""
+        self.is_request_altered = False
+        self.failed_compactions: tuple[tuple[int, str], ...] = ()
+        """The seq and error of each since the last that succeeded."""
+        self.repaired_at = self.rates_recorded_at = -1
 
     def copy(self) -> "Timeline":
-        twin = Timeline()
-        twin.last_prompts, twin.last_reply, twin.turn_ends = self.last_prompts, self.last_reply, self.turn_ends[:]
+        twin = copy(self)
+        twin.turn_ends, twin.usages = self.turn_ends[:], self.usages[:]
         return twin
+
+    def add_usage(self, seq: int, turn: int, usage: Any) -> None:
+        try:
+            cached = usage.get("cacheReadTokens") or 0
+            total = int(usage["inputTokens"] + cached + (usage.get("cacheWriteTokens") or 0))
+        except (AttributeError, LookupError, TypeError, OverflowError):  # many providers give none
+            total = 0
+        if total > 0:
+            self.usages.append(Usage(seq, turn, total, cached, self.era, not self.is_request_altered))
+        self.is_request_altered = False
+
+    def end_turn(self, seq: int, time: int, turn: int, reason: Any) -> None:
+        kind = str(reason.get("kind")) if isinstance(reason, dict) else ""
+        error = _words({**reason, "kind": ""}) if kind == "error" else ""
+        self.turn_ends.append(TurnEnd(seq, time, turn, kind, error))
+
+    def end_compaction(self, seq: int, error: Any) -> None:
+        self.failed_compactions = (*self.failed_compactions[-1:], (seq, _words(error))) if error else ()
 
     def turns_since(self, seq: int) -> list[TurnEnd]:
         return self.turn_ends[bisect_left(self.turn_ends, (seq,)) :]
+
+
+def _words(error: Any) -> str:
+    return " ".join(filter(None, map(_words, error.values()))) if isinstance(error, dict) else str(error)

@@ -62,5 +62,5 @@ def undo_rows(session: Session, change: Change, time: int, undo_id: str) -> Rows
         "retired": change.rows,
         "amended": [{"seq": seq, "row": lines[seq].decode()} for seq in change.amended],
     }
-    rows.add_record(UNDO_RECORD, record)
+    rows.add_record(UNDO_RECORD, record | session.setup.recorded_rates)
     return rows

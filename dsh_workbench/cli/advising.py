@@ -1,0 +1,110 @@
+"""Commands that advise, find and heal."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
+
+import click
+
+from dsh_workbench.cli.common import home_option, json_option, note, read, session_argument, show, show_json, workbench
+
+Item = TypeVar("Item")
+
+
+@click.command()
+@session_argument
+@click.option("--budget", required=True, help="A share (60%), a token count (120k), or 'fit' for the model's window.")
+@home_option
+@json_option
+def suggest(session: str, budget: str, as_json: bool) -> None:
+    """Print a plan that meets a budget, cheapest loss first. Nothing is written or sent."""
+    from dsh_workbench.engines.curation.suggested_plan import as_yaml, suggest_plan
+
+    advice, before, changes = suggest_plan(read(session), budget)
+    if as_json:
+        show_json({"changes": changes})
+    else:
+        show(f"# {before:,} → about {advice.tokens_after:,} tokens, for a budget of {advice.budget:,}")
+        show(as_yaml(changes))
+    if advice.shortfall:
+        raise advice.shortfall
+
+
+@click.command()
+@click.argument("text")
+@click.option("--limit", type=click.IntRange(min=1), default=200, show_default=True, help="Matches in each session.")
+@home_option
+@json_option
+def search(text: str, limit: int, as_json: bool) -> None:
+    """Find a text, in any letter case, in the messages of every session."""
+    from dsh_workbench.engines.describe import one_line
+    from dsh_workbench.engines.search import search_logs
+
+    logs = sorted(workbench().home.logs(), key=lambda log: log.id)
+    results = list(_with_progress(search_logs(logs, text, limit), len(logs)))
+    for found in (found for found in results if found.remark):
+        note(f"{found.log.id}: {found.remark}")
+    hits = [
+        {"session": f.log.id, "seq": hit.seq, "role": hit.role, "text": hit.text} for f in results for hit in f.hits
+    ]
+    if as_json:
+        show_json(hits)
+    elif hits:
+        show("\n".join(f"{hit['session']}  {hit['seq']:>6}  {one_line(str(hit['text']), 200)}" for hit in hits))
+    else:
+        note("No match.")
+
+
+@click.command()
+@click.argument("session", required=False)
+@click.option("--fix", is_flag=True, help="Repair: in place with a backup where possible, otherwise as a new session.")
+@home_option
+@json_option
+@click.pass_context
+def doctor(ctx: click.Context, session: str | None, fix: bool, as_json: bool) -> None:
+    """Find what stops a session, or any in the home, from opening or answering. Exits 1 while any remains."""
+    from dsh_workbench.engines.doctor.diagnosis import examine_all
+    from dsh_workbench.engines.doctor.report import report, report_lines
+
+    bench = workbench(flush=fix)
+    logs = [bench.home.find(session)] if session else sorted(bench.home.logs(), key=lambda log: log.id)
+    entries = report(bench, list(_with_progress(examine_all(logs, bench.stray_folder), len(logs))), fix)
+    show_json(entries) if as_json else show("\n".join(report_lines(entries, fix)))
+    ctx.exit(any(entry["result"] is None for entry in entries))
+
+
+@click.command()
+@session_argument
+@click.argument("text", required=False)
+@home_option
+@json_option
+def redact(session: str, text: str | None, as_json: bool) -> None:
+    """Branch a session with every occurrence of TEXT removed. Without TEXT it is asked for, and not echoed."""
+    from dsh_workbench.engines.redaction import ORIGINAL_KEEPS_IT, redact_to_branch
+
+    bench = workbench()
+    log = bench.home.find(session)
+    branch, count = redact_to_branch(bench, log, text or click.prompt("Text to remove", hide_input=True, err=True))
+    note(str(ORIGINAL_KEEPS_IT))
+    show_json({"session": branch.id, "removed": count}) if as_json else show(
+        f"Branched as {branch.id}; removed: {count}."
+    )
+
+
+@click.command()
+@session_argument
+@click.option("--dialogue-only", is_flag=True, help="Only prompts, replies and summaries.")
+@home_option
+def export(session: str, dialogue_only: bool) -> None:
+    """Print the context as Markdown."""
+    from dsh_workbench.engines.markdown_export import as_markdown
+
+    show(as_markdown(read(session), dialogue_only).rstrip("\n"))
+
+
+def _with_progress(items: Iterable[Item], count: int) -> Iterator[Item]:
+    with click.progressbar(items, count, file=sys.stderr, hidden=count < 2 or not sys.stderr.isatty()) as bar:
+        yield from bar
+
+
+COMMANDS = (suggest, search, doctor, redact, export)

@@ -1,0 +1,201 @@
+"""Marks that bring a context within a budget, cheapest loss first."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby
+
+from dsh_workbench.engines.curation import wording
+from dsh_workbench.engines.curation.draft import Draft, Suggestion, Tone, guess_summary_tokens
+from dsh_workbench.engines.describe import call_path, call_subject
+from dsh_workbench.engines.log.wire import call_input
+from dsh_workbench.engines.refusal import Phrase, Refusal, say
+
+WINDOW_SHARE = 0.8
+"""Fitting the window leaves this much of it for the history, and the rest for the next turn."""
+_BULKY = 200
+_WRITERS = re.compile("write|edit|patch|replace")
+
+
+@dataclass(frozen=True)
+class Advice:
+    budget: int
+    tokens_after: int
+    suggestions: list[Suggestion]
+
+    @property
+    def shortfall(self) -> Refusal | None:
+        if self.tokens_after <= self.budget:
+            return None
+        cause = say(
+            "The budget of {budget} tokens cannot be reached; the least is about {least}.",
+            budget=self.budget,
+            least=self.tokens_after,
+        )
+        return Refusal(
+            "unreachable", cause, say("The system prompt, the tool list and the recent turns' words remain.")
+        )
+
+
+def parse_budget(text: str, total: int, window: int | None) -> int:
+    typed = re.sub(r"[\s,_，]|tokens?$", "", text.lower()).replace("％", "%")
+    if typed in ("fit", "window"):
+        if window is None:
+            raise Refusal(
+                "invalid-budget", say("This log does not record its model's window."), say("Give a token count.")
+            )
+        return int(window * WINDOW_SHARE)
+    if match := re.fullmatch(r"(\d{1,12}(?:\.\d+)?|\.\d+)([%km万]?)", typed):
+        amount, unit = float(match[1]), match[2]
+        factor = total if not unit and amount < 1 else {"%": total / 100, "k": 1e3, "m": 1e6, "万": 1e4, "": 1}[unit]
+        if amount > 0:
+            return int(amount * factor)
+    way_out = say("Give a share such as 60%, a count such as 120k, or “fit” for the model's window.")
+    raise Refusal("invalid-budget", say("“{text}” is not a budget.", text=text[:40]), way_out)
+
+
+def advise(draft: Draft, budget: int, may_summarise: bool = True) -> Advice:
+    """Adds to the draft's own marks, and leaves alone whatever the user has marked or edited."""
+    adviser = _Adviser(draft)
+    stages = [adviser.stale_injections, adviser.stale_results, adviser.old_output, adviser.old_reasoning]
+    stages += [adviser.old_work, adviser.old_turns] if may_summarise else []
+    chosen: list[Suggestion] = []
+    for suggestion in (suggestion for stage in (*stages, adviser.recent_output) for suggestion in stage()):
+        if adviser.total <= budget:
+            break
+        if adviser.take(suggestion):
+            chosen.append(suggestion)
+    trial = Draft(draft.outline, draft.marks)
+    trial.follow(chosen)
+    return Advice(budget, trial.tokens_after(), chosen)
+
+
+class _Adviser:
+    """Keeps each message's size under the marks so far, so that each suggestion costs only its own span."""
+
+    def __init__(self, draft: Draft) -> None:
+        self._draft, self._outline = draft, draft.outline
+        self._nodes = nodes = draft.outline.nodes
+        self._sizes = draft.outline.tokens[:]
+        self._taken: set[int] = set()
+        self.total = draft.tokens_after()
+        untouched = [p for p, node in enumerate(nodes) if node.seq not in draft.marks.edits]
+        self._old = [p for p in untouched if draft.standings[p] == "unmarked"]
+        self._recent = [p for p in untouched if draft.standings[p] == "recent"]
+        self._results = [p for p in self._old if nodes[p].role == "tool"]
+
+    def take(self, suggestion: Suggestion) -> bool:
+        span, outline = suggestion.positions, self._outline
+        node = self._nodes[span[0]]
+        if suggestion.tone == "summarise":
+            after = guess_summary_tokens(sum(outline.tokens[span.start : span.stop]))
+        elif span[0] in self._taken:
+            return False
+        elif suggestion.tone == "mask":
+            after = outline.count(wording.mask_stub(outline.calls[node.seq]))
+        else:
+            after = outline.count(
+                wording.drop_marker() if suggestion.tone == "drop" else wording.without_reasoning(node)
+            )
+        saved = sum(self._sizes[span.start : span.stop]) - after
+        if saved <= 0:
+            return False
+        self._sizes[span.start : span.stop] = [after] + [0] * (len(span) - 1)
+        self._taken.update(span)
+        self.total -= saved
+        return True
+
+    def stale_injections(self) -> Iterator[Suggestion]:
+        def subject(position: int) -> object:
+            node = self._nodes[position]
+            source = node.message["source"]
+            if node.role != "user" or node.is_prompt or node.effect or self._outline.leads[position] != position:
+                return None
+            names = [str(section.get("name")) for section in source.get("sections") or () if isinstance(section, dict)]
+            is_snapshot = source.get("form") == "snapshot" or node.source in ("runtime-context", "time-context")
+            return (
+                (node.source, *(names if node.source != "runtime-context" else ()))
+                if is_snapshot
+                else (node.source, node.text)
+            )
+
+        subjects = [subject(position) for position in range(len(self._nodes))]
+        newest = {about: position for position, about in enumerate(subjects)}
+        for position in self._old:
+            if subjects[position] and newest[subjects[position]] != position:
+                yield _one(position, "drop", say("a later copy supersedes it"))
+
+    def stale_results(self) -> Iterator[Suggestion]:
+        """Looks backwards, so that each call is judged by what succeeded after it."""
+        old, calls = set(self._results), self._outline.calls
+        repeated: set[tuple[str, str]] = set()
+        succeeded: set[tuple[str, str]] = set()
+        outdated: dict[str, Phrase] = {}
+        reads: list[Suggestion] = []
+        failures: list[Suggestion] = []
+        for position in reversed(range(len(self._nodes))):
+            node = self._nodes[position]
+            if node.role != "tool" or node.effect == "mask":
+                continue
+            call = calls[node.seq]
+            name, path = call["name"], call_path(call)
+            same_call, same_aim = (name, call["arguments"]), (name, call_subject(call))
+            if node.message.get("isError"):
+                if position in old and same_aim in succeeded:
+                    failures.append(_one(position, "mask", say("it failed, and was tried again later")))
+                continue
+            if position in old and path and name.startswith("read") and (path in outdated or same_call in repeated):
+                reads.append(
+                    _one(position, "mask", outdated.get(path) or say("{path} was read again later", path=path))
+                )
+            repeated.add(same_call)
+            succeeded.add(same_aim)
+            if path and _WRITERS.search(name):
+                outdated[path] = say("{path} was changed later", path=path)
+            elif path and name.startswith("read") and len(call_input(call)) == 1 and _is_whole_file(node.text):
+                outdated[path] = say("{path} was read again later", path=path)
+        yield from (*reversed(reads), *reversed(failures))
+
+    def old_output(self) -> Iterator[Suggestion]:
+        for position in sorted(self._results, key=lambda position: self._sizes[position] < _BULKY):
+            yield _one(position, "mask", say("old tool output"))
+
+    def old_reasoning(self) -> Iterator[Suggestion]:
+        """DeepSeek needs reasoning back in a turn that used tools. Of other providers we cannot be sure at all."""
+        if self._outline.session.setup.provider.startswith("deepseek"):
+            yield from (_one(p, "strip", say("old reasoning")) for p in self._old if self._outline.can_strip(p))
+
+    def old_work(self) -> Iterator[Suggestion]:
+        for span in self._runs([position for position in self._old if not self._nodes[position].is_prompt]):
+            yield Suggestion(span, "summarise", say("the work of an old turn; your own words stay"))
+
+    def old_turns(self) -> Iterator[Suggestion]:
+        """From the oldest on. Each takes in the one before, as neighbouring summaries are written as one."""
+        for run in self._runs(self._old):
+            for turn in self._outline.turns:
+                if turn.positions.stop in range(run.start + 1, run.stop + 1):
+                    yield Suggestion(
+                        range(run.start, turn.positions.stop), "summarise", say("old turns, prompts included")
+                    )
+
+    def recent_output(self) -> Iterator[Suggestion]:
+        results = (p for p in self._recent if self._nodes[p].role == "tool")
+        yield from (_one(position, "mask", say("recent tool output, as nothing else is left")) for position in results)
+
+    def _runs(self, positions: list[int]) -> Iterator[range]:
+        """Stretches of whole units."""
+        leads, chosen = self._outline.leads, set(positions)
+        broken = {lead for position, lead in enumerate(leads) if position not in chosen}
+        whole = [position for position in positions if leads[position] not in broken]
+        for _, run in groupby(enumerate(whole), key=lambda pair: pair[1] - pair[0]):
+            members = [position for _, position in run]
+            yield range(members[0], members[-1] + 1)
+
+
+def _one(position: int, tone: Tone, reason: Phrase) -> Suggestion:
+    return Suggestion(range(position, position + 1), tone, reason)
+
+
+def _is_whole_file(output: str) -> bool:
+    """DSH ends a complete read with this note. Without it, the read may have been one page of the file."""
+    return "End of file" in output[-200:]

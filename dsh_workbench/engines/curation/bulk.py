@@ -1,0 +1,40 @@
+"""Picks out messages to mark all at once."""
+
+from dataclasses import dataclass
+
+from dsh_workbench.engines.curation.outline import Outline
+from dsh_workbench.engines.refusal import Refusal, say
+
+
+@dataclass(frozen=True)
+class Criteria:
+    """A message must meet every one that is set."""
+
+    tool: str | None = None
+    source: str | None = None
+    least_tokens: int = 0
+    older_than_turns: int = 0
+    text: str = ""
+
+    @classmethod
+    def typed(
+        cls, tool: str | None, source: str | None, least_tokens: str, older_than_turns: str, text: str
+    ) -> "Criteria":
+        numbers = [value.strip().replace(",", "") or "0" for value in (least_tokens, older_than_turns)]
+        if wrong := next((number for number in numbers if not number.isdecimal() or len(number) > 12), None):
+            raise Refusal("invalid", say("“{text}” is not a whole number.", text=wrong[:40]))
+        return cls(tool, source, int(numbers[0]), int(numbers[1]), text)
+
+    def select(self, outline: Outline) -> list[int]:
+        too_recent = outline.recent_turns(self.older_than_turns)
+        positions = [
+            position
+            for position in (outline.find(self.text) if self.text else range(len(outline.nodes)))
+            if (node := outline.nodes[position]).turn not in too_recent
+            and outline.tokens[position] >= self.least_tokens
+            and self.source in (None, node.source)
+            and self.tool in (None, outline.calls.get(node.seq, {}).get("name"))
+        ]
+        if not positions:
+            raise Refusal("empty", say("No message meets all of that."))
+        return positions

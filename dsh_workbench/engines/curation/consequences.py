@@ -1,0 +1,61 @@
+"""What a plan costs besides its tokens: the prompt cache, and details that a summary leaves out."""
+
+import re
+from collections.abc import Sequence
+from math import ceil
+from typing import NamedTuple
+
+from dsh_workbench.engines.curation.review import Review
+from dsh_workbench.engines.describe import block_text
+from dsh_workbench.engines.log.context import Node
+from dsh_workbench.engines.workbench import Workbench
+
+_DETAIL = re.compile(
+    r"(?<![A-Za-z0-9_./-])(?:"
+    r"[A-Za-z0-9_.~-]*/[A-Za-z0-9_./-]*[A-Za-z0-9_]"  # a path
+    r"|[A-Za-z_][A-Za-z0-9_-]+\.[a-z]{1,5}\b"  # a file's name
+    r"|[A-Za-z][A-Za-z0-9]*(?:_[A-Za-z0-9]+)+|[A-Za-z][a-z0-9]+(?:[A-Z][a-z0-9]+)+|[A-Z]{2,}-\d+"  # an identifier
+    r"|\d[\d.,:]*\d%?)"
+)
+
+
+class CacheCost(NamedTuple):
+    forfeited: int
+    """Tokens that the provider has cached, and must read afresh once."""
+    paid_back_after: int | None
+    """Requests; None if the plan saves nothing."""
+
+
+def prices_of(bench: Workbench) -> tuple[float, float]:
+    """Of a cached and an uncached input token."""
+    from dsh_workbench.engines.settings import load_settings  # pydantic is slow to import
+
+    prices = load_settings(bench).prices
+    return prices.cached, prices.uncached
+
+
+def cache_cost(review: Review, cached_price: float, uncached_price: float) -> CacheCost:
+    """A provider caches by prefix, so everything from the first change on is read afresh."""
+    outline = review.draft.outline
+    changed = (outline.position_of[proposal.operation.first] for proposal in review.proposals if proposal.is_included)
+    forfeited = sum(outline.tokens[min(changed, default=len(outline.nodes)) :])
+    saved = outline.total - review.tokens_after()
+    extra_once = (forfeited - saved) * (uncached_price - cached_price)
+    return CacheCost(forfeited, max(ceil(extra_once / (saved * cached_price)), 1) if saved > 0 else None)
+
+
+def lost_details(nodes: Sequence[Node], summary: str) -> list[str]:
+    """Paths, identifiers and numbers of the prompts, replies and calls; tool output would drown them."""
+    blocks = (
+        block
+        for node in nodes
+        if node.role != "tool" and node.message["source"].get("form") != "snapshot"
+        for block in node.content
+    )
+    texts = (block_text(block).replace("\\n", " ") for block in blocks if block["type"] != "reasoning")
+    details = dict.fromkeys(detail for text in texts for detail in _DETAIL.findall(text[:20_000]))
+    return [
+        detail
+        for detail in details
+        if detail not in summary and detail not in ("file_path", "old_string", "new_string")
+    ]

@@ -1,0 +1,1 @@
+"""Finds what stops a session from opening or answering, and repairs it."""

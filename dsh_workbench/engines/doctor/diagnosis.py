@@ -1,0 +1,152 @@
+"""Examines sessions. Nothing here writes."""
+
+import hashlib
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from dsh_workbench.engines.describe import full_text
+from dsh_workbench.engines.doctor import problems
+from dsh_workbench.engines.doctor.mending import has_lone_surrogate
+from dsh_workbench.engines.doctor.problems import Problem
+from dsh_workbench.engines.jsontext import Json
+from dsh_workbench.engines.log.frames import Progress
+from dsh_workbench.engines.log.home import Log
+from dsh_workbench.engines.log.lock import is_held
+from dsh_workbench.engines.log.reader import read_header, read_session
+from dsh_workbench.engines.log.session import Session
+from dsh_workbench.engines.parallel import for_each_log
+from dsh_workbench.engines.refusal import Refusal, say
+
+if TYPE_CHECKING:
+    from dsh_workbench.engines.doctor.survey import Survey
+
+Treatment = Literal["none", "move", "in-place", "branch", "plan", "manual"]
+_LOG_LIKE = re.compile(r"\.jsonl(\.zstd)?$")
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    log: Log
+    problems: list[Problem] = field(default_factory=list)
+    treatment: Treatment = "none"
+    strays: list[Path] = field(default_factory=list)
+    title: str = ""
+    rescued_as: str | None = None
+    """The branch that an earlier repair made of this very file."""
+
+    @property
+    def is_settled(self) -> bool:
+        return self.treatment == "none"
+
+    def as_json(self) -> Json:
+        found = [problem.as_json() for problem in self.problems]
+        result = (self.rescued_as or self.log.id) if self.is_settled else None
+        return {"session": self.log.id, "problems": found, "result": result}
+
+
+def examine_all(logs: Sequence[Log], stray_folder: Path, progress: Progress | None = None) -> Iterator[Diagnosis]:
+    return for_each_log(partial(examine, stray_folder=stray_folder, progress=progress), logs)
+
+
+def examine(log: Log, stray_folder: Path, progress: Progress | None = None) -> Diagnosis:
+    strays = _strays_of(log)
+    found = [problems.stray_file(str(path), str(stray_folder)) for path in strays]
+    if log.path.parent in strays:
+        return Diagnosis(log, found, "move", strays)
+    try:
+        title, own, treatment = _examine_log(log, progress)
+    except Refusal as refusal:
+        title, own, treatment = "", [problems.beyond_repair(refusal.cause)], "manual"
+    except OSError as error:
+        title, own, treatment = "", [problems.beyond_repair(say("{reason}.", reason=str(error)))], "manual"
+    if treatment == "branch" and (branch := rescued_branch(log)):
+        return Diagnosis(log, found, "move" if strays else "none", strays, title, branch)
+    return Diagnosis(log, found + own, "move" if strays and treatment == "none" else treatment, strays, title)
+
+
+def rescue_id(log: Log) -> str:
+    """The same for the same file, so that a second repair finds the first one's branch instead of making another."""
+    with log.path.open("rb") as file:
+        digest = hashlib.file_digest(file, "sha256").hexdigest()
+    return f"session-{digest[:8]}-{digest[8:12]}-{digest[12:16]}-{digest[16:20]}-{digest[20:32]}"
+
+
+def rescued_branch(log: Log) -> str | None:
+    branch_id = rescue_id(log)
+    return branch_id if any(log.home.sessions.glob(f"*/{branch_id}/session*")) else None
+
+
+def survey_of(log: Log, found: Sequence[Problem] = ()) -> "Survey":
+    from dsh_workbench.engines.doctor.survey import Survey  # most sessions are healthy
+
+    return Survey(log, mend_surrogates=any(problem.code == "lone-surrogate" for problem in found))
+
+
+def _examine_log(log: Log, progress: Progress | None) -> tuple[str, list[Problem], Treatment]:
+    hidden: list[Problem] = []
+    try:
+        session = read_session(log, progress, beside_strays=True)
+        if not session.is_current_format:
+            flaw = session.flaws[0].cause if session.flaws else None
+            return session.title, [problems.old_format(session.format, flaw)], "branch"
+        failure = _failure_of(session)
+        hidden = _hidden_damage(session, failure)
+        if not hidden and (not session.flaws or is_held(log)):  # while DSH writes, a short last frame is normal
+            if failure is None:
+                return session.title, [], "none"
+            return session.title, [failure], "manual" if failure.code == "rejected" else "plan"
+    except Refusal as refusal:
+        if refusal.code != "damaged":
+            raise
+    survey = survey_of(log, hidden)
+    if not survey.can_mend_in_place and len(survey.rescue.context()) < 2:
+        return "", [*survey.problems(), problems.beyond_repair(say("No message is left in the file."))], "manual"
+    return survey.rescue.setup.title, survey.problems(), "in-place" if survey.can_mend_in_place else "branch"
+
+
+def _failure_of(session: Session) -> Problem | None:
+    timeline = session.timeline
+    if not (timeline.failed_compactions or (timeline.turn_ends and timeline.turn_ends[-1].error)):
+        return None
+    from dsh_workbench.engines.doctor.failures import recorded_failure
+
+    return recorded_failure(session)
+
+
+def _hidden_damage(session: Session, failure: Problem | None) -> list[Problem]:
+    """What DSH opens but the provider rejects. Many take a lone surrogate, so that counts only once a request fails."""
+    context = session.context
+    found = []
+    if unnamed := [
+        node.seq for node in context if node.role == "assistant" and any(not call["name"] for call in node.calls)
+    ]:
+        found.append(problems.of_rows("empty-call", unnamed))
+    if (
+        failure
+        and failure.code == "rejected"
+        and (halves := [n.seq for n in context if has_lone_surrogate(full_text(n))])
+    ):
+        found.append(problems.of_rows("lone-surrogate", halves))
+    return found
+
+
+def _strays_of(log: Log) -> list[Path]:
+    """Copies that stop DSH: decompressed beside the log, loose in its workspace's folder, or of its whole folder."""
+    if not log.in_home:
+        return []
+    folder = log.path.parent
+    try:
+        header = read_header(log).header
+        rightful = log.home.folder_for(header["id"], header.get("cwd"))
+        if rightful != folder and rightful.exists() and not rightful.samefile(folder):
+            return [folder]
+    except (Refusal, OSError):
+        pass
+    beside = [path for path in folder.glob("session*.jsonl") if log.compressed]
+    return sorted(
+        [*beside, *(path for path in folder.parent.glob("*.jsonl*") if path.is_file() and _LOG_LIKE.search(path.name))]
+    )

@@ -1,0 +1,70 @@
+"""A session that opens, but whose requests fail."""
+
+import re
+from collections.abc import Sequence
+
+from dsh_workbench.engines.curation.advice import WINDOW_SHARE, advise
+from dsh_workbench.engines.curation.draft import Draft
+from dsh_workbench.engines.curation.outline import Outline
+from dsh_workbench.engines.curation.plan import Operation, Plan
+from dsh_workbench.engines.curation.review import Review
+from dsh_workbench.engines.describe import one_line
+from dsh_workbench.engines.doctor import problems
+from dsh_workbench.engines.doctor.problems import Problem
+from dsh_workbench.engines.log.context import Node
+from dsh_workbench.engines.log.events import text_block
+from dsh_workbench.engines.log.session import Session
+from dsh_workbench.engines.summary.digest import digest
+from dsh_workbench.engines.tokens import content_tokens
+
+_OVERFLOW = re.compile(r"CONTEXT_WINDOW_EXCEEDED|context.{0,20}(length|window)|too (long|large)|\b413\b", re.IGNORECASE)
+# A bad key, a rate limit or a server's fault says nothing about the session.
+_ABOUT_THE_REQUEST = re.compile(r"INVALID_REQUEST|UNSUPPORTED_CONTENT|\b400\b")
+_SUSPECTS, _IMAGES_KEPT, _OVERFLOW_SHARE = 8, 4, 0.6
+
+
+def recorded_failure(session: Session) -> Problem | None:
+    """From the last turn's error or repeated failures to compact, unless the context has been changed since."""
+    timeline, changes = (
+        session.timeline,
+        [change for change in session.ledger.changes if change.plan_id and not change.undone],
+    )
+    last = timeline.turn_ends[-1] if timeline.turn_ends else None
+    errors = [(last.seq, last.error)] if last and last.error else []
+    errors += [(seq, f"too large to compact: {error}") for seq, error in timeline.failed_compactions[1:][-1:]]
+    for seq, error in errors:
+        if seq < timeline.repaired_at or (changes and changes[-1].seq > seq):
+            continue
+        context, quoted = session.context, one_line(error, 300)
+        if "image" in error.lower() and len(with_images := _with_images(context)) > _IMAGES_KEPT:
+            return problems.failing("too-many-images", quoted, tuple(node.seq for node in with_images[:_SUSPECTS]))
+        if _OVERFLOW.search(error):
+            largest = sorted(context[1:], key=lambda node: -content_tokens(node.content))
+            return problems.failing("overflow", quoted, tuple(node.seq for node in largest[:_SUSPECTS]))
+        if _ABOUT_THE_REQUEST.search(error):  # whatever the provider took before is innocent
+            answered = timeline.last_reply[0] if timeline.last_reply else 0
+            unseen = [node.seq for node in context if node.seq >= answered and node.role != "system"]
+            return problems.failing("rejected", quoted, tuple(unseen[:_SUSPECTS]))
+    return None
+
+
+def relief(session: Session, problem: Problem, plan_id: str) -> Plan:
+    """An ordinary plan against an overflow or too many images. No model is called."""
+    if problem.code == "too-many-images":
+        stub = text_block("[Image omitted]")
+        operations = (
+            Operation("filter", node.seq, node.seq, content=[stub if b["type"] == "image" else b for b in node.content])
+            for node in _with_images(session.context)[:-_IMAGES_KEPT]
+        )
+        return Plan(plan_id, tuple(operations))
+    draft = Draft(Outline(session))
+    total, window = draft.outline.total, session.setup.window
+    draft.follow(advise(draft, int(min(total * _OVERFLOW_SHARE, (window or total) * WINDOW_SHARE))).suggestions)
+    review = Review(draft)
+    for proposal in review.unwritten:
+        review.set_summary(proposal, digest(proposal.sources))
+    return review.plan(plan_id)
+
+
+def _with_images(context: Sequence[Node]) -> list[Node]:
+    return [node for node in context if any(b["type"] == "image" and not b.get("offloaded") for b in node.content)]

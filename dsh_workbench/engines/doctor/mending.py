@@ -1,0 +1,124 @@
+"""Repairs that concern one row, and leave its seq alone."""
+
+import re
+from collections import deque
+from typing import Any
+
+from dsh_workbench.engines.jsontext import Json
+from dsh_workbench.engines.log.events import KNOWN_TYPES, ROLE_OF_TYPE, text_block
+from dsh_workbench.engines.log.legacy import lift_source
+
+_ENVELOPE = {"type", "seq", "time", "data", "surfaceOp", "sourceEventSeqs", "ignorable"}
+_LONE_SURROGATE = re.compile("[\ud800-\udfff]")
+_UNNAMED = "unknown_tool"
+
+
+class Mender:
+    """Goes through a log's rows in order."""
+
+    def __init__(self, time: int, mend_surrogates: bool) -> None:
+        self._time, self._mend_surrogates = time, mend_surrogates
+        self._route = {"provider": "unknown", "model": "unknown"}
+        self._unstarted: deque[str] = deque()
+        self._unanswered: deque[str] = deque()
+
+    def mend(self, row: Json) -> set[str]:
+        """Changes the row in place, and returns the codes of what was wrong with it."""
+        found = set()
+        kind = row["type"]
+        if kind not in KNOWN_TYPES and row.get("ignorable") is not True:
+            row["ignorable"] = True
+            found.add("unknown-event")
+        if self._envelope(row) | (kind in ROLE_OF_TYPE and self._shape(row)):
+            found.add("bad-shape")
+        if kind in ROLE_OF_TYPE:
+            message = row["data"] if kind == "user/message" else row["data"]["message"]
+            if not isinstance(message.get("id"), str) or not message["id"]:
+                message["id"] = f"repaired-{row['seq']}"
+                found.add("missing-id")
+        if self._name_calls(row):
+            found.add("empty-call")
+        if (
+            self._mend_surrogates
+            and (kind in ROLE_OF_TYPE or kind == "tool/call")
+            and (whole := _whole(row["data"])) != row["data"]
+        ):
+            row["data"] = whole
+            found.add("lone-surrogate")
+        return found
+
+    def _envelope(self, row: Json) -> bool:
+        before = row.copy()
+        for key in row.keys() - _ENVELOPE:
+            del row[key]
+        if type(row.get("time")) is not int:
+            row["time"] = round(row["time"]) if isinstance(row.get("time"), float) else self._time
+        self._time = row["time"]
+        row.setdefault("data", {})
+        if row["type"] == "request/header":
+            config = row["data"]["header"]["config"]
+            self._route = {key: config[key] for key in self._route}
+        match row.get("surfaceOp"):
+            case {"start": start, "end": end}:
+                row["surfaceOp"] = {"op": "replace", "startSeq": start, "endSeq": end}
+            case None if row["type"] in ROLE_OF_TYPE:
+                row["surfaceOp"] = "append"
+        return row != before or type(before.get("time")) is not int
+
+    def _shape(self, row: Json) -> bool:
+        role, data = ROLE_OF_TYPE[row["type"]], row["data"]
+        old = data if role == "user" else data["message"]
+        message = {**old, "role": role}
+        match message.get("content"):
+            case str(text):
+                message["content"] = [text_block(text)]
+            case [{"type": "tool-result"} as wrapper]:
+                message |= {key: wrapper[key] for key in ("toolCallId", "content", "isError") if key in wrapper}
+            case None:
+                message["content"] = []
+        source: Json = message["source"] if isinstance(message.get("source"), dict) else {}
+        source = lift_source(source, role) if source.get("plugin") and source.get("kind") == "plugin" else {**source}
+        fallback = {"system": "system-prompt", "assistant": "model", "tool": "tool"}.get(role)
+        source["kind"] = fallback or (source.get("kind") if source.get("kind") not in (None, "", "plugin") else "user")
+        if role == "assistant":
+            source |= {key: source.get(key) or value for key, value in self._route.items()}
+        elif role == "tool":
+            message["toolCallId"] = source["callId"] = message.get("toolCallId") or source.get("callId") or ""
+        message["source"] = source
+        lacks_stream = role == "assistant" and not isinstance(data.get("stream"), list)
+        row["data"] = (
+            message if role == "user" else {**data, "message": message, **({"stream": []} if lacks_stream else {})}
+        )
+        return message != old or lacks_stream
+
+    def _name_calls(self, row: Json) -> bool:
+        """A call with no id is told from the next only by its order."""
+        kind, data = row["type"], row["data"]
+        changed = False
+        if kind == "assistant/message":
+            for index, block in enumerate(data["message"]["content"]):
+                if block["type"] == "tool-call" and not (block.get("id") and block.get("name")):
+                    block["name"], changed = block.get("name") or _UNNAMED, True
+                    if not block.get("id"):
+                        block["id"] = f"call_repaired_{row['seq']}_{index}"
+                        self._unstarted.append(block["id"])
+                        self._unanswered.append(block["id"])
+        elif kind == "tool/call" and not (data.get("callId") and data.get("name")):
+            data["name"], changed = data.get("name") or _UNNAMED, True
+            data["callId"] = data.get("callId") or (self._unstarted.popleft() if self._unstarted else "")
+        elif kind == "tool/result" and not data["message"]["toolCallId"] and self._unanswered:
+            data["message"]["toolCallId"] = data["message"]["source"]["callId"] = self._unanswered.popleft()
+            changed = True
+        return changed
+
+
+def has_lone_surrogate(text: str) -> bool:
+    return not text.isascii() and _LONE_SURROGATE.search(text) is not None
+
+
+def _whole(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: item if key == "stream" else _whole(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_whole(item) for item in value]
+    return _LONE_SURROGATE.sub("�", value) if isinstance(value, str) else value

@@ -1,0 +1,72 @@
+"""Carries out a diagnosis."""
+
+import shutil
+from collections.abc import Iterable
+from itertools import chain
+
+from dsh_workbench.engines.aftermath import after_branch
+from dsh_workbench.engines.curation.apply import apply_plan
+from dsh_workbench.engines.doctor.diagnosis import Diagnosis, examine, rescue_id, survey_of
+from dsh_workbench.engines.doctor.failures import relief
+from dsh_workbench.engines.log import frames, rules
+from dsh_workbench.engines.log.branch import write_branch
+from dsh_workbench.engines.log.commit import WRITE_FAILED, holding, replacing_log
+from dsh_workbench.engines.log.events import REPAIR_RECORD
+from dsh_workbench.engines.log.home import Log
+from dsh_workbench.engines.log.reader import fold_lines, read_session
+from dsh_workbench.engines.log.rows import Rows
+from dsh_workbench.engines.log.session import Session
+from dsh_workbench.engines.refusal import Refusal, refusing_os_errors, say
+from dsh_workbench.engines.storage import make_private_folder
+from dsh_workbench.engines.workbench import Workbench
+
+
+def repair(bench: Workbench, diagnosis: Diagnosis) -> Diagnosis:
+    """Returns the session examined again, which shows whatever remains."""
+    log = diagnosis.log
+    for stray in (stray for stray in diagnosis.strays if stray.exists()):
+        with refusing_os_errors("write-failed", stray, WRITE_FAILED):
+            shutil.move(stray, make_private_folder(bench.stray_folder / f"{log.key}-{bench.new_id()[:8]}"))
+    if not log.path.exists():
+        return Diagnosis(log)
+    if diagnosis.treatment == "in-place":
+        _mend(bench, diagnosis)
+    elif diagnosis.treatment == "branch":
+        _branch(bench, diagnosis)
+    elif diagnosis.treatment == "plan":
+        apply_plan(bench, log, relief(read_session(log), diagnosis.problems[-1], bench.new_id()))
+    return examine(log, bench.stray_folder)
+
+
+def _mend(bench: Workbench, diagnosis: Diagnosis) -> None:
+    log = diagnosis.log
+    with holding(log):
+        survey = survey_of(log, diagnosis.problems)
+        if not survey.can_mend_in_place:
+            raise Refusal("stale", say("The log has changed since it was examined."), say("Examine it again."))
+        if found := survey.problems():
+            lines = survey.mended_lines()
+            fold_lines(mended := Session(log, rules.parse_header(next(lines))), lines)
+            rows = Rows(mended.next_seq, bench.now())
+            rows.add_record(REPAIR_RECORD, {"problems": [problem.code for problem in found]})
+            _rewrite(bench, log, chain(survey.mended_lines(), mended.closing_rows, rows.appended))
+
+
+def _branch(bench: Workbench, diagnosis: Diagnosis) -> None:
+    log = diagnosis.log
+    if any(problem.code == "one-frame" for problem in diagnosis.problems):  # left so, it would stop DSH from starting
+        with holding(log):
+            _rewrite(bench, log, survey_of(log).original_lines())
+    try:
+        parent = read_session(log)  # an older format that is otherwise sound
+        context = parent.context
+    except Refusal:
+        survey = survey_of(log, diagnosis.problems)
+        parent, context = Session(log, survey.header), survey.rescue.context()
+        parent.setup = survey.rescue.setup
+    after_branch(bench, parent, write_branch(bench, parent, context, session_id=rescue_id(log), label="rescued"))
+
+
+def _rewrite(bench: Workbench, log: Log, lines: Iterable[bytes]) -> None:
+    with replacing_log(bench, log, "repair", drop_cache=True) as file:
+        frames.write_log(file, lines, log.compressed)

@@ -1,0 +1,143 @@
+"""Folds what rows there are, whatever rules they break, into a context that can be sent."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+from dsh_workbench.engines.jsontext import Json
+from dsh_workbench.engines.log import rules
+from dsh_workbench.engines.log.closing import interrupted_result
+from dsh_workbench.engines.log.context import Node, Surface
+from dsh_workbench.engines.log.events import OURS, ROLE_OF_TYPE, message_of, text_block
+from dsh_workbench.engines.log.session import MALFORMED
+from dsh_workbench.engines.log.setup import SETUP_TYPES, Setup
+from dsh_workbench.engines.refusal import Refusal
+
+
+class Rescue:
+    """Nodes get numbers of their own, as a damaged log can use a seq twice."""
+
+    def __init__(self, system_prompt: str = "") -> None:
+        self.setup = Setup()
+        self.is_in_turn = False
+        self.orphan_calls: list[int] = []
+        """Rows with a call that its step left unanswered."""
+        self._surface = Surface()
+        self._number_of: dict[int, int] = {}
+        self._ids: set[str] = set()
+        self._open_calls: dict[str, int] = {}
+        self._turn = self._count = 0
+        self._header_prompt = system_prompt
+
+    def take(self, row: Json) -> bool:
+        """False for a replacement that would part a call from its result, which is then left out."""
+        kind = row["type"]
+        if kind in ("turn/start", "turn/end"):
+            self.is_in_turn = kind == "turn/start"
+            self._turn += self.is_in_turn
+        elif kind == "step/end":
+            self.orphan_calls += dict.fromkeys(self._open_calls.values())
+            self._open_calls.clear()
+        elif kind in SETUP_TYPES:
+            with suppress(*MALFORMED):
+                data = row["data"]
+                if kind == "request/header" and "system" in data["header"]:
+                    self._header_prompt = str(data["header"]["system"])
+                    data = {**data, "header": {key: value for key, value in data["header"].items() if key != "system"}}
+                self.setup = self.setup.after(kind, 0, data)
+        elif kind in ROLE_OF_TYPE:
+            rules.check_message(row["seq"], ROLE_OF_TYPE[kind], message := message_of(row))
+            return self._place(row, message)
+        return True
+
+    def context(self) -> list[Node]:
+        nodes = self._surface.nodes()
+        prompts = [node.message for node in nodes if node.role == "system" and node.content]
+        content = [text_block(self._header_prompt)] if self._header_prompt else []
+        head = (
+            prompts[-1]
+            if prompts
+            else {"id": "rescued-system", "role": "system", "source": {"kind": "system-prompt"}, "content": content}
+        )
+        return [Node(-1, 1, head), *_paired([node for node in nodes if node.role not in ("system", "developer")])]
+
+    def _place(self, row: Json, message: Json) -> bool:
+        self._count += 1
+        hidden = [] if row["surfaceOp"] == "append" else self._hidden_by(row)
+        node = Node(self._count, hidden[0].turn if hidden else self._turn, message)
+        if hidden:
+            if _balance(hidden) != _balance([node]):
+                return False
+            self._surface.replace(hidden, node)
+        elif message["id"] not in self._ids:  # two writers can log one message twice
+            self._surface.append(node)
+            self._open_calls.pop(node.call_id or "", None)
+            self._open_calls |= {call["id"]: row["seq"] for call in node.calls}
+        self._ids.add(message["id"])
+        self._number_of[row["seq"]] = node.seq
+        return True
+
+    def _hidden_by(self, row: Json) -> list[Node]:
+        """Its span; or, if an end of that was lost, from the first to the last message that it cites."""
+        ends = [self._number_of.get(row["surfaceOp"][end], -1) for end in ("startSeq", "endSeq")]
+        with suppress(Refusal):
+            return self._surface.span(ends[0], ends[1], row["seq"])
+        runs = (entry if isinstance(entry, list) else [entry, entry] for entry in row.get("sourceEventSeqs", ()))
+        cited = {
+            self._number_of.get(seq) for first, last in runs for seq in range(max(first, 0), min(last, row["seq"]) + 1)
+        }
+        left = [node.seq for node in self._surface.nodes() if node.seq in cited]
+        return _without_strays(self._surface.span(left[0], left[-1], row["seq"])) if left else []
+
+
+def _balance(nodes: Sequence[Node]) -> set[str | None]:
+    """The calls and results among `nodes` whose other half is not."""
+    return {call["id"] for node in nodes for call in node.calls} ^ {
+        node.call_id for node in nodes if node.role == "tool"
+    }
+
+
+def _without_strays(span: list[Node]) -> list[Node]:
+    """In a span with lost rows, half an exchange must not keep the rest from being hidden."""
+    unmatched = _balance(span) if len(span) > 1 else set()
+    return (
+        [
+            Node(n.seq, n.turn, {**n.message, "role": "user", "content": []}) if unmatched & _balance([n]) else n
+            for n in span
+        ]
+        if unmatched
+        else span
+    )
+
+
+def _paired(nodes: Sequence[Node]) -> list[Node]:
+    """Puts each result right behind its call. A missing one has an unknown outcome; a stray one is a note."""
+    answers: dict[tuple[int, str | None], Node] = {}
+    callers: dict[str | None, int] = {}
+    for node in nodes:
+        callers |= {call["id"]: node.seq for call in node.calls}
+        if node.role == "tool" and node.call_id in callers:
+            answers[callers.pop(node.call_id), node.call_id] = node
+    placed = {node.seq for node in answers.values()}
+    context = []
+    for node in (node for node in nodes if node.seq not in placed):
+        if node.role == "tool":
+            content = [text_block("[Output of a tool call that is missing from the log]"), *node.content]
+            node = Node(
+                node.seq,
+                node.turn,
+                {"id": node.message["id"], "role": "user", "source": {"kind": OURS}, "content": content},
+            )
+        calls = {call["id"]: call for call in node.calls if call["id"]}
+        context.append(
+            node.with_content([b for b in node.content if b["type"] != "tool-call" or calls.get(b["id"]) is b])
+        )
+        for call_id in calls:
+            answer = answers.get((node.seq, call_id))
+            context.append(
+                Node(
+                    node.seq,
+                    node.turn,
+                    answer.message if answer else interrupted_result(call_id, node.seq, started=True),
+                )
+            )
+    return context

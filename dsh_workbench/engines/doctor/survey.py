@@ -1,0 +1,145 @@
+"""Goes through a damaged log row by row, and works out both repairs: in place, and as a branch."""
+
+from collections import defaultdict, deque
+from collections.abc import Iterator
+from contextlib import suppress
+
+from dsh_workbench.engines.doctor import problems
+from dsh_workbench.engines.doctor.mending import Mender
+from dsh_workbench.engines.doctor.problems import Problem
+from dsh_workbench.engines.doctor.rescue import Rescue
+from dsh_workbench.engines.jsontext import Json, loads
+from dsh_workbench.engines.log import frames, rules
+from dsh_workbench.engines.log.events import UNDONE_ROW
+from dsh_workbench.engines.log.home import FORMAT, Log
+from dsh_workbench.engines.log.legacy import is_delta
+from dsh_workbench.engines.log.reader import fold_lines
+from dsh_workbench.engines.log.rows import RECORD_VERSION, encode_row
+from dsh_workbench.engines.log.salvage import Salvage
+from dsh_workbench.engines.log.session import MALFORMED, Session
+from dsh_workbench.engines.refusal import Phrase, Refusal
+
+_STRAY_ROWS = 200
+"""How far back a second writer can have started."""
+
+
+class Survey:
+    def __init__(self, log: Log, mend_surrogates: bool = False) -> None:
+        self.log, self.rescue = log, Rescue()
+        self._salvage = Salvage(log)
+        self._found: defaultdict[str, list[object]] = defaultdict(list)
+        self._edits: dict[int, bytes] = {}
+        """New lines by their index in the file; an empty one removes it."""
+        self._recent: deque[tuple[int, int, bool]] = deque(maxlen=_STRAY_ROWS)
+        """Each row's index, its seq, and whether it is a prompt or a reply."""
+        self._result_lines: dict[int, int] = {}
+        self._moved_content: dict[int, list[Json]] = {}
+        self._expected = 0
+        lines = iter(self._salvage)
+        first = next(lines, b"")
+        self.header, self._has_header = _header(log, first)
+        self._is_current = self.header["version"] == FORMAT
+        self._mender = Mender(self.header.get("createdAt", 0), mend_surrogates)
+        if not self._has_header:
+            self._take(0, first)
+        for index, line in enumerate(lines, 1):
+            self._take(index, line)
+        self.needs_reframing = log.compressed and self._has_header and not frames.first_frame_is(log, first)
+        self.obstacle = self._check_in_place()
+
+    def problems(self) -> list[Problem]:
+        found = [
+            problems.of_rows(code, seqs) for code, seqs in self._found.items() if self._is_current or code == "bad-row"
+        ]
+        found += [problems.corrupt_frames(self._salvage.corrupt_frames)] if self._salvage.corrupt_frames else []
+        found += [problems.torn_tail()] if self._salvage.is_torn else []
+        found += [problems.one_frame()] if self.needs_reframing else []
+        if not self._is_current:
+            return [problems.old_format(self.header["version"], None), *found]
+        found += [problems.of_rows("orphan-call", list(self.rescue.orphan_calls))] if self.rescue.orphan_calls else []
+        is_explained = any(problem.code in ("orphan-call", "missing-rows") for problem in found)
+        return found + ([problems.broken_structure(self.obstacle)] if self.obstacle and not is_explained else [])
+
+    @property
+    def can_mend_in_place(self) -> bool:
+        return self._is_current and self.obstacle is None
+
+    def original_lines(self) -> Iterator[bytes]:
+        return iter(self._salvage)
+
+    def mended_lines(self) -> Iterator[bytes]:
+        for index, original in enumerate(self._salvage):
+            line = self._edits.get(index, original)
+            if line and index in self._moved_content:
+                row = loads(line)
+                row["data"]["message"]["content"] = self._moved_content[index]
+                line = encode_row(row)
+            if line:
+                yield line
+
+    def _take(self, index: int, line: bytes) -> None:
+        if not self._is_current and is_delta(line):
+            return
+        try:
+            row = loads(line)
+            if "seq0" in row and not self._is_current:
+                return
+            self._follow_seq(index, row)
+            codes = self._mender.mend(row)
+            is_outside_turn = (
+                row["type"] == "tool/result" and row["surfaceOp"] != "append" and not self.rescue.is_in_turn
+            )
+            if not self.rescue.take(row):
+                codes.add("split-pair")
+            elif is_outside_turn and (target := self._result_lines.get(row["surfaceOp"]["startSeq"])) is not None:
+                self._moved_content[target], self._result_lines[row["seq"]] = row["data"]["message"]["content"], target
+                codes.add("result-outside-turn")
+            elif row["type"] == "tool/result":
+                self._result_lines[row["seq"]] = index
+        except (Refusal, *MALFORMED):
+            self._found["bad-row"].append(self._expected - 1)
+            self._edits[index] = b""
+            return
+        for code in sorted(codes):
+            self._found[code].append(row["seq"])
+        if codes & {"split-pair", "result-outside-turn"}:
+            data = {"version": RECORD_VERSION, "row": row}
+            row = {"type": UNDONE_ROW, "seq": row["seq"], "time": row["time"], "data": data, "ignorable": True}
+        if codes and self._is_current:
+            self._edits[index] = encode_row(row)
+
+    def _follow_seq(self, index: int, row: Json) -> None:
+        """When seqs go back, the rows that they go over again are stray: the conversation is what continues."""
+        seq = row["seq"] + 0
+        if seq > self._expected and self._is_current:
+            self._found["missing-rows"].append(f"{self._expected}–{seq - 1}")
+        strays = []
+        while seq < self._expected and self._recent and self._recent[-1][1] >= seq:
+            strays.append(self._recent.pop())
+        if not any(is_speech for _index, _seq, is_speech in strays):  # otherwise both writers' words go into a branch
+            for stray_index, stray_seq, _is_speech in reversed(strays):
+                self._edits[stray_index] = b""
+                self._found["stray-rows"].append(stray_seq)
+        self._recent.append((index, seq, row["type"] in ("user/message", "assistant/message")))
+        self._expected = seq + 1
+
+    def _check_in_place(self) -> Phrase | None:
+        """Why the mended rows still break DSH's rules, if they do."""
+        if self._is_current:
+            try:
+                lines = self.mended_lines()
+                fold_lines(Session(self.log, rules.parse_header(next(lines, b""))), lines)
+            except Refusal as refusal:
+                return refusal.cause
+        return None
+
+
+def _header(log: Log, line: bytes) -> tuple[Json, bool]:
+    """As much of it as is usable, and whether the line was a header at all."""
+    with suppress(*MALFORMED):
+        header = loads(line)
+        if header["type"] == "session":
+            kept = {key: header[key] for key in ("cwd", "agentPreset") if isinstance(header.get(key), str)}
+            created = header["createdAt"] if type(header.get("createdAt")) is int else 0
+            return {"id": log.id, "version": log.named_format, "createdAt": created, **kept}, True
+    return {"id": log.id, "version": log.named_format}, False

@@ -1,0 +1,53 @@
+"""Gets every line that can be had out of a damaged file, going on past a corrupt frame."""
+
+import mmap
+from collections.abc import Iterator
+from contextlib import suppress
+
+import zstandard
+
+from dsh_workbench.engines.log import frames
+from dsh_workbench.engines.log.home import Log
+
+
+class Salvage:
+    """Iterate for the lines, as often as needed. The counts are those of the last time."""
+
+    def __init__(self, log: Log) -> None:
+        self._log = log
+        self.corrupt_frames = 0
+        self.is_torn = False
+
+    def __iter__(self) -> Iterator[bytes]:
+        self.corrupt_frames, self.is_torn = 0, False
+        if not self._log.path.stat().st_size:
+            return
+        with self._log.path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+            if not self._log.compressed or data[:9] == b'{"type":"':  # also a plain log under the other name
+                self.is_torn = data[-1] != 10
+                yield from frames.read_lines(self._log, as_plain=True)
+                return
+            yield from self._lines(data)
+
+    def _lines(self, data: mmap.mmap) -> Iterator[bytes]:
+        decompressor = zstandard.ZstdDecompressor()
+        start, rest, total = 0, b"", 0
+        while start < len(data):
+            end = frames.frame_end(data, start)
+            following = data.find(zstandard.FRAME_HEADER, start + 1)
+            is_sound = False
+            with suppress(zstandard.ZstdError):
+                for chunk in decompressor.read_to_iter(data[start:end], write_size=1 << 20):
+                    *lines, rest = (rest + chunk).split(b"\n")
+                    if len(rest) > frames.MAX_ROW_BYTES or (total := total + len(chunk)) > frames.MAX_LOG_BYTES:
+                        raise frames.too_large()
+                    yield from (line + b"\n" for line in lines)
+                is_sound = end is not None and end <= len(data)
+            if is_sound and end:
+                start = end
+                continue
+            # With no frame after it, this is a last write that never finished: cut short, or left as zeros.
+            self.is_torn = following < 0 and (end is None or end > len(data))
+            self.corrupt_frames += not self.is_torn
+            start, rest = following if following >= 0 else len(data), b""
+        self.is_torn |= bool(rest)

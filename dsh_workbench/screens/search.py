@@ -1,0 +1,105 @@
+"""Searches every session, and jumps to a match."""
+
+from dataclasses import dataclass
+
+from textual import on, work
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Container, Horizontal
+from textual.content import Content
+from textual.message import Message
+from textual.widgets import Input, Label
+
+from dsh_workbench.engines.describe import one_line
+from dsh_workbench.engines.log.home import Log
+from dsh_workbench.engines.search import Found, Hit, search_logs
+from dsh_workbench.i18n import _, tell
+from dsh_workbench.screens.base import SplitScreen, stop_if_cancelled
+from dsh_workbench.widgets import passages
+from dsh_workbench.widgets.bars import KeyBar
+from dsh_workbench.widgets.line_list import Cell, LineList
+
+
+@dataclass
+class Searched(Message):
+    query: str
+    found: Found
+
+
+class SearchScreen(SplitScreen[None]):
+    ABOUT = "Finds a text, in any letter case, in every message of every session, those compacted away included."
+    AUTO_FOCUS = "Input"
+    BINDINGS = [
+        Binding("enter", "open", "open", tooltip="Open the session at this message"),
+        Binding("slash", "app.focus('query')", "search", tooltip="Search for something else"),
+        Binding("escape", "back", "back", tooltip="Back"),
+    ]
+
+    def __init__(self, titles: dict[Log, str], query: str = "") -> None:
+        super().__init__()
+        self._titles, self._query, self._searched = titles, "", 0
+        self._rows: list[tuple[Found, Hit]] = []
+        self._input = Input(query, id="query", compact=True)
+        self.listing: LineList[tuple[Found, Hit]] = LineList(self._cells)
+
+    def compose(self) -> ComposeResult:
+        yield self.title_bar
+        yield Horizontal(Label("/"), self._input, classes="prompt")
+        yield Container(self.listing, self.pane, classes="split")
+        yield KeyBar()
+
+    def refresh_view(self) -> None:
+        progress = _("{n} of {total} searched", n=self._searched, total=len(self._titles)) if self._query else ""
+        self.title_bar.show(_("Search all sessions"), right=Content(progress))
+        self._input.placeholder = _("Type a text, then press Enter")
+        self.listing.set_title(_("Matches · {n}", n=len(self._rows)))
+        is_done = self._searched == len(self._titles)
+        idle = _("Matches from every session will be listed here.")
+        self.listing.placeholder = idle if not self._query else _("no match") if is_done else _("Reading…")
+        self.listing.set_rows(self._rows)
+
+    def on_input_submitted(self, event: Input.Submitted) -> None:
+        if event.value.strip():
+            self._query, self._rows, self._searched = event.value, [], 0
+            self.listing.focus()
+            self.refresh_view()
+            self._search(event.value)
+
+    @work(thread=True, exclusive=True)
+    def _search(self, query: str) -> None:
+        for found in search_logs(list(self._titles), query, progress=stop_if_cancelled):
+            stop_if_cancelled()
+            self.post_message(Searched(query, found))
+
+    def on_searched(self, searched: Searched) -> None:
+        if searched.query == self._query:
+            self._searched += 1
+            self._rows += [(searched.found, hit) for hit in searched.found.hits]
+            self.refresh_view()
+
+    def _cells(self, row: tuple[Found, Hit]) -> list[Cell]:
+        found, hit = row
+        return [
+            Cell(self._titles[found.log], "strong", 18),
+            Cell(f" #{hit.seq}", "muted", 8),
+            Cell(one_line(hit.text, 200), "", 0),
+        ]
+
+    @on(LineList.Moved)
+    def _read_current(self) -> None:
+        if not (row := self.listing.current):
+            self.pane.show(None, list)
+            return
+        found, hit = row
+        self.pane.set_title(f"{self._titles[found.log]} · {hit.role}")
+        remark = passages.plain(tell(found.remark), "summarise") if found.remark else []
+        self.pane.show((found.log, hit.seq), lambda: [*remark, *passages.plain(hit.excerpt)], self._query)
+
+    @on(LineList.Activated)
+    def action_open(self) -> None:
+        if row := self.listing.current:
+            self.workbench.open(row[0].log, [row[1].seq])
+
+    def action_back(self) -> None:
+        if self._input.has_focus or not self.leave_pane():
+            self.dismiss()
