@@ -16,10 +16,14 @@ from deepseek_harness import DeepSeekHarness  # type: ignore[import-untyped]
 
 from benchmarks.figure import Figure
 from benchmarks.lab import MESSAGES, SESSION, Lab
+from dsh_workbench.engines.interlude import memory, store
+from dsh_workbench.engines.log.reader import read_session
+from dsh_workbench.engines.workbench import Workbench
 
 _ALONE, _UNTOUCHED, _TEXT, _FILTER = "no bridge", "untouched session", "text strategy", "history filter"
+_ROLE_PLAY, _FACTS = "role-play", 200
 _STRATEGIES = {_TEXT: "builtin-brief", _FILTER: "builtin-lean"}
-_TARGETS = {_UNTOUCHED: 1.05, _TEXT: 1.25, _FILTER: 1.25}
+_TARGETS = {_UNTOUCHED: 1.05, _TEXT: 1.25, _FILTER: 1.25, _ROLE_PLAY: 1.25}
 _WARM_UPS = 4
 _REQUESTS_IN_A_REPEAT = 6
 _REST_SECONDS = 0.1
@@ -81,6 +85,8 @@ def _session(lab: Lab, case: str, port: int) -> Iterator[Any]:
         lab.workbench("bridge", "install")
     if case in _STRATEGIES:
         lab.workbench("strategy", "apply", _STRATEGIES[case], SESSION)
+    if case == _ROLE_PLAY:
+        _start_character(lab)
     with DeepSeekHarness(
         dsh_home=str(lab.home.root),
         cwd=str(lab.folder),
@@ -94,9 +100,19 @@ def _session(lab: Lab, case: str, port: int) -> Iterator[Any]:
         yield dsh.resume_session(SESSION)
 
 
+def _start_character(lab: Lab) -> None:
+    bench, session = Workbench(lab.home, {}, root=lab.folder / "workbench"), read_session(lab.home.find(SESSION))
+    store.start_character(bench, session)
+    with store.changing(bench, session) as character:
+        for number in range(_FACTS):
+            memory.add_fact(character.state, bench.now(), f"Remembers ferry {number}.", "general", 0.5)
+
+
 def _require_effects(sent: dict[str, str]) -> None:
     """A bridge that did nothing would be fast, and so would a compacted context."""
     if sent[_ALONE].count('"role"') < MESSAGES / 2:
         raise click.ClickException("DSH compacted the context.")
     if "Lead with the answer." not in sent[_TEXT] or len(sent[_FILTER]) > len(sent[_ALONE]) - MESSAGES:
         raise click.ClickException("A strategy did not reach the request.")
+    if "Remembers ferry" not in sent[_ROLE_PLAY]:
+        raise click.ClickException("The character's facts did not reach the request.")

@@ -8,6 +8,7 @@ from dsh_workbench.engines.interlude.outbox import load_outbox, save_outbox
 from dsh_workbench.engines.jsontext import Json
 from dsh_workbench.engines.log.home import decode_name
 from dsh_workbench.engines.log.lock import is_held
+from dsh_workbench.engines.log.reader import read_session
 from dsh_workbench.engines.log.session import Session
 from dsh_workbench.engines.refusal import Refusal
 from dsh_workbench.engines.workbench import Workbench
@@ -21,9 +22,11 @@ class Characters:
         return sorted(decode_name(flag.name) for flag in self._bench.home.shared.glob("awake/*"))
 
     def tools_for(self, session: Session) -> list[Json]:
-        if not store.running_character(session):
-            return []
-        self.settle(session)  # marks where this character's turns begin, the first time
+        # An unreadable state is left for the request to report: by then the person's message is in the log.
+        with suppress(Refusal):
+            if not store.running_character(session):
+                return []
+            self.settle(session)  # marks where this character's turns begin, the first time
         return tools.definitions()
 
     def run_tool(self, session: Session, name: str, arguments: Json) -> Json:
@@ -39,25 +42,37 @@ class Characters:
         """Deals with each turn that has ended since the last time, even if DSH was restarted in between."""
         home = session.log.home
         settled = load_outbox(home, session.id).settled_seq
-        if not store.running_character(session) or (settled is not None and not session.timeline.turns_since(settled)):
+        ends = session.timeline.turns_since(session.next_seq if settled is None else settled)
+        if (settled is not None and not ends) or not store.running_character(session):
             return
         with store.changing(self._bench, session) as character:
+            letters = {
+                end.seq: turns.settle(character, end, [node for node in session.context if node.turn == end.turn])
+                for end in ends
+            }
+        # The state goes first: settling a turn again is harmless, whereas a to-do left open would wake it again.
+        with store.locked(home, session.id):
             outbox = load_outbox(home, session.id)
-            ends = session.timeline.turns_since(session.next_seq if outbox.settled_seq is None else outbox.settled_seq)
-            for end in ends:
-                if letter := turns.settle(character, end, [node for node in session.context if node.turn == end.turn]):
-                    outbox.letters.append(letter)
-            outbox.settled_seq = ends[-1].seq + 1 if ends else outbox.settled_seq or session.next_seq
+            settled = outbox.settled_seq or 0
+            outbox.letters += [letter for seq, letter in letters.items() if letter and seq >= settled]
+            outbox.settled_seq = max(settled, ends[-1].seq + 1 if ends else session.next_seq)
             save_outbox(home, session.id, outbox)
 
     def wake_up(self, session: Session, open_here: Collection[str]) -> Json | None:
         """Only for a session that is idle in this DSH, or that no DSH holds."""
         character = store.running_character(session)
-        is_closed = session.id not in open_here
         if not (character and character.wakes_up and session.setup.model):
             return None
-        if is_closed and (is_held(session.log) or not character.config.proactive.wake_idle_sessions):
+        is_closed = session.id not in open_here
+        if is_closed and not character.config.proactive.wake_idle_sessions:
             return None
+        is_settled = not session.timeline.turns_since(load_outbox(session.log.home, session.id).settled_seq or 0)
+        if is_settled and not turns.needs_attention(character, self._bench.now()):
+            return None
+        if is_closed and is_held(session.log):
+            return None
+        if is_closed and session.lifecycle.turn is not None:
+            session = read_session(session.log)  # ends the turn that DSH died in, which may already have spoken
         self.settle(session)
         with store.changing(self._bench, session) as character:
             message = turns.wake_up(character, self._bench.now(), self._bench.new_id())

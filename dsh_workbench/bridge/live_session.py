@@ -58,7 +58,10 @@ class LiveSession:
         if purpose:
             nodes = self._for_compaction(live, session, strategy, index_of)
         elif strategy:
-            assembly = self._assembler.assemble(strategy, Scene.of_open_step(session, self._bench.now()))
+            scene = Scene.of_open_step(session, self._bench.now())
+            if scene.trouble:  # with its own way out: no change to the strategy would help
+                raise scene.trouble
+            assembly = self._assembler.assemble(strategy, scene)
             require_no_error(assembly.diagnostics)
             nodes = assembly.nodes
             extra = {"strategy": strategy.name, "snapshots": msgspec.to_builtins(assembly.snapshots)}

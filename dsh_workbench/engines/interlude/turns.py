@@ -16,6 +16,12 @@ from dsh_workbench.engines.log.wire import call_input
 WAKE_UP = f"{OURS}/wake-up"
 
 
+def needs_attention(character: Character, now: int) -> bool:
+    """Whether `wake_up` would do anything worth a lock and a write. It spends `character`, which is not to be saved."""
+    found = todos.tidy(character.state, character.config, now)
+    return bool(found.recovered or found.expired or wake_up(character, now, ""))
+
+
 def wake_up(character: Character, now: int, message_id: str) -> Json | None:
     """The message to wake it with, if a to-do or an advance is due. The state then says that it is under way."""
     state, config = character.state, character.config
@@ -64,12 +70,14 @@ def settle(character: Character, end: TurnEnd, nodes: Sequence[Node]) -> Letter 
             todos.deliver(state, lead, now, None if chunks else withheld or "no-speech")
         else:
             todos.fail(lead, now, f"turn-{end.reason}")
-    if "advance" in woken:
+    if "advance" in woken and state.advance_mode:
         advance.finish_advance(state, now, len(chunks), withheld or ("" if chunks else "no-speech"))
     is_answer = any(node.is_prompt for node in nodes)
     has_planned = any(call["name"] == PLAN for call in calls)
     if is_answer and config.proactive.commitment_backstop and not has_planned:
-        promised = find_commitment(said if chunks else prose, config.proactive)
+        promised = find_commitment(said, config.proactive) if chunks else None
+        if not promised and not (chunks and speech.is_self_talk(prose)):
+            promised = find_commitment(prose, config.proactive)
         if promised:
             record_commitment(state, promised, now, character.prompts.words["promise"])
     for fact in memory.ranked(state, now)[: config.runtime.memory_limit] if is_answer else ():
