@@ -1,5 +1,6 @@
 """The seven tools through which the model keeps its character's state. Their schemas are for the model to read."""
 
+from functools import cache
 from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field, StringConstraints
@@ -150,8 +151,9 @@ class Show(Tool):
 TOOLS = {tool.name: tool for tool in (Plan, Alter, Memory, Agency, Preplan, Say, Show)}
 
 
+@cache
 def definitions() -> list[Json]:
-    """As DSH registers them."""
+    """As DSH registers them. It asks at every step."""
     return [_definition(tool) for tool in TOOLS.values()]
 
 
