@@ -7,13 +7,16 @@ from tempfile import TemporaryDirectory
 
 import click
 
-from benchmarks import app, bridge, commands, reading
+from benchmarks import advice, app, bridge, commands, reading, whole_home
 from benchmarks.figure import HEADING, Figure
 from benchmarks.lab import Lab
 
 BENCHMARKS: dict[str, Callable[[Lab], Iterator[Figure]]] = {
     "stats": reading.stats_against_dsh,
     "commands": commands.commands_against_stats,
+    "suggest": advice.suggest_against_stats,
+    "saving": advice.saving_against_pruner,
+    "home": whole_home.scans_against_decompression,
     "start": app.first_rows,
     "keys": app.keys,
     "preview": app.preview,

@@ -41,12 +41,12 @@ def search(text: str, limit: int, as_json: bool) -> None:
     from dsh_workbench.engines.search import search_logs
 
     logs = sorted(workbench().home.logs(), key=lambda log: log.id)
-    results = list(_with_progress(search_logs(logs, text, limit), len(logs)))
-    for found in (found for found in results if found.remark):
-        note(f"{found.log.id}: {found.remark}")
-    hits = [
-        {"session": f.log.id, "seq": hit.seq, "role": hit.role, "text": hit.text} for f in results for hit in f.hits
-    ]
+    hits, remarks = [], []
+    for found in _with_progress(search_logs(logs, text, limit), len(logs)):  # not kept: excerpts would fill the memory
+        hits += [{"session": found.log.id, "seq": hit.seq, "role": hit.role, "text": hit.text} for hit in found.hits]
+        remarks += [f"{found.log.id}: {found.remark}"] if found.remark else []
+    if remarks:
+        note("\n".join(remarks))
     if as_json:
         show_json(hits)
     elif hits:

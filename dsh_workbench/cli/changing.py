@@ -39,6 +39,8 @@ def apply(
       - summarise: [8, 20]
         text: Optional. Without it the summariser writes one.
       - mask: 41              # a tool result
+      - strip: 42             # the reasoning of a reply that calls no tool
+        reason: Optional on any change; a note for the reader.
       - edit: 44
         block: 1              # optional; default is the last text block
         text: Use port 8443.

@@ -35,11 +35,22 @@ def _blocks(node: Node, dialogue_only: bool) -> Iterator[str]:
     for block in node.content:
         text = block_text(block)
         if block["type"] == "text" and is_dialogue(node):
-            yield text + ("\n```" if len(re.findall(r"^ {0,3}```", text, re.MULTILINE)) % 2 else "")
+            yield _with_fence_closed(text)
         elif block["type"] == "reasoning" and not dialogue_only:
             yield "\n".join(f"> {line}" for line in f"*Reasoning*\n\n{text}".split("\n"))
         elif not dialogue_only:
             yield _fenced(text)
+
+
+def _with_fence_closed(text: str) -> str:
+    """A reply that was cut off inside code would turn the rest of the document into code."""
+    opening = ""
+    for fence, rest in re.findall(r"^ {0,3}(`{3,}(?!.*`)|~{3,})(.*)", text, re.MULTILINE):
+        if not opening:
+            opening = fence
+        elif fence.startswith(opening) and not rest.strip():
+            opening = ""
+    return f"{text}\n{opening}" if opening else text
 
 
 def _fenced(text: str, inline: bool = False) -> str:

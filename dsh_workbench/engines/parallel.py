@@ -3,6 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from typing import TypeVar
 
 from dsh_workbench.engines.log import second_core
@@ -16,13 +17,22 @@ _MOST_WORKERS = 4
 
 def for_each_log(job: Callable[[Log], Result], logs: Sequence[Log]) -> Iterator[Result]:
     """In the order of `logs`. The app, which has threads and so cannot fork, goes through them one by one."""
-    workers = min(os.cpu_count() or 1, len(logs), _MOST_WORKERS)
-    if workers < 2 or threading.active_count() > 1 or sum(map(_size, logs)) < _WORTH_A_POOL:
-        yield from map(job, logs)
-        return
-    from concurrent.futures import ProcessPoolExecutor
+    workers, done = min(os.cpu_count() or 1, len(logs), _MOST_WORKERS), 0
+    if workers > 1 and threading.active_count() == 1 and sum(map(_size, logs)) >= _WORTH_A_POOL:
+        for result in _in_pool(job, logs, workers):
+            yield result
+            done += 1
+    yield from map(job, logs[done:])
 
-    with ProcessPoolExecutor(workers, initializer=second_core.switch_off) as pool:
+
+def _in_pool(job: Callable[[Log], Result], logs: Sequence[Log], workers: int) -> Iterator[Result]:
+    """Stops short if the system gives no pool, as some sandboxes do not, or kills a worker."""
+    from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+
+    with (
+        suppress(BrokenExecutor, NotImplementedError, OSError),
+        ProcessPoolExecutor(workers, initializer=second_core.switch_off) as pool,
+    ):
         try:
             yield from pool.map(job, logs, chunksize=len(logs) // 64 + 1)
         finally:

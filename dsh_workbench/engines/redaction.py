@@ -7,7 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from dsh_workbench.engines.aftermath import after_branch
+from dsh_workbench.engines.assembly.applied import applied_to
+from dsh_workbench.engines.assembly.strategy import Strategy
 from dsh_workbench.engines.curation.projection import read_as_sent
+from dsh_workbench.engines.interlude import store
+from dsh_workbench.engines.interlude.state import State
 from dsh_workbench.engines.jsontext import dumps, loads
 from dsh_workbench.engines.log.branch import write_branch
 from dsh_workbench.engines.log.commit import WRITE_FAILED
@@ -19,39 +23,61 @@ from dsh_workbench.engines.workbench import Workbench
 
 MARK = "[redacted]"
 ORIGINAL_KEEPS_IT = say("The original session, and its backups, still hold the text.")
-# DSH reads these as structure. Ids are checked afterwards, with everything else.
-_STRUCTURE = {
-    "type",
-    "role",
-    "kind",
-    "form",
-    "id",
-    "callId",
-    "toolCallId",
-    "provider",
-    "model",
-    "format",
-    "attachmentId",
+_LABEL = "redacted"
+_TELLING_START = 8
+"""Characters of the text from which a start of it, left by a shortened title or label, gives something away."""
+# These are read as structure. A text that occurs in one is refused, as changing it would break the session.
+_STRUCTURE = {"type", "role", "kind", "form", "id", "sessionId", "provider", "model", "format", "status", "mode"}
+_LOG_STRUCTURE = {
+    *_STRUCTURE,
+    *("callId", "toolCallId", "attachmentId", "compactionId", "mediaType", "name", "toolName", "required"),
+    *("surfaceOp", "reason", "operation", "phase", "preset", "agentPreset", "policy", "reasoningEffort"),
+    *("systemPromptUpdate", "toolUpdate"),
 }
 
 
 def redact_to_branch(bench: Workbench, log: Log, text: str) -> tuple[Session, int]:
     """The branch, and how many occurrences it lost."""
     parent, redactor = read_as_sent(log), Redactor(text)
-    for holder in filter(None, (parent.id, parent.header.get("parentSession"))):
-        for path in _inherited_files(log.home, holder):  # any refusal must come before the first write
-            with suppress(OSError, ValueError):
-                Redactor(text).scrub(loads(path.read_bytes()))
-    branch = write_branch(bench, parent, parent.context, "redacted", scrub=redactor.scrub)
-    after_branch(bench, parent, branch)
-    for path in _inherited_files(log.home, branch.id):
-        with refusing_os_errors("write-failed", path, WRITE_FAILED), replacing(path) as file:
-            file.write(dumps(redactor.scrub(loads(path.read_bytes()))))
+    _rehearse(parent, text)
+    branch = write_branch(bench, parent, parent.context, _LABEL, scrub=redactor.scrub_row)
+    try:
+        after_branch(bench, parent, branch)
+    finally:  # the strategy is inherited even if the character is not
+        for path in _inherited_files(log.home, branch.id):
+            with refusing_os_errors("write-failed", path, WRITE_FAILED):
+                clean = redactor.clean(loads(path.read_bytes()))
+                with replacing(path) as file:
+                    file.write(dumps(clean))
     return branch, redactor.count
 
 
+def _rehearse(parent: Session, text: str) -> None:
+    """Any refusal must come before the first write."""
+    redactor = Redactor(text)
+    redactor.scrub({"id": [parent.id, parent.header.get("agentPreset")]})
+    home, applied = parent.log.home, applied_to(parent)
+    state = own = None
+    with suppress(Refusal):  # then the branch inherits no character, and says so
+        state, own = store.load_state(home, parent.id), store.own_settings(home, parent.id)
+    try:  # the text may be one of the few words that a field allows
+        if applied:
+            Strategy.checked(**redactor.scrub([applied.strategy.as_json(), applied.library_id])[0])
+        if state:
+            State.checked(**redactor.scrub(state.as_json()))
+        if own and (config := redactor.scrub(own.config)) != own.config:
+            store.checked_config(home, config)
+    except Refusal as refusal:
+        raise _is_structure() from refusal
+
+
+def _is_structure() -> Refusal:
+    cause = say("That text is also part of the log's own structure, such as an id, a field's name or the workspace.")
+    return Refusal("cannot-redact", cause, say("Give a longer or more particular text."))
+
+
 def _inherited_files(home: Home, session_id: str) -> list[Path]:
-    own = (home.state_folder(session_id) / name for name in ("strategy.json", "interlude.json"))
+    own = sorted(home.state_folder(session_id).glob("*.json"))
     return [path for path in (*own, home.interlude_file(session_id)) if path.exists()]
 
 
@@ -59,44 +85,61 @@ class Redactor:
     def __init__(self, text: str) -> None:
         if not text.strip():
             raise Refusal("invalid", say("There is nothing to remove."), say("Type some text."))
-        self._pattern = re.compile(re.escape(text), re.IGNORECASE)
+        # Tool output that is itself JSON holds the text escaped.
+        spellings = dict.fromkeys((json.dumps(text)[1:-1], dumps(text).decode()[1:-1], text))
+        self._pattern = re.compile("|".join(map(re.escape, spellings)), re.IGNORECASE)
+        start, ending = re.escape(text[:_TELLING_START]), rf"(?=…| \({_LABEL}\)$)"
+        self._cut_short = re.compile(f"(?=({start}.{{0,{len(text)}}}?){ending})", re.IGNORECASE)
+        self._text = text.lower()
         self._mark = "█" if self._pattern.search(MARK) else MARK
         self.count = 0
 
-    def scrub(self, value: Any) -> Any:
+    def clean(self, value: Any) -> Any:
+        """As `scrub`, for what has been checked already."""
+        return self._clean(value, _STRUCTURE)
+
+    def scrub_row(self, row: Any) -> Any:
+        return self.scrub(row, _LOG_STRUCTURE)
+
+    def scrub(self, value: Any, structure: set[str] = _STRUCTURE) -> Any:
         """Any JSON value without the text. Refuses if the text is also part of the value's structure."""
-        clean = self._clean(value)
+        clean = self._clean(value, structure)
         if self._holds(clean):
-            raise Refusal(
-                "cannot-redact",
-                say(
-                    "That text is also part of the log's own structure, such as an id, a field's name or the workspace."
-                ),
-                say("Give a longer or more particular text."),
-            )
+            raise _is_structure()
         return clean
 
-    def _clean(self, value: Any, key: str = "") -> Any:
+    def _clean(self, value: Any, structure: set[str], key: str = "") -> Any:
         if isinstance(value, list):
-            return [self._clean(item, key) for item in value]
+            return [self._clean(item, structure, key) for item in value]
         if isinstance(value, dict):
-            clean = {name: self._clean(item, name) for name, item in value.items()}
+            structure = structure - {"name"} if key == "attachment" else structure
+            clean = {name: self._clean(item, structure, name) for name, item in value.items()}
             if clean.get("role") == "assistant" and clean.get("content") != value.get("content"):
                 clean.get("source", {}).pop("replayState", None)  # its signatures are of the old text
             return clean
-        if not isinstance(value, str) or key in _STRUCTURE:
+        if not isinstance(value, str) or key in structure:
             return value
-        if key == "arguments" and (inner := _inner(value)) is not None and self._holds(inner):
+        if key == "arguments" and (inner := _inner(value)) is not None and self._holds([inner, value]):
             value = dumps(self._clean_values(inner)).decode()
+        return self._clean_text(value)
+
+    def _clean_text(self, value: str) -> str:
         cleaned, count = self._pattern.subn(self._mark, value)
         self.count += count
+        for match in reversed(list(self._cut_short.finditer(cleaned))):
+            if self._text.startswith(match[1].lower()) and cleaned.startswith(match[1], match.start()):
+                cleaned = cleaned[: match.start()] + self._mark + cleaned[match.end(1) :]
+                self.count += 1
         return cleaned
 
     def _clean_values(self, value: Any) -> Any:
         """A call's arguments are the model's own JSON, in which no key is structure."""
         if isinstance(value, dict):
-            return {self._clean(name): self._clean_values(item) for name, item in value.items()}
-        return [self._clean_values(item) for item in value] if isinstance(value, list) else self._clean(value)
+            return {self._clean_text(name): self._clean_values(item) for name, item in value.items()}
+        if isinstance(value, list):
+            return [self._clean_values(item) for item in value]
+        written = value if isinstance(value, str) else json.dumps(value)  # a number too, which then becomes a string
+        return self._clean_text(written) if self._holds(written) else value
 
     def _holds(self, value: Any) -> bool:
         if isinstance(value, dict):

@@ -2,17 +2,20 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
+from itertools import islice
 from typing import Any, NamedTuple
 
 from dsh_workbench.engines.describe import block_text, search_pattern
-from dsh_workbench.engines.jsontext import dumps, loads
+from dsh_workbench.engines.jsontext import Json, dumps, loads
 from dsh_workbench.engines.log import frames
 from dsh_workbench.engines.log.events import ROLE_OF_TYPE, message_of
 from dsh_workbench.engines.log.home import Log
+from dsh_workbench.engines.log.salvage import Salvage
 from dsh_workbench.engines.log.session import MALFORMED
+from dsh_workbench.engines.log.wire import call_input
 from dsh_workbench.engines.parallel import for_each_log
 from dsh_workbench.engines.refusal import Phrase, Refusal, say
 
@@ -45,38 +48,51 @@ def search_logs(
 
 
 def _search(query: str, limit: int, progress: frames.Progress | None, log: Log) -> Found:
-    may_match, pattern = _quick_test(query), search_pattern(query)
-    hits: list[Hit] = []
+    remark, hits = None, []
     try:
-        for line in filter(may_match, frames.read_lines(log, progress, ahead=True)):
-            with suppress(*MALFORMED):
-                row = loads(line)
-                if row["type"] in ROLE_OF_TYPE and (
-                    match := pattern.search(text := _text_of(message_of(row)["content"]))
-                ):
-                    if len(hits) == limit:
-                        return Found(log, hits, say("Only the first {n} matches are listed.", n=limit))
-                    start, end = match.span()
-                    snippet = text[max(start - _AROUND // 2, 0) : end + _AROUND]
-                    excerpt = text[max(start - _EXCERPT // 4, 0) : end + _EXCERPT]
-                    hits.append(Hit(int(row["seq"]), ROLE_OF_TYPE[row["type"]], snippet, excerpt))
+        hits = list(islice(_hits(query, frames.read_lines(log, progress, ahead=True)), limit + 1))
     except Refusal as refusal:
-        return Found(log, hits, refusal.cause)
-    return Found(log, hits, None)
+        remark = refusal.cause
+        if refusal.code == "damaged":
+            with suppress(Refusal, OSError):
+                hits = list(islice(_hits(query, Salvage(log)), limit + 1))
+    if len(hits) > limit:
+        remark = say("Only the first {n} matches are listed.", n=limit)
+    return Found(log, hits[:limit], remark)
+
+
+def _hits(query: str, lines: Iterable[bytes]) -> Iterator[Hit]:
+    pattern = search_pattern(query)
+    for line in filter(_quick_test(query), lines):
+        with suppress(*MALFORMED):
+            row = loads(line)
+            if row["type"] in ROLE_OF_TYPE and (match := pattern.search(text := _text_of(message_of(row)["content"]))):
+                start, end = match.span()
+                snippet = text[max(start - _AROUND // 2, 0) : end + _AROUND]
+                excerpt = text[max(start - _EXCERPT // 4, 0) : end + _EXCERPT]
+                yield Hit(int(row["seq"]), ROLE_OF_TYPE[row["type"]], snippet, excerpt)
 
 
 def _quick_test(query: str) -> Callable[[bytes], bool]:
     """Rules nearly every row out unparsed. `bytes.lower` folds only ASCII, so other cased letters are left out."""
     foldable = "".join(c if c.isascii() or c.lower() == c.upper() else "\0" for c in query)
     part = max(re.split(r'[\x00-\x1f"\\/]', foldable), key=len).lower()
-    plain, escaped = dumps(part)[1:-1], json.dumps(part)[1:-1].encode()
-    if part == part.upper():
-        return lambda line: plain in line or (escaped != plain and b"\\u" in line and escaped in line.lower())
-    return lambda line: plain in (lowered := line.lower()) or (escaped != plain and escaped in lowered)
+    plain, has_letters = dumps(part)[1:-1], part != part.upper()
+    if part.isascii():
+        return (lambda line: plain in line.lower()) if has_letters else (lambda line: plain in line)
+    # Some writers escape what is not ASCII, and a call's arguments are then escaped once more.
+    escape = json.dumps(next(c for c in part if not c.isascii()))[1:7].encode()
+    return lambda line: plain in (line.lower() if has_letters else line) or (b"\\u" in line and escape in line.lower())
 
 
 def _text_of(content: Any) -> str:
-    """Older formats wrap a result's blocks in one more."""
-    return "\n".join(
-        _text_of(block["content"]) if block["type"] == "tool-result" else block_text(block) for block in content
-    )
+    return "\n".join(map(_words_of, content))
+
+
+def _words_of(block: Json) -> str:
+    if block["type"] == "tool-result":  # older formats wrap a result's blocks in one more
+        return _text_of(block["content"])
+    if block["type"] == "tool-call" and (arguments := call_input(block)):  # as typed, not as JSON escapes them
+        values = (value if isinstance(value, str) else dumps(value).decode() for value in arguments.values())
+        return "\n".join([block["name"], *map("{}: {}".format, arguments, values)])
+    return block_text(block)

@@ -14,6 +14,8 @@ from dsh_workbench.engines.refusal import Phrase, Refusal, say
 WINDOW_SHARE = 0.8
 """Fitting the window leaves this much of it for the history, and the rest for the next turn."""
 _BULKY = 200
+_WORTH_A_SUMMARY = 400
+"""The summary of fewer tokens may well come out longer, and then the whole plan is refused."""
 _WRITERS = re.compile("write|edit|patch|replace")
 
 
@@ -58,12 +60,15 @@ def advise(draft: Draft, budget: int, may_summarise: bool = True) -> Advice:
     """Adds to the draft's own marks, and leaves alone whatever the user has marked or edited."""
     adviser = _Adviser(draft)
     stages = [adviser.stale_injections, adviser.stale_results, adviser.old_output, adviser.old_reasoning]
-    stages += [adviser.old_work, adviser.old_turns] if may_summarise else []
+    # A tool can be run again, but what a person typed cannot be had back, so it goes last of all.
+    stages += [adviser.old_work, adviser.recent_output, adviser.old_turns] if may_summarise else [adviser.recent_output]
     chosen: list[Suggestion] = []
-    for suggestion in (suggestion for stage in (*stages, adviser.recent_output) for suggestion in stage()):
+    for suggestion in (suggestion for stage in stages for suggestion in stage()):
         if adviser.total <= budget:
             break
         if adviser.take(suggestion):
+            if chosen and (chosen[-1].reason, chosen[-1].positions[0]) == (suggestion.reason, suggestion.positions[0]):
+                chosen.pop()  # the same summary, grown by a turn
             chosen.append(suggestion)
     trial = Draft(draft.outline, draft.marks)
     trial.follow(chosen)
@@ -88,7 +93,9 @@ class _Adviser:
         span, outline = suggestion.positions, self._outline
         node = self._nodes[span[0]]
         if suggestion.tone == "summarise":
-            after = guess_summary_tokens(sum(outline.tokens[span.start : span.stop]))
+            if (whole := sum(outline.tokens[span.start : span.stop])) < _WORTH_A_SUMMARY:
+                return False
+            after = guess_summary_tokens(whole)
         elif span[0] in self._taken:
             return False
         elif suggestion.tone == "mask":
@@ -120,7 +127,8 @@ class _Adviser:
             )
 
         subjects = [subject(position) for position in range(len(self._nodes))]
-        newest = {about: position for position, about in enumerate(subjects)}
+        standings = self._draft.standings
+        newest = {about: p for p, about in enumerate(subjects) if standings[p] not in ("drop", "summarise")}
         for position in self._old:
             if subjects[position] and newest[subjects[position]] != position:
                 yield _one(position, "drop", say("a later copy supersedes it"))

@@ -11,11 +11,12 @@ from dsh_workbench.engines.log.context import Node
 from dsh_workbench.engines.workbench import Workbench
 
 _DETAIL = re.compile(
-    r"(?<![A-Za-z0-9_./-])(?:"
+    r"(?<![A-Za-z0-9_./~-])(?:"
     r"[A-Za-z0-9_.~-]*/[A-Za-z0-9_./-]*[A-Za-z0-9_]"  # a path
     r"|[A-Za-z_][A-Za-z0-9_-]+\.[a-z]{1,5}\b"  # a file's name
     r"|[A-Za-z][A-Za-z0-9]*(?:_[A-Za-z0-9]+)+|[A-Za-z][a-z0-9]+(?:[A-Z][a-z0-9]+)+|[A-Z]{2,}-\d+"  # an identifier
-    r"|\d[\d.,:]*\d%?)"
+    r"|\d[\d.,:]*\d%?)",
+    re.ASCII,  # Chinese puts no space after a name
 )
 
 
@@ -57,5 +58,10 @@ def lost_details(nodes: Sequence[Node], summary: str) -> list[str]:
     return [
         detail
         for detail in details
-        if detail not in summary and detail not in ("file_path", "old_string", "new_string")
+        if not _is_in(summary, detail) and detail not in ("file_path", "old_string", "new_string")
     ]
+
+
+def _is_in(summary: str, detail: str) -> bool:
+    """Whole, as 8080 does not keep 80."""
+    return detail in summary and re.search(rf"(?<!\w){re.escape(detail)}(?!\w)", summary, re.ASCII) is not None
