@@ -214,11 +214,12 @@ export function apply(ctx) {
   }
   let isScanning = false
   const scanner = setInterval(async () => {
-    if (isScanning || !anyIsAwake()) return
+    const channel = existsSync(join(shared, 'qq', 'on'))
+    if (isScanning || !(channel || anyIsAwake())) return
     isScanning = true
     const open = ctx.sessions.list().map(session => session.id)
     const busy = [...waking, ...open.filter(id => (ctx.agents.get(id)?.status ?? 'idle') !== 'idle')]
-    const { wakeUps = [] } = await ask('scan', { id: '' }, { open, busy }).catch(() => ({}))
+    const { wakeUps = [] } = await ask('scan', { id: '' }, { open, busy, channel }).catch(() => ({}))
     for (const wakeUp of wakeUps) {
       waking.add(wakeUp.session)
       wake(wakeUp).catch(() => {}).finally(() => waking.delete(wakeUp.session))

@@ -14,6 +14,11 @@ from dsh_workbench.engines.refusal import Refusal
 from dsh_workbench.engines.workbench import Workbench
 
 
+def wake_order(session: Session, message: Json | None) -> Json | None:
+    route = {"provider": session.setup.provider, "model": session.setup.model}
+    return message and {"session": session.id, "message": message, "route": route}
+
+
 class Characters:
     def __init__(self, bench: Workbench) -> None:
         self._bench = bench
@@ -71,13 +76,16 @@ class Characters:
             return None
         if is_closed and is_held(session.log):
             return None
-        if is_closed and session.lifecycle.turn is not None:
-            session = read_session(session.log)  # ends the turn that DSH died in, which may already have spoken
-        self.settle(session)
+        session = self.settle_at_rest(session, open_here)
         with store.changing(self._bench, session) as character:
             message = turns.wake_up(character, self._bench.now(), self._bench.new_id())
-        route = {"provider": session.setup.provider, "model": session.setup.model}
-        return message and {"session": session.id, "message": message, "route": route}
+        return wake_order(session, message)
+
+    def settle_at_rest(self, session: Session, open_here: Collection[str]) -> Session:
+        if session.id not in open_here and session.lifecycle.turn is not None:
+            session = read_session(session.log)  # ends the turn that DSH died in, which may already have spoken
+        self.settle(session)
+        return session
 
     def call_off(self, session: Session, failure: str) -> None:
         with suppress(Refusal), store.changing(self._bench, session) as character:

@@ -13,6 +13,7 @@ from dsh_workbench.engines.workbench import Workbench
 
 if TYPE_CHECKING:
     from dsh_workbench.bridge.characters import Characters
+    from dsh_workbench.bridge.messenger import Messenger
 
 
 class Server:
@@ -39,7 +40,10 @@ class Server:
 
     def answer(self, question: Json) -> Json:
         if question["method"] == "scan":
-            return {"wakeUps": list(self._wake_ups(question["open"], question["busy"]))}
+            open_here, busy = question["open"], question["busy"]
+            incoming = list(self._incoming(open_here, busy)) if question.get("channel") else []
+            busy += [order["session"] for order in incoming]
+            return {"wakeUps": [*incoming, *self._wake_ups(open_here, busy)]}
         session_id = question["session"]
         match question["method"]:
             case "open":  # a head start; a new session has no log yet
@@ -67,6 +71,24 @@ class Server:
 
         return Characters(self._bench)
 
+    @cached_property
+    def _messenger(self) -> "Messenger":
+        from dsh_workbench.bridge.messenger import Messenger  # only a channel that is on pays for it
+
+        return Messenger(self._bench, self._characters)
+
+    def _incoming(self, open_here: list[str], busy: list[str]) -> Iterator[Json]:
+        self._messenger.keep_running()
+        with suppress(Refusal):  # the channel's status reports it
+            for binding in self._messenger.bindings():
+                with suppress(Refusal):
+                    if session := self._at_rest(binding.session_id, busy):
+                        yield from filter(None, [self._messenger.incoming(binding, session, open_here)])
+
+    def _at_rest(self, session_id: str, busy: list[str]) -> Session | None:
+        session = None if session_id in busy else self._read({"session": session_id})
+        return session if session and session.id == session_id else None
+
     def _read(self, question: Json) -> Session:
         return self._live(question["session"]).catch_up(question.get("seq", 0))
 
@@ -74,7 +96,7 @@ class Server:
         for session_id in self._characters.awake_session_ids():
             # One session's trouble, which its screen shows, must not stop the others.
             with suppress(Refusal):
-                if session_id not in busy and (session := self._read({"session": session_id})).id == session_id:
+                if session := self._at_rest(session_id, busy):
                     yield from filter(None, [self._characters.wake_up(session, open_here)])
 
     def _live(self, session_id: str) -> LiveSession:

@@ -3,10 +3,18 @@
 import gc
 import sys
 
-from dsh_workbench.cli import advising, changing, interlude, reading, strategies
+from dsh_workbench.cli import advising, changing, interlude, qq, reading, strategies, tavern
 from dsh_workbench.cli.root import root
 
-for command in (*reading.COMMANDS, *changing.COMMANDS, *advising.COMMANDS, *strategies.COMMANDS, *interlude.COMMANDS):
+for command in (
+    *reading.COMMANDS,
+    *changing.COMMANDS,
+    *advising.COMMANDS,
+    *strategies.COMMANDS,
+    *tavern.COMMANDS,
+    *interlude.COMMANDS,
+    *qq.COMMANDS,
+):
     root.add_command(command)
 
 

@@ -19,6 +19,8 @@ class Letter(msgspec.Struct, frozen=True):
     chunks: list[str]
     withheld: str | None = None
     """Why nothing was sent. The text is then not kept here."""
+    answers_qq: bool = False
+    """Whether a QQ message opened the turn, rather than one typed in DSH."""
 
 
 class Outbox(msgspec.Struct, rename="camel"):

@@ -14,6 +14,7 @@ from dsh_workbench.engines.log.timeline import TurnEnd
 from dsh_workbench.engines.log.wire import call_input
 
 WAKE_UP = f"{OURS}/wake-up"
+FROM_QQ = f"{OURS}/qq"
 
 
 def needs_attention(character: Character, now: int) -> bool:
@@ -84,7 +85,8 @@ def settle(character: Character, end: TurnEnd, nodes: Sequence[Node]) -> Letter 
         fact.last_seen_at = now
     state.last_injected_at = now
     cause: Cause = "to-do" if "toDo" in woken else "advance" if woken else "reply"
-    return Letter(now, end.turn, cause, chunks, withheld) if said.strip() and (chunks or withheld) else None
+    answers_qq = {node.source for node in nodes if node.is_prompt} == {FROM_QQ}
+    return Letter(now, end.turn, cause, chunks, withheld, answers_qq) if said.strip() and (chunks or withheld) else None
 
 
 def _successful_calls(nodes: Sequence[Node]) -> list[Json]:

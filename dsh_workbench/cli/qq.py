@@ -1,0 +1,147 @@
+"""`qq`."""
+
+import click
+
+from dsh_workbench.cli.common import (
+    home_option,
+    json_option,
+    local_time,
+    read,
+    session_argument,
+    show,
+    show_json,
+    workbench,
+)
+
+contact_argument = click.argument("contact")
+
+
+@click.group()
+@home_option
+def qq() -> None:
+    """The QQ channel, and who may write on it."""
+
+
+@qq.command()
+@home_option
+@json_option
+def status(as_json: bool) -> None:
+    """Print the connection, contacts, quota and deliveries."""
+    from dsh_workbench.engines.qq.status import read_status
+
+    found = read_status(workbench()).as_json()
+    if as_json:
+        show_json(found)
+        return
+    show(f"{found['state']}  {found['reason'] or ''}".strip())
+    show("proactive messages in 24 hours: {used} of {limit}".format_map(found["quota"]))
+    for person in found["contacts"]:
+        latest = " ".join(person["inbox"][-1]["text"].split())[:60] if person["inbox"] else ""
+        show(
+            "  ".join(
+                filter(None, [person["standing"], person["openid"], person["name"], person["session_id"], latest])
+            )
+        )
+    for item in found["deliveries"]:
+        outcome = f"{item['outcome']} {item['sent']}/{len(item['chunks'])}  {item['reason'] or ''}".strip()
+        show(f"#{item['id']}  {local_time(item['time'])}  {item['openid']}  {outcome}")
+
+
+@qq.command("on")
+@click.option("--app-id", help="The bot's app id.")
+@click.option("--secret-name", metavar="NAME", help="The credential or variable that holds its secret; not the value.")
+@home_option
+def switch_on(app_id: str | None, secret_name: str | None) -> None:
+    """Switch the channel on. It connects while DSH runs with the bridge."""
+    from dsh_workbench.engines.qq.actions import set_up
+
+    set_up(workbench(), True, {"appId": app_id, "secretRef": secret_name})
+    show("The channel is on. It connects while DSH runs with the bridge.")
+
+
+@qq.command("off")
+@home_option
+def switch_off() -> None:
+    """Switch the channel off. Settings and bindings are kept."""
+    from dsh_workbench.engines.qq.actions import set_up
+
+    set_up(workbench(), False, {})
+    show("The channel is off.")
+
+
+@qq.command()
+@contact_argument
+@session_argument
+@home_option
+def accept(contact: str, session: str) -> None:
+    """Let a listed contact speak in SESSION. CONTACT is an openid, or a unique prefix."""
+    from dsh_workbench.engines.qq.actions import find_contact
+
+    _bind(find_contact(workbench(), contact), session, "")
+
+
+@qq.command()
+@click.argument("openid")
+@session_argument
+@click.option("--name", default="", help="What to call the contact in the workbench.")
+@home_option
+def bind(openid: str, session: str, name: str) -> None:
+    """Accept a contact by its whole openid, even before it has written."""
+    _bind(openid, session, name)
+
+
+@qq.command()
+@contact_argument
+@home_option
+def refuse(contact: str) -> None:
+    """Drop a contact's messages, now and from now on."""
+    show(f"Refused {_unbind(contact, True)}.")
+
+
+@qq.command()
+@contact_argument
+@home_option
+def unbind(contact: str) -> None:
+    """Forget a contact, who becomes a stranger again."""
+    show(f"Unbound {_unbind(contact, False)}.")
+
+
+@qq.command("import")
+@home_option
+def import_older() -> None:
+    """List older dsh-hds-interlude bindings as waiting contacts. Their files are only read."""
+    from dsh_workbench.engines.qq import actions
+
+    added = actions.import_older(workbench())
+    lines = [f"{binding.openid} waits to be accepted into {binding.session_id}." for binding in added]
+    show("\n".join(lines) or "There are no older bindings to import.")
+
+
+@qq.command()
+@click.argument("number", type=int)
+@home_option
+def resend(number: int) -> None:
+    """Send the rest of a failed delivery, without calling the model."""
+    from dsh_workbench.engines.qq import actions
+
+    actions.resend(workbench(), number)
+    show(f"Delivery {number} is queued again.")
+
+
+def _bind(openid: str, reference: str, name: str) -> None:
+    from dsh_workbench.engines.qq import actions
+
+    session = read(reference)
+    actions.accept(workbench().at(session.log.home), openid, session, name)
+    show(f"{openid} now speaks in {session.id}, and the model can use its tools for them.")
+
+
+def _unbind(reference: str, is_refused: bool) -> str:
+    from dsh_workbench.engines.qq import actions
+
+    bench = workbench()
+    actions.unbind(bench, openid := actions.find_contact(bench, reference), is_refused)
+    return openid
+
+
+COMMANDS = (qq,)

@@ -1,0 +1,106 @@
+"""`bindings.json`, in dsh-hds-interlude's place and format. What we do not know in it is kept."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from dsh_workbench.engines.interlude.clock import to_iso
+from dsh_workbench.engines.jsontext import Json, dumps, loads
+from dsh_workbench.engines.log.home import Home
+from dsh_workbench.engines.qq.ledger import Ledger
+from dsh_workbench.engines.refusal import Refusal, refusing_os_errors, say
+from dsh_workbench.engines.storage import replacing
+
+OPENID = re.compile(r"[A-Za-z0-9_-]{1,128}")
+_PRIVATE = "c2c:"
+
+
+class Binding(NamedTuple):
+    openid: str
+    session_id: str
+    name: str = ""
+
+
+def bindings_path(home: Home) -> Path:
+    return home.root / "integrations" / "dsh-qq-im" / "bindings.json"
+
+
+def load_bindings(home: Home, bot_id: str) -> dict[str, Binding]:
+    """This bot's private conversations, by openid."""
+    found = {}
+    for key, entry in _table(home, bot_id)["bindings"].items():
+        openid = key.removeprefix(_key(bot_id, ""))
+        if openid != key and OPENID.fullmatch(openid) and isinstance(entry, dict) and entry.get("sessionId"):
+            found[openid] = Binding(openid, str(entry["sessionId"]), str(entry.get("name") or ""))
+    return found
+
+
+def accepted_bindings(home: Home, bot_id: str, ledger: Ledger) -> dict[str, Binding]:
+    """The original plugin binds whoever writes, so an entry counts only once the user has accepted it here."""
+    return {
+        openid: binding
+        for openid, binding in load_bindings(home, bot_id).items()
+        if (contact := ledger.contacts.get(openid))
+        and (contact.standing, contact.session_id) == ("accepted", binding.session_id)
+    }
+
+
+def save_binding(home: Home, bot_id: str, binding: Binding, now: int) -> None:
+    table, key = _table(home, bot_id), _key(bot_id, binding.openid)
+    earlier = table["bindings"].get(key)
+    table["bindings"][key] = {
+        **(earlier if isinstance(earlier, dict) else {}),
+        **({"name": binding.name} if binding.name else {}),
+        "conversationKey": _PRIVATE + binding.openid,
+        "sessionId": binding.session_id,
+        "botId": bot_id,
+        "boundAt": to_iso(now),
+    }
+    _write(home, table)
+
+
+def remove_binding(home: Home, bot_id: str, openid: str) -> None:
+    table = _table(home, bot_id)
+    if table["bindings"].pop(_key(bot_id, openid), None) is not None:
+        _write(home, table)
+
+
+def older_bindings(home: Home, bot_id: str) -> Iterator[Binding]:
+    """Those that earlier releases kept in each session's state, as `imBinding`. The files are only read."""
+    for path in sorted(home.interlude_file("").parent.glob("*.json")):
+        with suppress(OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            state = loads(path.read_bytes())
+            openid = state["imBinding"]["targetId"].removeprefix(_PRIVATE)
+            if OPENID.fullmatch(openid) and (state["imBinding"].get("botId") or bot_id) == bot_id:
+                yield Binding(openid, str(state.get("sessionId") or path.stem))
+
+
+def _key(bot_id: str, openid: str) -> str:
+    return f"{bot_id}\0{_PRIVATE}{openid}"
+
+
+def _table(home: Home, bot_id: str) -> Json:
+    """In version 2, whose keys begin with the bot."""
+    path = bindings_path(home)
+    try:
+        table: Json = loads(path.read_bytes())
+        if table["version"] not in (1, 2):
+            raise ValueError(f"version {table['version']}")
+        entries = {
+            key if "\0" in key else f"{entry.get('botId') or bot_id}\0{key}": entry
+            for key, entry in table["bindings"].items()
+        }
+    except (FileNotFoundError, NotADirectoryError):
+        return {"version": 2, "bindings": {}}
+    except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+        cause = say("{path} cannot be read ({reason}).", path=str(path), reason=str(error))
+        raise Refusal("unreadable", cause, say("It was left alone. Correct it, or move it away.")) from error
+    return {**table, "version": 2, "bindings": entries}
+
+
+def _write(home: Home, table: Json) -> None:
+    path = bindings_path(home)
+    with refusing_os_errors("write-failed", path, say("Check the folder's permissions.")), replacing(path) as file:
+        file.write(dumps(table))

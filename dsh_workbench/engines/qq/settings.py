@@ -1,0 +1,112 @@
+"""How the channel is set up, under dsh-hds-interlude's `im` names. It is off until switched on here."""
+
+import re
+from pathlib import Path
+from typing import Annotated
+from urllib.parse import urlsplit
+
+import msgspec
+from pydantic import AfterValidator, Field
+
+from dsh_workbench.engines.camel import Camel
+from dsh_workbench.engines.interlude.config import Minutes
+from dsh_workbench.engines.interlude.original import merged
+from dsh_workbench.engines.interlude.store import inherited_config
+from dsh_workbench.engines.jsontext import Json
+from dsh_workbench.engines.log.home import Home
+from dsh_workbench.engines.refusal import Refusal, say
+from dsh_workbench.engines.storage import load_record, save_record
+
+
+def private_url(url: str) -> str:
+    """The secret and the token travel to it."""
+    parts = urlsplit(url)
+    is_local = parts.scheme in ("http", "ws") and parts.hostname in ("127.0.0.1", "::1", "localhost")
+    if not (is_local or (parts.scheme in ("https", "wss") and parts.hostname)) or parts.username or parts.port == 0:
+        raise ValueError("not an https address, nor one on this machine")
+    return url.rstrip("/")
+
+
+Url = Annotated[str, AfterValidator(private_url)]
+
+
+class Dedupe(Camel):
+    ttl_minutes: Minutes = 1440
+    max_entries: int = Field(default=2000, ge=1)
+
+
+class Interactive(Camel):
+    """For turns typed in DSH's own interface."""
+
+    enabled: bool = True
+    require_inbound: bool = True
+    reply_window_minutes: Minutes = 30
+
+
+class PassiveLimits(Camel):
+    window_minutes: Minutes = 60
+    max_replies: int = Field(default=4, ge=0)
+
+
+class ProactiveLimits(Camel):
+    max_per_day: int = Field(default=30, ge=0)
+    min_interval_minutes: Minutes = 1
+
+
+class Settings(Camel):
+    app_id: str = ""
+    bot_id: str = "qq"
+    secret_ref: str = "DSH_QQBOT_APP_SECRET"
+    inbound_prefix: bool = True
+    keep_passive: bool = False
+    timeout_ms: float = Field(default=15_000, gt=0)
+    dedupe: Dedupe = Dedupe()
+    interactive: Interactive = Interactive()
+    passive: PassiveLimits = PassiveLimits()
+    proactive: ProactiveLimits = ProactiveLimits()
+    token_url: Url = "https://bots.qq.com/app/getAppAccessToken"
+    api_url: Url = "https://api.sgroup.qq.com"
+    back_off_seconds: list[Annotated[float, Field(gt=0)]] = Field(default=[1, 2, 5, 10, 30, 60], min_length=1)
+
+    def back_off(self, failures: int) -> float:
+        return self.back_off_seconds[min(failures, len(self.back_off_seconds)) - 1]
+
+
+class _Own(msgspec.Struct):
+    im: Json = {}
+
+
+def folder(home: Home) -> Path:
+    return home.shared / "qq"
+
+
+def switch_flag(home: Home) -> Path:
+    """While it exists, the bridge runs the channel."""
+    return folder(home) / "on"
+
+
+def load_settings(home: Home) -> Settings:
+    return _checked(home, _own(home))
+
+
+def save_settings(home: Home, changes: Json, needs_app: bool) -> None:
+    own = merged(_own(home), changes)
+    if not re.fullmatch(r"[0-9]+" if needs_app else r"[0-9]*", _checked(home, own).app_id):
+        raise Refusal("invalid", say("The app id is the number that QQ's developer console shows."))
+    save_record(folder(home) / "settings.json", _Own(own))
+
+
+def _own(home: Home) -> Json:
+    return (load_record(folder(home) / "settings.json", _Own) or _Own()).im
+
+
+def _checked(home: Home, own: Json) -> Settings:
+    settings = Settings.checked(**merged(inherited_config(home).get("im"), own))
+    # Checked apart, so that a secret pasted in place of its name is never quoted back.
+    if not re.fullmatch(r"[A-Z_][A-Z0-9_]*", settings.secret_ref):
+        raise Refusal(
+            "invalid",
+            say("Give the secret's name in capitals, such as DSH_QQBOT_APP_SECRET, not its value."),
+            say("Keep the value in DSH's credentials or environment."),
+        )
+    return settings

@@ -1,0 +1,90 @@
+"""The channel as it stands, for the screen and the command line."""
+
+import os
+from dataclasses import dataclass
+from typing import Literal
+
+import msgspec
+import psutil
+
+from dsh_workbench.engines.jsontext import Json
+from dsh_workbench.engines.log.home import Home
+from dsh_workbench.engines.qq import dispatch, inbox
+from dsh_workbench.engines.qq.bindings import Binding, accepted_bindings, load_bindings
+from dsh_workbench.engines.qq.ledger import Contact, Delivery, Message, load_ledger
+from dsh_workbench.engines.qq.settings import Settings, folder, load_settings, switch_flag
+from dsh_workbench.engines.refusal import Phrase, StoredPhrase, say
+from dsh_workbench.engines.storage import load_record, save_record
+from dsh_workbench.engines.workbench import Workbench
+
+State = Literal["off", "idle", "connecting", "connected", "reconnecting", "stopped"]
+
+
+class _Connection(msgspec.Struct):
+    pid: int
+    state: State
+    reason: StoredPhrase | None
+
+
+@dataclass(frozen=True)
+class Person:
+    openid: str
+    name: str
+    session_id: str
+    standing: str
+    inbox: list[Message]
+    replies_left: int
+    is_stuck: bool
+    """Whether DSH has failed to take the inbox, and we have stopped trying."""
+
+
+@dataclass(frozen=True)
+class Status:
+    settings: Settings
+    state: State
+    reason: Phrase | None
+    people: list[Person]
+    proactive_used: int
+    deliveries: list[Delivery]
+    """Newest first."""
+
+    def as_json(self) -> Json:
+        shown = ("id", "openid", "time", "cause", "chunks", "sent", "proactive", "outcome")
+        return {
+            "state": self.state,
+            "reason": self.reason and str(self.reason),
+            "contacts": msgspec.to_builtins(self.people),
+            "quota": {"used": self.proactive_used, "limit": self.settings.proactive.max_per_day},
+            "deliveries": [
+                {name: getattr(item, name) for name in shown} | {"reason": item.reason and str(Phrase(*item.reason))}
+                for item in self.deliveries
+            ],
+        }
+
+
+def report(home: Home, state: State, reason: Phrase | None = None) -> None:
+    save_record(folder(home) / "connection.json", _Connection(os.getpid(), state, reason.stored() if reason else None))
+
+
+def read_status(bench: Workbench) -> Status:
+    home, now = bench.home, bench.now()
+    settings, ledger = load_settings(home), load_ledger(home)
+    bindings, accepted = load_bindings(home, settings.bot_id), accepted_bindings(home, settings.bot_id, ledger)
+    people = []
+    for openid in {**bindings, **ledger.contacts}:
+        contact, binding = ledger.contacts.get(openid, Contact()), bindings.get(openid, Binding(openid, ""))
+        standing = "accepted" if openid in accepted else "refused" if contact.standing == "refused" else "waiting"
+        replies = dispatch.replies_left(contact, settings, now)
+        is_stuck = contact.handover is not None and contact.handover.attempts >= inbox.ATTEMPTS
+        people.append(Person(openid, binding.name, binding.session_id, standing, contact.inbox, replies, is_stuck))
+    used = len(dispatch.proactive_used(ledger, now))
+    return Status(settings, *_connection(home), people, used, ledger.deliveries[::-1])
+
+
+def _connection(home: Home) -> tuple[State, Phrase | None]:
+    if not switch_flag(home).exists():
+        return "off", None
+    stored = load_record(folder(home) / "connection.json", _Connection)
+    if not (stored and psutil.pid_exists(stored.pid)):
+        return "idle", say("It connects while DSH runs with an up-to-date bridge.")
+    return stored.state, Phrase(*stored.reason) if stored.reason else None
