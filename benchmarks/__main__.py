@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 import click
 
-from benchmarks import advice, app, bridge, commands, reading, whole_home
+from benchmarks import advice, app, bridge, commands, reading, tavern, whole_home
 from benchmarks.figure import HEADING, Figure
 from benchmarks.lab import Lab
 
@@ -20,6 +20,7 @@ BENCHMARKS: dict[str, Callable[[Lab], Iterator[Figure]]] = {
     "start": app.first_rows,
     "keys": app.keys,
     "preview": app.preview,
+    "lore": tavern.world_book,
     "bridge": bridge.bridge_against_dsh,
 }
 _MEGABYTES = click.FloatRange(min=0.1)

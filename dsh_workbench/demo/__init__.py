@@ -7,6 +7,7 @@ from pathlib import Path
 from dsh_workbench.demo.keeper import write_keeper
 from dsh_workbench.demo.script import write_samples
 from dsh_workbench.engines.log.home import Home
+from dsh_workbench.engines.tavern.shelf import Shelf
 from dsh_workbench.engines.workbench import Workbench
 
 
@@ -17,4 +18,5 @@ def demo_workbench(folder: Path, now: Callable[[], int] = Workbench.now) -> Work
     environ = {name: os.environ[name] for name in ("VISUAL", "EDITOR") if name in os.environ}
     bench = Workbench(home, environ, root=folder.resolve() / "workbench", now=now)
     write_keeper(bench)
+    Shelf(bench).import_files(sorted(Path(__file__).with_name("tavern").glob("*.json")))
     return bench

@@ -11,7 +11,7 @@ from dsh_workbench.engines.log.context import Node
 from dsh_workbench.engines.log.events import text_block
 from dsh_workbench.engines.log.home import FORMAT
 from dsh_workbench.engines.log.rows import Rows, encode_row
-from dsh_workbench.engines.tokens import dsh_tokens
+from dsh_workbench.engines.tokens import dsh_tokens, span_tokens, text_tokens
 
 ROUTE = {"provider": "deepseek-official", "model": "deepseek-flash"}
 
@@ -36,6 +36,7 @@ class Recorder:
         self.rows = Rows(0, time)
         self.context: list[Node] = []
         self._at = {"turn": 0, "step": 0}
+        self._size = self._cached = 0
 
     @contextmanager
     def turn(self) -> Iterator[None]:
@@ -54,6 +55,7 @@ class Recorder:
     def begin(self, system: str, tools: Sequence[Json], window: int) -> None:
         """Belongs at the start of the first step."""
         self._append("system", {"kind": "system-prompt"}, [text_block(system)])
+        self._size += text_tokens(json.dumps(tools, separators=(",", ":"))) if tools else 0
         header = {"config": ROUTE, **({"tools": tools} if tools else {})}
         self.rows.add("request/header", {"header": header, "reason": "initial"})
         self.rows.add("request/context", {**ROUTE, "contextWindow": window, "systemPromptUpdate": "in-history"})
@@ -84,7 +86,9 @@ class Recorder:
             for index, call in enumerate(calls)
         ]
         said = [{"type": kind, "text": words} for kind, words in (("reasoning", reasoning), ("text", text)) if words]
-        self._append("assistant", {"kind": "model", **ROUTE}, [*said, *requests], {"stream": stream})
+        self._append(
+            "assistant", {"kind": "model", **ROUTE}, [*said, *requests], {"stream": stream, "usage": self._usage()}
+        )
         started = [
             self.rows.add(
                 "tool/call",
@@ -117,7 +121,13 @@ class Recorder:
         operation = {"op": "replace", "startSeq": seqs[0], "endSeq": seqs[-1]}
         self._place(self._message(role, source, content), extra, surfaceOp=operation, sourceEventSeqs=[*cited, *seqs])
         replacement = self.context.pop()
+        self._size, self._cached = self._size - span_tokens(self.context[span]), 0
         self.context[span] = [replacement]
+
+    def _usage(self) -> Json:
+        """Each request finds the one before it in the cache, unless something has been replaced."""
+        cached, self._cached = self._cached, self._size
+        return {"inputTokens": self._size - cached, "cacheReadTokens": cached, "outputTokens": 0}
 
     def _append(self, role: str, source: Json, content: list[Json], extra: Json | None = None) -> None:
         self._place(self._message(role, source, content), extra or {})
@@ -125,6 +135,7 @@ class Recorder:
     def _place(self, message: Json, extra: Json, **envelope: object) -> None:
         seq = self.rows.add_message(message, {**self._at, **extra}, **envelope)
         self.context.append(Node(seq, self._at["turn"], message))
+        self._size += span_tokens(self.context[-1:])
 
     def _message(self, role: str, source: Json, content: list[Json]) -> Json:
         return {"id": self._new_id(), "role": role, "source": source, "content": content}

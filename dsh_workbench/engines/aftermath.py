@@ -39,8 +39,10 @@ def after_branch(bench: Workbench, parent: Session, branch: Session) -> None:
     home = parent.log.home
     if (home.shared / "sessions").exists():
         from dsh_workbench.engines.assembly import applied
+        from dsh_workbench.engines.tavern import attached
 
         applied.inherit(parent, branch)
+        attached.inherit(parent, branch)
     if home.interlude_file(parent.id).exists():
         from dsh_workbench.engines.interlude import upkeep
 

@@ -57,9 +57,14 @@ def file_name_for(title: str, suffix: str) -> str:
     return re.sub(r'[\\/:*?"<>|\x00-\x1f]|^[.~]', "_", title[:60]) + suffix
 
 
+def typed_path(text: str) -> Path:
+    """Dropping a file on a terminal puts quotes around its path."""
+    return Path(os.path.expanduser(text.strip().strip("'\"")))
+
+
 def write_new_file(destination: str, data: bytes) -> Path:
     """At a path that the user typed. No file is ever replaced."""
-    path = Path(os.path.expanduser(destination.strip()))
+    path = typed_path(destination)
     way_out = say("Choose a new file in a folder that you can write to.")
     with refusing_os_errors("write-failed", path, way_out), open(path, "xb", opener=open_private) as file:
         file.write(data)

@@ -15,7 +15,7 @@ from dsh_workbench.engines.assembly.past import last_request
 from dsh_workbench.engines.assembly.placed import Placed
 from dsh_workbench.engines.assembly.preview import Preview
 from dsh_workbench.engines.assembly.sources import SOURCES
-from dsh_workbench.engines.assembly.strategy import TEXT_KIND, Rule
+from dsh_workbench.engines.assembly.strategy import Rule
 from dsh_workbench.engines.assembly.workshop import Workshop
 from dsh_workbench.engines.curation.desk import Desk
 from dsh_workbench.engines.log.session import Session
@@ -27,7 +27,7 @@ from dsh_workbench.screens.base import stop_if_cancelled
 from dsh_workbench.screens.choice import Answer, ChoiceScreen
 from dsh_workbench.screens.form import Field, FormScreen
 from dsh_workbench.screens.workshop_screen import WorkshopScreen
-from dsh_workbench.widgets import request_text, strategy_text
+from dsh_workbench.widgets import request_text, strategy_text, tavern_text
 from dsh_workbench.widgets.bars import KeyBar
 from dsh_workbench.widgets.line_list import Cell, LineList
 from dsh_workbench.widgets.passages import Passage
@@ -73,6 +73,8 @@ class AssemblyScreen(WorkshopScreen):
         Binding("K,shift+up", "reorder(-1)", "move up", show=False, tooltip="Move the rule up"),
         Binding("r", "cycle('role')", "role", tooltip="Role: system, user or assistant"),
         Binding("d", "ask('depth')", "depth", tooltip="Set the depth"),
+        Binding("t", "tab('tavern')", "Tavern", tooltip="Import and attach presets, cards, personas and world books"),
+        Binding("o", "tab('positions')", "positions", tooltip="Switch and order positions; see what placed each block"),
         Binding("i", "trial", "input", tooltip="Try an input"),
         Binding("w", "wire", "JSON", tooltip="Show the wire JSON: of the message, then of the whole request"),
         Binding("p", "past", "past", tooltip="Browse past requests, and compare them with this one"),
@@ -178,7 +180,8 @@ class AssemblyScreen(WorkshopScreen):
             return request_text.wire(wire_request(self.preview.assembly.nodes, setup))
         if self.preview and self._reads_rule and not self._wire:
             found = self.preview.assembly.diagnostics
-            return strategy_text.rule_details(rule, [d for d in found if d.rule_id == rule.id]) if rule else []
+            lore = tavern_text.verdicts(self.preview.assembly.lore if rule and rule.kind == "worldbook" else ())
+            return lore + strategy_text.rule_details(rule, [d for d in found if d.rule_id == rule.id]) if rule else []
         if not item:
             return []
         return request_text.wire(wire_message(item.node, setup)) if self._wire else request_text.details(item)
@@ -212,14 +215,16 @@ class AssemblyScreen(WorkshopScreen):
     @work(group="dialog")
     async def action_add(self) -> None:
         kinds = self.workshop.addable_kinds()
-        answers = [Answer(key, tell(SOURCES[kind].name)) for key, kind in zip("123456789abcdefgh", kinds, strict=False)]
+        answers = [
+            Answer(key, tell(SOURCES[kind].name)) for key, kind in zip("123456789abcdefghi", kinds, strict=False)
+        ]
         if key := await self.app.push_screen_wait(
             ChoiceScreen(_("Add a rule"), _("It goes below the cursor."), answers)
         ):
-            kind, index = kinds[int(key, 18) - 1], min(self.rules.cursor + 1, len(self.rules.rows))
+            kind, index = kinds[int(key, 19) - 1], min(self.rules.cursor + 1, len(self.rules.rows))
             self.change(lambda workshop: workshop.add_rule(kind, index))
             self.rules.move_to(index)
-            if kind == TEXT_KIND:
+            if SOURCES[kind].is_text:
                 self.action_edit()
 
     def action_ask(self, name: str) -> None:
@@ -246,7 +251,7 @@ class AssemblyScreen(WorkshopScreen):
             return
         with self.explaining():
             rule = self.workshop.strategy.rules[index := self._rule_index()]
-            self.workshop.require_adjustable(rule)
+            self.workshop.require_text(rule)
             self._start_typing(index, rule.text, strategy_text.rule_name(rule))
 
     def action_trial(self) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
+from rich.cells import set_cell_size
 from textual import on, work
 from textual.app import ComposeResult
 from textual.binding import Binding
@@ -143,7 +144,7 @@ def _details(case: Case) -> list[Passage]:
         result += [
             GAP,
             line((tell(problem.cause), "strong")),
-            *(line((f"{name}  ", "tool"), (tell(text), "")) for name, text in parts.items()),
+            *(line((set_cell_size(name, 8), "tool"), (tell(text), "")) for name, text in parts.items()),
         ]
         if problem.suspects:
             result.append(

@@ -7,6 +7,7 @@ from dsh_workbench.screens.assembly import AssemblyScreen
 from dsh_workbench.screens.base import WorkbenchScreen
 from dsh_workbench.screens.curation import CurationScreen
 from dsh_workbench.screens.history import HistoryScreen
+from dsh_workbench.screens.positions import PositionsScreen
 from dsh_workbench.screens.strategies import StrategiesScreen
 
 
@@ -22,6 +23,12 @@ def screen_of_tab(bench: Workbench, desk: Desk | None, tab: str) -> WorkbenchScr
         from dsh_workbench.screens.interlude import InterludeScreen  # its many models take 60 ms to build
 
         return InterludeScreen(desk)
+    if tab == "tavern":
+        from dsh_workbench.screens.tavern import TavernScreen
+
+        return TavernScreen(desk)
+    if tab == "positions":
+        return PositionsScreen(desk)
     if tab == "strategies":
         return StrategiesScreen(library, desk)
     return AssemblyScreen(desk) if tab == "assembly" else HistoryScreen(desk)

@@ -77,7 +77,7 @@ def test_switches(bench, off, left):
     [
         ([], False, ("ASSEMBLY_EMPTY", True)),
         ([SYSTEM], False, ("ASSEMBLY_SYSTEM_ONLY", False)),
-        ([INPUT, Rule(id="lore", kind="worldbook")], False, ("ASSEMBLY_SOURCE_UNAVAILABLE", False)),
+        ([INPUT, Rule(id="lore", kind="tavern.mvu/state")], False, ("ASSEMBLY_SOURCE_UNAVAILABLE", False)),
         ([INPUT, INPUT.changed(id="again")], False, ("ASSEMBLY_RULE_INVALID", True)),
         ([INPUT.changed(depth=1)], False, ("ASSEMBLY_RULE_INVALID", True)),
         ([INPUT, text_rule("a", "{{char}}")], False, ("NATIVE_TEXT_VARIABLE_UNAVAILABLE", True)),

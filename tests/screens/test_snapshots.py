@@ -26,6 +26,16 @@ SCENES = {
     "interlude-empty": (CODING, ["5"]),
     "week": ("lighthouse", ["5", "w"]),
     "story": ("lighthouse", ["5", "g", "enter"]),
+    "suggest": (CODING, ["b", "enter", "space"]),
+    "bulk": (CODING, ["B"]),
+    "pictures": ("release-notes", ["i"]),
+    "search": (None, ["ctrl+f", *"round", "enter"]),
+    "search-empty": (None, ["ctrl+f"]),
+    "doctor": (None, ["f6"]),
+    "doctor-empty": (CODING, ["f5"]),
+    "tavern": (CODING, ["3", "t", "j"]),
+    "tavern-error": (CODING, ["3", "t", "i", "x", "enter"]),
+    "positions": (CODING, ["3", "t", "space", "escape", *["j", "space"] * 3, "escape", "o", "j", "j"]),
     "help": (CODING, ["question_mark"]),
 }
 LOOKS = {"en": ("en", "workbench-dark", (130, 34)), "zh": ("zh_CN", "workbench-light", (80, 24))}

@@ -17,6 +17,7 @@ from dsh_workbench.engines.log.reader import read_header
 from dsh_workbench.engines.log.session import Session
 from dsh_workbench.engines.refusal import Refusal, refusing_os_errors, say
 from dsh_workbench.engines.storage import load_record, save_record
+from dsh_workbench.engines.tavern import attached
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,7 @@ def applied_to(session: Session) -> Applied | None:
 def pin(session: Session) -> None:
     """Gives a fork its own copy of what it inherits."""
     if not _is_decided(session.log.home, session.id) and (inherited := applied_to(session)):
+        attached.inherit(session, session)
         _store(session.log.home, session.id, inherited)
 
 

@@ -2,26 +2,32 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import msgspec
 
 from dsh_workbench.engines.assembly import snapshots
-from dsh_workbench.engines.assembly.checks import check_strategy, running_rules, standard_region
+from dsh_workbench.engines.assembly.blocks import Build
+from dsh_workbench.engines.assembly.checks import check_strategy, running_rules
 from dsh_workbench.engines.assembly.diagnostics import Diagnostic
+from dsh_workbench.engines.assembly.layout import Piece, arrange
 from dsh_workbench.engines.assembly.placed import Placed, added_message, clear_points, with_insertions
 from dsh_workbench.engines.assembly.role_play import with_character
+from dsh_workbench.engines.assembly.roles import with_roles
 from dsh_workbench.engines.assembly.scene import TRIAL_INPUT, Scene
 from dsh_workbench.engines.assembly.snapshots import Snapshot
-from dsh_workbench.engines.assembly.sources import SOURCES, Block
-from dsh_workbench.engines.assembly.strategy import Rule, Strategy
+from dsh_workbench.engines.assembly.sources import NATIVE_KINDS, SOURCES
+from dsh_workbench.engines.assembly.strategy import Strategy
 from dsh_workbench.engines.assembly.system_text import merge_system
 from dsh_workbench.engines.history.filter import Decision, HistoryFilter, surviving
 from dsh_workbench.engines.log.context import Node
 from dsh_workbench.engines.log.events import text_block
-from dsh_workbench.engines.refusal import Refusal, say
+from dsh_workbench.engines.refusal import say
+
+if TYPE_CHECKING:
+    from dsh_workbench.engines.tavern.lore import Verdict
 
 MAX_ADDED_CHARACTERS = 2 << 20
-_DSH_ORDER = ["native-system", "history", "input"]
 
 
 @dataclass(frozen=True)
@@ -30,6 +36,9 @@ class Assembly:
     diagnostics: Sequence[Diagnostic]
     decisions: Sequence[Decision]
     snapshots: Sequence[Snapshot]
+    pieces: Sequence[Piece]
+    """Each block as the layout placed it, before depths, snapshots and merging."""
+    lore: Sequence["Verdict"]
 
     @property
     def nodes(self) -> list[Node]:
@@ -49,28 +58,27 @@ class Assembler:
 
     def assemble(self, strategy: Strategy, scene: Scene) -> Assembly:
         strategy = with_character(strategy) if scene.character else strategy
-        diagnostics = list(check_strategy(strategy))
+        build = Build(strategy, scene)
+        diagnostics = build.diagnostics
+        diagnostics += check_strategy(strategy)
         if scene.trouble:
-            diagnostics.append(Diagnostic("INTERLUDE_STATE_UNREADABLE", scene.trouble.cause, is_error=True))
+            build.fail("INTERLUDE_STATE_UNREADABLE", scene.trouble.cause)
         decisions = self.filter_for(strategy).decide(scene.history, scene.entering, scene.open_turn)
         rules = running_rules(strategy)
-        natives = _native_modules(strategy, scene, surviving(decisions))
-        groups: list[tuple[int, list[Placed]]] = []
-        at_depth: list[tuple[int, int, Placed]] = []
-        is_after_input = False
-        for rule in rules:
-            if rule.kind in natives:
-                groups.append((standard_region(rule, "system", False), natives.pop(rule.kind)))
-                is_after_input |= rule.kind == "input"
-            for block, item in _added(rule, scene, diagnostics):
-                depth = block.depth if rule.depth is None else rule.depth
-                if depth is None or strategy.is_standard:
-                    groups.append((standard_region(rule, item.node.role, is_after_input), [item]))
+        pieces = with_roles(build, arrange(build, rules))
+        natives = _native_modules(strategy, scene, surviving(decisions), [p.rule.kind for p in pieces if p.is_native])
+        route = scene.session.setup.provider, scene.session.setup.model
+        placed: list[Placed] = []
+        at_depth: list[tuple[int, float, Placed]] = []
+        for piece in pieces:
+            if piece.is_native:
+                placed += natives.pop(piece.rule.kind, ())
+            elif piece.has_text:
+                node = added_message(f"{piece.rule.id}:{piece.block.id}", piece.role, piece.block.text, route)
+                if piece.depth is None:
+                    placed.append(Placed(node, (piece.rule.id,)))
                 else:
-                    at_depth.append((depth, block.order, item))
-        if strategy.is_standard:
-            groups.sort(key=lambda group: group[0])
-        placed = [item for _region, items in groups for item in items]
+                    at_depth.append((piece.depth, piece.block.order, Placed(node, (piece.rule.id,))))
         _keep_turn_in_progress(placed, natives.get("history", []), scene)
         placed = _with_depths(placed, at_depth)
         retained: list[Snapshot] = []
@@ -82,10 +90,11 @@ class Assembler:
             message = say("This model takes no system text at that point, so rule {id} joins the prompt.", id=rule_id)
             diagnostics.append(Diagnostic("ASSEMBLY_SYSTEM_UPDATES_UNSUPPORTED", message, rule_id))
         diagnostics += _check_result(placed)
-        return Assembly(placed, sorted(diagnostics, key=lambda found: not found.is_error), decisions, retained)
+        diagnostics.sort(key=lambda found: not found.is_error)
+        return Assembly(placed, diagnostics, decisions, retained, pieces, build.lore)
 
 
-def _native_modules(strategy: Strategy, scene: Scene, history: list[Node]) -> dict[str, list[Placed]]:
+def _native_modules(strategy: Strategy, scene: Scene, history: list[Node], order: list[str]) -> dict[str, list[Placed]]:
     """DSH's messages by the module that holds them. Its later system updates keep their place in the conversation."""
     ids = {rule.kind: rule.id for rule in reversed(strategy.rules) if rule.enabled}
     silenced = {
@@ -95,8 +104,7 @@ def _native_modules(strategy: Strategy, scene: Scene, history: list[Node]) -> di
         for name in SOURCES[rule.kind].sections
     }
     prompts = [node for node in (*history, *scene.entering) if node.role == "system"]
-    order = [rule.kind for rule in strategy.rules if rule.enabled and rule.kind in _DSH_ORDER]
-    keeps_updates = order == _DSH_ORDER and len(prompts) > 1  # in any other, an old prompt could come last
+    keeps_updates = order == [*NATIVE_KINDS] and len(prompts) > 1  # in any other, an old prompt could come last
     head = prompts[:1] if keeps_updates else prompts[-1:]
     system = (ids.get("native-system", ""),)
 
@@ -128,22 +136,6 @@ def _without_sections(node: Node, names: set[str]) -> Node | None:
     return node.with_content([text_block(text)]) if len(silenced) < len(sections or ()) else None
 
 
-def _added(rule: Rule, scene: Scene, diagnostics: list[Diagnostic]) -> list[tuple[Block, Placed]]:
-    resolve, setup = SOURCES[rule.kind].blocks, scene.session.setup
-    try:
-        blocks = resolve(rule, scene) if resolve else ()
-    except Refusal as refusal:
-        message = say("Rule {id}: {cause}", id=rule.id, cause=refusal.cause)
-        diagnostics.append(Diagnostic(refusal.code, message, rule.id, is_error=True))
-        return []
-    added = []
-    for block in (block for block in blocks if block.text.strip()):
-        role = block.role if rule.role == "preserve" else rule.role
-        node = added_message(f"{rule.id}:{block.id}", role, block.text, (setup.provider, setup.model))
-        added.append((block, Placed(node, (rule.id,))))
-    return added
-
-
 def _keep_turn_in_progress(placed: list[Placed], unplaced_history: list[Placed], scene: Scene) -> None:
     """Without its own prompt and tool results, a turn's second step could only start over."""
     turn = [item for item in unplaced_history if item.node.turn == scene.open_turn]
@@ -153,7 +145,7 @@ def _keep_turn_in_progress(placed: list[Placed], unplaced_history: list[Placed],
         placed[start:start] = turn
 
 
-def _with_depths(placed: list[Placed], at_depth: list[tuple[int, int, Placed]]) -> list[Placed]:
+def _with_depths(placed: list[Placed], at_depth: list[tuple[int, float, Placed]]) -> list[Placed]:
     """Depth N lies before the Nth-last of DSH's conversation messages; 0 is the very end."""
     if not at_depth:
         return placed

@@ -1,6 +1,6 @@
 """The strategies that ship with the workbench. Their texts are for the model, so they are never translated."""
 
-from dsh_workbench.engines.assembly.strategy import TEXT_KIND, Rule, Strategy
+from dsh_workbench.engines.assembly.strategy import TEXT_KIND, Layout, Rule, Strategy
 from dsh_workbench.engines.history.policy import ContentTypes, Policy, SourceChoice
 
 SYSTEM, HISTORY, INPUT = (Rule(id=kind, kind=kind) for kind in ("native-system", "history", "input"))
@@ -13,6 +13,18 @@ _LEAN = Policy(version=1, enabled=True, sources=_OLD_COPIES, content_types=Conte
 def text_rule(rule_id: str, text: str, **fields: object) -> Rule:
     return Rule.checked(**{"id": rule_id, "kind": TEXT_KIND, "input_mode": "text", "text": text, **fields})
 
+
+SLOT_FIRST = "builtin-native-slots"
+_TAVERN = Strategy.of(
+    "Tavern",
+    SYSTEM,
+    *(Rule(id=kind, kind=kind) for kind in ("preset", "persona", "character", "worldbook")),
+    HISTORY,
+    INPUT,
+    Rule(id="phi", kind="phi"),
+    standard=True,
+)
+_SLOTS = Layout(version=1, source="preset-slots", identity="position", priority=["preset", "resource", "default"])
 
 BUILTINS = {
     "builtin-native": DEFAULT,
@@ -41,4 +53,7 @@ BUILTINS = {
         text_rule("note", "[Stay in character and in the scene. Never speak or decide for the other person.]", depth=3),
     ),
     "builtin-fresh": Strategy.of("No memory", SYSTEM, HISTORY.changed(enabled=False), INPUT),
+    SLOT_FIRST: _TAVERN.changed(name="Tavern, slot-first", layout=_SLOTS),
+    "builtin-native-roles": _TAVERN.changed(name="Tavern, identity-first", placement="native-roles"),
+    "builtin-st": _TAVERN.changed(name="Tavern, advanced", layout=_SLOTS, backend=None),
 }

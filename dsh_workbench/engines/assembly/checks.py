@@ -19,11 +19,11 @@ def check_strategy(strategy: Strategy) -> Iterator[Diagnostic]:
             if rule.enabled:
                 message = say("No source “{kind}” is installed, so rule {id} is skipped.", kind=rule.kind, id=rule.id)
                 yield Diagnostic("ASSEMBLY_SOURCE_UNAVAILABLE", message, rule.id)
-        elif rule.kind in seen and rule.kind != TEXT_KIND:
+        elif rule.kind in seen and not (source.is_text or rule.input_mode):
             yield _invalid(rule, say("“{kind}” can appear only once.", kind=rule.kind))
         elif source.blocks is None and (rule.role, rule.lifetime, rule.depth) != ("preserve", "request", None):
             yield _invalid(rule, say("Rule {id} is DSH's own, and takes no role, lifetime or depth.", id=rule.id))
-        seen.add(rule.kind)
+        seen |= set() if rule.input_mode else {rule.kind}
     if strategy.is_standard:
         yield from _check_standard(strategy)
 
@@ -35,13 +35,13 @@ def running_rules(strategy: Strategy) -> list[Rule]:
     ]
 
 
-def standard_region(rule: Rule, role: str, is_after_input: bool) -> int:
+def standard_region(kind: str, role: str, delivery: str | None, is_after_input: bool) -> int:
     """The standard backend has six fixed regions; this is the index of one."""
-    if rule.kind in ("history", "input"):
-        return _HISTORY if rule.kind == "history" else _INPUT
+    if kind in ("history", "input"):
+        return _HISTORY if kind == "history" else _INPUT
     if role != "user":
         return _SYSTEM
-    if rule.delivery != "pre-step":
+    if delivery != "pre-step":
         return _CONTEXT
     return _AFTER_INPUT if is_after_input else _BEFORE_INPUT
 
@@ -59,7 +59,7 @@ def _check_standard(strategy: Strategy) -> Iterator[Diagnostic]:
         yield Diagnostic("HISTORY_ADVANCED_REQUIRED", message, is_error=True)
     reached = _SYSTEM
     for index, rule in enumerate(rules):
-        region = standard_region(rule, rule.role, index > kinds.index("input"))
+        region = standard_region(rule.kind, rule.role, rule.delivery, index > kinds.index("input"))
         if rule.depth is not None or rule.lifetime == "snapshot" or rule.role == "assistant":
             yield _unsupported(
                 rule, say("rule {id} may not have a depth, a snapshot or the assistant's role", id=rule.id)
@@ -67,7 +67,7 @@ def _check_standard(strategy: Strategy) -> Iterator[Diagnostic]:
         elif region < reached and strategy.placement == "modules":
             order = say("rule {id} breaks the order system, history, pre-step, input, context, pre-step", id=rule.id)
             yield _unsupported(rule, order)
-        elif region < reached:
+        elif region < reached and rule.role != "preserve":
             message = say("Rule {id} is moved to its region of the request.", id=rule.id)
             yield Diagnostic("NATIVE_PLACEMENT_ADJUSTED", message, rule.id)
         reached = max(reached, region)

@@ -1,8 +1,9 @@
 """The moment at which a request is assembled: what is history, what is entering, and the variables."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from random import Random
 from typing import TYPE_CHECKING
 
 from dsh_workbench.engines.log.context import Node
@@ -28,6 +29,8 @@ class Scene:
     """If the session is role-play, and ours to run."""
     trouble: Refusal | None = None
     """Why its character could not be read."""
+    chance: Callable[[], float] = lambda: 0.5
+    """A preview's dice always fall the same."""
 
     @classmethod
     def of_next_turn(cls, session: Session, now: int, trial_input: str = "") -> "Scene":
@@ -44,7 +47,10 @@ class Scene:
         split = len(context)
         while split and context[split - 1].seq > lifecycle.step_started_at and context[split - 1].effect is None:
             split -= 1
-        return cls(session, context[:split], context[split:], lifecycle.turn, now)._cast()
+        chance = Random(
+            f"{session.header.get('createdAt')}:{lifecycle.turn}"
+        ).random  # one throw a turn keeps the cache
+        return cls(session, context[:split], context[split:], lifecycle.turn, now, chance=chance)._cast()
 
     def _cast(self) -> "Scene":
         if not self.session.log.home.interlude_file(self.session.id).exists():  # spares importing the interlude

@@ -1,23 +1,16 @@
-"""Where a rule's content comes from. A new source is one more entry in `SOURCES`."""
+"""Where a rule's content comes from. A new source is one more entry in `_OURS`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from dsh_workbench.engines.assembly import template
-from dsh_workbench.engines.assembly.scene import Scene
+from dsh_workbench.engines.assembly.blocks import Block, Build
 from dsh_workbench.engines.assembly.strategy import TEXT_KIND, Rule
 from dsh_workbench.engines.refusal import Phrase, say
+from dsh_workbench.engines.tavern.resources import LORE_POSITIONS
 
-
-@dataclass(frozen=True)
-class Block:
-    """A text that a source adds. Its rule's role and depth override its own."""
-
-    id: str
-    text: str
-    role: str = "system"
-    depth: int | None = None
-    order: int = 100
+NATIVE_KINDS = ("native-system", "history", "input")
+Resolver = Callable[[Rule, Build], Sequence[Block]]
 
 
 @dataclass(frozen=True)
@@ -25,32 +18,70 @@ class Source:
     name: Phrase
     holds: Phrase
     comes_from: Phrase
-    blocks: Callable[[Rule, Scene], Sequence[Block]] | None = None
+    blocks: Resolver | None = None
     """None for DSH's own messages, and for a switch."""
+    parse: Resolver | None = None
+    """Used instead for a rule in text mode. Such rules can appear many times."""
+    positions: Sequence[str] = ("content",)
     sections: tuple[str, ...] = ()
     """What a switch removes from the runtime context when it is off."""
+    is_text: bool = False
+    """Whether it has no content but its rule's text."""
 
 
-def _custom_text(rule: Rule, scene: Scene) -> list[Block]:
-    return [Block("text", template.render(rule.text, scene.variables))]
+class _Sources(Mapping[str, Source]):
+    """Ours, then other packages', which are looked for only when ours do not suffice."""
+
+    def __getitem__(self, kind: str) -> Source:
+        return _OURS.get(kind) or self._others()[kind]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter({**_OURS, **self._others()})
+
+    def __len__(self) -> int:
+        return len(list(iter(self)))
+
+    @staticmethod
+    def _others() -> dict[str, Source]:
+        from dsh_workbench.engines.assembly.extensions import installed
+
+        return installed()
 
 
-def _canon(_rule: Rule, scene: Scene) -> list[Block]:
-    return [Block("content", scene.character.prompts.canon())] if scene.character else []
+def _tavern(rule: Rule, build: Build) -> list[Block]:
+    return build.tavern.blocks(rule)
 
 
-def _story_rules(_rule: Rule, scene: Scene) -> list[Block]:
-    return [Block("content", scene.character.prompts.rules())] if scene.character else []
+def _custom_text(rule: Rule, build: Build) -> list[Block]:
+    return [Block("text", template.render(rule.text, build.scene.variables))]
 
 
-def _interlude_block(_rule: Rule, scene: Scene) -> list[Block]:
-    return [Block("content", scene.interlude_block(), role="user")]
+def _canon(_rule: Rule, build: Build) -> list[Block]:
+    return [Block("content", build.scene.character.prompts.canon())] if build.scene.character else []
+
+
+def _story_rules(_rule: Rule, build: Build) -> list[Block]:
+    return [Block("content", build.scene.character.prompts.rules())] if build.scene.character else []
+
+
+def _interlude_block(_rule: Rule, build: Build) -> list[Block]:
+    return [Block("content", build.scene.interlude_block(), role="user")]
 
 
 CANON_KIND, RULES_KIND, BLOCK_KIND = "interlude.canon", "interlude.rules", "interlude.block"
+_OWN_TEXT = say("This strategy. It is added to each request, never to the log's messages.")
 _INTERLUDE = say("The Interlude screen. It is empty in a session that is not role-play.")
 _RUNTIME_CONTEXT = say("DSH's runtime context. Switching it off changes the wording only, never the permissions.")
-SOURCES: dict[str, Source] = {
+_SHELF = say("The Tavern resources attached to this session; t in the Assembly screen.")
+_CARD_POSITIONS = ("system", "description", "personality", "scenario", "examples", "greeting", "depth_prompt")
+_TAVERN_TEXT = Source(
+    say("Tavern text"),
+    say("Your own words, with SillyTavern's macros and slots, and restricted EJS."),
+    _OWN_TEXT,
+    _tavern,
+    is_text=True,
+)
+_OURS = {
     "native-system": Source(
         say("System prompt"),
         say("DSH's own instructions, and each later update of them."),
@@ -69,8 +100,36 @@ SOURCES: dict[str, Source] = {
     TEXT_KIND: Source(
         say("Custom text"),
         say("Your own words, with the variables {names}.", names="{{cwd}} {{provider}} {{model}} {{date}} {{time}}"),
-        say("This strategy. It is added to each request, never to the log's messages."),
+        _OWN_TEXT,
         _custom_text,
+        is_text=True,
+    ),
+    "tavern.text": _TAVERN_TEXT,
+    "custom": _TAVERN_TEXT,
+    "preset": Source(
+        say("Preset"),
+        say("The preset's prompts, and its slots for other content."),
+        _SHELF,
+        _tavern,
+        _tavern,
+        ("main", "body", "jailbreak", "depth"),
+    ),
+    "persona": Source(say("Persona"), say("Who you are in the story."), _SHELF, _tavern, _tavern, ("persona",)),
+    "character": Source(say("Character card"), say("The card's fields."), _SHELF, _tavern, _tavern, _CARD_POSITIONS),
+    "worldbook": Source(
+        say("World books"),
+        say("The entries that the latest messages activate."),
+        _SHELF,
+        _tavern,
+        _tavern,
+        LORE_POSITIONS,
+    ),
+    "phi": Source(
+        say("Post-history"),
+        say("The card's post-history text, unless the preset took it; then your own."),
+        _SHELF,
+        _tavern,
+        _tavern,
     ),
     CANON_KIND: Source(say("Canon"), say("The character, its world and its story."), _INTERLUDE, _canon),
     RULES_KIND: Source(
@@ -98,3 +157,4 @@ SOURCES: dict[str, Source] = {
         say("Approval note"), say("DSH's note on what needs approval."), _RUNTIME_CONTEXT, sections=("approval:policy",)
     ),
 }
+SOURCES = _Sources()

@@ -62,6 +62,11 @@ class Layout(Camel):
     priority: list[str] | str | None = None
     positions: list[Position] | None = Field(default=None, max_length=512)
 
+    @model_validator(mode="after")
+    def _positions_are_unique(self) -> Self:
+        require_unique("position", (f"{p.source_id}/{p.position_id}" for p in self.positions or ()))
+        return self
+
 
 def _known_placement(value: Any) -> Any:
     return value if value in get_args(Placement) else "modules"

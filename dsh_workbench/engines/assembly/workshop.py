@@ -1,5 +1,6 @@
 """The strategy being worked on for one session, shared by the library, assembly and history screens."""
 
+import re
 from collections import deque
 from contextlib import suppress
 from itertools import count
@@ -15,7 +16,7 @@ from dsh_workbench.engines.assembly.preview import Previewer
 from dsh_workbench.engines.assembly.role_play import with_character
 from dsh_workbench.engines.assembly.scene import is_role_play
 from dsh_workbench.engines.assembly.sources import SOURCES
-from dsh_workbench.engines.assembly.strategy import TEXT_KIND, Rule, Strategy
+from dsh_workbench.engines.assembly.strategy import TEXT_KIND, Layout, Rule, Strategy
 from dsh_workbench.engines.history.policy import ContentTypes, Fragment, Policy
 from dsh_workbench.engines.jsontext import Json
 from dsh_workbench.engines.log.session import Session
@@ -97,6 +98,10 @@ class Workshop:
         self.opened, self.strategy, self._typing_in = saved, saved.strategy, None
         self._past.clear()
 
+    def open_applied(self) -> None:
+        if self.applied:
+            self.open(Saved(self.applied.library_id or "", self.applied.strategy))
+
     def follow_rename(self, old: Saved, new: Saved) -> None:
         if self.opened == old:
             self.opened, self.strategy = new, self.strategy.changed(name=new.strategy.name)
@@ -132,23 +137,26 @@ class Workshop:
         self._change(backend="native" if to_standard else "core", history_policy=policy)
 
     def addable_kinds(self) -> list[str]:
-        present = {rule.kind for rule in self.strategy.rules} - {TEXT_KIND}
-        return sorted(
-            (kind for kind in SOURCES if kind not in present and not kind.startswith("interlude.")),
-            key=lambda kind: kind != TEXT_KIND,
-        )
+        present = {rule.kind for rule in self.strategy.rules}
+        kinds = [kind for kind in SOURCES if kind != "custom" and not kind.startswith("interlude.")]
+        return [kind for kind in kinds if SOURCES[kind].is_text] + [
+            k for k in kinds if not (k in present or SOURCES[k].is_text)
+        ]
+
+    def set_layout(self, layout: Layout) -> None:
+        self._change(layout=layout)
 
     def add_rule(self, kind: str, index: int) -> None:
         rules = self.strategy.rules
-        stem = "text" if kind == TEXT_KIND else kind.rpartition(".")[2]
+        stem = re.split("[.:/]", kind)[-1][:70] or "rule"
         names = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
         rule_id = next(name for name in names if all(rule.id != name for rule in rules))
-        if kind != TEXT_KIND:
+        if not SOURCES[kind].is_text:
             rule = Rule(id=rule_id, kind=kind)
         elif any(rule.kind == "history" for rule in rules[:index]):
-            rule = text_rule(rule_id, "", role="user", delivery="pre-step")
+            rule = text_rule(rule_id, "", kind=kind, role="user", delivery="pre-step")
         else:
-            rule = text_rule(rule_id, "", role="system")
+            rule = text_rule(rule_id, "", kind=kind, role="system")
         self._change(rules=[*rules[:index], rule, *rules[index:]])
 
     def remove_rule(self, index: int) -> None:
@@ -182,6 +190,12 @@ class Workshop:
     def require_adjustable(self, rule: Rule) -> None:
         if rule.kind in SOURCES and SOURCES[rule.kind].blocks is None:
             raise Refusal("read-only", say("This module is DSH's own: it can only be moved or switched off."))
+
+    def require_text(self, rule: Rule) -> None:
+        self.require_adjustable(rule)
+        source = SOURCES.get(rule.kind)
+        if source and not (source.is_text or rule.input_mode or rule.kind == "phi"):
+            raise Refusal("read-only", say("This rule has no text of its own."), source.comes_from)
 
     def toggle_filter(self) -> None:
         self._change(history_policy=self.policy.changed(enabled=not self.policy.enabled))

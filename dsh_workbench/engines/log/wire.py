@@ -115,10 +115,11 @@ def _developer_blocks(node: Node, setup: Setup) -> list[Json]:
     """DeepSeek's in-history model takes tool additions but no removals; the other takes no developer message."""
     if not setup.system_in_history or node.seq < setup.series_start:
         return []
+    added = {tool["name"] for tool in setup.tools} - setup.offered
     return [
         {"type": "tool_addition", "tool": {"type": "tool_reference", "name": block.get("toolName")}}
         if block["type"] == "tool-addition"
         else block
         for block in node.content
-        if (block["type"] == "tool-addition" and block.get("toolName") not in setup.offered) or block.get("text")
+        if (block["type"] == "tool-addition" and block.get("toolName") in added) or block.get("text")
     ]

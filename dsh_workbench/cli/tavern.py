@@ -1,0 +1,116 @@
+"""`tavern`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from dsh_workbench.cli.common import home_option, json_option, note, read, session_argument, show, show_json, workbench
+
+if TYPE_CHECKING:
+    from dsh_workbench.engines.tavern.resources import Resource
+
+
+@click.group()
+@home_option
+def tavern() -> None:
+    """SillyTavern presets, character cards, personas and world books."""
+
+
+@tavern.command("import")
+@click.argument("files", nargs=-1, required=True, type=click.Path(path_type=Path))
+@home_option
+@json_option
+def import_files(files: tuple[Path, ...], as_json: bool) -> None:
+    """Add JSON files, or cards as PNG, to the shelf."""
+    from dsh_workbench.engines.tavern.shelf import Shelf
+
+    _show_resources(Shelf(workbench()).import_files(files), as_json)
+
+
+@tavern.command("list")
+@click.argument("session", required=False)
+@home_option
+@json_option
+def list_resources(session: str | None, as_json: bool) -> None:
+    """List the shelf, or what is attached to SESSION."""
+    from dsh_workbench.engines.tavern.attached import attached_to
+    from dsh_workbench.engines.tavern.shelf import Shelf
+
+    resources, problems = (attached_to(read(session)).resources, []) if session else Shelf(workbench()).read()
+    for problem in problems:
+        note(f"{problem.code}: {problem}")
+    _show_resources(resources, as_json)
+
+
+@tavern.command()
+@click.argument("name")
+@session_argument
+@home_option
+def attach(name: str, session: str) -> None:
+    """Give a session its own copy of a resource."""
+    from dsh_workbench.engines.tavern import actions
+    from dsh_workbench.engines.tavern.shelf import Shelf, named
+
+    state = read(session)
+    bench = workbench(flush=False).at(state.log.home)
+    show(str(actions.attach(bench, state, named(Shelf(bench).read()[0], name))))
+    if not bench.home.bridge_module.exists():
+        note("DSH sends this only through the bridge. Run `dsh-workbench bridge install`.")
+
+
+@tavern.command()
+@click.argument("name")
+@session_argument
+@home_option
+def detach(name: str, session: str) -> None:
+    """Take a resource from a session."""
+    from dsh_workbench.engines.tavern import actions
+    from dsh_workbench.engines.tavern.attached import attached_to
+    from dsh_workbench.engines.tavern.shelf import named
+
+    state = read(session)
+    actions.detach(workbench(flush=False), state, resource := named(attached_to(state).resources, name))
+    show(f"Detached “{resource.name}”.")
+
+
+@tavern.command()
+@session_argument
+@click.option("--input", "trial_input", default="", help="As if this were typed next.")
+@home_option
+@json_option
+def lore(session: str, trial_input: str, as_json: bool) -> None:
+    """Say why each world-book entry is in the next request or out of it."""
+    from dsh_workbench.engines.tavern.actions import next_lore
+
+    verdicts = next_lore(workbench(flush=False), read(session), trial_input)
+    rows = [{"entry": entry.title, "in": is_in, "reason": str(reason)} for entry, is_in, reason in verdicts]
+    lines = (f"{'in ' if row['in'] else 'out'}  {row['entry']}: {row['reason']}" for row in rows)
+    show_json(rows) if as_json else show("\n".join(lines) or "No world book is in use.")
+
+
+@tavern.command()
+@click.argument("card")
+@session_argument
+@home_option
+def story(card: str, session: str) -> None:
+    """Fill in a session's interlude story from a card."""
+    from dsh_workbench.engines.tavern.actions import fill_story
+    from dsh_workbench.engines.tavern.shelf import Shelf, named
+
+    state = read(session)
+    bench = workbench(flush=False).at(state.log.home)
+    fill_story(bench, state, resource := named(Shelf(bench).read()[0], card))
+    show(f"The story of {state.id} is now that of “{resource.name}”.")
+
+
+def _show_resources(resources: "list[Resource]", as_json: bool) -> None:
+    from dsh_workbench.engines.tavern.resources import kind_of
+    from dsh_workbench.engines.tavern.shelf import id_of
+
+    rows = [{"id": id_of(resource), "kind": kind_of(resource), "name": resource.name} for resource in resources]
+    lines = (f"{row['id']}  {row['kind']:7}  {row['name']}" for row in rows)
+    show_json(rows) if as_json else show("\n".join(lines) or "There is none.")
+
+
+COMMANDS = (tavern,)

@@ -1,0 +1,51 @@
+"""Sources that other packages add, through the entry-point group `dsh_workbench.sources`."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cache, partial
+from importlib.metadata import EntryPoint, entry_points
+
+from dsh_workbench.engines.assembly.blocks import Block, Build
+from dsh_workbench.engines.assembly.sources import Resolver, Source
+from dsh_workbench.engines.assembly.strategy import Rule
+from dsh_workbench.engines.refusal import Refusal, say
+
+GROUP = "dsh_workbench.sources"
+
+
+@cache
+def installed() -> dict[str, Source]:
+    return {point.name: _loaded(point) for point in entry_points(group=GROUP)}
+
+
+def _loaded(point: EntryPoint) -> Source:
+    """Another package's fault becomes an error of the rule that uses it."""
+    try:
+        source: Source = point.load()
+        blocks, parse = source.blocks or source.parse, source.parse
+        source = replace(source, is_text=source.blocks is None)
+        return replace(source, blocks=blocks and partial(_guarded, blocks), parse=parse and partial(_guarded, parse))
+    except Exception as error:
+        name = say("{reason}.", reason=point.value)
+        return Source(name, name, name, _raising(_failure(error)))
+
+
+def _guarded(resolve: Resolver, rule: Rule, build: Build) -> Sequence[Block]:
+    try:
+        return [replace(block, text=block.text + "") for block in resolve(rule, build)]
+    except Refusal:
+        raise
+    except Exception as error:
+        raise _failure(error) from error
+
+
+def _failure(error: Exception) -> Refusal:
+    reason = f"{type(error).__name__}: {error}"[:200]
+    return Refusal("ASSEMBLY_SOURCE_FAILED", say("Its source's package failed ({reason}).", reason=reason))
+
+
+def _raising(refusal: Refusal) -> Callable[[Rule, Build], Sequence[Block]]:
+    def resolve(_rule: Rule, _build: Build) -> Sequence[Block]:
+        raise refusal
+
+    return resolve

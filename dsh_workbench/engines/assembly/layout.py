@@ -1,0 +1,176 @@
+"""Puts every rule's blocks in one order: by the user's list, a slot, their own anchor or depth, or rule order."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from graphlib import CycleError, TopologicalSorter
+from typing import Literal
+
+from dsh_workbench.engines.assembly.blocks import HISTORY, INPUT, Anchor, Block, Build, Place
+from dsh_workbench.engines.assembly.sources import NATIVE_KINDS, SOURCES
+from dsh_workbench.engines.assembly.strategy import Rule, Strategy
+from dsh_workbench.engines.refusal import Refusal, say
+
+PRIORITIES = ("preset", "resource", "default")
+PlacedBy = Literal["list", "preset", "resource", "default"]
+
+
+@dataclass(eq=False)
+class Piece:
+    """A block on its way into the request. An empty one holds the place of a position without content."""
+
+    rule: Rule
+    block: Block
+    place: Place
+    depth: int | None
+    placed_by: PlacedBy = "default"
+    slot: "Piece | None" = None
+    role: str = "system"
+    delivery: str | None = None
+
+    @property
+    def is_native(self) -> bool:
+        return self.rule.kind in NATIVE_KINDS
+
+    @property
+    def has_text(self) -> bool:
+        return bool(self.block.text) and not self.block.text.isspace()
+
+
+def priorities_of(strategy: Strategy) -> list[str] | None:
+    """None where every rule keeps its content at its own place."""
+    layout = strategy.layout
+    if layout and isinstance(layout.priority, list):
+        return list(dict.fromkeys(name for name in (*layout.priority, *PRIORITIES) if name in PRIORITIES))
+    is_by_rule = strategy.placement == "modules" or (layout and layout.source == "manual" and not layout.priority)
+    return None if is_by_rule else list(PRIORITIES)
+
+
+def arrange(build: Build, rules: Sequence[Rule]) -> list[Piece]:
+    listed = [piece for rule in rules for piece in _resolve(build, rule)]
+    kinds = {rule.kind for rule in build.strategy.rules} | {*NATIVE_KINDS}
+    wanted = dict.fromkeys(place.source for piece in listed for place in piece.block.slot if place.source not in kinds)
+    unlisted = [piece for kind in wanted if kind in SOURCES for piece in _resolve(build, Rule(id="slot", kind=kind))]
+    for piece in (*listed, *unlisted):
+        if piece.place in build.inlined or not (piece.is_native or piece.block.slot or build.is_on(piece.place)):
+            piece.block = Block(piece.block.id, "")
+    priorities = priorities_of(build.strategy)
+    pieces = _with_slots_filled(build, listed, unlisted, priorities)
+    anchors: dict[tuple[Place, Anchor], list[Piece]] = defaultdict(list)
+    for piece in (piece for piece in pieces if piece.placed_by == "default"):
+        if priorities and not _outranks(priorities, "resource", "default"):
+            piece.depth = piece.rule.depth
+        elif piece.depth is not None:
+            piece.placed_by = "resource"
+        elif priorities and piece.block.anchor:
+            anchors[piece.place, piece.block.anchor].append(piece)
+        elif priorities and piece.has_text and "author_note" in piece.place.position:
+            message = say("The preset has no author's note, so its world-book entries keep their rule's place.")
+            build.warn("WORLD_BOOK_SLOT_MISSING", message, is_fallback=True)
+    for (_place, anchor), anchored in anchors.items():
+        pieces = _moved(pieces, anchored, anchor, "resource") or pieces
+    return _by_list(build, pieces)
+
+
+def _resolve(build: Build, rule: Rule) -> list[Piece]:
+    source = SOURCES[rule.kind]
+    resolve = source.parse if rule.input_mode == "text" and source.parse else source.blocks
+    try:
+        blocks = list(resolve(rule, build)) if resolve else []
+    except Refusal as refusal:
+        build.fail(refusal.code, say("Rule {id}: {cause}", id=rule.id, cause=refusal.cause), rule)
+        blocks = []
+    filled = {block.position for block in blocks if not block.slot and not block.source}
+    blocks += [Block(name, "", position=name) for name in source.positions if name not in filled]
+    places = (Place(block.source or rule.kind, block.position) for block in blocks)
+    return [
+        Piece(rule, block, place, block.depth if rule.depth is None else rule.depth)
+        for block, place in zip(blocks, places, strict=True)
+    ]
+
+
+def _outranks(priorities: list[str], name: str, other: str) -> bool:
+    return priorities.index(name) < priorities.index(other)
+
+
+def _with_slots_filled(
+    build: Build, listed: list[Piece], unlisted: list[Piece], priorities: list[str] | None
+) -> list[Piece]:
+    """Each piece goes to the first slot that names its place, and so is emitted once."""
+    free: dict[Place, list[Piece]] = defaultdict(list)
+    for piece in [*listed, *unlisted] if priorities and _outranks(priorities, "preset", "default") else unlisted:
+        has_own_place = piece.block.anchor or piece.depth is not None
+        yields = piece.rule.depth is not None or (
+            priorities and has_own_place and _outranks(priorities, "resource", "preset")
+        )
+        if not (piece.block.slot or yields or build.is_listed(piece.place)):
+            free[piece.place].append(piece)
+    contents: dict[Piece, list[Piece]] = {}
+    taken: set[Place] = set()
+    for slot in (piece for piece in listed if piece.block.slot):
+        places = [place for place in slot.block.slot if slot.depth is None or place not in (HISTORY, INPUT)]
+        if taken.intersection(places):
+            build.warn("LAYOUT_DUPLICATE_SLOT", say("The slot {name} repeats an earlier one.", name=slot.block.id))
+        for kind in {place.source for place in places if place.source not in SOURCES}:
+            message = say("A slot names the source “{kind}”, which is not installed.", kind=kind)
+            build.warn("ASSEMBLY_REFERENCE_UNAVAILABLE", message, slot.rule, is_fallback=True)
+        taken.update(places)
+        contents[slot] = [piece for place in places for piece in free.pop(place, ())]
+        for piece in contents[slot]:
+            piece.placed_by, piece.slot, piece.depth = "preset", slot, slot.depth
+    placed_by_user = [piece for piece in unlisted if build.is_listed(piece.place)]
+    return [piece for own in listed if not own.slot for piece in contents.get(own, [own])] + placed_by_user
+
+
+def _moved(pieces: list[Piece], moving: list[Piece], anchor: Anchor | None, by: PlacedBy) -> list[Piece] | None:
+    """To the end without an anchor; None if the anchor is not there."""
+    chosen = set(moving)
+    rest = [piece for piece in pieces if piece not in chosen]
+    at = len(rest)
+    if anchor:
+        if not (points := [index for index, piece in enumerate(rest) if piece.place == anchor.place]):
+            return None
+        at = points[0] if anchor.side == "before" else points[-1] + 1
+    for piece in moving:
+        piece.placed_by, piece.depth = by, None
+    return [*rest[:at], *moving, *rest[at:]]
+
+
+def _by_list(build: Build, pieces: list[Piece]) -> list[Piece]:
+    if build.strategy.layout and build.strategy.layout.overrides:
+        message = say("The layout's old moves are kept but not followed; set the positions instead.")
+        build.warn("LAYOUT_TARGET_MISSING", message, is_fallback=True)
+    anchors = _listed_anchors(build)
+    try:
+        order = list(TopologicalSorter({p: [a.place] if a else [] for p, a in anchors.items()}).static_order())
+    except CycleError:
+        build.fail("POSITION_ANCHOR_CYCLE", say("The positions that you placed are anchored to each other in a loop."))
+        return pieces
+    for place in (place for place in order if place in anchors):
+        moving, name = [piece for piece in pieces if piece.place == place], "/".join(place)
+        if place.source not in SOURCES:
+            build.warn(
+                "POSITION_SOURCE_MISSING", say("No source has the position {name}.", name=name), is_fallback=True
+            )
+        elif place.source in NATIVE_KINDS:
+            build.warn("POSITION_CONFLICT", say("{name} is DSH's own, and does not move.", name=name))
+        elif (result := _moved(pieces, moving, anchors[place], "list")) is None:
+            build.warn(
+                "POSITION_ANCHOR_MISSING", say("What {name} is anchored to is not there.", name=name), is_fallback=True
+            )
+        else:
+            pieces = result
+    return pieces
+
+
+def _listed_anchors(build: Build) -> dict[Place, Anchor | None]:
+    """Without an anchor of its own, a position follows the one before it in the list."""
+    anchors: dict[Place, Anchor | None] = {}
+    previous = Place("native-system")
+    for place, position in build.positions.items():
+        if isinstance(own := position.anchor, dict) and position.placement == "list":
+            anchors[place] = Anchor(Place(own.get("sourceId", ""), own.get("positionId", "")), own.get("side", "after"))
+        elif position.placement == "list":
+            anchors[place] = None if own == "end" else Anchor(previous, "after")
+        previous = place
+    return anchors

@@ -1,0 +1,82 @@
+"""A strategy's positions as the user switches and orders them."""
+
+from collections.abc import Sequence
+from itertools import permutations
+from typing import Any, NamedTuple
+
+from dsh_workbench.engines.assembly.blocks import Place
+from dsh_workbench.engines.assembly.layout import PRIORITIES, Piece, priorities_of
+from dsh_workbench.engines.assembly.sources import NATIVE_KINDS
+from dsh_workbench.engines.assembly.strategy import Layout, Position, Strategy
+from dsh_workbench.engines.refusal import Refusal, say
+
+
+class Standing(NamedTuple):
+    place: Place
+    setting: Position
+    pieces: list[Piece]
+
+    @property
+    def filled(self) -> list[Piece]:
+        return [piece for piece in self.pieces if piece.has_text]
+
+
+def standings(strategy: Strategy, pieces: Sequence[Piece]) -> list[Standing]:
+    """In the order in which each first occurs."""
+    settings = _settings(strategy)
+    found: dict[Place, Standing] = {}
+    for piece in pieces:
+        if (place := piece.place) not in found:
+            setting = settings.get(place) or Position(source_id=place.source, position_id=place.position)
+            found[place] = Standing(place, setting, [])
+        found[place].pieces.append(piece)
+    return list(found.values())
+
+
+def switched(strategy: Strategy, row: Standing) -> Layout:
+    return _with(strategy, {row.place: _own(row).changed(enabled=not row.setting.enabled)})
+
+
+def automatic(strategy: Strategy, row: Standing) -> Layout:
+    return _with(strategy, {row.place: _own(row).changed(placement="source", anchor=None)})
+
+
+def moved(strategy: Strategy, rows: Sequence[Standing], index: int, target: int) -> Layout:
+    """Each position that the user has placed is anchored to the next row, so that anchors never loop."""
+    order = list(rows)
+    order.insert(target, row := order.pop(index))
+    changes = {}
+    for own, following in zip(order, [*order[1:], None], strict=True):
+        if own is row or (own.setting.placement == "list" and own.place.source not in NATIVE_KINDS):
+            place = following and following.place
+            anchor = {"sourceId": place.source, "positionId": place.position, "side": "before"} if place else "end"
+            changes[own.place] = _own(own).changed(placement="list", anchor=anchor)
+    return _with(strategy, changes)
+
+
+def with_next_priorities(strategy: Strategy) -> Layout:
+    orders = [list(order) for order in permutations(PRIORITIES)]
+    current = priorities_of(strategy)
+    return _layout(strategy, priority=orders[(orders.index(current) + 1) % len(orders) if current else 0])
+
+
+def _own(row: Standing) -> Position:
+    if row.place.source in NATIVE_KINDS:
+        raise Refusal("read-only", say("These messages are DSH's own."), say("Move the other positions around them."))
+    return row.setting
+
+
+def _settings(strategy: Strategy) -> dict[Place, Position]:
+    return {Place(p.source_id, p.position_id): p for p in (strategy.layout and strategy.layout.positions) or ()}
+
+
+def _with(strategy: Strategy, changes: dict[Place, Position]) -> Layout:
+    positions = (_settings(strategy) | changes).values()
+    return _layout(strategy, positions=[p for p in positions if not p.enabled or p.placement == "list"] or None)
+
+
+def _layout(strategy: Strategy, **fields: Any) -> Layout:
+    """A first layout leaves the order as it was."""
+    source = "preset-slots" if strategy.placement in ("st", "native-slots") else "manual"
+    first = Layout.checked(version=1, source=source, identity="position", priority=priorities_of(strategy))
+    return (strategy.layout or first).changed(**fields)

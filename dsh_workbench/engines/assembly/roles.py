@@ -1,0 +1,111 @@
+"""Gives each piece its role and, in a standard strategy, its region."""
+
+from dsh_workbench.engines.assembly.blocks import HISTORY, INPUT, Build
+from dsh_workbench.engines.assembly.checks import standard_region
+from dsh_workbench.engines.assembly.layout import Piece
+from dsh_workbench.engines.refusal import say
+
+
+def with_roles(build: Build, pieces: list[Piece]) -> list[Piece]:
+    for piece in pieces:
+        piece.role, piece.delivery = _own_role(build, piece), piece.rule.delivery
+    if not build.strategy.is_standard:
+        places = [piece.place for piece in pieces if piece.is_native or piece.has_text]
+        if INPUT in places and ("character", "greeting") in places[places.index(INPUT) :]:
+            build.warn("GREETING_AFTER_INPUT", say("The greeting comes after the input."))
+        return pieces
+    if build.strategy.placement == "native-slots":
+        _follow_slots(build, pieces)
+    pieces = _without_depths(build, pieces)
+    if spoken := next((p for p in pieces if p.has_text and p.role == "assistant" != p.rule.role), None):
+        message = say(
+            "In a standard strategy {limit}; make it advanced.", limit=say("no text has the assistant's role")
+        )
+        build.fail("ASSEMBLY_NATIVE_UNSUPPORTED", message, spoken.rule)
+    return _in_regions(build, pieces)
+
+
+def _keeps_identity(build: Build) -> bool:
+    return bool(build.strategy.layout and build.strategy.layout.identity == "preserve")
+
+
+def _own_role(build: Build, piece: Piece) -> str:
+    own, chosen = piece.block.role, None if piece.rule.role == "preserve" else piece.rule.role
+    placement = build.strategy.placement
+    if _keeps_identity(build) or (placement == "native-roles" and piece.rule.kind == "worldbook"):
+        return own or chosen or "system"
+    if placement.startswith("native-") and (holder := piece.slot or piece).rule.kind == "preset":
+        return holder.block.role or "system"
+    return chosen or own or "system"
+
+
+def _follow_slots(build: Build, pieces: list[Piece]) -> None:
+    """Slot-first: what the preset or the user places before the history is system text, and after it user text."""
+    natives = [piece for piece in pieces if piece.place in (HISTORY, INPUT)]
+    is_slotted = any(piece.slot for piece in natives)
+    if not is_slotted and any(piece.has_text and piece.rule.kind == "preset" for piece in pieces):
+        build.warn("NATIVE_SLOTS_ABSENT", say("The preset has no slot for the history or the input."), is_fallback=True)
+    has_history_slot = any(piece.slot for piece in natives if piece.place == HISTORY)
+    boundary = next((piece for piece in natives if piece.slot), natives[0] if natives else None)
+    is_after = False
+    for piece in pieces:
+        is_after |= piece is boundary
+        is_preset = is_slotted and (piece.slot or piece.rule.kind == "preset") and piece.depth is None
+        if piece.has_text and (piece.placed_by == "list" or (is_preset and (is_after or has_history_slot))):
+            _force(build, piece, "user" if is_after else "system")
+
+
+def _force(build: Build, piece: Piece, role: str) -> None:
+    if piece.role != role and _keeps_identity(build):
+        limit = say("the place of {name} changes its role", name=piece.block.title or piece.block.id)
+        build.fail("ASSEMBLY_NATIVE_UNSUPPORTED", say("In a standard strategy {limit}; make it advanced.", limit=limit))
+    elif piece.role != role:
+        build.warn(
+            "NATIVE_ROLE_ADJUSTED", say("Text takes the role of its place: system before the history, user after.")
+        )
+    if role == "user" and piece.delivery == "context":
+        build.warn("NATIVE_DELIVERY_ADJUSTED", say("Rule {id} is delivered pre-step.", id=piece.rule.id), piece.rule)
+    piece.role, piece.delivery = role, "pre-step"
+
+
+def _without_depths(build: Build, pieces: list[Piece]) -> list[Piece]:
+    """Slot-first maps a world book's depths 1 and 0 to the edges of the history. No other depth exists here."""
+    edges: dict[int | None, list[Piece]] = {0: [], 1: []}
+    has_edges = build.strategy.placement == "native-slots" and any(piece.place == HISTORY for piece in pieces)
+    rest = []
+    for piece in pieces:
+        if has_edges and piece.has_text and piece.rule.kind == "worldbook" and piece.depth in edges:
+            _force(build, piece, "system" if piece.depth else "user")
+            build.warn("NATIVE_DEPTH_BOUNDARY", say("Entries at depth 1 go before the history, and at 0 after it."))
+            edges[piece.depth].append(piece)
+        else:
+            if piece.has_text and piece.depth is not None and piece.rule.depth is None:
+                build.warn(
+                    "NATIVE_DEPTH_APPROXIMATED", say("A standard strategy ignores depths; an advanced one keeps them.")
+                )
+                if has_edges and piece.role == "assistant":
+                    _force(build, piece, "system")
+            rest.append(piece)
+        piece.depth = None
+    return [p for piece in rest for p in ([*edges[1], piece, *edges[0]] if piece.place == HISTORY else [piece])]
+
+
+def _in_regions(build: Build, pieces: list[Piece]) -> list[Piece]:
+    regions, seen = {}, set()
+    for piece in pieces:
+        if piece.place == HISTORY and INPUT in seen and piece.slot:
+            limit = say("history and then input must both be on")
+            build.fail(
+                "ASSEMBLY_NATIVE_UNSUPPORTED", say("In a standard strategy {limit}; make it advanced.", limit=limit)
+            )
+        regions[piece] = standard_region(piece.rule.kind, piece.role, piece.delivery, INPUT in seen)
+        seen.add(piece.place)
+    # An empty position stays beside its neighbour, so that it can be ordered.
+    region = 0
+    for piece in pieces:
+        region = regions[piece] = regions[piece] if piece.has_text or piece.is_native else region
+    ordered = sorted(pieces, key=regions.__getitem__)
+    before, after = ([p for p in order if p.is_native or p.placed_by == "list"] for order in (pieces, ordered))
+    if before != after and any(piece.placed_by == "list" for piece in before):
+        build.warn("POSITION_CONFLICT", say("A position that you placed had to move to the region of its role."))
+    return ordered

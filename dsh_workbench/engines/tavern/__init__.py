@@ -1,0 +1,1 @@
+"""SillyTavern presets, character cards, personas and world books, as sources of the assembler."""

@@ -1,0 +1,81 @@
+"""A session's own copies of its resources, in the DSH home, where the bridge finds them."""
+
+from functools import lru_cache
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from dsh_workbench.engines.log.session import Session
+from dsh_workbench.engines.storage import load_record, save_record
+from dsh_workbench.engines.tavern.resources import Book, Card, Persona, Preset, Resource, kind_of
+
+FILE_NAME = "tavern.json"
+
+
+class Attached(msgspec.Struct, frozen=True, eq=False, omit_defaults=True):
+    """Compared by identity, so that it can key a cache."""
+
+    preset: Preset | None = None
+    card: Card | None = None
+    persona: Persona | None = None
+    books: tuple[Book, ...] = ()
+    greeting: int = 0
+
+    @property
+    def resources(self) -> list[Resource]:
+        return [resource for resource in (self.preset, self.card, self.persona, *self.books) if resource]
+
+    @property
+    def all_books(self) -> list[Book]:
+        return [*([self.card.book] if self.card and self.card.book else []), *self.books]
+
+    @property
+    def names(self) -> dict[str, str]:
+        card = self.card
+        return {
+            "char": card.nickname or card.name if card else "Assistant",
+            "user": self.persona.name if self.persona else "User",
+        }
+
+    def with_resource(self, resource: Resource) -> "Attached":
+        """In place of the one of its kind; a book, of the one of its name."""
+        if isinstance(resource, Book):
+            return replace(self, books=(*(book for book in self.books if book.name != resource.name), resource))
+        return replace(
+            self, **{kind_of(resource): resource}, greeting=0 if isinstance(resource, Card) else self.greeting
+        )
+
+    def without(self, resource: Resource) -> "Attached":
+        if isinstance(resource, Book):
+            return replace(self, books=tuple(book for book in self.books if book != resource))
+        return replace(self, **{kind_of(resource): None})
+
+    def with_next_greeting(self) -> "Attached":
+        return replace(self, greeting=(self.greeting + 1) % (len(self.card.greetings) or 1 if self.card else 1))
+
+
+_NOTHING = Attached()
+
+
+def attached_to(session: Session) -> Attached:
+    """A fork without a file of its own follows its parent's."""
+    for holder in filter(None, (session.id, session.header.get("parentSession"))):
+        if (path := session.log.home.state_folder(holder) / FILE_NAME).exists():
+            status = path.stat()
+            return _load(path, (status.st_ino, status.st_mtime_ns, status.st_size))
+    return _NOTHING
+
+
+def set_attached(session: Session, attached: Attached) -> None:
+    save_record(session.log.home.state_folder(session.id) / FILE_NAME, attached)
+
+
+def inherit(parent: Session, child: Session) -> None:
+    if (attached := attached_to(parent)).resources:
+        set_attached(child, attached)
+
+
+@lru_cache(maxsize=8)
+def _load(path: Path, _stamp: object) -> Attached:
+    return load_record(path, Attached) or _NOTHING

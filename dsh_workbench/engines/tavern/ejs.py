@@ -1,0 +1,96 @@
+"""Restricted EJS: real JavaScript, in a QuickJS that has no files or network."""
+
+import json
+import re
+import subprocess
+import sys
+from functools import lru_cache
+from importlib.util import find_spec
+from pathlib import Path
+
+from dsh_workbench.engines.jsontext import Json
+from dsh_workbench.engines.refusal import Phrase, Refusal, say
+
+MAX_TEMPLATE = 128 << 10
+_PROCESS_SECONDS = 2
+"""QuickJS stops a template after 75 ms, but cannot interrupt every built-in function. Killing a process can."""
+_TAG = re.compile(r"(<%[-=#_%]?|[-_]?%>)")
+_STATEMENT_OF = {"<%=": "print(__escape({}\n));", "<%-": "print({}\n);", "<%#": ""}
+_PROGRAM = """
+globalThis.result = null;
+(async ({variables, lore, prompts, character}) => {
+  let __output = "";
+  const print = (...values) => {
+    for (const value of values) __output += value ?? "";
+    if (__output.length > 524288) throw new RangeError("more than 512 KiB of output");
+  };
+  const __entities = {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&#34;", "'": "&#39;"};
+  const __escape = (value) => String(value ?? "").replace(/[&<>"']/g, (character) => __entities[character]);
+  const __own = (table, name) => Object.hasOwn(table, name) ? table[name] : undefined;
+  const getvar = (name, options) => __own(variables, name) ?? options?.defaults;
+  const getwi = (...names) => __own(lore, names.findLast((name) => typeof name === "string")) ?? "";
+  const getpreset = (name) => __own(prompts, name) ?? "";
+  const getchar = () => character;
+  Object.freeze(variables);
+  {
+%s
+  }
+  return __output;
+})(%s).then((text) => result = JSON.stringify({text}), (error) => result = JSON.stringify({error: String(error)}));
+"""
+
+
+def render(template: str, data: Json) -> str:
+    """`data` has the `variables`, `lore` and `prompts` by name, and the `character`'s description."""
+    if len(template) > MAX_TEMPLATE:
+        raise _failure(say("it is longer than 128 Ki characters"))
+    if find_spec("quickjs") is None:
+        cause = say("Its text has EJS tags, which need the extra: pip install 'dsh-workbench[ejs]'.")
+        raise Refusal("TAVERN_TEMPLATE_PARSER_UNAVAILABLE", cause)
+    outcome = _run(_PROGRAM % (_statements(template), json.dumps(data)))
+    if "text" in outcome:
+        return str(outcome["text"])
+    error = str(outcome["error"]).partition("\n")[0][:200]
+    if "interrupted" in error:
+        raise _failure(say("it ran for longer than 75 ms; look for a loop that never ends"))
+    if re.search(r"\b(require|import|fetch|process|std|os|module|XMLHttpRequest)\b", error):
+        raise _failure(say("{error}; a template cannot reach files or the network", error=error))
+    raise _failure(error)
+
+
+def _failure(reason: Phrase | str) -> Refusal:
+    return Refusal("TAVERN_TEMPLATE_FAILED", say("Its EJS template failed: {reason}.", reason=reason))
+
+
+def _statements(template: str) -> str:
+    parts = ["", *_TAG.split(template), ""]
+    statements, opened = [], ""
+    for before, text, after in zip(parts[0::2], parts[1::2], parts[2::2], strict=False):
+        if opened:
+            if not after.endswith("%>"):
+                raise _failure(say("a tag is not closed"))
+            statements.append(
+                _STATEMENT_OF.get(opened, "{}").format(text.rstrip().rstrip(";") if opened in _STATEMENT_OF else text)
+            )
+            opened = ""
+            continue
+        text = re.sub(r"\A[ \t]*\r?\n", "", text) if before in ("-%>", "_%>") else text
+        text = text.rstrip(" \t") if after == "<%_" else text
+        opened = after if after.startswith("<%") and after != "<%%" else ""
+        if text := text + ("" if opened else after.replace("<%%", "<%")):
+            statements.append(f";print({json.dumps(text)});")
+    return "\n".join(statements)
+
+
+@lru_cache(maxsize=64)
+def _run(program: str) -> Json:
+    command = [sys.executable, "-P", str(Path(__file__).with_name("ejs_runner.py"))]
+    try:
+        done = subprocess.run(
+            command, input=program.encode("utf-8", "replace"), capture_output=True, timeout=_PROCESS_SECONDS, check=True
+        )
+        return {"error": "no result", **json.loads(done.stdout)}
+    except subprocess.TimeoutExpired:
+        return {"error": "interrupted"}
+    except (subprocess.CalledProcessError, ValueError, TypeError):
+        return {"error": "the engine stopped"}

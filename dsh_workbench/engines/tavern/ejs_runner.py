@@ -1,0 +1,20 @@
+"""Runs the program on standard input, and prints its `result`. It is a process of its own, so that it can be killed."""
+
+import json
+import sys
+
+if __name__ == "__main__":
+    import quickjs
+
+    context = quickjs.Context()
+    program = sys.stdin.buffer.read().decode()
+    context.set_memory_limit((16 << 20) + 4 * len(program))
+    context.set_max_stack_size(256 << 10)
+    context.set_time_limit(0.075)
+    try:
+        context.eval(program)
+        while context.execute_pending_job():
+            pass
+        sys.stdout.buffer.write((context.get("result") or "{}").encode())
+    except quickjs.JSException as error:
+        print(json.dumps({"error": str(error)}))

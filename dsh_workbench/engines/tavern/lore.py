@@ -1,0 +1,159 @@
+"""Decides which world-book entries are in the request, and says why."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+import ahocorasick
+
+from dsh_workbench.engines.log.context import Node
+from dsh_workbench.engines.refusal import Phrase, say
+from dsh_workbench.engines.tavern.attached import Attached
+from dsh_workbench.engines.tavern.resources import Entry
+
+_PATTERN = re.compile(r"/(.+)/([gimsuy]*)", re.DOTALL)
+_NAME = re.compile(r"\{\{(char|user)\}\}", re.IGNORECASE)
+_PATTERN_SECONDS = 0.02
+_ROUNDS = 3
+_OFF, _CONSTANT, _KEYLESS = say("switched off"), say("constant"), say("it has no key")
+
+
+class Verdict(NamedTuple):
+    entry: Entry
+    is_in: bool
+    reason: Phrase
+
+
+def activate(attached: Attached, conversation: Sequence[Node], chance: Callable[[], float]) -> list[Verdict]:
+    """One for each entry, by ascending order."""
+    index = _index(attached)
+    scan = _Scan(index, _recent_texts(conversation, index.depth))
+    rolls = [chance() * 100 if entry.percent < 100 else 0 for entry, _recurses in index.entries]
+    verdicts = [scan.judge(entry, roll) for (entry, _recurses), roll in zip(index.entries, rolls, strict=True)]
+    fed: set[int] = set()
+    for _round in range(_ROUNDS):
+        new = [at for at, verdict in enumerate(verdicts) if verdict.is_in and index.entries[at][1] and at not in fed]
+        if not new:
+            break
+        fed.update(new)
+        for at in new:
+            scan.add(verdicts[at].entry.content, -1)
+        verdicts = [v if v.is_in else scan.judge(v.entry, roll) for v, roll in zip(verdicts, rolls, strict=True)]
+    return verdicts
+
+
+def _recent_texts(conversation: Sequence[Node], count: int) -> list[str]:
+    """Newest first, from the person's last message back: a turn's later steps must not move the window."""
+    texts: list[str] = []
+    for node in reversed(conversation):
+        if len(texts) == count:
+            break
+        if node.is_prompt or (texts and node.role == "assistant" and node.text):
+            texts.append(node.text)
+    return texts
+
+
+class _Index:
+    """Finds every plain key in one pass over a text, however many there are."""
+
+    def __init__(self, attached: Attached) -> None:
+        entries = ((entry, book.is_recursive) for book in attached.all_books for entry in book.entries)
+        self.entries = sorted(entries, key=lambda pair: pair[0].order)
+        self.depth = max((entry.scan_depth for entry, _recurses in self.entries), default=0)
+        keys = {key for entry, _recurses in self.entries for key in (*entry.keys, *entry.secondary_keys)}
+        self.patterns = {key for key in keys if key[:1] == "/" and _PATTERN.fullmatch(key)}
+        self.spelled = {key: _NAME.sub(lambda name: attached.names[name[1].lower()], key) for key in keys}
+        self.folded = {key: self.spelled[key].lower() for key in keys - self.patterns}
+        self._automaton = ahocorasick.Automaton()
+        for folded in self.folded.values():
+            self._automaton.add_word(folded, folded)
+        self._automaton.make_automaton()
+
+    def keys_in(self, text: str) -> set[str]:
+        return {key for _end, key in self._automaton.iter(text.lower())} if len(self._automaton) else set()
+
+
+_index = lru_cache(maxsize=4)(_Index)
+
+
+class _Scan:
+    def __init__(self, index: _Index, texts: Iterable[str]) -> None:
+        self._index = index
+        self._texts: list[tuple[int, str]] = []
+        self._holders: defaultdict[str, list[tuple[int, str]]] = defaultdict(list)
+        for age, text in enumerate(texts):
+            self.add(text, age)
+
+    def add(self, text: str, age: int) -> None:
+        """`age` counts messages back; an entry's own content has -1, which every depth reaches."""
+        self._texts.append((age, text))
+        for key in self._index.keys_in(text):
+            self._holders[key].append((age, text))
+
+    def judge(self, entry: Entry, roll: float) -> Verdict:
+        try:
+            is_in, reason = self._by_keys(entry)
+        except _BadPattern as bad:
+            is_in, reason = False, say("its pattern {key} is invalid or too slow", key=str(bad))
+        if is_in and roll >= entry.percent:
+            is_in, reason = False, say("its chance of {n}% did not come up", n=round(entry.percent))
+        return Verdict(entry, is_in, reason)
+
+    def _by_keys(self, entry: Entry) -> tuple[bool, Phrase]:
+        if not entry.enabled or entry.is_constant:
+            return entry.enabled, _CONSTANT if entry.enabled else _OFF
+        for key in entry.keys:
+            if self._has(key, entry):
+                break
+        else:
+            return False, _no_key(entry.scan_depth) if entry.keys else _KEYLESS
+        found = [other for other in entry.secondary_keys if self._has(other, entry)]
+        has_all = len(found) == len(entry.secondary_keys)
+        if (
+            not entry.secondary_keys
+            or {"any": found, "all": has_all, "none": not found, "not-all": not has_all}[entry.logic]
+        ):
+            return True, say("found “{key}”", key="”, “".join([key, *found]))
+        if entry.logic in ("any", "all"):
+            absent = ", ".join(other for other in entry.secondary_keys if other not in found)
+            return False, say("found “{key}”, but not {others}", key=key, others=absent)
+        return False, say("found “{key}”, but also {others}", key=key, others=", ".join(found))
+
+    def _has(self, key: str, entry: Entry) -> bool:
+        if key in self._index.patterns:
+            return _matches(key, "\n".join(text for age, text in reversed(self._texts) if age < entry.scan_depth))
+        if not (holders := self._holders.get(self._index.folded[key])):
+            return False
+        texts, word = (text for age, text in holders if age < entry.scan_depth), self._index.spelled[key]
+        if entry.wants_whole_words:  # by ASCII's letters, as Chinese has no spaces between words
+            flags = re.ASCII | (0 if entry.is_case_sensitive else re.IGNORECASE)
+            edges = [
+                guard if re.match(r"\w", end, re.ASCII) else ""
+                for guard, end in ((r"(?<!\w)", word[0]), (r"(?!\w)", word[-1]))
+            ]
+            return any(re.search(re.escape(word).join(edges), text, flags) for text in texts)
+        return any(not entry.is_case_sensitive or word in text for text in texts)
+
+
+@lru_cache
+def _no_key(depth: int) -> Phrase:
+    return say("no key in the last {n} messages", n=depth)
+
+
+class _BadPattern(Exception):
+    pass
+
+
+def _matches(key: str, text: str) -> bool:
+    import regex  # unlike `re`, it can give up
+
+    body, _slash, letters = key[1:].rpartition("/")
+    flags = sum(flag for letter, flag in (("i", regex.I), ("m", regex.M), ("s", regex.S)) if letter in letters)
+    try:
+        if re.search(r"\{[\d,]*\d{4}", body):  # compiling unrolls a counted repeat
+            raise _BadPattern(key)
+        return regex.search(body, text, flags, timeout=_PATTERN_SECONDS) is not None
+    except (regex.error, TimeoutError, RecursionError) as error:
+        raise _BadPattern(key) from error

@@ -1,0 +1,76 @@
+"""SillyTavern's `{{macros}}`."""
+
+import re
+from collections.abc import Callable, Mapping
+
+from dsh_workbench.engines.refusal import Refusal, say
+
+MAX_OUTPUT = 4 << 20
+_NESTING = 5
+_BRACES = re.compile(r"(\{\{(?!\{)|\}\})")
+_DOUBLED = re.compile(r"([{}])(?=\1)")
+_OLD_NAMES = re.compile(r"<(?:(USER)|BOT|CHAR)>")
+_CALL = re.compile(r"\s*(//|\w+)\s*(?:::?)?(.*)", re.DOTALL)
+_DICE = re.compile(r"(\d{0,3})d(\d{1,9})([+-]\d{1,9})?|(\d{1,9})")
+
+Lookup = Callable[[str], str | None]
+
+
+class Macros:
+    """For one assembly, which is as long as variables last."""
+
+    def __init__(self, values: Mapping[str, str], chance: Callable[[], float]) -> None:
+        self._values, self._chance = values, chance
+        self._produced = 0
+        self.variables: dict[str, str] = {}
+        self.unknown: dict[str, None] = {}
+
+    def render(self, text: str, fields: Lookup = lambda _name: None) -> str:
+        """Left to right, inner macros first. Only what `fields` gives is read for macros in its turn."""
+        if "{{" not in text and "<" not in text:
+            return text.strip()
+        return _DOUBLED.sub(r"\1 ", self._expand(text, fields, 0)).strip()
+
+    def _expand(self, text: str, fields: Lookup, depth: int) -> str:
+        stack: list[list[str]] = [[]]
+        for part in _BRACES.split(_OLD_NAMES.sub(lambda old: "{{user}}" if old[1] else "{{char}}", text)):
+            if part == "{{" and len(stack) <= _NESTING:
+                stack.append([])
+            elif part == "}}" and len(stack) > 1:
+                value = self._value("".join(stack.pop()), fields, depth)
+                self._produced += len(value) + 1
+                if self._produced > MAX_OUTPUT:
+                    raise Refusal("ASSEMBLY_TOO_LARGE", say("Its macros produce more than 4 MiB of text."))
+                stack[-1].append(value)
+            else:
+                stack[-1].append(part)
+        return "{{".join("".join(level) for level in stack)
+
+    def _value(self, macro: str, fields: Lookup, depth: int) -> str:
+        if not (call := _CALL.fullmatch(macro)):
+            return "{{" + macro + "}}"
+        name, rest = call[1].lower(), call[2]
+        variable, _colons, value = rest.partition("::")
+        if name in self._values:
+            return self._values[name]
+        if (field := fields(name)) is not None:
+            return self._expand(field, fields, depth + 1) if depth < _NESTING else ""
+        if name == "getvar":
+            return self.variables.get(variable.strip(), "")
+        if name in ("random", "pick"):
+            options = rest.split("::" if "::" in rest else ",")
+            return options[int(self._chance() * len(options))].strip()
+        if name == "roll" and (dice := _DICE.fullmatch(rest.lower().replace(" ", ""))) and int(dice[1] or 1) <= 100:
+            throws = (int(self._chance() * int(dice[2] or dice[4])) + 1 for _ in range(int(dice[1] or 1)))
+            return str(sum(throws) + int(dice[3] or 0))
+        if name in ("setvar", "addvar"):
+            earlier = self.variables.get(variable.strip(), "") if name == "addvar" else ""
+            self.variables[variable.strip()] = _added(earlier, value)
+        elif name not in ("//", "trim", "noop"):
+            self.unknown[name[:40]] = None
+        return ""
+
+
+def _added(earlier: str, value: str) -> str:
+    is_sum = all(re.fullmatch(r"-?\d{1,15}", text.strip()) for text in (earlier, value))
+    return str(int(earlier) + int(value)) if is_sum else earlier + value
