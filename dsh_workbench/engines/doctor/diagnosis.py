@@ -1,22 +1,21 @@
 """Examines sessions. Nothing here writes."""
 
 import hashlib
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from dsh_workbench.engines.describe import full_text
 from dsh_workbench.engines.doctor import problems
 from dsh_workbench.engines.doctor.mending import has_lone_surrogate
 from dsh_workbench.engines.doctor.problems import Problem
+from dsh_workbench.engines.doctor.strays import is_copy, live_log, rightful_log, stray_files
 from dsh_workbench.engines.jsontext import Json
 from dsh_workbench.engines.log.frames import Progress
 from dsh_workbench.engines.log.home import Log
 from dsh_workbench.engines.log.lock import is_held
-from dsh_workbench.engines.log.reader import read_header, read_session
+from dsh_workbench.engines.log.reader import read_session
 from dsh_workbench.engines.log.session import Session
 from dsh_workbench.engines.parallel import for_each_log
 from dsh_workbench.engines.refusal import Refusal, say
@@ -24,8 +23,7 @@ from dsh_workbench.engines.refusal import Refusal, say
 if TYPE_CHECKING:
     from dsh_workbench.engines.doctor.survey import Survey
 
-Treatment = Literal["none", "move", "in-place", "branch", "plan", "manual"]
-_LOG_LIKE = re.compile(r"\.jsonl(\.zstd)?$")
+Treatment = Literal["none", "move", "put-back", "in-place", "branch", "plan", "manual"]
 
 
 @dataclass(frozen=True)
@@ -53,10 +51,14 @@ def examine_all(logs: Sequence[Log], stray_folder: Path, progress: Progress | No
 
 
 def examine(log: Log, stray_folder: Path, progress: Progress | None = None) -> Diagnosis:
-    strays = _strays_of(log)
+    log = live_log(log)
+    rightful = rightful_log(log)
+    strays = [log.path.parent] if is_copy(log, rightful) else stray_files(log)
     found = [problems.stray_file(str(path), str(stray_folder)) for path in strays]
     if log.path.parent in strays:
         return Diagnosis(log, found, "move", strays)
+    if rightful != log:
+        return Diagnosis(log, [*found, problems.misplaced(str(rightful.path))], "put-back", strays)
     try:
         title, own, treatment = _examine_log(log, progress)
     except Refusal as refusal:
@@ -125,28 +127,6 @@ def _hidden_damage(session: Session, failure: Problem | None) -> list[Problem]:
         node.seq for node in context if node.role == "assistant" and any(not call["name"] for call in node.calls)
     ]:
         found.append(problems.of_rows("empty-call", unnamed))
-    if (
-        failure
-        and failure.code == "rejected"
-        and (halves := [n.seq for n in context if has_lone_surrogate(full_text(n))])
-    ):
+    if failure and failure.code == "rejected" and (halves := [n.seq for n in context if has_lone_surrogate(n.content)]):
         found.append(problems.of_rows("lone-surrogate", halves))
     return found
-
-
-def _strays_of(log: Log) -> list[Path]:
-    """Copies that stop DSH: decompressed beside the log, loose in its workspace's folder, or of its whole folder."""
-    if not log.in_home:
-        return []
-    folder = log.path.parent
-    try:
-        header = read_header(log).header
-        rightful = log.home.folder_for(header["id"], header.get("cwd"))
-        if rightful != folder and rightful.exists() and not rightful.samefile(folder):
-            return [folder]
-    except (Refusal, OSError):
-        pass
-    beside = [path for path in folder.glob("session*.jsonl") if log.compressed]
-    return sorted(
-        [*beside, *(path for path in folder.parent.glob("*.jsonl*") if path.is_file() and _LOG_LIKE.search(path.name))]
-    )

@@ -17,7 +17,9 @@ from dsh_workbench.engines.log.session import Session
 from dsh_workbench.engines.summary.digest import digest
 from dsh_workbench.engines.tokens import content_tokens
 
-_OVERFLOW = re.compile(r"CONTEXT_WINDOW_EXCEEDED|context.{0,20}(length|window)|too (long|large)|\b413\b", re.IGNORECASE)
+_OVERFLOW = re.compile(
+    r"CONTEXT_WINDOW_EXCEEDED|context.{0,20}(length|window)|(?<!took )too (long|large)|\b413\b", re.IGNORECASE
+)
 # A bad key, a rate limit or a server's fault says nothing about the session.
 _ABOUT_THE_REQUEST = re.compile(r"INVALID_REQUEST|UNSUPPORTED_CONTENT|\b400\b")
 _SUSPECTS, _IMAGES_KEPT, _OVERFLOW_SHARE = 8, 4, 0.6
@@ -33,15 +35,16 @@ def recorded_failure(session: Session) -> Problem | None:
     errors = [(last.seq, last.error)] if last and last.error else []
     errors += [(seq, f"too large to compact: {error}") for seq, error in timeline.failed_compactions[1:][-1:]]
     for seq, error in errors:
-        if seq < timeline.repaired_at or (changes and changes[-1].seq > seq):
+        if changes and changes[-1].seq > seq:
             continue
         context, quoted = session.context, one_line(error, 300)
-        if "image" in error.lower() and len(with_images := _with_images(context)) > _IMAGES_KEPT:
-            return problems.failing("too-many-images", quoted, tuple(node.seq for node in with_images[:_SUSPECTS]))
+        if "image" in error.lower() and (surplus := _surplus_images(context)):
+            return problems.failing("too-many-images", quoted, tuple(surplus)[:_SUSPECTS])
         if _OVERFLOW.search(error):
             largest = sorted(context[1:], key=lambda node: -content_tokens(node.content))
             return problems.failing("overflow", quoted, tuple(node.seq for node in largest[:_SUSPECTS]))
-        if _ABOUT_THE_REQUEST.search(error):  # whatever the provider took before is innocent
+        if seq > timeline.repaired_at and _ABOUT_THE_REQUEST.search(error):
+            # Whatever the provider took before is innocent.
             answered = timeline.last_reply[0] if timeline.last_reply else 0
             unseen = [node.seq for node in context if node.seq >= answered and node.role != "system"]
             return problems.failing("rejected", quoted, tuple(unseen[:_SUSPECTS]))
@@ -52,10 +55,13 @@ def relief(session: Session, problem: Problem, plan_id: str) -> Plan:
     """An ordinary plan against an overflow or too many images. No model is called."""
     if problem.code == "too-many-images":
         stub = text_block("[Image omitted]")
-        operations = (
-            Operation("filter", node.seq, node.seq, content=[stub if b["type"] == "image" else b for b in node.content])
-            for node in _with_images(session.context)[:-_IMAGES_KEPT]
-        )
+        surplus = _surplus_images(session.context)
+        contents = {
+            node.seq: [stub if index in surplus[node.seq] else block for index, block in enumerate(node.content)]
+            for node in session.context
+            if node.seq in surplus
+        }
+        operations = (Operation("filter", seq, seq, content=content) for seq, content in contents.items())
         return Plan(plan_id, tuple(operations))
     draft = Draft(Outline(session))
     total, window = draft.outline.total, session.setup.window
@@ -66,5 +72,15 @@ def relief(session: Session, problem: Problem, plan_id: str) -> Plan:
     return review.plan(plan_id)
 
 
-def _with_images(context: Sequence[Node]) -> list[Node]:
-    return [node for node in context if any(b["type"] == "image" and not b.get("offloaded") for b in node.content)]
+def _surplus_images(context: Sequence[Node]) -> dict[int, list[int]]:
+    """All but the newest, as indexes of blocks by the seq of their message."""
+    images = [
+        (node.seq, index)
+        for node in context
+        for index, block in enumerate(node.content)
+        if block["type"] == "image" and not block.get("offloaded")
+    ]
+    surplus: dict[int, list[int]] = {}
+    for seq, index in images[:-_IMAGES_KEPT]:
+        surplus.setdefault(seq, []).append(index)
+    return surplus

@@ -10,6 +10,7 @@ from dsh_workbench.engines.log.legacy import lift_source
 
 _ENVELOPE = {"type", "seq", "time", "data", "surfaceOp", "sourceEventSeqs", "ignorable"}
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
+_ESCAPE = re.compile(r"\\ud[89ab]..\\ud[c-f]..|(?P<half>\\ud[89a-f]..)|\\.", re.IGNORECASE)
 _UNNAMED = "unknown_tool"
 
 
@@ -70,12 +71,12 @@ class Mender:
         old = data if role == "user" else data["message"]
         message = {**old, "role": role}
         match message.get("content"):
-            case str(text):
-                message["content"] = [text_block(text)]
             case [{"type": "tool-result"} as wrapper]:
                 message |= {key: wrapper[key] for key in ("toolCallId", "content", "isError") if key in wrapper}
             case None:
                 message["content"] = []
+        if isinstance(message["content"], str):
+            message["content"] = [text_block(message["content"])]
         source: Json = message["source"] if isinstance(message.get("source"), dict) else {}
         source = lift_source(source, role) if source.get("plugin") and source.get("kind") == "plugin" else {**source}
         fallback = {"system": "system-prompt", "assistant": "model", "tool": "tool"}.get(role)
@@ -112,13 +113,16 @@ class Mender:
         return changed
 
 
-def has_lone_surrogate(text: str) -> bool:
-    return not text.isascii() and _LONE_SURROGATE.search(text) is not None
+def has_lone_surrogate(content: list[Json]) -> bool:
+    return bool(_whole(content) != content)
 
 
 def _whole(value: Any) -> Any:
     if isinstance(value, dict):
-        return {key: item if key == "stream" else _whole(item) for key, item in value.items()}
+        whole = {key: item if key == "stream" else _whole(item) for key, item in value.items()}
+        if isinstance(whole.get("arguments"), str):  # JSON in a string, which DSH parses before sending
+            whole["arguments"] = _ESCAPE.sub(lambda match: "�" if match["half"] else match[0], whole["arguments"])
+        return whole
     if isinstance(value, list):
         return [_whole(item) for item in value]
     return _LONE_SURROGATE.sub("�", value) if isinstance(value, str) else value

@@ -137,6 +137,11 @@ def stray_file(path: str, destination: str) -> Problem:
     )
 
 
+def misplaced(path: str) -> Problem:
+    cause = say("The log's folder was renamed or moved, or the log was decompressed.")
+    return Problem("misplaced", say("It cannot open the session."), cause, say("Move it to {path}.", path=path))
+
+
 def old_format(version: int, flaw: Phrase | None) -> Problem:
     cause = flaw or say("The session has format {format}, which not every DSH can migrate.", format=version)
     return Problem("old-format", say("It may refuse to migrate the session."), cause, _BRANCH, _ONLY_CONTEXT)

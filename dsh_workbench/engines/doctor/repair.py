@@ -3,32 +3,37 @@
 import shutil
 from collections.abc import Iterable
 from itertools import chain
+from pathlib import Path
 
 from dsh_workbench.engines.aftermath import after_branch
 from dsh_workbench.engines.curation.apply import apply_plan
 from dsh_workbench.engines.doctor.diagnosis import Diagnosis, examine, rescue_id, survey_of
 from dsh_workbench.engines.doctor.failures import relief
+from dsh_workbench.engines.doctor.strays import rightful_log
 from dsh_workbench.engines.log import frames, rules
 from dsh_workbench.engines.log.branch import write_branch
-from dsh_workbench.engines.log.commit import WRITE_FAILED, holding, replacing_log
+from dsh_workbench.engines.log.commit import WRITE_FAILED, holding, replacing_log, staging_path
 from dsh_workbench.engines.log.events import REPAIR_RECORD
 from dsh_workbench.engines.log.home import Log
 from dsh_workbench.engines.log.reader import fold_lines, read_session
 from dsh_workbench.engines.log.rows import Rows
 from dsh_workbench.engines.log.session import Session
 from dsh_workbench.engines.refusal import Refusal, refusing_os_errors, say
-from dsh_workbench.engines.storage import make_private_folder
+from dsh_workbench.engines.storage import make_private_folder, replacing
 from dsh_workbench.engines.workbench import Workbench
 
 
 def repair(bench: Workbench, diagnosis: Diagnosis) -> Diagnosis:
     """Returns the session examined again, which shows whatever remains."""
     log = diagnosis.log
-    for stray in (stray for stray in diagnosis.strays if stray.exists()):
-        with refusing_os_errors("write-failed", stray, WRITE_FAILED):
-            shutil.move(stray, make_private_folder(bench.stray_folder / f"{log.key}-{bench.new_id()[:8]}"))
+    rightful = rightful_log(log)
+    for stray in filter(Path.exists, diagnosis.strays):
+        _move_out(bench, log, stray)
     if not log.path.exists():
-        return Diagnosis(log)
+        return Diagnosis(rightful)
+    if diagnosis.treatment == "put-back":
+        _put_back(bench, log, rightful)
+        return examine(rightful, bench.stray_folder)
     if diagnosis.treatment == "in-place":
         _mend(bench, diagnosis)
     elif diagnosis.treatment == "branch":
@@ -38,12 +43,35 @@ def repair(bench: Workbench, diagnosis: Diagnosis) -> Diagnosis:
     return examine(log, bench.stray_folder)
 
 
+def _move_out(bench: Workbench, log: Log, stray: Path) -> None:
+    with refusing_os_errors("write-failed", stray, WRITE_FAILED):
+        shutil.move(stray, make_private_folder(bench.stray_folder / f"{log.key}-{bench.new_id()[:8]}"))
+
+
+def _put_back(bench: Workbench, log: Log, rightful: Log) -> None:
+    with holding(log):
+        if rightful.path.exists():
+            raise _stale()
+        folder = make_private_folder(rightful.path.parent)
+        with replacing(rightful.path, staging_path(rightful, folder)) as file:
+            if rightful.compressed == log.compressed:
+                with log.path.open("rb") as source:
+                    shutil.copyfileobj(source, file)
+            else:
+                frames.write_log(file, frames.read_lines(log), rightful.compressed)
+    _move_out(bench, log, log.path if folder == log.path.parent else log.path.parent)
+
+
+def _stale() -> Refusal:
+    return Refusal("stale", say("The log has changed since it was examined."), say("Examine it again."))
+
+
 def _mend(bench: Workbench, diagnosis: Diagnosis) -> None:
     log = diagnosis.log
     with holding(log):
         survey = survey_of(log, diagnosis.problems)
         if not survey.can_mend_in_place:
-            raise Refusal("stale", say("The log has changed since it was examined."), say("Examine it again."))
+            raise _stale()
         if found := survey.problems():
             lines = survey.mended_lines()
             fold_lines(mended := Session(log, rules.parse_header(next(lines))), lines)

@@ -19,7 +19,10 @@ def report(bench: Workbench, diagnoses: Sequence[Diagnosis], fix: bool) -> list[
             from dsh_workbench.engines.doctor.repair import repair
 
             try:
-                entry["result"] = repair(bench, diagnosis).as_json()["result"]
+                after = repair(bench, diagnosis).as_json()
+                known = {problem["code"] for problem in entry["problems"]}
+                entry["problems"] += [problem for problem in after["problems"] if problem["code"] not in known]
+                entry["result"] = after["result"]
             except Refusal as refusal:
                 entry["refusal"] = f"{refusal.code}: {refusal}"
         entries.append(entry)

@@ -8,7 +8,7 @@ from dsh_workbench.engines.log import rules
 from dsh_workbench.engines.log.closing import interrupted_result
 from dsh_workbench.engines.log.context import Node, Surface
 from dsh_workbench.engines.log.events import OURS, ROLE_OF_TYPE, message_of, text_block
-from dsh_workbench.engines.log.session import MALFORMED
+from dsh_workbench.engines.log.session import MALFORMED, with_offloaded
 from dsh_workbench.engines.log.setup import SETUP_TYPES, Setup
 from dsh_workbench.engines.refusal import Refusal
 
@@ -37,6 +37,10 @@ class Rescue:
         elif kind == "step/end":
             self.orphan_calls += dict.fromkeys(self._open_calls.values())
             self._open_calls.clear()
+        elif kind == "image/offload":
+            for target in row["data"]["targets"]:
+                if node := self._surface.get(self._number_of.get(target["seq"], -1)):
+                    self._surface.update(with_offloaded(node, target["imageIndexes"]))
         elif kind in SETUP_TYPES:
             with suppress(*MALFORMED):
                 data = row["data"]
@@ -113,11 +117,14 @@ def _paired(nodes: Sequence[Node]) -> list[Node]:
     """Puts each result right behind its call. A missing one has an unknown outcome; a stray one is a note."""
     answers: dict[tuple[int, str | None], Node] = {}
     callers: dict[str | None, int] = {}
+    placed = set()
     for node in nodes:
         callers |= {call["id"]: node.seq for call in node.calls}
         if node.role == "tool" and node.call_id in callers:
-            answers[callers.pop(node.call_id), node.call_id] = node
-    placed = {node.seq for node in answers.values()}
+            answers[callers[node.call_id], node.call_id] = node
+            placed.add(node.seq)
+            if not node.message["id"].startswith("interrupted-"):  # a second writer's, if the real result follows
+                del callers[node.call_id]
     context = []
     for node in (node for node in nodes if node.seq not in placed):
         if node.role == "tool":

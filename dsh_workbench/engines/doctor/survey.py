@@ -1,8 +1,9 @@
 """Goes through a damaged log row by row, and works out both repairs: in place, and as a branch."""
 
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import NamedTuple
 
 from dsh_workbench.engines.doctor import problems
 from dsh_workbench.engines.doctor.mending import Mender
@@ -10,10 +11,10 @@ from dsh_workbench.engines.doctor.problems import Problem
 from dsh_workbench.engines.doctor.rescue import Rescue
 from dsh_workbench.engines.jsontext import Json, loads
 from dsh_workbench.engines.log import frames, rules
-from dsh_workbench.engines.log.events import UNDONE_ROW
+from dsh_workbench.engines.log.events import UNDONE_ROW, message_of
 from dsh_workbench.engines.log.home import FORMAT, Log
 from dsh_workbench.engines.log.legacy import is_delta
-from dsh_workbench.engines.log.reader import fold_lines
+from dsh_workbench.engines.log.reader import fold_lines, read_header
 from dsh_workbench.engines.log.rows import RECORD_VERSION, encode_row
 from dsh_workbench.engines.log.salvage import Salvage
 from dsh_workbench.engines.log.session import MALFORMED, Session
@@ -23,6 +24,13 @@ _STRAY_ROWS = 200
 """How far back a second writer can have started."""
 
 
+class _Row(NamedTuple):
+    line: int
+    seq: int
+    speech_id: str | None
+    """The id of a prompt or a reply."""
+
+
 class Survey:
     def __init__(self, log: Log, mend_surrogates: bool = False) -> None:
         self.log, self.rescue = log, Rescue()
@@ -30,8 +38,11 @@ class Survey:
         self._found: defaultdict[str, list[object]] = defaultdict(list)
         self._edits: dict[int, bytes] = {}
         """New lines by their index in the file; an empty one removes it."""
-        self._recent: deque[tuple[int, int, bool]] = deque(maxlen=_STRAY_ROWS)
-        """Each row's index, its seq, and whether it is a prompt or a reply."""
+        self._recent: deque[_Row] = deque(maxlen=_STRAY_ROWS)
+        self._overwritten: list[_Row] = []
+        """Those that seqs last went back over."""
+        self._strays: set[_Row] = set()
+        self._spoken: Counter[str | None] = Counter()
         self._result_lines: dict[int, int] = {}
         self._moved_content: dict[int, list[Json]] = {}
         self._expected = 0
@@ -44,6 +55,7 @@ class Survey:
             self._take(0, first)
         for index, line in enumerate(lines, 1):
             self._take(index, line)
+        self._remove_strays()
         self.needs_reframing = log.compressed and self._has_header and not frames.first_frame_is(log, first)
         self.obstacle = self._check_in_place()
 
@@ -56,7 +68,8 @@ class Survey:
         found += [problems.one_frame()] if self.needs_reframing else []
         if not self._is_current:
             return [problems.old_format(self.header["version"], None), *found]
-        found += [problems.of_rows("orphan-call", list(self.rescue.orphan_calls))] if self.rescue.orphan_calls else []
+        if self.obstacle and self.rescue.orphan_calls:  # otherwise it was a stray row that ended their step
+            found.append(problems.of_rows("orphan-call", list(self.rescue.orphan_calls)))
         is_explained = any(problem.code in ("orphan-call", "missing-rows") for problem in found)
         return found + ([problems.broken_structure(self.obstacle)] if self.obstacle and not is_explained else [])
 
@@ -110,18 +123,41 @@ class Survey:
 
     def _follow_seq(self, index: int, row: Json) -> None:
         """When seqs go back, the rows that they go over again are stray: the conversation is what continues."""
-        seq = row["seq"] + 0
-        if seq > self._expected and self._is_current:
+        if type(row.get("seq")) is not int:
+            row["seq"] = self._expected
+            self._found["bad-shape"].append(self._expected)
+            self._edits[index] = encode_row(row)
+        seq = row["seq"]
+        if seq > self._expected and self._overwritten and self._overwritten[-1].seq == seq - 1:
+            # The first writer goes on where it was, so it is the second one's rows that are stray.
+            self._set_aside(self._overwritten[0].seq)
+            self._strays.difference_update(self._overwritten)
+            self._recent.extend(self._overwritten)
+            self._overwritten = []
+        elif seq < self._expected:
+            self._overwritten = self._set_aside(seq)
+        elif seq > self._expected and self._is_current:
             self._found["missing-rows"].append(f"{self._expected}–{seq - 1}")
-        strays = []
-        while seq < self._expected and self._recent and self._recent[-1][1] >= seq:
-            strays.append(self._recent.pop())
-        if not any(is_speech for _index, _seq, is_speech in strays):  # otherwise both writers' words go into a branch
-            for stray_index, stray_seq, _is_speech in reversed(strays):
-                self._edits[stray_index] = b""
-                self._found["stray-rows"].append(stray_seq)
-        self._recent.append((index, seq, row["type"] in ("user/message", "assistant/message")))
+        is_speech = row["type"] in ("user/message", "assistant/message")
+        speech_id = str(message_of(row).get("id") or index) if is_speech else None
+        self._recent.append(_Row(index, seq, speech_id))
+        self._spoken[speech_id] += 1
         self._expected = seq + 1
+
+    def _set_aside(self, first_seq: int) -> list[_Row]:
+        rows: list[_Row] = []
+        while self._recent and self._recent[-1].seq >= first_seq:
+            rows.insert(0, self._recent.pop())
+        self._strays.update(rows)
+        return rows
+
+    def _remove_strays(self) -> None:
+        """Unless one holds the only copy of a prompt or a reply: then both writers' words go into a branch."""
+        kept = self._spoken - Counter(row.speech_id for row in self._strays)
+        if all(row.speech_id is None or row.speech_id in kept for row in self._strays):
+            for row in sorted(self._strays):
+                self._edits[row.line] = b""
+                self._found["stray-rows"].append(row.seq)
 
     def _check_in_place(self) -> Phrase | None:
         """Why the mended rows still break DSH's rules, if they do."""
@@ -142,4 +178,13 @@ def _header(log: Log, line: bytes) -> tuple[Json, bool]:
             kept = {key: header[key] for key in ("cwd", "agentPreset") if isinstance(header.get(key), str)}
             created = header["createdAt"] if type(header.get("createdAt")) is int else 0
             return {"id": log.id, "version": log.named_format, "createdAt": created, **kept}, True
-    return {"id": log.id, "version": log.named_format}, False
+    return {"id": log.id, "version": log.named_format, **_workspace_of_neighbour(log)}, False
+
+
+def _workspace_of_neighbour(log: Log) -> Json:
+    """A folder's name does not give its workspace's path back."""
+    for other in log.home.logs():
+        if other.path.parent.parent == log.path.parent.parent:
+            with suppress(Refusal, KeyError):
+                return {"cwd": read_header(other).header["cwd"]}
+    return {}

@@ -215,11 +215,7 @@ class Session:
 
     def _offload(self, event: Event, seq: int, image_indexes: list[int]) -> None:
         (node,) = self.surface.span(seq, seq, event.seq)
-        content = list(node.content)
-        images = [index for index, block in enumerate(content) if block["type"] == "image"]
-        for image in image_indexes:
-            content[images[image]] = {**content[images[image]], "offloaded": True}
-        self.surface.update(node.with_content(content))
+        self.surface.update(with_offloaded(node, image_indexes))
         self.ledger.cite(event.seq, [seq])
 
     def _plugin_record(self, event: Event, line: bytes) -> None:
@@ -266,6 +262,14 @@ class Session:
                 if node.seq in change.amended:
                     original = original or message_of(loads(change.amended[node.seq]))["content"]
                 self.surface.update(replace(node, effect=item["effect"], author=WORKBENCH, original=original))
+
+
+def with_offloaded(node: Node, image_indexes: list[int]) -> Node:
+    content = list(node.content)
+    images = [index for index, block in enumerate(content) if block["type"] == "image"]
+    for image in image_indexes:
+        content[images[image]] = {**content[images[image]], "offloaded": True}
+    return node.with_content(content)
 
 
 def malformed(seq: Any, kind: Any, error: Exception) -> Refusal:
