@@ -23,17 +23,13 @@ from dsh_workbench.engines.workbench import Workbench
 class Messenger:
     def __init__(self, bench: Workbench, characters: Characters) -> None:
         self._bench, self._characters = bench, characters
-        self._thread, self._tls = Thread(), httpx.create_ssl_context()
+        self._thread = Thread()
 
     def keep_running(self) -> None:
         """Also how this process takes over from one that has gone."""
         if not self._thread.is_alive():
-            self._thread = Thread(target=lambda: asyncio.run(self._run()), daemon=True)
+            self._thread = Thread(target=lambda: asyncio.run(run_channel(self._bench, httpx.AsyncClient)), daemon=True)
             self._thread.start()
-
-    async def _run(self) -> None:
-        async with httpx.AsyncClient(verify=self._tls) as client:
-            await run_channel(self._bench, client)
 
     def bindings(self) -> list[Binding]:
         home = self._bench.home

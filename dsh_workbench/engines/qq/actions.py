@@ -70,9 +70,11 @@ def import_older(bench: Workbench) -> list[Binding]:
     """Returns those that are new. Each waits to be accepted."""
     home, bot_id, added = bench.home, load_settings(bench.home).bot_id, []
     with changing(home) as ledger:
+        known = {*bindings.load_bindings(home, bot_id)}
+        known |= {openid for openid, contact in ledger.contacts.items() if contact.standing == "refused"}
         for binding in bindings.older_bindings(home, bot_id):
-            is_refused = ledger.contacts.get(binding.openid, Contact()).standing == "refused"
-            if not is_refused and binding.openid not in bindings.load_bindings(home, bot_id):
+            if binding.openid not in known:
+                known.add(binding.openid)
                 bindings.save_binding(home, bot_id, binding, bench.now())
                 added.append(binding)
     return added

@@ -1,6 +1,7 @@
 """Runs the channel for as long as it is on. Of the processes on one home, only the one with the lock does."""
 
 import asyncio
+from collections.abc import Callable
 from contextlib import suppress
 from importlib.util import find_spec
 
@@ -19,11 +20,11 @@ from dsh_workbench.engines.workbench import Workbench
 _WATCH_SECONDS = 0.5
 
 
-async def run_channel(bench: Workbench, client: httpx.AsyncClient) -> None:
+async def run_channel(bench: Workbench, new_client: Callable[[], httpx.AsyncClient]) -> None:
     """Returns once it is switched off or set up anew, and at once if another process runs it."""
     with suppress(Timeout), FileLock(folder(bench.home) / "channel.lock", timeout=0, mode=0o600):
         try:
-            await _run(bench, client)
+            await _run(bench, new_client)
         except Refusal as refusal:
             reason = say("{cause} {way_out}", cause=refusal.cause, way_out=refusal.way_out or "")
             report(bench.home, "stopped", reason)
@@ -31,7 +32,7 @@ async def run_channel(bench: Workbench, client: httpx.AsyncClient) -> None:
             report(bench.home, "stopped", say("It failed ({kind}), and starts again.", kind=type(error).__name__))
 
 
-async def _run(bench: Workbench, client: httpx.AsyncClient) -> None:
+async def _run(bench: Workbench, new_client: Callable[[], httpx.AsyncClient]) -> None:
     if not (switched_on := _switched_on_at(bench)):
         return
     if owns_state(bench.home):
@@ -42,7 +43,7 @@ async def _run(bench: Workbench, client: httpx.AsyncClient) -> None:
     from dsh_workbench.engines.qq.gateway import Gateway
 
     settings = load_settings(bench.home)
-    api = Api(client, settings, lambda: find_key(bench, settings.secret_ref), bench.now)
+    api = Api(client := new_client(), settings, lambda: find_key(bench, settings.secret_ref), bench.now)
     jobs = Gateway(bench, settings, api), Courier(bench, settings, api)
     tasks = [asyncio.create_task(job.run()) for job in jobs]
     try:
@@ -55,6 +56,7 @@ async def _run(bench: Workbench, client: httpx.AsyncClient) -> None:
         for task in tasks:
             task.cancel()
         await asyncio.wait(tasks)
+        await client.aclose()
 
 
 def _switched_on_at(bench: Workbench) -> int:

@@ -23,7 +23,11 @@ class Courier:
 
     async def run(self) -> None:
         while True:
-            await asyncio.sleep(await self.step())
+            step = asyncio.create_task(self.step())
+            try:
+                await asyncio.sleep(await asyncio.shield(step))
+            finally:
+                await step  # a chunk under way is recorded before stopping, or it could be sent twice
 
     async def step(self) -> float:
         """Sends one chunk if one is due. Returns how many seconds can pass before the next step."""
