@@ -36,6 +36,8 @@ SCENES = {
     "tavern": (CODING, ["3", "t", "j"]),
     "tavern-error": (CODING, ["3", "t", "i", "x", "enter"]),
     "positions": (CODING, ["3", "t", "space", "escape", *["j", "space"] * 3, "escape", "o", "j", "j"]),
+    "channel": ("lighthouse", ["5", "Q"]),
+    "channel-set-up": ("lighthouse", ["5", "Q", "s"]),
     "help": (CODING, ["question_mark"]),
 }
 LOOKS = {"en": ("en", "workbench-dark", (130, 34)), "zh": ("zh_CN", "workbench-light", (80, 24))}
