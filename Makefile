@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint snapshots screenshot bench
+.PHONY: demo test lint installed snapshots docs bench
 
 demo: .venv/app
 	$(BIN)/dsh-workbench --demo
@@ -17,7 +17,11 @@ lint: .venv/dev
 snapshots: .venv/dev
 	$(BIN)/pytest tests/screens/test_snapshots.py --snapshot-update
 
-screenshot: .venv/app
+installed: .venv/dev
+	$(BIN)/python .ci/installed.py
+
+docs: .venv/app
+	$(BIN)/dsh-workbench keys > docs/keys.md
 	$(BIN)/python docs/screenshot.py
 
 bench: .venv/dev

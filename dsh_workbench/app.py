@@ -16,6 +16,7 @@ from dsh_workbench.engines.refusal import Phrase, Refusal
 from dsh_workbench.engines.workbench import Workbench
 from dsh_workbench.i18n import _, tell
 from dsh_workbench.key_pacer import PacedApp
+from dsh_workbench.keymap import Rebindable, checked_keymap
 from dsh_workbench.screens.base import WIDE, WorkbenchScreen
 from dsh_workbench.themes import DARK, LIGHT
 
@@ -31,7 +32,7 @@ class Notice(Message):
     severity: SeverityLevel
 
 
-class WorkbenchApp(PacedApp):
+class WorkbenchApp(Rebindable, PacedApp, keys="app"):
     TITLE = "dsh-workbench"
     CSS_PATH = "app.tcss"
     ENABLE_COMMAND_PALETTE = False  # `action_palette` opens it, translated
@@ -60,6 +61,17 @@ class WorkbenchApp(PacedApp):
         self.push_screen(self._screen_for(self._first_log))
         self.set_interval(POLL_SECONDS, self._poll)
         self._poll()
+        if self.bench.settings_file.exists():
+            self._load_keys()
+
+    @work(thread=True)
+    def _load_keys(self) -> None:
+        from dsh_workbench.engines.settings import load_settings  # pydantic must not delay the first paint
+
+        try:
+            self.call_later(self.set_keymap, checked_keymap(load_settings(self.bench).keys))
+        except Refusal as refusal:
+            self.refuse(refusal)
 
     def open(self, log: Log | None, seqs: Sequence[int] = ()) -> None:
         """Shows a session, at those messages, or the list of them."""

@@ -3,7 +3,7 @@
 import gc
 import sys
 
-from dsh_workbench.cli import advising, changing, interlude, qq, reading, strategies, tavern
+from dsh_workbench.cli import advising, changing, interlude, qq, reading, setup, strategies, tavern
 from dsh_workbench.cli.root import root
 
 for command in (
@@ -13,6 +13,7 @@ for command in (
     *strategies.COMMANDS,
     *tavern.COMMANDS,
     *interlude.COMMANDS,
+    *setup.COMMANDS,
     *qq.COMMANDS,
 ):
     root.add_command(command)

@@ -27,7 +27,15 @@ home_option = click.option(
     help="The DSH home. Default: $DSH_HOME, else ~/.dsh.",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-session_argument = click.argument("session")
+
+
+def _session_ids(ctx: click.Context, _: click.Parameter, start: str) -> list[str]:
+    from dsh_workbench.engines.workbench import Workbench
+
+    return sorted(log.id for log in Workbench.of_user(ctx.meta.get("home")).home.logs() if log.id.startswith(start))
+
+
+session_argument = click.argument("session", shell_complete=_session_ids)
 
 
 def workbench(flush: bool = True) -> "Workbench":

@@ -30,10 +30,14 @@ class Root(click.Group):
 demo_option = click.option("--demo", is_flag=True, help="Open the app on a scratch copy of sample sessions.")
 
 
-@click.group(cls=Root, invoke_without_command=True, subcommand_metavar="[SESSION | COMMAND ...]")
+@click.group(
+    cls=Root,
+    invoke_without_command=True,
+    context_settings={"help_option_names": ["-h", "--help"]},
+    subcommand_metavar="[SESSION | COMMAND ...]",
+)
 @home_option
 @demo_option
-@click.help_option("-h", "--help")
 @click.version_option(package_name="dsh-workbench", prog_name="dsh-workbench")
 @click.pass_context
 def root(ctx: click.Context, demo: bool) -> None:

@@ -1,6 +1,5 @@
 """`settings.yaml`, which users write and we only read."""
 
-from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field, HttpUrl
@@ -8,6 +7,8 @@ from pydantic import BeforeValidator, Field, HttpUrl
 from dsh_workbench.engines.documents import Forgiving, read_document
 from dsh_workbench.engines.refusal import say
 from dsh_workbench.engines.workbench import Workbench
+
+_Keys = Annotated[str, BeforeValidator(lambda keys: ",".join(map(str, keys)) if isinstance(keys, list) else keys)]
 
 
 class EndpointSettings(Forgiving):
@@ -37,14 +38,11 @@ class Settings(Forgiving):
     summaries: Annotated[SummarySettings, BeforeValidator(lambda lines: lines or {})] = SummarySettings()
     """YAML gives null for a heading whose lines are all commented out."""
     prices: Annotated[Prices, BeforeValidator(lambda lines: lines or {})] = Prices()
-
-
-def settings_path(bench: Workbench) -> Path:
-    return bench.config_folder / "settings.yaml"
+    keys: Annotated[dict[str, _Keys], BeforeValidator(lambda lines: lines or {})] = {}
 
 
 def load_settings(bench: Workbench) -> Settings:
-    path = settings_path(bench)
+    path = bench.settings_file
     if not path.exists():
         return Settings()
     return read_document(path, Settings, "invalid-settings", say("Correct it, or remove the file to use the defaults."))

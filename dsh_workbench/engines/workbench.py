@@ -46,6 +46,10 @@ class Workbench:
         return self._folder("config")
 
     @property
+    def settings_file(self) -> Path:
+        return self.config_folder / "settings.yaml"
+
+    @property
     def data_folder(self) -> Path:
         return self._folder("data")
 

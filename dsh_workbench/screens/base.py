@@ -12,6 +12,7 @@ from textual.widget import Widget
 from textual.worker import get_current_worker
 
 from dsh_workbench.engines.refusal import Refusal
+from dsh_workbench.keymap import Rebindable
 from dsh_workbench.widgets.bars import KeyBar, TitleBar
 from dsh_workbench.widgets.reading_pane import ReadingPane
 
@@ -31,7 +32,7 @@ def stop_if_cancelled(_share: float = 0) -> None:
         raise asyncio.CancelledError
 
 
-class WorkbenchScreen(Screen[Result]):
+class WorkbenchScreen(Rebindable, Screen[Result], keys="app"):
     ABOUT = ""
     """What the screen is for, at the top of its help."""
     BINDINGS = [Binding("tab", "app.focus_next", "next pane", show=False, tooltip="Move to the next pane")]
@@ -92,7 +93,7 @@ class WorkbenchScreen(Screen[Result]):
         return [(node, bindings) for (node, _action), bindings in own_first]
 
 
-class SplitScreen(WorkbenchScreen[Result]):
+class SplitScreen(WorkbenchScreen[Result], keys="pane"):
     """A list or two, and a pane that reads the current row."""
 
     BINDINGS = [

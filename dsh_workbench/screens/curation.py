@@ -49,8 +49,8 @@ class CurationScreen(AdvisingScreen):
         Binding("u", "undo", "undo", tooltip="Undo the last mark or edit"),
         Binding("ctrl+r", "redo", "redo", show=False, tooltip="Redo"),
         Binding("slash", "search", "search", tooltip="Search the context"),
-        Binding("n", "next_match(1)", "next", show=False, tooltip="Next match"),
-        Binding("N", "next_match(-1)", "previous", show=False, tooltip="Previous match"),
+        Binding("n", "next_match(1)", "next match", show=False, tooltip="Next match"),
+        Binding("N", "next_match(-1)", "previous match", show=False, tooltip="Previous match"),
         Binding("C", "compact", "compact", tooltip="Compact everything but the recent turns, and review"),
         Binding(
             "c", "toggle_compacting", "compacting", show=False, tooltip="Summarise unmarked older turns: on or off"

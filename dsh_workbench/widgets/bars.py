@@ -1,6 +1,7 @@
 """The one-line bars at the top and bottom of every screen."""
 
 from collections.abc import Sequence
+from itertools import chain, groupby
 
 from textual.content import Content
 from textual.style import Style
@@ -8,6 +9,7 @@ from textual.widget import Widget
 
 from dsh_workbench.engines.visible import visible
 from dsh_workbench.i18n import translate
+from dsh_workbench.keymap import Rebindable
 from dsh_workbench.themes import FAINT, MUTED
 
 
@@ -59,7 +61,10 @@ class KeyBar(Bar):
 
     def render(self) -> Content:
         hints: dict[str, Content] = {}
-        for _node, binding, enabled, _tooltip in self.screen.active_bindings.values():
+        places = {name: place for place, name in enumerate(Rebindable.declared)}  # Textual lists a changed key last
+        by_node = (group for _node, group in groupby(self.screen.active_bindings.values(), lambda active: active.node))
+        ordered = (sorted(group, key=lambda active: places.get(str(active.binding.id), 0)) for group in by_node)
+        for _node, binding, enabled, _tooltip in chain.from_iterable(ordered):
             if binding.show and binding.action not in hints:
                 key = (self.app.get_key_display(binding), "bold $text-primary" if enabled else FAINT)
                 hint = Content.assemble(key, (f" {translate(binding.description)}", "" if enabled else FAINT))

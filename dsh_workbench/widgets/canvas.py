@@ -8,6 +8,7 @@ from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
 from dsh_workbench.engines.visible import visible
+from dsh_workbench.keymap import Rebindable
 
 INKS = "muted strong keep summarise drop mask edit prompt reply tool added removed match cursor selected"
 
@@ -20,7 +21,7 @@ def fit(text: str, width: int) -> str:
     return set_cell_size(line, max(width, 0))
 
 
-class Canvas(ScrollView, can_focus=True):
+class Canvas(Rebindable, ScrollView, can_focus=True):
     COMPONENT_CLASSES = {f"ink--{name}" for name in INKS.split()}
     DEFAULT_CSS = """
     Canvas {

@@ -39,7 +39,7 @@ def lay_out(cells: Sequence[Cell], width: int) -> list[tuple[str, str]]:
     ]
 
 
-class LineList(Canvas, Generic[Row], inherit_bindings=False):
+class LineList(Canvas, Generic[Row], inherit_bindings=False, keys="list"):
     BINDINGS = [
         Binding("down,j", "move(1)", "down", show=False, tooltip="Next row"),
         Binding("up,k", "move(-1)", "up", show=False, tooltip="Previous row"),

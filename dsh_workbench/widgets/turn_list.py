@@ -28,7 +28,7 @@ class Row(NamedTuple):
         return self.turn.positions if self.turn else range(0)
 
 
-class TurnList(LineList[Row]):
+class TurnList(LineList[Row], keys="turns"):
     BINDINGS = [
         Binding("right,l", "unfold", "unfold", show=False, tooltip="Unfold the turn"),
         Binding("left,h", "fold", "fold", show=False, tooltip="Fold the turn"),

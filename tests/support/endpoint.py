@@ -16,7 +16,6 @@ from collections import deque
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from dsh_workbench.engines.settings import settings_path
 
 KEY = "sk-scripted-0123456789abcdef"
 NOTES = "Notes from the scripted model."
@@ -123,8 +122,8 @@ class ScriptedEndpoint(ThreadingHTTPServer):
 
 
 def write_settings(bench, text):
-    settings_path(bench).parent.mkdir(parents=True, exist_ok=True)
-    settings_path(bench).write_text(text, "utf-8")
+    bench.settings_file.parent.mkdir(parents=True, exist_ok=True)
+    bench.settings_file.write_text(text, "utf-8")
 
 
 async def until(condition):

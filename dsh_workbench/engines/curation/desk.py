@@ -1,6 +1,7 @@
 """One session open for work: the log as last read, and the draft on top of it."""
 
 from contextlib import suppress
+from threading import Lock
 from typing import TYPE_CHECKING
 
 from dsh_workbench.engines.curation.draft import Draft, Marks
@@ -8,8 +9,9 @@ from dsh_workbench.engines.curation.draft_store import DraftStore
 from dsh_workbench.engines.curation.outline import Outline
 from dsh_workbench.engines.curation.projection import read_as_sent
 from dsh_workbench.engines.curation.queue import Job, Queue
+from dsh_workbench.engines.log.follower import Follower
 from dsh_workbench.engines.log.frames import Progress
-from dsh_workbench.engines.log.home import Log
+from dsh_workbench.engines.log.home import FORMAT, Log
 from dsh_workbench.engines.log.lock import is_held
 from dsh_workbench.engines.log.session import Session
 from dsh_workbench.engines.presence import is_bridged
@@ -35,6 +37,8 @@ class Desk:
         self.queued: list[Job] = []
         """Jobs that are not in the log yet, stale ones included."""
         self._workshop: Workshop | None = None
+        self._follower: Follower | None = None
+        self._reading = Lock()
         self._store = DraftStore(bench, log)
         self._read_at: Signature = None
         self._seen: Signature = None
@@ -55,8 +59,11 @@ class Desk:
         return self._workshop
 
     def read(self, progress: Progress | None = None) -> Outline:
-        self._read_at = self._signature()
-        return Outline(read_as_sent(self.log, progress))
+        with self._reading:
+            self._read_at = self._signature()
+            is_growing = self.held and self.log.named_format == FORMAT  # while DSH holds a log, rows are only added
+            self._follower = (self._follower or Follower(self.log)) if is_growing else None
+            return Outline(read_as_sent(self.log, progress, self._follower))
 
     def adopt(self, outline: Outline) -> list[Phrase]:
         """Moves the draft onto a fresh reading. Returns what the user should hear about that."""

@@ -8,6 +8,7 @@ from dsh_workbench.engines.curation.steps import resolve, resulting_context
 from dsh_workbench.engines.jsontext import Json
 from dsh_workbench.engines.log import frames
 from dsh_workbench.engines.log.context import Surface
+from dsh_workbench.engines.log.follower import Follower
 from dsh_workbench.engines.log.home import Log
 from dsh_workbench.engines.log.reader import read_session, with_rows
 from dsh_workbench.engines.log.session import Session
@@ -81,10 +82,10 @@ class Projector:
         return base
 
 
-def read_as_sent(log: Log, progress: frames.Progress | None = None) -> Session:
+def read_as_sent(log: Log, progress: frames.Progress | None = None, follower: Follower | None = None) -> Session:
     """The session, with whatever is queued if a live bridge will apply that."""
     jobs = Queue(log).waiting()  # first: a job that is written meanwhile is then still in one of the two
-    session = read_session(log, progress)
+    session = follower.read(progress) if follower else read_session(log, progress)
     if not (jobs and is_bridged(log)):
         return session
     projection = Projector().project(session, jobs)

@@ -2,12 +2,12 @@
 
 import os
 import zlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
-from typing import Any
 
 import msgspec
 
+from dsh_workbench.engines.jsontext import Json
 from dsh_workbench.engines.log import frames
 from dsh_workbench.engines.log.home import Log
 from dsh_workbench.engines.log.reader import read_header, read_session
@@ -69,38 +69,36 @@ class Catalog:
 
     def glance(self) -> list[Entry]:
         """Every session, newest first, without reading past any header."""
+        return self._entries(_header_facts)
+
+    def read(self, entry: Entry, progress: frames.Progress | None = None) -> Entry:
+        return entry if entry.is_read else self._learn(entry, _read_facts(entry.log, progress))
+
+    def read_all(self) -> list[Entry]:
+        from dsh_workbench.engines.parallel import for_each_log
+
+        entries = self._entries(lambda _log: Facts())
+        unread = [entry for entry in entries if not entry.is_read]
+        learned = list(map(self._learn, unread, for_each_log(_read_facts, [entry.log for entry in unread])))
+        self.save()
+        return newest_first([*(entry for entry in entries if entry.is_read), *learned])
+
+    def _entries(self, first_facts: Callable[[Log], Facts]) -> list[Entry]:
         entries = []
         for log in self._home.logs():
             with suppress(OSError):  # deleted meanwhile
                 file, folder = log.path.stat(), log.path.parent.stat()
-                facts = self._known.get(str(log.path)) or _header_facts(log)
+                facts = self._known.get(str(log.path)) or first_facts(log)
                 entries.append(Entry(log, facts, (file.st_size, file.st_mtime_ns, folder.st_mtime_ns)))
         self._known = {str(entry.log.path): entry.facts for entry in entries}
         return newest_first(entries)
 
-    def read(self, entry: Entry, progress: frames.Progress | None = None) -> Entry:
-        if entry.is_read:
-            return entry
-        learned: dict[str, Any]
-        try:
-            session = read_session(entry.log, progress)
-            learned = {
-                "title": session.title,
-                "model": session.setup.model,
-                "tokens": request_tokens(session.context, session.setup),
-                "last_event": session.last_time,
-                "problem": session.flaws[0].cause.stored() if session.flaws else None,
-            }
-        except Refusal as refusal:
-            learned = {"title": entry.facts.title, "model": entry.facts.model, "problem": refusal.cause.stored()}
-        facts = msgspec.structs.replace(_header_facts(entry.log), signature=entry.signature, **learned)
+    def _learn(self, entry: Entry, facts: Facts) -> Entry:
+        """A log that has become unreadable keeps the name by which the user knows it."""
+        title, model = facts.title or entry.facts.title, facts.model or entry.facts.model
+        facts = msgspec.structs.replace(facts, signature=entry.signature, title=title, model=model)
         self._known[str(entry.log.path)], self._changed = facts, True
         return Entry(entry.log, facts, entry.signature)
-
-    def read_all(self) -> list[Entry]:
-        entries = newest_first(map(self.read, self.glance()))
-        self.save()
-        return entries
 
     def save(self) -> None:
         if self._changed:
@@ -136,9 +134,27 @@ def _searched_text(entry: Entry) -> str:
     return f"{entry.facts.title} {entry.log.id} {entry.facts.cwd or ''} {entry.facts.model}".casefold()
 
 
+def _read_facts(log: Log, progress: frames.Progress | None = None) -> Facts:
+    try:
+        session = read_session(log, progress)
+    except Refusal as refusal:
+        return msgspec.structs.replace(_header_facts(log), problem=refusal.cause.stored())
+    return msgspec.structs.replace(
+        _facts_of(session.header),
+        title=session.title,
+        model=session.setup.model,
+        tokens=request_tokens(session.context, session.setup),
+        last_event=session.last_time,
+        problem=session.flaws[0].cause.stored() if session.flaws else None,
+    )
+
+
 def _header_facts(log: Log) -> Facts:
     try:
-        header = read_header(log).header
+        return _facts_of(read_header(log).header)
     except Refusal:
         return Facts()
+
+
+def _facts_of(header: Json) -> Facts:
     return Facts(cwd=header.get("cwd"), parent=header.get("parentSession") if "origin" in header else None)

@@ -1,0 +1,80 @@
+"""Gives each key binding a name, by which `settings.yaml` can give it other keys."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from difflib import get_close_matches
+from importlib import import_module
+from pkgutil import iter_modules
+from typing import Any, ClassVar
+
+from textual.binding import Binding
+from textual.keys import Keys, key_to_character
+
+from dsh_workbench.engines.refusal import Refusal, say
+
+_MODIFIERS = re.compile(r"((?:(?:ctrl|shift|alt)\+)*)(.+)", re.IGNORECASE)
+_KEY_NAMES = {key.value for key in Keys}
+
+
+def named(group: str, bindings: list[Binding]) -> list[Binding]:
+    names = (f"{group}.{binding.description.lower().replace('$', 'in ')}".replace(" ", "-") for binding in bindings)
+    return [binding if binding.id else replace(binding, id=name) for binding, name in zip(bindings, names, strict=True)]
+
+
+class Rebindable:
+    """Names a class's bindings after it, such as `curation.drop`. It must come before Textual's class."""
+
+    declared: ClassVar[dict[str, Binding]] = {}
+
+    def __init_subclass__(cls, keys: str | None = None, **options: Any) -> None:
+        if own := vars(cls).get("BINDINGS"):
+            group = keys or re.sub("(?<=[a-z])(?=[A-Z])", "-", cls.__name__.removesuffix("Screen")).lower()
+            cls.BINDINGS = bindings = named(group, own)  # type: ignore[attr-defined]
+            Rebindable.declared |= {str(binding.id): binding for binding in bindings}
+        super().__init_subclass__(**options)
+
+
+def all_bindings() -> dict[str, Binding]:
+    import_module("dsh_workbench.app")
+    for module in iter_modules(import_module("dsh_workbench.screens").__path__):
+        import_module(f"dsh_workbench.screens.{module.name}")
+    return dict(sorted(Rebindable.declared.items(), key=lambda item: item[0].partition(".")[0]))
+
+
+def checked_keymap(typed: Mapping[str, str]) -> dict[str, str]:
+    known, keymap = all_bindings() if typed else {}, {}
+    for written, keys in typed.items():
+        if (name := written.strip().lower().replace("_", "-")) not in known:
+            nearest = get_close_matches(name, known, 1, cutoff=0)[0]
+            cause = say("settings.yaml gives keys to “{name}”, which is no action.", name=written)
+            raise Refusal(
+                "invalid-settings", cause, say("Is it {name}? `dsh-workbench keys` lists them.", name=nearest)
+            )
+        keymap[name] = ",".join(_checked_key(key.strip(), name) for key in keys.split(","))
+    return keymap
+
+
+def _checked_key(key: str, name: str) -> str:
+    parts = _MODIFIERS.fullmatch(key)
+    if parts and len(key) == 1:
+        return key
+    if parts and (len(parts[2]) == 1 or parts[2].lower() in _KEY_NAMES):
+        return key.lower()
+    cause = say("“{key}”, which settings.yaml gives to {name}, is no key.", key=key, name=name)
+    raise Refusal("invalid-settings", cause, say("Write it like d, D, ctrl+d, f7, space or escape."))
+
+
+def reference() -> Iterator[str]:
+    """Markdown tables of every binding."""
+    group = None
+    for name, binding in all_bindings().items():
+        if group != (group := name.partition(".")[0]):
+            yield from ("", f"## {group}", "", "| Keys | Name | Action |", "|---|---|---|")
+        keys = " ".join(f"`{_as_typed(key)}`" for key in binding.key.split(","))
+        yield f"| {keys} | `{name}` | {binding.tooltip or binding.description.capitalize()} |"
+
+
+def _as_typed(key: str) -> str:
+    sign = key_to_character(key)
+    return sign if sign and sign.isprintable() and sign != " " else key
