@@ -7,12 +7,15 @@ from dsh_workbench.engines.log.reader import fold_lines
 from dsh_workbench.engines.log.session import Session
 from dsh_workbench.engines.refusal import refusing_os_errors, say
 
+_COMPARED_BYTES = 4096
+
 
 class Follower:
     def __init__(self, log: Log) -> None:
         self._log = log
         self._session: Session | None = None
         self._inode = self._offset = 0
+        self._last_bytes = b""
         self.new_lines: list[bytes] = []
         """What the last `catch_up` added to the session that the one before returned."""
 
@@ -21,7 +24,10 @@ class Follower:
         session, self._session, self.new_lines = self._session, None, []  # None, should the reading fail halfway
         with refusing_os_errors("unreadable", self._log.path, say("Check that the file is there and yours to read.")):
             inode, end = self._log.path.stat().st_ino, frames.whole_length(self._log)[0]
-        if session is None or inode != self._inode or end < self._offset:
+            # An inode proves little: `cp` keeps it, and a second replacement is often given the first one's back.
+            is_same = inode == self._inode and self._bytes_before(self._offset) == self._last_bytes
+            self._last_bytes = self._bytes_before(end)
+        if session is None or not is_same or end < self._offset:
             lines = frames.read_lines(self._log, progress, range(end))
             session = Session(self._log, rules.parse_header(next(lines, b"")), is_live=True)
         else:
@@ -31,6 +37,10 @@ class Follower:
             session.feed(line)
         self._session, self._inode, self._offset = session, inode, end
         return session
+
+    def _bytes_before(self, offset: int) -> bytes:
+        with self._log.path.open("rb") as file:
+            return file.read(offset - file.seek(max(offset - _COMPARED_BYTES, 0)))
 
     def read(self, progress: frames.Progress | None = None) -> Session:
         """What `read_session` would give, as a copy that later rows leave alone."""

@@ -90,6 +90,8 @@ def has_torn_tail(log: Log) -> bool:
 
 def whole_length(log: Log) -> tuple[int, int]:
     """Where the last complete write ends, and where the file does."""
+    if not log.path.stat().st_size:  # which cannot be mapped
+        return 0, 0
     with log.path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
         if not log.compressed:
             return data.rfind(b"\n") + 1, len(data)
