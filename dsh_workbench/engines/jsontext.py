@@ -5,14 +5,28 @@ from typing import Any
 
 import msgspec
 
+from dsh_workbench.engines.refusal import Refusal, say
+
 Json = dict[str, Any]
 
 
 def loads(text: bytes | str) -> Any:
     try:
-        return msgspec.json.decode(text)
-    except (msgspec.DecodeError, UnicodeError):
-        return json.loads(text)
+        try:
+            return msgspec.json.decode(text)
+        except (msgspec.DecodeError, UnicodeError):
+            return json.loads(text)
+    except MemoryError:
+        raise out_of_memory() from None
+
+
+def out_of_memory() -> Refusal:
+    """JSON can take thirty times its size once parsed."""
+    return Refusal(
+        "too-large",
+        say("There is not enough memory to read it."),
+        say("Close other programs, and check that the file is what its name says."),
+    )
 
 
 def dumps(value: Any, indent: int | None = None) -> bytes:

@@ -4,7 +4,7 @@ from typing import Any
 
 import msgspec
 
-from dsh_workbench.engines.jsontext import Json, loads
+from dsh_workbench.engines.jsontext import Json, loads, out_of_memory
 from dsh_workbench.engines.log.damage import damaged
 
 OURS = "plugin:dsh-workbench"
@@ -100,6 +100,8 @@ def parse_event(line: bytes, position: int) -> Event:
         return _decode(line)
     except (ValueError, RecursionError):
         return _parse_slowly(line, position)
+    except MemoryError:
+        raise out_of_memory() from None
 
 
 def _parse_slowly(line: bytes, position: int) -> Event:

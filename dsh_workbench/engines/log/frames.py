@@ -17,6 +17,9 @@ from dsh_workbench.engines.refusal import Refusal, refusing_os_errors, say
 
 MAX_ROW_BYTES = 128 << 20
 MAX_LOG_BYTES = 4 << 30
+MAX_SCRAPS = 10_000
+"""Lines too short to be rows. A small file can hold billions, and going through them would take hours."""
+SCRAP_BYTES = 32
 _FRAME_BYTES = 1 << 20
 _WORTH_A_PROCESS = 1 << 20
 _PROGRESS_BYTES = 4 << 20
@@ -37,15 +40,17 @@ def read_lines(
     with refusing_os_errors("unreadable", log.path, way_out), log.path.open("rb") as file:
         size = os.fstat(file.fileno()).st_size
         source: BinaryIO = file if part is None else io.BufferedReader(_Part(file, part))
-        total = checkpoint = 0
+        total = checkpoint = scraps = 0
         try:
             is_plain = as_plain or not log.compressed
             with source if is_plain else _decompressed(source, ahead and size > _WORTH_A_PROCESS) as stream:
                 for line in iter(partial(stream.readline, MAX_ROW_BYTES), b""):
-                    total += len(line)
+                    total += (length := len(line))
+                    if length < SCRAP_BYTES and (scraps := scraps + 1) > MAX_SCRAPS:
+                        raise only_scraps()
                     if total > checkpoint:
                         checkpoint = total + _PROGRESS_BYTES
-                        if total > MAX_LOG_BYTES or len(line) == MAX_ROW_BYTES:
+                        if total > MAX_LOG_BYTES or length == MAX_ROW_BYTES:
                             raise too_large()
                         if progress:
                             progress(min(file.tell() / size, 1))
@@ -78,6 +83,14 @@ def too_large() -> Refusal:
     return Refusal(
         "too-large",
         say("The log is past our limits of 128 MiB a row and 4 GiB in all, decompressed."),
+        say("Check that the file is a DSH session log."),
+    )
+
+
+def only_scraps() -> Refusal:
+    return Refusal(
+        "too-large",
+        say("The log has over {count} lines that are too short to be rows.", count=MAX_SCRAPS),
         say("Check that the file is a DSH session log."),
     )
 

@@ -11,7 +11,7 @@ from dsh_workbench.engines.log.events import UNDONE_ROW
 from dsh_workbench.engines.log.home import Log
 from dsh_workbench.engines.log.legacy import fold_legacy
 from dsh_workbench.engines.log.rows import Rows, encode_row
-from dsh_workbench.engines.log.session import Session
+from dsh_workbench.engines.log.session import MALFORMED, Session
 from dsh_workbench.engines.refusal import Refusal, say
 
 
@@ -47,7 +47,10 @@ def read_before(session: Session, seq: int, progress: frames.Progress | None = N
     if not session.is_current_format:
         fold_legacy(earlier, islice(frames.read_lines(session.log, progress), 1, None), stop=seq)
         return earlier
-    as_then = _rows_as_they_were(session, seq)
+    try:
+        as_then = _rows_as_they_were(session, seq)
+    except MALFORMED as error:  # DSH never looks inside our records, so reading the session has let it pass
+        raise damaged("The record of a change after row {seq} is malformed.", seq=seq) from error
     for row, line in islice(_numbered_lines(session, progress), 1, seq + 1):
         earlier.feed(as_then.get(row, line))
     earlier.overlay = as_then | earlier.overlay

@@ -7,9 +7,10 @@ from dsh_workbench.engines.jsontext import Json, loads
 from dsh_workbench.engines.log.context import Node
 from dsh_workbench.engines.log.damage import damaged
 from dsh_workbench.engines.log.events import Event
-from dsh_workbench.engines.log.home import FORMAT
+from dsh_workbench.engines.log.home import FORMAT, encode_name
 from dsh_workbench.engines.refusal import Refusal, say
 
+_MAX_NAME_BYTES = 255
 _REQUIRED = {"type": str, "version": int, "id": str, "createdAt": int, "isSeeded": bool, "delegationDepth": int}
 _OPTIONAL = {"cwd": str, "parentSession": str, "origin": str, "agentPreset": str}
 _SOURCE_OF_ROLE = {"system": "system-prompt", "assistant": "model", "tool": "tool"}
@@ -34,6 +35,8 @@ def parse_header(line: bytes) -> Json:
     for key in (*_REQUIRED, *header) if current else _OPTIONAL.keys() & header:
         if type(header.get(key)) is not (_REQUIRED.get(key) or _OPTIONAL.get(key)):
             raise damaged("The header's “{key}” is missing, unknown or of the wrong type.", key=key)
+    if any(len(encode_name(header.get(key, ""))) > _MAX_NAME_BYTES for key in ("id", "parentSession", "agentPreset")):
+        raise damaged("An id in the header is too long to be a folder's name.")
     return header
 
 

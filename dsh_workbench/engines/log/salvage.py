@@ -31,7 +31,7 @@ class Salvage:
 
     def _lines(self, data: mmap.mmap) -> Iterator[bytes]:
         decompressor = zstandard.ZstdDecompressor()
-        start, rest, total = 0, b"", 0
+        start, rest, total, scraps = 0, b"", 0, 0
         while start < len(data):
             end = frames.frame_end(data, start)
             following = data.find(zstandard.FRAME_HEADER, start + 1)
@@ -41,6 +41,8 @@ class Salvage:
                     *lines, rest = (rest + chunk).split(b"\n")
                     if len(rest) > frames.MAX_ROW_BYTES or (total := total + len(chunk)) > frames.MAX_LOG_BYTES:
                         raise frames.too_large()
+                    if (scraps := scraps + sum(len(line) < frames.SCRAP_BYTES for line in lines)) > frames.MAX_SCRAPS:
+                        raise frames.only_scraps()
                     yield from (line + b"\n" for line in lines)
                 is_sound = end is not None and end <= len(data)
             if is_sound and end:
