@@ -92,15 +92,16 @@ def lore(session: str, trial_input: str, as_json: bool) -> None:
 @tavern.command()
 @click.argument("card")
 @session_argument
+@click.option("--replace", is_flag=True, help="Write over a story that the session has.")
 @home_option
-def story(card: str, session: str) -> None:
+def story(card: str, session: str, replace: bool) -> None:
     """Fill in a session's interlude story from a card."""
     from dsh_workbench.engines.tavern.actions import fill_story
     from dsh_workbench.engines.tavern.shelf import Shelf, named
 
     state = read(session)
     bench = workbench(flush=False).at(state.log.home)
-    fill_story(bench, state, resource := named(Shelf(bench).read()[0], card))
+    fill_story(bench, state, resource := named(Shelf(bench).read()[0], card), replace)
     show(f"The story of {state.id} is now that of “{resource.name}”.")
 
 

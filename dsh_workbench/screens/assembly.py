@@ -69,12 +69,12 @@ class AssemblyScreen(WorkshopScreen):
         Binding("e,enter", "edit", "edit", tooltip="Edit the rule's text"),
         Binding("space", "switch", "on/off", key_display="␣", tooltip="Switch the rule on or off"),
         Binding("a", "add", "add", tooltip="Add a rule below"),
+        Binding("t", "tab('tavern')", "Tavern", tooltip="Import and attach presets, cards, personas and world books"),
+        Binding("o", "tab('positions')", "positions", tooltip="Switch and order positions; see what placed each block"),
         Binding("J,shift+down", "reorder(1)", "move", key_display="J/K", tooltip="Move the rule down"),
         Binding("K,shift+up", "reorder(-1)", "move up", show=False, tooltip="Move the rule up"),
         Binding("r", "cycle('role')", "role", tooltip="Role: system, user or assistant"),
         Binding("d", "ask('depth')", "depth", tooltip="Set the depth"),
-        Binding("t", "tab('tavern')", "Tavern", tooltip="Import and attach presets, cards, personas and world books"),
-        Binding("o", "tab('positions')", "positions", tooltip="Switch and order positions; see what placed each block"),
         Binding("i", "trial", "input", tooltip="Try an input"),
         Binding("w", "wire", "JSON", tooltip="Show the wire JSON: of the message, then of the whole request"),
         Binding("p", "past", "past", tooltip="Browse past requests, and compare them with this one"),
@@ -181,7 +181,11 @@ class AssemblyScreen(WorkshopScreen):
         if self.preview and self._reads_rule and not self._wire:
             found = self.preview.assembly.diagnostics
             lore = tavern_text.verdicts(self.preview.assembly.lore if rule and rule.kind == "worldbook" else ())
-            return lore + strategy_text.rule_details(rule, [d for d in found if d.rule_id == rule.id]) if rule else []
+            return (
+                lore + strategy_text.rule_details(rule, [d for d in found if d.rule_id in (rule.id, None)])
+                if rule
+                else []
+            )
         if not item:
             return []
         return request_text.wire(wire_message(item.node, setup)) if self._wire else request_text.details(item)

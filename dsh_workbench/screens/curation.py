@@ -37,6 +37,7 @@ class CurationScreen(AdvisingScreen):
     BINDINGS = [
         *TABS,
         Binding("enter", "review", "review", tooltip="Review the draft, then apply it"),
+        SUGGEST,
         Binding("space", "fold", "fold", key_display="␣", tooltip="Fold or unfold the turn"),
         Binding("K", "mark('keep')", "keep", tooltip="Keep as it is"),
         Binding("S", "mark('summarise')", "summarise", tooltip="Replace with a summary"),
@@ -44,7 +45,6 @@ class CurationScreen(AdvisingScreen):
         Binding("M", "mark('mask')", "mask", tooltip="Mask tool output"),
         Binding("e", "edit(False)", "edit", tooltip="Edit the message"),
         Binding("E", "edit(True)", "$EDITOR", show=False, tooltip="Edit the message in $EDITOR"),
-        SUGGEST,
         Binding("v", "range", "range", tooltip="Start or end a range"),
         Binding("u", "undo", "undo", tooltip="Undo the last mark or edit"),
         Binding("ctrl+r", "redo", "redo", show=False, tooltip="Redo"),

@@ -90,6 +90,7 @@ class PositionsScreen(WorkshopScreen):
 
     def action_priorities(self) -> None:
         self._lay_out(lambda strategy, _row: positions.with_next_priorities(strategy))
+        self.workbench.say(_("Priorities: {order}", order=self.listing.border_subtitle))
 
     def action_reorder(self, by: int) -> None:
         rows, index = self.listing.rows, self.listing.cursor

@@ -1,6 +1,7 @@
 """The shelf of Tavern resources, and which of them this session has."""
 
 import asyncio
+from collections import Counter
 from functools import partial
 
 from textual import on, work
@@ -13,7 +14,7 @@ from dsh_workbench.engines.storage import typed_path
 from dsh_workbench.engines.tavern import actions
 from dsh_workbench.engines.tavern.attached import Attached, attached_to, set_attached
 from dsh_workbench.engines.tavern.resources import Resource
-from dsh_workbench.engines.tavern.shelf import Shelf
+from dsh_workbench.engines.tavern.shelf import Shelf, id_of
 from dsh_workbench.i18n import _, tell
 from dsh_workbench.screens.bridge_dialog import manage_bridge
 from dsh_workbench.screens.choice import confirmation
@@ -46,6 +47,7 @@ class TavernScreen(DeskScreen[None]):
     def __init__(self, desk: Desk) -> None:
         super().__init__(desk)
         self._shelf, self._attached = Shelf(desk.bench), Attached()
+        self._labels: dict[int, str] = {}
         self.listing: LineList[Resource] = LineList(self._cells)
 
     def compose(self) -> ComposeResult:
@@ -62,6 +64,8 @@ class TavernScreen(DeskScreen[None]):
         with self.explaining():
             self._attached = attached_to(self.draft.outline.session)
         rows = actions.listed(resources, self._attached)
+        names = Counter(resource.name for resource in rows)
+        self._labels = {id(resource): id_of(resource) for resource in rows if names[resource.name] > 1}
         self.listing.set_rows(rows, rows.index(wanted) if wanted in rows else None)
 
     def refresh_view(self) -> None:
@@ -71,7 +75,9 @@ class TavernScreen(DeskScreen[None]):
         self._read_current()
 
     def _cells(self, resource: Resource) -> list[Cell]:
-        return tavern_text.resource_cells(resource, resource in self._attached.resources)
+        return tavern_text.resource_cells(
+            resource, resource in self._attached.resources, self._labels.get(id(resource), "")
+        )
 
     @on(LineList.Moved)
     def _read_current(self) -> None:

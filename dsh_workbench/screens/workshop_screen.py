@@ -72,12 +72,16 @@ class WorkshopScreen(DeskScreen[None]):
         )
         self.meter.show(outline.total, preview.tokens, outline.session.setup.window)
         lines = [Content.styled(tell(workshop.problem), "$text-error")] if workshop.problem else []
+        diagnostics = preview.assembly.diagnostics
+        shown = diagnostics[: _DIAGNOSTICS_SHOWN if self.app.size.height > 30 else 1]
         lines += [
             Content.assemble((f"{found.code} ", "bold"), tell(found.message)).stylize(
                 "$text-error" if found.is_error else ""
             )
-            for found in preview.assembly.diagnostics[:_DIAGNOSTICS_SHOWN]
+            for found in shown
         ]
+        if more := len(diagnostics) - len(shown):
+            lines[-1] += " " + _("({n} more, beside the rules)", n=more)
         if not (notices := Content("\n").join(lines)).is_same(self._notices):  # an update lays the screen out again
             self._notices = notices
             self.banner.update(notices)

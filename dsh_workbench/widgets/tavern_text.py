@@ -19,12 +19,13 @@ if TYPE_CHECKING:
     from dsh_workbench.engines.tavern.lore import Verdict
 
 
-def resource_cells(resource: Resource, is_attached: bool) -> list[Cell]:
+def resource_cells(resource: Resource, is_attached: bool, label: str) -> list[Cell]:
     kinds = {"preset": _("preset"), "card": _("card"), "persona": _("persona"), "book": _("world book")}
     return [
         Cell("● " if is_attached else "○ ", "keep" if is_attached else "muted"),
         Cell(kinds[kind_of(resource)], "tool", 12),
         Cell(resource.name, "strong" if is_attached else "", 0),
+        Cell(f" {label}", "muted"),
         Cell(_("attached") if is_attached else "", "keep", 9, right=True),
     ]
 
@@ -79,6 +80,16 @@ def priority_name(name: str) -> str:
     return {"list": _("you"), "preset": _("a slot"), "resource": _("its own place"), "default": _("rule order")}[name]
 
 
+def _position_name(position: str) -> str:
+    names = {
+        "phi": _("post-history"),
+        "depth_prompt": _("depth note"),
+        "body": _("other prompts"),
+        "depth": _("at a depth"),
+    }
+    return names.get(position) or position.replace("_", " ")
+
+
 def position_cells(row: Standing) -> list[Cell]:
     is_on, filled, first = row.setting.enabled, row.filled, row.pieces[0]
     has_content = bool(filled) or first.is_native
@@ -89,13 +100,18 @@ def position_cells(row: Standing) -> list[Cell]:
         if first.is_native
         else _("empty")
     )
+    tokens = _("inlined") if any(piece.is_inlined for piece in row.pieces) else tokens
     by = (filled or row.pieces)[0].placed_by
     return [
         Cell("● " if is_on else "○ ", "keep" if is_on and has_content else "muted"),
         Cell(tell(SOURCES[row.place.source].name), "tool" if first.is_native else "strong" if filled else "muted"),
-        Cell("" if row.place.position == "content" else f" › {row.place.position}", "" if filled else "muted", 0),
+        Cell(
+            "" if row.place.position == "content" else f" › {_position_name(row.place.position)}",
+            "" if filled else "muted",
+            0,
+        ),
         Cell(f" {priority_name(by)}", "edit" if by == "list" else "muted", 14),
-        Cell(tokens if is_on else _("off"), "muted", 6, right=True),
+        Cell(tokens if is_on else _("off"), "muted", 8, right=True),
     ]
 
 

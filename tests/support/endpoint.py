@@ -16,7 +16,6 @@ from collections import deque
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-
 KEY = "sk-scripted-0123456789abcdef"
 NOTES = "Notes from the scripted model."
 _PATIENCE_SECONDS = 60

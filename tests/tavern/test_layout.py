@@ -60,6 +60,11 @@ def test_macros_claim_fields_and_split_around_slots(session):
     assert order(assembly) == ["[description|Ash is new]", "lore", "then", "history", "and", "input"]
 
 
+def test_a_field_does_not_quote_itself(session):
+    card = replace(CARD, description="Tall{{description}}, {{scenario}}", scenario="at sea")
+    assert order(run(session, ADVANCED, card))[:2] == ["Tall, at sea", "at sea"]
+
+
 def test_a_disabled_position_is_gone_even_from_references(session):
     strategy = laid_out(ADVANCED, positions=[position("character", "description", enabled=False)])
     own = preset(Prompt("main", content="[{{description}}]"), "@charDescription")

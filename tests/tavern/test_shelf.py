@@ -43,6 +43,16 @@ def test_a_preset_takes_its_order_and_switches_from_the_default_entry(tmp_path):
     assert [prompt.enabled for prompt in preset.prompts] == [True, False, True, True, True, True]
 
 
+def test_triggers_and_decorators_are_settings(tmp_path):
+    prompts = [{"identifier": "a", "injection_trigger": ["impersonate"]}, {"identifier": "b"}]
+    exported = {"data": {"prompts": prompts, "prompt_order": [{"identifier": "b"}, {"identifier": "a"}]}}
+    (preset,) = read_resources(write_json(tmp_path / "list.json", exported))
+    assert [(prompt.identifier, prompt.enabled) for prompt in preset.prompts] == [("b", True), ("a", False)]
+    entries = [{"content": "@@depth 2\n@@other x\nText\n@@kept", "role": 1.0}]
+    (entry,) = read_resources(write_json(tmp_path / "book.json", {"entries": entries}))[0].entries
+    assert (entry.content, entry.position, entry.depth, entry.role) == ("Text\n@@kept", "depth", 2, "user")
+
+
 def test_a_backup_of_personas_gives_each(tmp_path):
     backup = {"personas": {"a.png": "Ash", "b.png": "禾"}, "persona_descriptions": {"a.png": {"description": "New."}}}
     assert read_resources(write_json(tmp_path / "p.json", backup)) == [Persona("Ash", "New."), Persona("禾", "")]
@@ -95,3 +105,5 @@ def test_a_card_fills_in_the_story(bench, session, card):
         "岑伯守着灯塔。",
         "来了？",
     )
+    with pytest.raises(Refusal, match="--replace"):
+        actions.fill_story(bench, session, card, may_replace=False)

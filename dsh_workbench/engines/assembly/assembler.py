@@ -169,6 +169,9 @@ def _check_result(placed: Sequence[Placed]) -> list[Diagnostic]:
         return [Diagnostic("ASSEMBLY_SYSTEM_ONLY", say("The request holds only system text, which models refuse."))]
     if sum(len(item.node.text) for item in placed if item.is_added) > MAX_ADDED_CHARACTERS:
         return [Diagnostic("ASSEMBLY_TOO_LARGE", say("The added text is past the limit of 2 MiB."), is_error=True)]
+    if (copies := sum(item.is_added and item.node.role == "system" for item in placed[1:])) > 2:
+        message = say("Each later system text must repeat the whole prompt: {n} copies. User text need not.", n=copies)
+        return [Diagnostic("ASSEMBLY_SYSTEM_REPEATED", message)]
     return []
 
 

@@ -27,6 +27,7 @@ class Piece:
     slot: "Piece | None" = None
     role: str = "system"
     delivery: str | None = None
+    is_inlined: bool = False
 
     @property
     def is_native(self) -> bool:
@@ -53,6 +54,7 @@ def arrange(build: Build, rules: Sequence[Rule]) -> list[Piece]:
     unlisted = [piece for kind in wanted if kind in SOURCES for piece in _resolve(build, Rule(id="slot", kind=kind))]
     for piece in (*listed, *unlisted):
         if piece.place in build.inlined or not (piece.is_native or piece.block.slot or build.is_on(piece.place)):
+            piece.is_inlined = piece.has_text and piece.place in build.inlined
             piece.block = Block(piece.block.id, "")
     priorities = priorities_of(build.strategy)
     pieces = _with_slots_filled(build, listed, unlisted, priorities)

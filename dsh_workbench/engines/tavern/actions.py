@@ -55,11 +55,13 @@ def detach(bench: Workbench, session: Session, resource: Resource) -> None:
     set_attached(session, attached_to(session).without(resource))
 
 
-def fill_story(bench: Workbench, session: Session, card: Resource) -> None:
+def fill_story(bench: Workbench, session: Session, card: Resource, may_replace: bool = True) -> None:
     """Makes the session role-play, and sets the story's fields that the card and the attached persona have."""
     from dsh_workbench.engines.interlude import corrections, store
 
     card = require_card(card)
+    if not may_replace and (character := store.load_character(session)) and character.config.story.character.profile:
+        raise Refusal("exists", say("This session has a story already."), say("--replace writes over it."))
     attached = attached_to(session).with_resource(card)
     texts = {
         "story.character.name": attached.names["char"],

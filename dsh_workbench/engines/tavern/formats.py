@@ -1,5 +1,6 @@
 """SillyTavern's own JSON, in each version that people still have."""
 
+import re
 from collections.abc import Iterator
 from typing import Annotated, Any, get_args
 
@@ -22,17 +23,34 @@ from dsh_workbench.engines.tavern.resources import (
 
 MAX_ENTRIES = 20_000
 _DEFAULT_ORDER = "100001"
+_DECORATORS = re.compile(r"(?:@@+\w+.*\n)*")
 _CARD_FIELDS = {"first_mes", "mes_example", "personality", "char_persona", "char_greeting"}
 
 
 def _role(value: Any) -> Any:
     named = dict(zip("012", get_args(Role), strict=True)) | {"model": "assistant", "": "system"}
-    return named.get(word := str(value).strip().lower(), word)
+    return named.get(word := str(value).strip().lower().removesuffix(".0"), word)
 
 
 def _keys(value: Any) -> Any:
     keys = value.replace("，", ",").split(",") if isinstance(value, str) else value
     return [key for item in keys if item is not None and (key := str(item).strip())] if isinstance(keys, list) else keys
+
+
+def _decorated(content: str) -> Json:
+    """A V3 entry can begin with lines such as `@@depth 2`, which are settings and no part of its text."""
+    text = _DECORATORS.sub("", content, 1)
+    given = dict(re.findall(r"^@@(\w+) *(\S*)", content[: len(content) - len(text)], re.MULTILINE))
+    fields: Json = {"content": text}
+    fields |= {"position": LORE_POSITIONS.index("depth"), "depth": given["depth"]} if "depth" in given else {}
+    fields |= {"role": given["role"]} if "role" in given else {}
+    fields |= {"constant": True} if "activate" in given else {"disable": True} if "dont_activate" in given else {}
+    return fields
+
+
+def _is_for_replies(triggers: list[str]) -> bool:
+    """Other triggers, such as impersonating the user, never occur in DSH."""
+    return not triggers or "normal" in triggers
 
 
 def _either(default: Any, *names: str, **limits: Any) -> Any:
@@ -76,23 +94,25 @@ class _Entry(_Lenient):
     depth: Depth = 4
     role: AnyRole = "system"
     order: float = _either(100, "order", "insertion_order")
+    triggers: list[str] = []
 
     @pydantic.model_validator(mode="before")
     @classmethod
     def _with_extensions(cls, value: Any) -> Any:
-        extensions = value.get("extensions") if isinstance(value, dict) else None
-        if not isinstance(extensions, dict):
+        if not isinstance(value, dict):
             return value
-        return value | {key: item for key, item in extensions.items() if item not in (None, "")}
+        extensions = value["extensions"] if isinstance(value.get("extensions"), dict) else {}
+        own = {key: item for key, item in extensions.items() if item not in (None, "")}
+        return value | own | _decorated(str(value.get("content") or ""))
 
     def stored(self, scan_depth: int) -> Entry:
         return Entry(
-            title=self.title or ", ".join(self.keys)[:80] or self.content[:40],
+            title=self.title or " ".join(f"{', '.join(self.keys)[:40]} · {self.content[:30]}".split()).strip(" ·"),
             content=self.content,
             keys=self.keys,
             secondary_keys=self.secondary_keys if self.selective else (),
             logic=get_args(Logic)[self.logic],
-            enabled=self.enabled and not self.disable,
+            enabled=self.enabled and not self.disable and _is_for_replies(self.triggers),
             is_constant=self.constant,
             is_case_sensitive=self.case_sensitive,
             wants_whole_words=self.whole_words,
@@ -143,7 +163,7 @@ class _Card(_Lenient):
     character_book: _Book | None = None
 
     def stored(self, file_name: str) -> Card:
-        name, note = self.name.strip() or file_name, self.extensions.depth_prompt
+        name, note = " ".join(self.name.split()) or file_name, self.extensions.depth_prompt
         return Card(
             name,
             **self.model_dump(
@@ -166,8 +186,10 @@ class _Prompt(_Lenient):
     position: int = _either(0, "injection_position", "injectionPosition")
     depth: Depth = _either(4, "injection_depth", "injectionDepth")
     order: int = _either(100, "injection_order", "injectionOrder")
+    injection_trigger: list[str] = []
 
     def stored(self, enabled: bool) -> Prompt:
+        enabled &= _is_for_replies(self.injection_trigger)
         depth = self.depth if self.position == 1 else None
         fields = self.model_dump(include={"identifier", "name", "role", "content", "order"})
         return Prompt(
@@ -185,9 +207,15 @@ class _Order(_Lenient):
     order: list[_Place] = []
 
 
+def _orders(value: Any) -> Any:
+    """An exported prompt list has one bare order."""
+    is_bare = isinstance(value, list) and any(isinstance(item, dict) and "identifier" in item for item in value)
+    return [{"order": value}] if is_bare else value
+
+
 class _Preset(_Lenient):
     prompts: list[_Prompt] = Field(max_length=MAX_ENTRIES)
-    prompt_order: list[_Order] = []
+    prompt_order: Annotated[list[_Order], BeforeValidator(_orders)] = []
 
     def stored(self, name: str) -> Preset:
         prompts = {prompt.identifier: prompt for prompt in self.prompts}
@@ -215,8 +243,8 @@ class _Personas(_Lenient):
 def resources_in(document: Json, name: str) -> Iterator[Resource]:
     """Nothing, if it is none of them. `name` is for those that have no name of their own."""
     inner = document["data"] if isinstance(document.get("data"), dict) else document
-    if "prompts" in document:
-        yield _Preset.model_validate(document).stored(name)
+    if "prompts" in inner:
+        yield _Preset.model_validate(inner).stored(name)
     elif "entries" in inner:
         yield _Book.model_validate(inner).stored(name)
     elif str(document.get("spec")).startswith("chara_card") or inner.keys() & _CARD_FIELDS:

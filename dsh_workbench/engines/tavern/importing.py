@@ -12,6 +12,7 @@ from dsh_workbench.engines.tavern.formats import resources_in
 from dsh_workbench.engines.tavern.resources import Resource
 
 MAX_FILE_BYTES = 32 << 20
+_MAX_PIXELS = 64_000_000
 _WAY_OUT = say("Export it from SillyTavern again, as JSON or PNG. Nothing was imported.")
 
 
@@ -22,11 +23,11 @@ def read_resources(path: Path) -> list[Resource]:
     if len(data) > MAX_FILE_BYTES:
         raise Refusal("too-large", say("{path} is past the limit of 32 MiB.", path=str(path)), _WAY_OUT)
     try:
-        document = json.loads(_card_in(data, path) if data.startswith(b"\x89PNG") else data)
+        document = _card_in(data, path) if data.startswith(b"\x89PNG") else json.loads(data)
         resources = list(resources_in(document, path.stem)) if isinstance(document, dict) else []
     except UnicodeError:
         resources = []
-    except (ValueError, OSError, SyntaxError, RecursionError) as error:  # Pillow raises the middle two
+    except (ValueError, RecursionError) as error:
         cause = say("{path}: {reason}.", path=str(path), reason=describe(error))
         raise Refusal("invalid-resource", cause, _WAY_OUT) from error
     if not resources:
@@ -35,14 +36,18 @@ def read_resources(path: Path) -> list[Resource]:
     return resources
 
 
-def _card_in(png: bytes, path: Path) -> bytes:
+def _card_in(png: bytes, path: Path) -> object:
     from PIL.PngImagePlugin import PngImageFile
 
-    with warnings.catch_warnings(action="ignore"), PngImageFile(io.BytesIO(png)) as image:
-        if image.width * image.height > 64 << 20:
-            raise ValueError("the picture has more than 64 million pixels")
-        texts = {key.lower(): text for key, text in image.text.items()}
-    if not (encoded := texts.get("ccv3") or texts.get("chara")):
-        cause = say("{path} is a picture with no card inside; chat apps often strip it.", path=str(path))
-        raise Refusal("invalid-resource", cause, _WAY_OUT)
-    return base64.b64decode(encoded)
+    try:
+        with warnings.catch_warnings(action="ignore"), PngImageFile(io.BytesIO(png)) as image:
+            if image.width * image.height > _MAX_PIXELS:
+                raise Refusal("too-large", say("{path} has more than 64 million pixels.", path=str(path)), _WAY_OUT)
+            texts = {key.lower(): text for key, text in image.text.items()}
+        if encoded := texts.get("ccv3") or texts.get("chara"):
+            return json.loads(base64.b64decode(encoded))
+    except (ValueError, OSError, SyntaxError) as error:  # Pillow raises all three
+        cause = say("{path} is damaged or cut short, so its card cannot be read.", path=str(path))
+        raise Refusal("invalid-resource", cause, _WAY_OUT) from error
+    cause = say("{path} is a picture with no card inside; chat apps often strip it.", path=str(path))
+    raise Refusal("invalid-resource", cause, _WAY_OUT)

@@ -29,15 +29,15 @@ class Macros:
         """Left to right, inner macros first. Only what `fields` gives is read for macros in its turn."""
         if "{{" not in text and "<" not in text:
             return text.strip()
-        return _DOUBLED.sub(r"\1 ", self._expand(text, fields, 0)).strip()
+        return _DOUBLED.sub(r"\1 ", self._expand(text, fields, ())).strip()
 
-    def _expand(self, text: str, fields: Lookup, depth: int) -> str:
+    def _expand(self, text: str, fields: Lookup, inside: tuple[str, ...]) -> str:
         stack: list[list[str]] = [[]]
         for part in _BRACES.split(_OLD_NAMES.sub(lambda old: "{{user}}" if old[1] else "{{char}}", text)):
             if part == "{{" and len(stack) <= _NESTING:
                 stack.append([])
             elif part == "}}" and len(stack) > 1:
-                value = self._value("".join(stack.pop()), fields, depth)
+                value = self._value("".join(stack.pop()), fields, inside)
                 self._produced += len(value) + 1
                 if self._produced > MAX_OUTPUT:
                     raise Refusal("ASSEMBLY_TOO_LARGE", say("Its macros produce more than 4 MiB of text."))
@@ -46,15 +46,15 @@ class Macros:
                 stack[-1].append(part)
         return "{{".join("".join(level) for level in stack)
 
-    def _value(self, macro: str, fields: Lookup, depth: int) -> str:
+    def _value(self, macro: str, fields: Lookup, inside: tuple[str, ...]) -> str:
         if not (call := _CALL.fullmatch(macro)):
             return "{{" + macro + "}}"
-        name, rest = call[1].lower(), call[2]
+        name, rest = call[1].lower().replace("globalvar", "var"), call[2]
         variable, _colons, value = rest.partition("::")
         if name in self._values:
             return self._values[name]
         if (field := fields(name)) is not None:
-            return self._expand(field, fields, depth + 1) if depth < _NESTING else ""
+            return "" if name in inside else self._expand(field, fields, (*inside, name))
         if name == "getvar":
             return self.variables.get(variable.strip(), "")
         if name in ("random", "pick"):
@@ -67,7 +67,7 @@ class Macros:
             earlier = self.variables.get(variable.strip(), "") if name == "addvar" else ""
             self.variables[variable.strip()] = _added(earlier, value)
         elif name not in ("//", "trim", "noop"):
-            self.unknown[name[:40]] = None
+            self.unknown[macro[:30] if name == "roll" else name[:40]] = None
         return ""
 
 

@@ -1,7 +1,7 @@
 """The resources that the user has imported, one file each."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import msgspec
@@ -62,15 +62,18 @@ class Shelf:
         return self._folder / f"{id_of(resource)}.json"
 
 
-def named(resources: Iterable[Resource], name: str) -> Resource:
-    """By its name or its id."""
+def named(resources: Sequence[Resource], name: str) -> Resource:
+    """By its name, or the start of its id."""
     wanted = name.strip().casefold()
-    found = [resource for resource in resources if wanted in (resource.name.casefold(), id_of(resource))]
+    found = [resource for resource in resources if resource.name.casefold() == wanted]
+    found = found or [resource for resource in resources if len(wanted) > 2 and id_of(resource).startswith(wanted)]
     if len(found) > 1:
         choices = ", ".join(f"{id_of(resource)} ({kind_of(resource)})" for resource in found)
         cause = say("Several resources are named “{name}”.", name=name)
         raise Refusal("ambiguous", cause, say("Give an id: {ids}.", ids=choices))
     if not found:
-        cause = say("There is no resource “{name}”.", name=name)
+        cause = say(
+            "“{name}” is none of these: {names}.", name=name, names=", ".join(r.name for r in resources[:20]) or "—"
+        )
         raise Refusal("not-found", cause, say("`dsh-workbench tavern list` shows the names."))
     return found[0]

@@ -3,12 +3,14 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from datetime import datetime
 
 from dsh_workbench.engines.assembly.blocks import HISTORY, INPUT, Anchor, Block, Build, Place
 from dsh_workbench.engines.assembly.strategy import Rule
+from dsh_workbench.engines.curation.outline import is_dialogue
 from dsh_workbench.engines.refusal import say
 from dsh_workbench.engines.tavern.attached import attached_to
-from dsh_workbench.engines.tavern.lore import activate
+from dsh_workbench.engines.tavern.lore import Verdict, activate
 from dsh_workbench.engines.tavern.macros import Macros
 from dsh_workbench.engines.tavern.resources import Card, Prompt
 
@@ -65,7 +67,10 @@ class Stage:
         values = {
             **scene.variables,
             **self._attached.names,
+            **dict.fromkeys(("charifnotgroup", "group"), self._attached.names["char"]),
             "newline": "\n",
+            "weekday": f"{datetime.fromtimestamp(scene.now / 1000):%A}",
+            "lastmessage": next((n.text for n in reversed(conversation) if is_dialogue(n) and n.content), ""),
             "lastusermessage": next((n.text for n in reversed(conversation) if n.is_prompt and n.content), ""),
             "lastcharmessage": next((n.text for n in reversed(conversation) if n.role == "assistant" and n.text), ""),
         }
@@ -80,6 +85,9 @@ class Stage:
             "phi": self._phi,
         }
         blocks = list(own[rule.kind]()) if rule.kind in own and rule.input_mode is None else []
+        if any("<%" in block.text for block in blocks):
+            message = say("A resource holds EJS tags, which are sent as text: only a Tavern text rule runs them.")
+            self._build.warn("UNSUPPORTED_MACRO", message, rule)
         if rule.kind in ("phi", "tavern.text", "custom") or rule.input_mode:
             blocks += self._split(self._template(rule.text), Block("text", ""))
         if unknown := self._macros.unknown:
@@ -133,6 +141,7 @@ class Stage:
         self._build.lore = activate(self._attached, self._conversation, self._build.scene.chance)
         for number, (entry, is_in, _reason) in enumerate(self._build.lore):
             if is_in and entry.position == "outlet":
+                self._build.lore[number] = Verdict(entry, False, say("it goes to an outlet"))
                 self._build.warn("WORLD_BOOK_OUTLET_SKIPPED", say("Entries that go to an outlet are left out."))
             elif is_in:
                 depth, anchor = entry.depth if entry.position == "depth" else None, _LORE_ANCHORS.get(entry.position)
@@ -142,11 +151,13 @@ class Stage:
                 )
 
     def _field(self, place: Place) -> Block:
-        return Block(place.position, self._plain(self._text_of(place)), position=place.position)
+        return Block(place.position, self._plain(self._text_of(place), place), position=place.position)
 
-    def _plain(self, text: str) -> str:
+    def _plain(self, text: str, own: Place | None = None) -> str:
         """In a card's or book's own text, a field's macro quotes it without taking it from its place."""
-        return self._macros.render(text, self._quote)
+        return self._macros.render(
+            text, lambda name: "" if _FIELD_MACROS.get(name) == own is not None else self._quote(name)
+        )
 
     def _quote(self, name: str) -> str | None:
         return self._text_of(_FIELD_MACROS[name]) if name in _FIELD_MACROS else "" if name == "original" else None
@@ -156,7 +167,7 @@ class Stage:
             return ""
         if place == _PERSONA:
             return self._attached.persona.description if self._attached.persona else ""
-        return str(getattr(self._card, place.position))
+        return str(getattr(self._card, place.position)).replace("<START>", "[Example]")
 
     def _claim(self, place: Place) -> str:
         """The field's text, which is then emitted nowhere else; nothing if the user has placed it."""
