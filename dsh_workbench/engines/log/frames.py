@@ -17,6 +17,8 @@ from dsh_workbench.engines.refusal import Refusal, refusing_os_errors, say
 
 MAX_ROW_BYTES = 128 << 20
 MAX_LOG_BYTES = 4 << 30
+MAX_ROW_BRACKETS = 8_000_000
+"""Each list or object takes some 70 bytes once parsed, from three in the row."""
 MAX_SCRAPS = 10_000
 """Lines too short to be rows. A small file can hold billions, and going through them would take hours."""
 SCRAP_BYTES = 32
@@ -52,6 +54,8 @@ def read_lines(
                         checkpoint = total + _PROGRESS_BYTES
                         if total > MAX_LOG_BYTES or length == MAX_ROW_BYTES:
                             raise too_large()
+                        if length > MAX_ROW_BRACKETS and line.count(b"[") + line.count(b"{") > MAX_ROW_BRACKETS:
+                            raise _too_intricate()
                         if progress:
                             progress(min(file.tell() / size, 1))
                     if line[-1] == 10:
@@ -83,6 +87,14 @@ def too_large() -> Refusal:
     return Refusal(
         "too-large",
         say("The log is past our limits of 128 MiB a row and 4 GiB in all, decompressed."),
+        say("Check that the file is a DSH session log."),
+    )
+
+
+def _too_intricate() -> Refusal:
+    return Refusal(
+        "too-large",
+        say("A row of the log opens over {count} lists and objects.", count=MAX_ROW_BRACKETS),
         say("Check that the file is a DSH session log."),
     )
 

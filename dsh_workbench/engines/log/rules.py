@@ -49,7 +49,7 @@ def check_message(seq: int, role: str, message: Any) -> None:
         raise _wrong_source(seq)
     if kind != _SOURCE_OF_ROLE.get(role, kind):
         raise _wrong_source(seq)
-    if role == "tool" and source["callId"] != message["toolCallId"]:
+    if role == "tool" and (source["callId"] != message["toolCallId"] or type(source["callId"]) is not str):
         raise _wrong_source(seq)
     if role == "assistant" and not (source["provider"] and source["model"]):
         raise _wrong_source(seq)

@@ -5,7 +5,7 @@ from dsh_workbench.engines.log.events import UNDO_RECORD, UNDONE_ROW
 from dsh_workbench.engines.log.ledger import WORKBENCH, Change
 from dsh_workbench.engines.log.reader import fetch_lines
 from dsh_workbench.engines.log.rows import RECORD_VERSION, Rows
-from dsh_workbench.engines.log.session import Session
+from dsh_workbench.engines.log.session import MALFORMED, Session
 from dsh_workbench.engines.refusal import Refusal, say
 
 
@@ -46,7 +46,14 @@ def retiring_rows(session: Session, change: Change, time: int) -> tuple[Rows, di
         row = loads(lines[seq])
         data = {"version": RECORD_VERSION, "row": row}
         rows.amend({"type": UNDONE_ROW, "seq": seq, "time": row["time"], "data": data, "ignorable": True})
-    rows.amended |= {seq: line.encode() for seq, line in change.amended.items()}
+    try:
+        rows.amended |= {seq: line.encode() for seq, line in change.amended.items()}
+        is_whole = change.amended.keys() <= lines.keys()
+    except MALFORMED:
+        is_whole = False
+    if not is_whole:
+        cause = say("The record of change {seq} is malformed.", seq=change.seq)
+        raise Refusal("damaged", cause, say("Restore the backup from before the change instead."))
     return rows, lines
 
 
