@@ -5,7 +5,7 @@ import click
 from dsh_workbench.cli.common import home_option, json_option, note, read, session_argument, show, show_json, workbench
 
 
-@click.group()
+@click.group(context_settings={"help_option_names": ["-h", "--help"]})
 @home_option
 def interlude() -> None:
     """A role-play character's state."""
@@ -20,7 +20,7 @@ def show_character(session: str, at: str | None, as_json: bool) -> None:
     """Print the state, and the block that would be injected. Nothing is written."""
     from dsh_workbench.engines.interlude.report import character_report, report_lines
 
-    report, notes = character_report(read(session), workbench(flush=False).now(), at)
+    report, notes = character_report(workbench(flush=False), read(session), at)
     for line in notes:
         note(line)
     show_json(report) if as_json else show("\n".join(report_lines(report)))

@@ -8,7 +8,8 @@ from dsh_workbench.screens.base import WorkbenchScreen
 from dsh_workbench.screens.choice import Answer, ChoiceScreen
 
 
-async def manage_bridge(screen: WorkbenchScreen[Any], only_if_needed: bool = False) -> None:
+async def manage_bridge(screen: WorkbenchScreen[Any], only_if_needed: bool = False, without_it: str = "") -> None:
+    """`without_it` says what this screen lacks while the bridge is not installed."""
     installation = Installation(screen.workbench.bench)
     status = await screen.write(installation.status)
     if only_if_needed and status.up_to_date and not status.restart_needed:
@@ -21,6 +22,7 @@ async def manage_bridge(screen: WorkbenchScreen[Any], only_if_needed: bool = Fal
     answers = [] if status.up_to_date else [Answer("i", _("Install the bridge"))]
     answers.append(Answer("n", _("Leave it as it is")))
     answers += [Answer("r", _("Remove the bridge"))] if status.installed and not only_if_needed else []
-    answer = await screen.app.push_screen_wait(ChoiceScreen(_("Bridge"), f"{tell(status.advice)}\n\n{about}", answers))
+    advice = without_it if without_it and not status.installed else tell(status.advice)
+    answer = await screen.app.push_screen_wait(ChoiceScreen(_("Bridge"), f"{advice}\n\n{about}", answers))
     if answer in ("i", "r"):
         screen.workbench.say(tell(await screen.write(installation.install if answer == "i" else installation.remove)))

@@ -6,6 +6,8 @@ from dsh_workbench.engines.curation.desk import Desk
 from dsh_workbench.engines.interlude import store
 from dsh_workbench.engines.interlude.character import Character
 from dsh_workbench.engines.refusal import Refusal
+from dsh_workbench.i18n import _
+from dsh_workbench.screens.choice import confirmation
 from dsh_workbench.screens.desk_screen import DeskScreen
 from dsh_workbench.screens.interlude_forms import Forms
 
@@ -23,16 +25,27 @@ class CharacterScreen(DeskScreen[None]):
         return self.loaded
 
     @property
+    def moment(self) -> int:
+        return self.desk.bench.now()
+
+    @property
     def forms(self) -> Forms:
-        return Forms(self.desk.bench, self.draft.outline.session, self.character)
+        return Forms(self.desk.bench, self.draft.outline.session, self.character, self.moment)
 
     def load(self) -> None:
         try:
-            self.loaded, self.problem = store.load_character(self.draft.outline.session), None
+            with store.naming_backups(self.desk.bench, self.draft.outline.session):
+                self.loaded, self.problem = store.load_character(self.draft.outline.session), None
         except Refusal as refusal:
             self.loaded, self.problem = None, refusal
 
-    def change(self, change: Callable[[Character], object]) -> None:
-        with self.explaining(), store.changing(self.desk.bench, self.draft.outline.session) as character:
-            change(character)
+    def change(self, change: Callable[[Character], object], done: str = "") -> None:
+        with self.explaining():
+            with store.changing(self.desk.bench, self.draft.outline.session) as character:
+                change(character)
+            if done:
+                self.workbench.say(done)
         self.refresh_view()
+
+    async def confirm_deletion(self, what: str) -> bool:
+        return await self.app.push_screen_wait(confirmation(_("Delete it?"), what, _("Yes, delete it"))) == "y"

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-from textual import on
+from textual import events, on
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Horizontal, Vertical, VerticalScroll
@@ -31,6 +31,10 @@ class Field:
     """Labels and values to choose from, in place of typing."""
     hint: str = ""
     multiline: bool = False
+    group: str = ""
+    """A heading above this field."""
+    note: str = ""
+    """Shown under the fields while this one has the focus."""
 
 
 def switch(name: str, label: str, value: bool) -> Field:
@@ -77,12 +81,15 @@ class FormScreen(ModalScreen[Result | None], Generic[Result]):
         Input, TextArea {{ width: 1fr; background: $background; }}
         Input:focus, TextArea:focus {{ background: $primary 18%; }}
         TextArea {{ height: auto; min-height: 2; max-height: 8; margin-bottom: 1; }}
+        .group {{ color: $text-primary; text-style: bold; }}
+        &.-noted VerticalScroll {{ max-height: 55vh; }}
+        #note {{ color: $text-muted; margin-top: 1; height: 2; }}
         #about {{ margin-bottom: 1; }}
         #problem {{ color: $text-error; margin-top: 1; display: none; }}
     }}
     """
     BINDINGS = [
-        Binding("escape", "dismiss", show=False),
+        Binding("escape", "cancel", show=False),
         Binding("enter,ctrl+s", "submit", show=False),
         Binding("down", "app.focus_next", show=False),
         Binding("up", "app.focus_previous", show=False),
@@ -93,6 +100,8 @@ class FormScreen(ModalScreen[Result | None], Generic[Result]):
         self._heading, self._fields, self._accept, self._about = title, fields, accept, about
         self._texts = {field.name: Editable("" if field.value is None else str(field.value)) for field in fields}
         self._editors = {field.name: self._editor(field) for field in fields}
+        self._warned_of: list[str] | None = None
+        self.set_class(any(field.note for field in fields), "-noted")
 
     def compose(self) -> ComposeResult:
         width = max(Content(field.label).cell_length for field in self._fields) + 2
@@ -104,19 +113,44 @@ class FormScreen(ModalScreen[Result | None], Generic[Result]):
                 yield Static(Content(self._about), id="about")
             with VerticalScroll(can_focus=False):
                 for field in self._fields:
+                    if field.group:
+                        yield Static(Content(field.group), classes="group")
                     label = Label(Content(field.label))
                     label.styles.width = width
                     yield Horizontal(label, self._editors[field.name])
+            if self.has_class("-noted"):
+                yield Static(id="note")
             yield Static(id="problem")
+
+    def on_descendant_focus(self, event: events.DescendantFocus) -> None:
+        note = next((field.note for field in self._fields if self._editors[field.name] is event.widget), "")
+        for place in self.query("#note").results(Static):
+            place.update(Content(note))
+
+    def action_cancel(self) -> None:
+        """Prose is slow to type again, so losing it takes a second Escape."""
+        written = [
+            editor.text
+            for name, editor in self._editors.items()
+            if isinstance(editor, TextArea) and editor.text != self._texts[name].text
+        ]
+        if written and written != self._warned_of:
+            self._warned_of = written
+            self._complain(_("What you wrote is not saved. Esc again discards it; ^s saves it."))
+        else:
+            self.dismiss(None)
+
+    def _complain(self, text: str) -> None:
+        problem = self.query_one("#problem", Static)
+        problem.update(Content(text))
+        problem.display = True
 
     @on(Input.Submitted)
     def action_submit(self) -> None:
         try:
             result = self._accept(**{name: self._value(name) for name in self._editors})
         except Refusal as refusal:
-            problem = self.query_one("#problem", Static)
-            problem.update(Content(tell(refusal)))
-            problem.display = True
+            self._complain(tell(refusal))
         else:
             self.dismiss(result)
 

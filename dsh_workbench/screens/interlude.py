@@ -1,6 +1,5 @@
 """A role-play character at a glance, beside the exact block that the model will read."""
 
-from collections import deque
 from collections.abc import Sequence
 
 from textual import on, work
@@ -14,12 +13,12 @@ from dsh_workbench.engines.curation.desk import Desk
 from dsh_workbench.engines.interlude import corrections, memory, original, store
 from dsh_workbench.engines.interlude.character import Character
 from dsh_workbench.engines.interlude.clock import DAY, MINUTE, WEEKDAYS, local, parse_moment
-from dsh_workbench.engines.interlude.forecast import Happening, forecast
+from dsh_workbench.engines.interlude.forecast import Outlook, outlook
 from dsh_workbench.engines.interlude.outbox import Letter, load_outbox
 from dsh_workbench.engines.interlude.state import Fact, Intent, Overlay
 from dsh_workbench.engines.refusal import Refusal, say
 from dsh_workbench.i18n import _, tell
-from dsh_workbench.screens.base import stop_if_cancelled
+from dsh_workbench.screens.base import WIDE, stop_if_cancelled
 from dsh_workbench.screens.bridge_dialog import manage_bridge
 from dsh_workbench.screens.character_screen import CharacterScreen
 from dsh_workbench.screens.choice import confirmation
@@ -35,8 +34,6 @@ from dsh_workbench.widgets.interlude_terms import word
 from dsh_workbench.widgets.line_list import LineList
 from dsh_workbench.widgets.passages import GAP, Passage, line
 
-_ADVANCES_SHOWN = 12
-
 
 class InterludeScreen(CharacterScreen):
     ABOUT = (
@@ -48,22 +45,28 @@ class InterludeScreen(CharacterScreen):
     AUTO_FOCUS = "LineList"
     DEFAULT_CSS = "InterludeScreen #clock { background: transparent; }"
     BINDINGS = [
-        *TABS,
+        Binding("s", "start", "start", tooltip="Make this a role-play session"),
         Binding("enter,e", "edit(False)", "edit", tooltip="Edit this"),
         Binding("a", "edit(True)", "add", tooltip="Add a fact, to-do or overlay to this section"),
         Binding("x,delete", "remove", "delete", tooltip="Delete the fact, to-do or overlay"),
-        Binding("right,l", "travel(60)", "±hour", key_display="←→", tooltip="Move the clock an hour on"),
-        Binding("left,h", "travel(-60)", "back an hour", show=False, tooltip="Move the clock an hour back"),
-        Binding("full_stop", "travel(10)", "on", show=False, tooltip="Move the clock ten minutes on"),
+        Binding("0", "now", "now", show=False, tooltip="Bring the clock back to now"),
+        Binding("right", "travel(60)", "±hour", key_display="←→", tooltip="Move the clock an hour back or on"),
+        Binding("left", "travel(-60)", show=False),
+        Binding("h", "travel(-60)", "back an hour", show=False, tooltip="Move the clock an hour back"),
+        Binding("l", "travel(+60)", "on", show=False, tooltip="Move the clock an hour on"),
+        Binding(
+            "right_square_bracket", "travel(1440)", "±day", key_display="[ ]", tooltip="Move the clock a day back or on"
+        ),
+        Binding("left_square_bracket", "travel(-1440)", show=False),
         Binding("comma", "travel(-10)", "back", show=False, tooltip="Move the clock ten minutes back"),
-        Binding("right_square_bracket", "travel(1440)", "±day", key_display="[ ]", tooltip="Move the clock a day on"),
-        Binding("left_square_bracket", "travel(-1440)", "back a day", show=False, tooltip="Move the clock a day back"),
-        Binding("t", "go_to", "go to", tooltip="Move the clock to any time"),
-        Binding("0", "now", "now", tooltip="Bring the clock back to now"),
-        Binding("W", "wake_ups", "wake-ups", tooltip="Switch wake-ups on or off"),
+        Binding("full_stop", "travel(10)", "on", show=False, tooltip="Move the clock ten minutes on"),
         Binding("w", "week", "week", tooltip="Edit the week"),
-        Binding("s", "start", "start", tooltip="Make this a role-play session"),
+        Binding("z", "zoom", "zoom", tooltip="Give the reading pane the whole screen, or take it back"),
+        Binding("t", "go_to", "go to", tooltip="Move the clock to any time"),
+        Binding("W", "wake_ups", "wake-ups", tooltip="Switch wake-ups on or off"),
+        Binding("Q", "channel", "QQ", tooltip="Open the QQ channel"),
         Binding("escape,q", "back", "back", tooltip="Back"),
+        *TABS,
     ]
 
     def __init__(self, desk: Desk) -> None:
@@ -73,7 +76,10 @@ class InterludeScreen(CharacterScreen):
         self._banner = Static(classes="banner")
         self._set_to: int | None = None
         """Where the user has moved the clock."""
-        self.happenings: Sequence[Happening] = ()
+        self._outlook: Outlook | None = None
+        """What would happen until then."""
+        self._letters: Sequence[Letter] = ()
+        self._adding_to: str | None = None
         self._seen: object = None
 
     @property
@@ -91,7 +97,9 @@ class InterludeScreen(CharacterScreen):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         if action == "start":
             return not self.problem and not (self.loaded and (self.loaded.is_run or self.loaded.state.roleplay))
-        if action in ("edit", "remove", "travel", "go_to", "now", "wake_ups", "week"):
+        if action == "now":
+            return self._set_to is not None
+        if action in ("edit", "remove", "travel", "go_to", "wake_ups", "week", "zoom"):
             return self.loaded is not None
         return super().check_action(action, parameters)
 
@@ -106,8 +114,9 @@ class InterludeScreen(CharacterScreen):
     def refresh_view(self) -> None:
         self._seen = self._stamp()
         self.load()
+        with self.explaining():
+            self._letters = load_outbox(self.desk.log.home, self.draft.outline.session.id).letters
         self.show_title("interlude")
-        self.refresh_bindings()
         self._show()
 
     def _show(self) -> None:
@@ -115,21 +124,40 @@ class InterludeScreen(CharacterScreen):
         notice = self._notice()
         self._banner.update(Content(notice))
         self._banner.display, self.clock.display = bool(notice), character is not None
+        self.pane.display = character is not None
+        # Stacked, the list needs the room to reach its facts, unless there is a forecast to read.
+        self.listing.styles.height = "3fr" if self.size.width < WIDE and self._set_to is None else None
+        self.refresh_bindings()
         self.day.show(character, moment)
         self.listing.set_title(_("Character"))
         invitation = _("Give this session's character a clock, a memory, moods and plans. Press s to start.")
         self.listing.placeholder = tell(self.problem) if self.problem else invitation
-        letters: Sequence[Letter] = ()
-        with self.explaining():
-            letters = load_outbox(self.desk.log.home, self.draft.outline.session.id).letters
-        self.listing.set_rows(character_text.rows(character, letters, moment) if character else [])
+        if character and self._set_to is not None:
+            self._look_ahead(character, moment)
+        else:
+            self.workers.cancel_group(self, "forecast")
+            self._list(None)
         if character:
             at = local(moment, character.config.zone)
             facts = [_("now") if self._set_to is None else _("simulated; 0 returns to now")]
+            facts += [character.config.time_zone]
             facts += [_("resting")] if character.config.rest_window_at(at) else []
             wakes = (_("wake-ups on"), "$text-success") if character.wakes_up else (_("wake-ups off"), MUTED)
             self.clock.show(f"{word(WEEKDAYS[at.weekday()])} {at:%Y-%m-%d %H:%M}", facts, Content.styled(*wakes))
-            self._look_ahead(character, moment)
+
+    def _list(self, found: Outlook | None) -> None:
+        """The cursor stays with its item, or goes to one that has just been added."""
+        self._outlook = found
+        character, current = found.character if found else self.loaded, self.listing.current
+        rows = character_text.rows(character, self._letters, self.moment, self.desk.bench.now()) if character else []
+        known, cursor = {row.key for row in self.listing.rows}, None
+        if current:
+            added = [row.key for row in rows if row.section == self._adding_to and row.key not in known]
+            wanted = added[0] if added else current.key
+            places = [index for index, row in enumerate(rows) if row.key == wanted]
+            cursor = min(places, key=lambda index: abs(index - self.listing.cursor), default=None)
+            self._adding_to = None if added else self._adding_to
+        self.listing.set_rows(rows, cursor)
 
     def _notice(self) -> str:
         if self.loaded is None or self.loaded.is_run:
@@ -142,14 +170,9 @@ class InterludeScreen(CharacterScreen):
 
     @work(thread=True, exclusive=True, group="forecast")
     def _look_ahead(self, character: Character, moment: int) -> None:
-        now = self.desk.bench.now()
-        advances: deque[Happening] = deque(maxlen=_ADVANCES_SHOWN)
-        others: list[Happening] = []
-        for event in forecast(character, now, moment, stop_if_cancelled) if self._set_to else ():
-            (advances if event.kind == "advance" else others).append(event)
+        found = outlook(character, self.desk.bench.now(), moment, stop_if_cancelled)
         stop_if_cancelled()
-        self.happenings = sorted([*others, *advances], key=lambda event: event.time)
-        self.call_later(self._read_current)
+        self.call_later(lambda: self._list(found) if self.loaded is character and self._set_to == moment else None)
 
     @on(LineList.Moved)
     def _read_current(self) -> None:
@@ -161,6 +184,9 @@ class InterludeScreen(CharacterScreen):
             self.pane.show(
                 "story", lambda: passages.plain(f"{character.prompts.canon()}\n\n{character.prompts.rules()}".strip())
             )
+        elif row.section == "mood" and self._set_to is None:
+            self.pane.set_title(_("Mood history, against the threshold"))
+            self.pane.show("mood", lambda: character_text.mood_history(character, self.moment, self.pane.size.width))
         elif isinstance(letter := row.item, Letter) and letter.chunks:
             self.pane.set_title(_("Outbox"))
             self.pane.show(letter.time, lambda: [line(("› ", "muted"), (chunk, "")) for chunk in letter.chunks])
@@ -169,22 +195,25 @@ class InterludeScreen(CharacterScreen):
             self.pane.show("block", lambda: self._block(character))
 
     def _block(self, character: Character) -> list[Passage]:
-        block = character.block(self.moment)
+        block = (self._outlook.character if self._outlook else character).block(self.moment)
         result = (
             passages.plain(block)
             if block
             else [line((_("There is nothing to tell, so no block is injected."), "muted"))]
         )
-        if self._set_to is None:
+        if self._outlook is None:
             return result
-        events = [character_text.happening(character, event, self.moment) for event in self.happenings]
+        if self.moment < self.desk.bench.now():
+            past = _("The past is not replayed: the state is today's, and only the time and the schedule go back.")
+            return [line((past, "strong")), GAP, *result]
+        events = character_text.happenings(self._outlook, self.moment)
         premise = _("If nobody writes:") if character.wakes_up else _("If wake-ups were on and nobody wrote:")
         nothing = [line((_("Nothing happens."), "muted"))]
         return [
             line((premise, "strong")),
             *(events or nothing),
             GAP,
-            line((_("The block, from today's state:"), "strong")),
+            line((_("The block by then:"), "strong")),
             *result,
         ]
 
@@ -204,7 +233,7 @@ class InterludeScreen(CharacterScreen):
         def accept(time: str) -> None:
             self._set_to = parse_moment(time, self.character.config.zone, self.desk.bench.now())
 
-        fields = [Field("time", _("Time"), hint="18:30, +90m, 2026-09-21 18:30")]
+        fields = [Field("time", _("Time"), hint="18:30, +90m, tomorrow 8:00, 09-21 18:30")]
         self.app.push_screen(FormScreen(_("Move the clock"), fields, accept), lambda _result: self._leave_story())
 
     def _leave_story(self) -> None:
@@ -220,9 +249,19 @@ class InterludeScreen(CharacterScreen):
             if row.section == "schedule":
                 self.action_week()
             elif form := self.forms.of_section(row.section, None if is_new else row.item):
-                self.app.push_screen(form)
+                self._adding_to = row.section if is_new or row.item is None else None
+                self.app.push_screen(form, self._edited)
             else:
                 self.workbench.refuse(Refusal("read-only", say("The outbox is a record, and cannot be changed.")))
+
+    def _edited(self, is_saved: bool | None) -> None:
+        if not is_saved:
+            self._adding_to = None
+
+    def action_channel(self) -> None:
+        from dsh_workbench.screens.channel import ChannelScreen
+
+        self.app.push_screen(ChannelScreen(self.desk))
 
     def action_week(self) -> None:
         self.app.push_screen(WeekScreen(self.desk))
@@ -234,7 +273,7 @@ class InterludeScreen(CharacterScreen):
             self.workbench.refuse(Refusal("read-only", say("Only a fact, a to-do or an overlay can be deleted.")))
             return
         text = item.summary if isinstance(item, Intent) else item.content
-        if await self.app.push_screen_wait(confirmation(_("Delete it?"), text, _("Yes, delete it"))) == "y":
+        if await self.confirm_deletion(text):
             if isinstance(item, Overlay):
                 self.change(lambda character: memory.set_overlay(character.state, 0, item.layer, ""))
             else:
@@ -245,7 +284,13 @@ class InterludeScreen(CharacterScreen):
         with self.explaining():
             store.start_character(self.desk.bench, self.draft.outline.session)
             self.refresh_view()
-            await manage_bridge(self, only_if_needed=True)
+            await self._offer_bridge()
+            zone = self.character.config.time_zone
+            self.workbench.say(_("The story runs on {zone} time. Enter on Story changes that.", zone=zone))
+
+    async def _offer_bridge(self) -> None:
+        without_it = _("The bridge is not installed, so DSH does not run this character.")
+        await manage_bridge(self, only_if_needed=True, without_it=without_it)
 
     @work(group="dialog")
     async def action_wake_ups(self) -> None:
@@ -269,7 +314,7 @@ class InterludeScreen(CharacterScreen):
                 store.set_wake_ups(session, on)
                 self.refresh_view()
                 if on:
-                    await manage_bridge(self, only_if_needed=True)
+                    await self._offer_bridge()
 
     def action_back(self) -> None:
         if self._set_to is not None:

@@ -1,11 +1,13 @@
 """The form behind each row of the interlude screen."""
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from dsh_workbench.engines.interlude import agency, corrections, memory, store
 from dsh_workbench.engines.interlude.character import Character
 from dsh_workbench.engines.interlude.clock import from_iso, local
+from dsh_workbench.engines.interlude.complaints import in_plain_words
 from dsh_workbench.engines.interlude.state import (
     DEVICE_ACCESS,
     INTENT_KINDS,
@@ -21,6 +23,7 @@ from dsh_workbench.engines.log.session import Session
 from dsh_workbench.engines.workbench import Workbench
 from dsh_workbench.i18n import _
 from dsh_workbench.screens.form import Field, FormScreen, switch
+from dsh_workbench.screens.interlude_settings import settings_fields
 from dsh_workbench.widgets.interlude_terms import word
 
 _CHOICES = {
@@ -36,11 +39,13 @@ def choice(name: str, label: str, value: str, values: Iterable[str]) -> Field:
 
 
 class Forms:
-    def __init__(self, bench: Workbench, session: Session, character: Character) -> None:
-        self._bench, self._session, self._character = bench, session, character
+    def __init__(self, bench: Workbench, session: Session, character: Character, clock: int) -> None:
+        self._bench, self._session, self._character, self._clock = bench, session, character, clock
 
     def of_section(self, section: str, item: object) -> FormScreen[bool] | None:
-        """For `item`, or for a new one."""
+        """For `item` as it is stored, not as it may have been simulated; or for a new one."""
+        if isinstance(item, Intent):
+            item = next((todo for todo in self._character.state.intents if todo.id == item.id), item)
         match section:
             case "facts":
                 return self._fact(item if isinstance(item, Fact) else None)
@@ -58,14 +63,15 @@ class Forms:
         return others[section]() if section in others else None
 
     def on_state(
-        self, title: str, fields: Sequence[Field], change: Callable[..., object], *arguments: Any
+        self, title: str, fields: Sequence[Field], change: Callable[..., object], *arguments: Any, about: str = ""
     ) -> FormScreen[bool]:
         def accept(**typed: Any) -> bool:
-            with store.changing(self._bench, self._session) as character:
+            labels = {field.name: field.label for field in fields}
+            with in_plain_words(labels), store.changing(self._bench, self._session) as character:
                 change(character, self._bench.now(), *arguments, **typed)
             return True
 
-        return FormScreen(title, fields, accept)
+        return FormScreen(title, fields, accept, about)
 
     def _time(self, instant: int | None) -> str:
         return f"{local(instant, self._character.config.zone):%Y-%m-%d %H:%M}" if instant else ""
@@ -85,11 +91,13 @@ class Forms:
         todo = old or Intent(id="", summary="", due_at=0, kind="reminder")
         fields = [
             Field("summary", _("What"), todo.summary),
-            Field("due", _("When"), self._time(todo.due_at) or "+1h", hint="18:30, +90m, 2026-09-21 18:30"),
+            Field("due", _("When"), self._time(todo.due_at) or "+1h", hint="18:30, +90m, tomorrow 8:00, 09-21 18:30"),
             choice("kind", _("Kind"), todo.kind, INTENT_KINDS),
             choice("status", _("Status"), todo.status, ("pending", "delivered", "expired")),
         ]
-        return self.on_state(_("To-do"), fields, corrections.put_todo, todo.id)
+        moved = _("Times count from the moved clock, {time}.", time=self._time(self._clock))
+        about = moved if self._clock > self._bench.now() else ""
+        return self.on_state(_("To-do"), fields, corrections.put_todo, todo.id, self._clock, about=about)
 
     def _overlay(self, old: Overlay | None) -> FormScreen[bool]:
         free = [layer for layer in LAYERS if all(entry.layer != layer for entry in self._character.state.overlay)]
@@ -133,11 +141,14 @@ class Forms:
                 hint="18:30, +90m",
             ),
         ]
-        return self.on_state(_("Agency"), fields, corrections.put_agency)
+        longest = f"{self._character.config.agency.max_window_minutes:g}"
+        about = _("A situation lasts at most {n} minutes; then the character counts as free.", n=longest)
+        return self.on_state(_("Agency"), fields, corrections.put_agency, about=about)
 
     def _story(self) -> FormScreen[bool]:
         labels = {
             "story.character.name": _("Name"),
+            "timeZone": _("Time zone"),
             "story.character.profile": _("Who they are"),
             "story.character.speech": _("How they speak"),
             "story.perspective": _("How they see things"),
@@ -150,51 +161,24 @@ class Forms:
             "story.plot.style": _("Style"),
             "story.plot.boundaries": _("Boundaries"),
         }
-        return self._config_form(_("Story"), labels)
+        return self._config_form(_("Story"), [Field(path, label) for path, label in labels.items()])
 
     def _settings(self) -> FormScreen[bool]:
-        labels = {
-            "enabled": _("Run the character"),
-            "timeZone": _("Time zone"),
-            "language": _("Language of its prompts"),
-            "im.sayFallback": _("Speech"),
-            corrections.REST: _("Rest"),
-            "gapNoticeMinutes": _("Mention gaps from, minutes"),
-            "alwaysReportTime": _("Always tell the time"),
-            "runtime.memoryLimit": _("Facts to inject"),
-            "proactive.enabled": _("Wake for to-dos"),
-            "proactive.maxPerDay": _("Contacts a day"),
-            "proactive.graceMinutes": _("Grace, minutes"),
-            "proactive.duringSleep": _("Follow-ups during rest"),
-            "proactive.duringSleepPromises": _("Promises during rest"),
-            "proactive.wakeIdleSessions": _("Wake a closed session"),
-            "proactive.commitmentBackstop": _("Notice unlisted promises"),
-            "agency.minimumProactiveIntervalMinutes": _("Between contacts, minutes"),
-            "runtime.autoAdvanceEnabled": _("Advance the story"),
-            "runtime.autoAdvanceIntervalMinutes": _("Advance every, minutes"),
-            "schedulePreplan.anchorAutoAdvance": _("Advance at fixed blocks"),
-            "im.autoMessage": _("Speak in an advance"),
-            "im.messageIntervalMinutes": _("Speak at most every, minutes"),
-            "schedulePreplan.variationLevel": _("Schedule"),
-            "alterSystem.enabled": _("Track the mood"),
-            "alterSystem.baseThreshold": _("Mood threshold"),
-            "im.chunking.maxChars": _("Characters a message"),
-            "im.chunking.maxMessages": _("Messages a turn"),
-        }
-        return self._config_form(_("Settings"), labels)
+        return self._config_form(_("Settings"), settings_fields())
 
-    def _config_form(self, title: str, labels: dict[str, str]) -> FormScreen[bool]:
-        def field(path: str, label: str) -> Field:
+    def _config_form(self, title: str, fields: Sequence[Field]) -> FormScreen[bool]:
+        def filled(field: Field) -> Field:
+            path = field.name
             value = corrections.setting_at(self._character.config, path)
             if path in _CHOICES:
-                return choice(path, label, value, _CHOICES[path])
-            is_prose = path.startswith("story.") and not path.endswith("name")
-            return (
-                switch(path, label, value) if isinstance(value, bool) else Field(path, label, value, multiline=is_prose)
-            )
+                field = replace(field, options=choice(path, "", value, _CHOICES[path]).options)
+            elif isinstance(value, bool):
+                field = replace(field, options=switch(path, "", value).options)
+            return replace(field, value=value, multiline=path.startswith("story.") and not path.endswith("name"))
 
         def accept(**typed: Any) -> bool:
-            corrections.put_settings(self._bench, self._session, typed)
+            with in_plain_words({field.name: field.label for field in fields}):
+                corrections.put_settings(self._bench, self._session, typed)
             return True
 
-        return FormScreen(title, [field(path, label) for path, label in labels.items()], accept)
+        return FormScreen(title, [filled(field) for field in fields], accept)

@@ -3,22 +3,25 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from rich.console import RenderableType
+from rich.table import Table
+
 from dsh_workbench.engines.describe import one_line
 from dsh_workbench.engines.interlude import agency, memory, mood, schedule, todos
 from dsh_workbench.engines.interlude.character import Character
-from dsh_workbench.engines.interlude.clock import MINUTE, from_iso, local
-from dsh_workbench.engines.interlude.forecast import Happening
+from dsh_workbench.engines.interlude.clock import from_iso, local
+from dsh_workbench.engines.interlude.forecast import Happening, Outlook
 from dsh_workbench.engines.interlude.outbox import Letter
 from dsh_workbench.engines.interlude.state import Fact, Intent, Overlay
 from dsh_workbench.i18n import _
 from dsh_workbench.widgets.interlude_terms import word
 from dsh_workbench.widgets.line_list import Cell
-from dsh_workbench.widgets.passages import Passage, line
+from dsh_workbench.widgets.passages import Passage, Pen, line
 
 _LABEL = 15
 _GAUGE = 8
 """Cells either side of the middle."""
-_PLOT = "▁▂▃▄▅▆▇█"
+_RISING, _FALLING = " ▁▂▃▄▅▆▇█", " ▔▔▀▀▀▀██"
 _LETTERS_SHOWN = 30
 _INK_OF_STATUS = {"pending": "summarise", "delivering": "tool", "delivered": "keep", "failed": "drop"}
 
@@ -28,26 +31,33 @@ class Row(NamedTuple):
     item: Fact | Intent | Overlay | Letter | None
     cells: Sequence[Cell]
 
+    @property
+    def key(self) -> tuple[str, object]:
+        """The same for an item however it changes."""
+        return self.section, self.item.time if isinstance(self.item, Letter) else self.item and self.item.id
+
 
 def when(character: Character, instant: int, moment: int) -> str:
     at, today = local(instant, character.config.zone), local(moment, character.config.zone).date()
     return f"{at:%H:%M}" if at.date() == today else f"{at:%m-%d %H:%M}"
 
 
-def rows(character: Character, letters: Sequence[Letter], moment: int) -> list[Row]:
+def rows(character: Character, letters: Sequence[Letter], clock: int, now: int) -> list[Row]:
+    """The past is not replayed: with the clock set back, only the schedule follows it."""
+    moment = max(clock, now)
     state, config = character.state, character.config
     story = config.story.character
     about = one_line(f"{story.name} · {story.profile}".strip(" ·"), 200) or _("Not written yet")
-    reached = state.reached_out if state.reached_out_day == local(moment, config.zone).date().isoformat() else 0
+    reached = todos.contacts_today(state, config, moment)
     quota = _("{n} of {limit} contacts today", n=reached, limit=config.proactive.max_per_day)
     return [
         _heading("story", _("Story"), Cell(about, "", 0)),
         _heading(
             "settings",
             _("Settings"),
-            Cell(f"{config.time_zone} · {word(config.im.say_fallback)} · {quota}", "muted", 0),
+            Cell(f"{quota} · {word(config.im.say_fallback)}", "muted", 0),
         ),
-        *_schedule(character, moment),
+        *_schedule(character, clock),
         *_mood(character, moment),
         *_agency(character, moment),
         *_todos(character, moment),
@@ -79,7 +89,11 @@ def _hint(items: Sequence[object], text: str) -> Cell:
 
 def _schedule(character: Character, moment: int) -> Iterator[Row]:
     plans = schedule.projection(character.state.preplan, character.config, moment)
-    text = " · ".join(f"{found.block.start} {'?' if found.is_veiled else found.block.label}" for found in plans)
+    text = " · ".join(
+        f"{'▸ ' * (found.start <= moment)}{found.block.start}–{found.block.end} "
+        f"{'?' if found.is_veiled else found.block.label}"
+        for found in plans
+    )
     yield _heading(
         "schedule",
         _("Schedule"),
@@ -102,10 +116,6 @@ def _mood(character: Character, moment: int) -> Iterator[Row]:
         Cell(f"{'┄' * (_GAUGE - right)}┤ {word('serious')}", "muted"),
         Cell(f"  {alter.alter_value:+g} / ±{limit:.1f}", "", 0),
     )
-    if alter.history:
-        reach = max(limit, *(abs(shift.alter_value) for shift in alter.history))
-        plot = "".join(_PLOT[round((shift.alter_value / reach + 1) / 2 * 7)] for shift in alter.history[-40:])
-        yield Row("mood", None, [Cell(f"  {_('history')}", "muted", _LABEL), Cell(plot, "tool", 0)])
     if offset := mood.shown_offset(alter, settings):
         figures = _(
             "intensity {intensity}, weight {weight}",
@@ -122,6 +132,25 @@ def _mood(character: Character, moment: int) -> Iterator[Row]:
         )
 
 
+def mood_history(character: Character, moment: int, width: int) -> list[Passage]:
+    """The running total after each shift, either side of zero. A full cell has reached the threshold."""
+    alter = character.state.alter
+    if not alter.history:
+        return [line((_("The mood has not shifted yet."), "muted"))]
+    limit, room = mood.threshold(alter, character.config.alter_system, moment), max(width - 20, 8)
+    levels = [max(-8, min(shift.alter_value / limit * 8, 8)) for shift in alter.history[-room:]]
+    wide = min(room // len(levels), 3)
+
+    def bars(sign: int, marks: str) -> str:
+        return "".join(marks[max(int(level * sign), level * sign > 0)] * wide for level in levels)
+
+    return [
+        line((f"{limit:+5.1f} ┐", "muted"), (bars(1, _RISING), "summarise"), (f" {word('serious')}", "muted")),
+        line((f"    0 ┼{'─' * wide * len(levels)}", "muted")),
+        line((f"{-limit:+5.1f} ┘", "muted"), (bars(-1, _FALLING), "keep"), (f" {word('relaxed')}", "muted")),
+    ]
+
+
 def _agency(character: Character, moment: int) -> Iterator[Row]:
     state, settings = character.state, character.config.agency
     window, contact_at = agency.assumed_window(state, moment), agency.last_contact(state)
@@ -130,18 +159,18 @@ def _agency(character: Character, moment: int) -> Iterator[Row]:
         note = _("until {time}", time=when(character, from_iso(window.valid_until) or 0, moment))
     else:
         note = _("assumed")
-    yield _heading("agency", _("Agency"), Cell(situation), Cell(f"  {note} {one_line(window.basis, 100)}", "muted", 0))
-    for name, origin in ((_("promises"), "promise"), (_("follow-ups"), "life-event")):
-        wish = agency.Candidate(origin)
-        reason = agency.capacity(window, wish, contact_at, settings, moment)
-        verdict, recheck = Cell(_("allowed: "), "keep"), ""
-        if reason != agency.AVAILABLE:
-            verdict = Cell(_("denied: "), "drop")
-            recheck = _(
-                "; look again at {time}",
-                time=when(character, agency.recheck_at(window, wish, contact_at, settings, moment), moment),
-            )
-        yield Row("agency", None, [Cell(f"  {name}", "muted", _LABEL), verdict, Cell(word(reason) + recheck, "", 0)])
+    note = " · ".join(filter(None, (note, one_line(window.basis, 100))))
+    yield _heading("agency", _("Agency"), Cell(situation), Cell(f" · {note}", "muted", 0))
+    of_promise, of_followup = todos.contact_hindrances(state, character.config, moment)
+    reason = of_promise or of_followup or agency.AVAILABLE
+    verdict, why = Cell(_("allowed: "), "keep"), word(reason)
+    if reason != agency.AVAILABLE:
+        verdict = Cell(_("denied: "), "drop") if of_promise else Cell(_("promises only: "), "summarise")
+        wish = agency.Candidate("promise" if of_promise else "life-event")
+        if reason == agency.capacity(window, wish, contact_at, settings, moment):
+            recheck = agency.recheck_at(window, wish, contact_at, settings, moment)
+            why += _("; recheck {time}", time=when(character, recheck, moment))
+    yield Row("agency", None, [Cell(f"  {word('contact')}", "muted", _LABEL), verdict, Cell(why, "", 0)])
 
 
 def _todos(character: Character, moment: int) -> Iterator[Row]:
@@ -150,11 +179,7 @@ def _todos(character: Character, moment: int) -> Iterator[Row]:
     for intent in sorted(
         state.intents, key=lambda i: (i.status not in ("pending", "delivering"), abs(i.due_at - moment))
     ):
-        status, why = intent.status, intent.failure or intent.skipped_reason or ""
-        if status == "pending" and moment - intent.due_at > todos.LIFETIME:
-            status = "expired"
-        elif status == "pending" and moment - intent.due_at >= config.proactive.grace_minutes * MINUTE:
-            why = todos.hindrance(intent, state, config, moment) or ("" if character.wakes_up else "wake-ups-off")
+        status, why = todos.standing(intent, state, config, moment, character.wakes_up)
         yield Row(
             "todos",
             intent,
@@ -205,7 +230,18 @@ def _letter(character: Character, letter: Letter, moment: int) -> Row:
     )
 
 
-def happening(character: Character, event: Happening, moment: int) -> Passage:
+def happenings(outlook: Outlook, moment: int) -> list[Passage]:
+    counts = [
+        _("Silent advances: {n} · {reason}", n=count, reason=word(reason))
+        if reason
+        else _("Later advances that may speak: {n}", n=count)
+        for reason, count in outlook.unlisted.items()
+    ]
+    listed = [_happening(outlook.character, event, moment) for event in outlook.happenings]
+    return [*listed, *(line((count, "muted")) for count in counts)]
+
+
+def _happening(character: Character, event: Happening, moment: int) -> Passage:
     verbs = {
         "due": (_("comes due"), "summarise"),
         "held": (_("held back"), "drop"),
@@ -213,13 +249,18 @@ def happening(character: Character, event: Happening, moment: int) -> Passage:
         "bundled": (_("goes along"), "keep"),
         "expired": (_("expires"), "drop"),
         "recovered": (_("is recovered"), "tool"),
-        "advance": (_("story advances"), "muted") if event.reason else (_("story advances, may speak"), "tool"),
+        "advance": (_("story advances, may speak"), "tool"),
     }
     subject = word(event.subject) if event.kind == "advance" else event.subject
     reason = f" · {word(event.reason)}" if event.reason else ""
-    return line(
-        (f"{when(character, event.time, moment)} ", "muted"),
-        verbs[event.kind],
-        (f"  {subject}", "muted" if event.kind == "advance" else ""),
-        (reason, "muted"),
-    )
+    time = line((when(character, event.time, moment), "muted"))
+    what = line(verbs[event.kind], (f"  {subject}", "muted" if event.kind == "advance" else ""), (reason, "muted"))
+
+    def draw(_text: str, pen: Pen) -> RenderableType:
+        grid = Table.grid()
+        grid.add_column(width=12)
+        grid.add_column(overflow="fold")
+        grid.add_row(time.draw(time.text, pen), what.draw(what.text, pen))
+        return grid
+
+    return Passage(f"{time.text} {what.text}", draw)

@@ -106,6 +106,8 @@ def test_a_commitment_is_recorded_once():
         "She hasn't answered, so I should probably wait a little longer.",
         "Let me think about how to respond in character.",
         "I need to call interlude_say now.",
+        "I should reply to her message before she goes to sleep.",
+        "I should reply to my boss in character, and keep it short.",
     ],
 )
 def test_example_12_self_talk_is_withheld(text):
@@ -126,6 +128,7 @@ def test_example_12_self_talk_is_withheld(text):
         "Keep quiet, the baby is asleep.",
         "The user manual for this oven is useless.",
         "My to-do list is endless today.",
+        "I should reply to my boss before the meeting starts, give me a minute.",
         "I should be home by eight, do you want anything from the shop?",
     ],
 )

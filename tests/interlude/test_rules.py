@@ -6,7 +6,7 @@ from dsh_workbench.engines.interlude.character import Character
 from dsh_workbench.engines.interlude.clock import DAY, HOUR, MINUTE, to_iso
 from dsh_workbench.engines.interlude.config import Config
 from dsh_workbench.engines.interlude.dedupe import SeenMessages
-from dsh_workbench.engines.interlude.forecast import forecast
+from dsh_workbench.engines.interlude.forecast import outlook
 from tests.interlude.support import CONFIG, NOW, at, state_of, todo
 
 
@@ -182,7 +182,7 @@ def test_the_forecast_changes_nothing_and_agrees_with_scans():
     todos.add_todo(state, NOW, "held", at("12:00"), "followup")
     todos.add_todo(state, NOW, "night", at("23:30"), "reminder")
     before, scanned = state.as_json(), []
-    happenings = list(forecast(Character(state, CONFIG, "en"), NOW, NOW + DAY))
+    happenings = outlook(Character(state, CONFIG, "en"), NOW, NOW + DAY).happenings
     assert state.as_json() == before
     for now in range(NOW, NOW + DAY + 1, 30_000):
         found = todos.scan(state, CONFIG, now)

@@ -168,6 +168,7 @@ TYPED_MOOD = {"total": "2", "direction": "relaxed", "intensity": "1", "descripti
         (corrections.put_mood, TYPED_MOOD | {"total": "nan"}, "invalid"),
         (corrections.put_overlay, {"layer": "world", "content": "x" * 1001}, "invalid"),
         (corrections.put_agency, {"next_opportunity": "noon"}, "invalid-time"),
+        (corrections.put_agency, {"next_opportunity": "+10h"}, "invalid"),
     ],
 )
 def test_a_bad_correction_saves_nothing(bench, session, path, put, typed, code):
@@ -303,3 +304,13 @@ def test_show_copes_with_a_later_file_and_with_none(bench, log, path, options):
     assert "考试" in show(bench, *options).stdout
     path.unlink()
     assert "no interlude state" in show(bench, *options).output
+
+
+@pytest.mark.parametrize("text", ["23:00～7:00", "11pm-7am", "晚上11点到7点"])
+def test_rest_is_stored_as_the_plugin_reads_it(bench, session, path, text):
+    corrections.put_settings(bench, session, {corrections.REST: f"{text}, 13-14"})
+    assert corrections.setting_at(store.load_character(session).config, corrections.REST) == "23:00-07:00, 13:00-14:00"
+
+
+def test_show_has_short_help(bench):
+    assert "--at" in show(bench, "-h").stdout

@@ -122,7 +122,35 @@ def test_what_is_no_time_is_refused(text):
         clock.parse_moment(text, CONFIG.zone, NOW)
 
 
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("01-03 08:00", "2027-01-03 08:00"),
+        ("12-30 08:00", "2026-12-30 08:00"),
+        ("明天 8:00", "2027-01-01 08:00"),
+        ("明天下午3点半", "2027-01-01 15:30"),
+        ("Tomorrow", "2027-01-01 22:00"),
+        ("6pm", "2027-01-01 18:00"),
+        ("12am", "2027-01-01 00:00"),
+        ("2h", "2027-01-01 00:00"),
+        ("in 10 minutes", "2026-12-31 22:10"),
+        ("8:00", "2027-01-01 08:00"),
+        ("22:00", "2026-12-31 22:00"),
+    ],
+)
+def test_everyday_ways_to_write_a_time(text, expected):
+    assert clock.parse_moment(text, CONFIG.zone, at("22:00", "2026-12-31")) == at(*reversed(expected.split()))
+
+
+@pytest.mark.parametrize("text", ["1900-01-01", "9999-01-01 08:00"])
+def test_a_far_year_is_refused_as_such(text):
+    with refused("invalid-time", "outside the years"):
+        clock.parse_moment(text, CONFIG.zone, NOW)
+
+
 def test_typed_days():
+    counts = [len(replanning.parse_days(text, CONFIG, NOW)) for text in ("daily", "每天", "Weekdays", "周末")]
+    assert counts == [7, 7, 5, 2]
     assert replanning.parse_days("Sat - Mon, ", CONFIG, NOW) == ["saturday", "sunday", "monday"]
     assert replanning.parse_days("周一到周二、星期天", CONFIG, NOW) == ["monday", "tuesday", "sunday"]
     assert replanning.parse_days("2026/9/22", CONFIG, NOW) == ["2026-09-22"]
@@ -138,10 +166,15 @@ def put(state, day, start, end, old=None, label="tea"):
 @pytest.mark.parametrize(
     ("day", "start", "end", "cause"),
     [
-        ("monday", "7", "08:00", "two different times"),
+        ("monday", "soon", "08:00", "two different times"),
         ("monday", "08:00", "8:00", "two different times"),
         ("monday", "16:00", "17:30", "overlaps “work”"),
         ("2026-09-22", "16:00", "17:30", "overlaps “work”"),
+        ("monday", "7:30", "9点半", "Not saved"),
+        ("sunday", "23:30", "9:30", "overlaps “work”"),
+        ("tuesday", "6", "8", "overlaps “sleep”"),
+        ("2026-09-22", "6", "8", "overlaps “sleep”"),
+        ("2026-09-27", "11pm", "10am", "overlaps “work”"),
         ("2026-09-01", "07:00", "08:00", "past"),
     ],
 )

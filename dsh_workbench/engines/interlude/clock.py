@@ -11,7 +11,12 @@ HOUR = 60 * MINUTE
 DAY = 24 * HOUR
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _LAST_INSTANT = 32_503_680_000_000  # the year 3000
-_UNITS = {"m": MINUTE, "h": HOUR, "d": DAY}
+_UNITS = {"m": MINUTE, "h": HOUR, "d": DAY, "分": MINUTE, "小": HOUR, "天": DAY}
+_AMOUNT = r"(\d{1,7})\s*(m(?:in(?:ute)?s?)?|h(?:ours?|rs?)?|d(?:ays?)?|分钟?|小时|天)"
+_DAYS_AHEAD = {"yesterday": -1, "昨天": -1, "today": 0, "今天": 0, "tomorrow": 1, "明天": 1, "后天": 2}
+_TIME_OF_DAY = re.compile(
+    r"(凌晨|早上|上午|中午|下午|晚上)?\s*(\d\d?)(?:[:：]([0-5]\d)|[点时](?:(半)|([0-5]?\d)分?)?)?\s*(am|pm)?"
+)
 
 
 def local(instant: float, zone: ZoneInfo) -> datetime:
@@ -26,6 +31,24 @@ def instant_of(day: date, minute_of_day: int, zone: ZoneInfo) -> int:
 def minute_of(text: str) -> int | None:
     match = re.fullmatch(r"([01]?\d|2[0-3])[:：]([0-5]\d)", text.strip())
     return int(match[1]) * 60 + int(match[2]) if match else None
+
+
+def typed_minute(text: str) -> int | None:
+    """A time of day as people type it: 9, 9:30, 6pm, 9点半, 下午3点."""
+    if not (match := _TIME_OF_DAY.fullmatch(text.strip().lower())):
+        return None
+    part, hour, minute = match[6] or match[1], int(match[2]), 30 if match[4] else int(match[3] or match[5] or 0)
+    if hour * 60 + minute > 1440 or (match[6] and not 1 <= hour <= 12):
+        return None
+    if hour == 12 and part in ("am", "凌晨", "晚上"):
+        hour = 0
+    elif (hour < 12 and part in ("pm", "下午")) or (5 <= hour < 12 and part == "晚上") or (hour < 3 and part == "中午"):
+        hour += 12
+    return hour % 24 * 60 + minute
+
+
+def clock_text(minute_of_day: int) -> str:
+    return f"{minute_of_day // 60:02}:{minute_of_day % 60:02}"
 
 
 def phase(moment: datetime) -> str:
@@ -53,24 +76,42 @@ def from_iso(text: str | None) -> int | None:
 
 
 def parse_moment(text: str, zone: ZoneInfo, now: int) -> int:
-    """A time as people type it. Without a zone of its own, it is story time."""
-    text = text.strip().replace("：", ":")
-    instant = None
-    if re.fullmatch(r"[+-](\s*\d{1,7}\s*[mhd])+", text, re.IGNORECASE):
-        offset = sum(int(amount) * _UNITS[unit] for amount, unit in re.findall(r"(\d+)\s*([mhd])", text.lower()))
-        instant = now + (offset if text[0] == "+" else -offset)
-    elif (minute := minute_of(text)) is not None:
-        instant = instant_of(local(now, zone).date(), minute, zone)
-    elif re.fullmatch(r"\d{12,13}", text):
-        instant = int(text)
-    elif match := re.fullmatch(r"(\d{4})[-/.年](\d\d?)[-/.月](\d\d?)日?(?:[T ]*(\d\d?)(:.*))?", text.upper()):
-        year, month, day, hour, rest = match.groups()
-        try:
-            moment = datetime.fromisoformat(f"{year}-{month:0>2}-{day:0>2}T{hour or 0:0>2}{rest or ':00'}")
-            instant = round(moment.replace(tzinfo=moment.tzinfo or zone).timestamp() * 1000)
-        except (ValueError, OverflowError):
-            instant = None
-    if instant is None or not DAY <= instant <= _LAST_INSTANT:
-        way_out = say("Write it as 2026-09-21 18:30, as 18:30 for today, or as +90m, +2h or +1d.")
+    """A time as people type it. Without a zone of its own, it is story time; without a day, it is the next one."""
+    text = text.strip()
+    try:
+        instant = _typed_instant(text.lower().replace("：", ":"), zone, now)
+    except (ValueError, OverflowError):
+        instant = None
+    if instant is None:
+        way_out = say("Write it as 18:30, 6pm, tomorrow 8:00, 09-21 18:30, +90m, +2h or +1d.")
         raise Refusal("invalid-time", say("“{text}” is not a time.", text=text[:60]), way_out)
+    if not DAY <= instant <= _LAST_INSTANT:
+        raise Refusal("invalid-time", say("“{text}” is outside the years 1970 to 2999.", text=text[:60]))
     return instant
+
+
+def _typed_instant(text: str, zone: ZoneInfo, now: int) -> int | None:
+    at = local(now, zone)
+    today = at.date()
+    if re.fullmatch(rf"(?:[+-]|in)?(?:\s*{_AMOUNT})+后?", text):
+        offset = sum(int(amount) * _UNITS[unit[0]] for amount, unit in re.findall(_AMOUNT, text))
+        return now + (-offset if text[0] == "-" else offset)
+    if text.isdigit():  # a bare 10 might be an hour or ten minutes
+        return int(text) if len(text) in (12, 13) else None
+    if (minute := typed_minute(text)) is not None:
+        return instant_of(today + timedelta(minute < at.hour * 60 + at.minute), minute, zone)
+    if match := re.fullmatch(rf"({'|'.join(_DAYS_AHEAD)})\s*(?:at )?(.*)", text):
+        day, rest = today + timedelta(_DAYS_AHEAD[match[1]]), match[2] or f"{at:%H:%M}"
+    elif match := re.fullmatch(r"(?:(\d{4})[-/.年])?(\d\d?)[-/月.](\d\d?)(?!\d)[日号]?[t ]*(.*)", text):
+        month, number, rest = int(match[2]), int(match[3]), match[4] or "0:00"
+        if not match[1] and "." in text:  # 1.5 is no date
+            return None
+        nearest_year = today.year + round((today.month - month) / 12)
+        day = date(int(match[1] or nearest_year), month, number)
+    else:
+        return None
+    if (minute := typed_minute(rest)) is not None:
+        return instant_of(day, minute, zone)
+    hour, colon, after = rest.upper().partition(":")
+    moment = datetime.fromisoformat(f"{day}T{hour:0>2}{colon}{after}")
+    return round(moment.replace(tzinfo=moment.tzinfo or zone).timestamp() * 1000) if colon else None

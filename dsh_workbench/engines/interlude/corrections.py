@@ -1,5 +1,6 @@
 """A user's corrections to a character, from typed values that are checked first."""
 
+import re
 from functools import reduce
 from typing import Annotated, Any, TypeVar
 
@@ -8,7 +9,7 @@ from pydantic import Field, StringConstraints
 from dsh_workbench.engines.camel import Camel
 from dsh_workbench.engines.interlude import agency, memory, mood, original, store, todos
 from dsh_workbench.engines.interlude.character import Character
-from dsh_workbench.engines.interlude.clock import minute_of, parse_moment
+from dsh_workbench.engines.interlude.clock import MINUTE, clock_text, parse_moment, typed_minute
 from dsh_workbench.engines.interlude.config import Config, RestWindow, Share
 from dsh_workbench.engines.interlude.replanning import materialise
 from dsh_workbench.engines.interlude.state import Fact, Intent
@@ -56,9 +57,10 @@ def put_fact(character: Character, now: int, fact_id: str | None, **typed: Any) 
         setattr(fact, name, value)
 
 
-def put_todo(character: Character, now: int, todo_id: str | None, **typed: Any) -> None:
+def put_todo(character: Character, now: int, todo_id: str | None, clock: int = 0, **typed: Any) -> None:
+    """A relative time counts from `clock`, if that has been moved ahead."""
     values, state = _TypedTodo.checked(**typed), character.state
-    due_at = parse_moment(values.due, character.config.zone, now)
+    due_at = parse_moment(values.due, character.config.zone, max(now, clock))
     if values.status == "pending" and now - due_at > todos.LIFETIME:
         raise Refusal("invalid", say("That is over six hours ago, so it would expire at once."))
     intent = (
@@ -89,6 +91,10 @@ def put_mood(character: Character, now: int, **typed: Any) -> None:
 
 def put_agency(character: Character, now: int, next_opportunity: str, **situation: str) -> None:
     chance = parse_moment(next_opportunity, character.config.zone, now) if next_opportunity.strip() else None
+    longest = character.config.agency.max_window_minutes
+    if chance and chance > now + longest * MINUTE:
+        cause = say("A situation lasts at most {n} minutes; then the character counts as free.", n=f"{longest:g}")
+        raise Refusal("invalid", cause, say("Give an earlier time, or raise that limit in Settings."))
     agency.set_window(character.state, character.config.agency, now, chance, **situation)
 
 
@@ -127,11 +133,12 @@ def put_settings(bench: Workbench, session: Session, typed: dict[str, Any]) -> N
 def _rest_windows(text: str, config: Config) -> list[Json]:
     model = next(iter(config.runtime.rest_windows), RestWindow())
     windows = []
-    for part in filter(str.strip, text.replace("，", ",").replace("–", "-").split(",")):
-        start, _, end = map(str.strip, part.partition("-"))
-        if None in (minute_of(start), minute_of(end)) or minute_of(start) == minute_of(end):
+    for part in filter(str.strip, re.split("[,，、;；]", text)):
+        first, _, last = re.sub("[–—~～〜到至]|to", "-", part).partition("-")
+        start, end = typed_minute(first), typed_minute(last)
+        if start is None or end is None or start == end:
             raise Refusal("invalid", say("“{text}” is not a span such as 23:00-07:00.", text=part.strip()[:40]))
-        windows.append(model.changed(enabled=True, start=start, end=end).as_json())
+        windows.append(model.changed(enabled=True, start=clock_text(start), end=clock_text(end)).as_json())
     return windows
 
 

@@ -1,14 +1,19 @@
 """What would happen between now and a later time if nobody wrote, with wake-ups on. Nothing is saved."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Literal, NamedTuple
 
 from dsh_workbench.engines.interlude import advance, todos
 from dsh_workbench.engines.interlude.character import Character
 from dsh_workbench.engines.interlude.clock import MINUTE
+from dsh_workbench.engines.interlude.config import Config
+from dsh_workbench.engines.interlude.state import State
 
 _STEPS = 3000
 """A long stretch is walked in this many steps, and at each to-do's own moments."""
+_SPEAKING_LISTED = 60
 
 
 class Happening(NamedTuple):
@@ -18,11 +23,33 @@ class Happening(NamedTuple):
     reason: str = ""
 
 
-def forecast(
-    character: Character, now: int, until: int, keep_going: Callable[[], None] = lambda: None
+class Outlook(NamedTuple):
+    character: Character
+    """As it would be by then."""
+    happenings: list[Happening]
+    unlisted: Counter[str]
+    """The silent advances by their reason, and under "" the speaking ones that were too many to list."""
+
+
+def outlook(character: Character, now: int, until: int, keep_going: Callable[[], None] = lambda: None) -> Outlook:
+    """Takes it that every wake-up succeeds, and that the character speaks whenever it may. The past is not replayed."""
+    if until <= now:
+        return Outlook(character, [], Counter())
+    later = replace(character, state=character.state.model_copy(deep=True), wakes_up=True)
+    result, speaking = Outlook(later, [], Counter()), 0
+    for event in _live_through(later.state, later.config, now, until, keep_going):
+        speaking += event.kind == "advance" and not event.reason
+        if event.kind == "advance" and (event.reason or speaking > _SPEAKING_LISTED):
+            result.unlisted[event.reason] += 1
+        else:
+            result.happenings.append(event)
+    result.happenings.sort(key=lambda event: event.time)
+    return result
+
+
+def _live_through(
+    state: State, config: Config, now: int, until: int, keep_going: Callable[[], None]
 ) -> Iterator[Happening]:
-    """Takes it that every wake-up succeeds, and that the character speaks whenever it may."""
-    state, config = character.state.model_copy(deep=True), character.config
     step = max((until - now) // _STEPS // MINUTE, 1) * MINUTE
     offsets = (0, round(config.proactive.grace_minutes * MINUTE), todos.LIFETIME + 1)
     own_moments = {intent.due_at + offset for intent in state.intents for offset in offsets}

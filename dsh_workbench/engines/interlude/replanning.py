@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import date, timedelta
 from typing import Any
 
-from dsh_workbench.engines.interlude.clock import WEEKDAYS, local, minute_of, parse_moment, to_iso
+from dsh_workbench.engines.interlude.clock import WEEKDAYS, clock_text, local, parse_moment, to_iso, typed_minute
 from dsh_workbench.engines.interlude.config import Config
 from dsh_workbench.engines.interlude.schedule import SHOWN_A_DAY, blocks_on, minutes_of, overlap, regime_on
 from dsh_workbench.engines.interlude.state import BLOCK_KINDS, DayException, Preplan, Regime, ScheduleBlock, State
@@ -14,6 +14,11 @@ from dsh_workbench.engines.refusal import Refusal, say
 
 _REGIMES, _EXCEPTIONS, _BLOCKS_A_DAY = 6, 30, 20
 _CHINESE_DAYS = "一二三四五六日"
+_DAY_GROUPS = {
+    r"daily|every ?day|每天|每日": "mon-sun",
+    r"weekdays?|workdays?|工作日|平日": "mon-fri",
+    r"weekends?|周末": "sat-sun",
+}
 
 
 def propose(state: State, config: Config, now: int, outcome: str, reason: str, regimes: Any, exceptions: Any) -> bool:
@@ -45,56 +50,119 @@ def materialise(plan: Preplan, config: Config, now: int) -> None:
 
 def parse_days(text: str, config: Config, now: int) -> list[str]:
     """Weekday names, from such as `mon-fri sun` or `周一, 周三`; or one date."""
-    if re.match(r"\s*\d{4}", text):
-        return [local(parse_moment(text, config.zone, now), config.zone).date().isoformat()]
+    if re.match(r"\s*(\d|today|tomorrow|[今明后]天)", text, re.IGNORECASE):
+        return [_typed_date(text, config, now)]
+    for group, span in _DAY_GROUPS.items():
+        text = re.sub(group, span, text, flags=re.IGNORECASE)
     days: list[str] = []
-    for part in re.split(r"[\s,，、]+", re.sub(r"\s*[-–~到至]\s*", "-", text.strip(" ,，、").lower())):
+    for part in re.split(r"[\s,，、]+", re.sub(r"\s*[-–~～到至]\s*", "-", text.strip(" ,，、").lower())):
         first, last = _weekday(part.partition("-")[0]), _weekday(part.rpartition("-")[2])
         days += [WEEKDAYS[(first + offset) % 7] for offset in range((last - first) % 7 + 1)]
     return list(dict.fromkeys(days))
 
 
+def days_with(regime: Regime, block: ScheduleBlock) -> list[str]:
+    return [day for day in WEEKDAYS if block in regime.weekly.get(day, ())]
+
+
 def put_block(
-    state: State, config: Config, now: int, days: Sequence[str], old: tuple[str, str] | None, **fields: Any
+    state: State,
+    config: Config,
+    now: int,
+    days: Sequence[str],
+    old: tuple[str, str] | None,
+    regime_id: str | None = None,
+    taken_from: Sequence[str] | None = None,
+    **fields: Any,
 ) -> None:
-    """Adds a block on each of `days`. `old` is the day and id of one that it replaces."""
-    start, end = minute_of(fields["start"]), minute_of(fields["end"])
+    """Adds a block on each of `days`, in today's regime unless one is named.
+
+    `old` is the day and id of one that it replaces, which leaves the days `taken_from`, or else that one day.
+    """
+    start, end = typed_minute(fields["start"]), typed_minute(fields["end"])
     if start is None or end is None or start == end or not fields["label"].strip():
         raise Refusal("invalid", say("A block needs a label, and two different times such as 09:00 and 17:30."))
     if any(day not in WEEKDAYS and day < _yesterday(config, now) for day in days):
         raise Refusal("invalid", say("That date is past, and past days are not kept."))
-    plan = _plan_of(state, config, now)
-    earlier = remove_block(state, config, now, *old) if old else None
-    times = {"start": f"{start // 60:02}:{start % 60:02}", "end": f"{end // 60:02}:{end % 60:02}"}
+    plan, earlier = _plan_of(state, config, now), None
+    if old:
+        earlier = next((b for b in _blocks_of(plan, config, now, old[0], regime_id) if b.id == old[1]), None)
+        for day in [old[0]] if taken_from is None else taken_from:
+            remove_block(state, config, now, day, old[1], regime_id)
     kept = earlier.as_json() if earlier else {"id": state.new_id("b"), "sourceEntryIds": []}
     for day in days:
-        block = ScheduleBlock.checked(**kept | fields | times)
-        blocks = _blocks_of(plan, config, now, day)
+        block = ScheduleBlock.checked(**kept | fields | {"start": clock_text(start), "end": clock_text(end)})
+        if old and old[0] in WEEKDAYS and day not in WEEKDAYS:  # on that date it stands in for the weekly one
+            skip_block(state, config, now, day, block.id)
+        blocks = _blocks_of(plan, config, now, day, regime_id)
         blocks[:] = [other for other in blocks if other.id != block.id]
-        rivals = blocks if day in WEEKDAYS else [*blocks, *blocks_on(plan, date.fromisoformat(day))]
-        if len({other.id for other in rivals} - {block.id}) >= SHOWN_A_DAY:
-            raise Refusal("invalid", say("A day holds at most {count} blocks.", count=SHOWN_A_DAY))
-        if clash := next((other for other in rivals if other.id != block.id and overlap(block, other)), None):
-            cause = say("It overlaps “{label}”, {start} to {end}.", label=clash.label, start=clash.start, end=clash.end)
-            raise Refusal("invalid", cause, say("Of two such blocks, one would be dropped whole."))
+        _check_room(plan, _regime_of(plan, config, now, regime_id) if day in WEEKDAYS else None, day, block)
         blocks[:] = sorted([*blocks, block], key=lambda block: minutes_of(block).start)
     _revise(plan, config, now)
 
 
-def remove_block(state: State, config: Config, now: int, day: str, block_id: str) -> ScheduleBlock | None:
+def _check_room(plan: Preplan, regime: Regime | None, day: str, block: ScheduleBlock) -> None:
+    """Looks at the days either side too, since a block may run overnight. Without a regime, `day` is a date."""
+    for offset in (0, -1, 1):
+        if regime:
+            rivals = regime.weekly.get(WEEKDAYS[(WEEKDAYS.index(day) + offset) % 7], [])
+        else:
+            own = [] if offset else _exception_on(plan, day).blocks
+            rivals = [*own, *blocks_on(plan, date.fromisoformat(day) + timedelta(offset))]
+        if not offset and len({other.id for other in rivals} - {block.id}) >= SHOWN_A_DAY:
+            raise Refusal("invalid", say("A day holds at most {count} blocks.", count=SHOWN_A_DAY))
+        if clash := next((other for other in rivals if other.id != block.id and overlap(block, other, offset)), None):
+            cause = say(
+                "Not saved: it overlaps “{label}”, {start} to {end}.",
+                label=clash.label,
+                start=clash.start,
+                end=clash.end,
+            )
+            raise Refusal("invalid", cause, say("Change the times, or change that block first."))
+
+
+def remove_block(state: State, config: Config, now: int, day: str, block_id: str, regime_id: str | None = None) -> None:
     plan = _plan_of(state, config, now)
-    blocks = _blocks_of(plan, config, now, day)
-    removed = next((block for block in blocks if block.id == block_id), None)
-    blocks[:] = [block for block in blocks if block is not removed]
+    blocks = _blocks_of(plan, config, now, day, regime_id)
+    blocks[:] = [block for block in blocks if block.id != block_id]
     _revise(plan, config, now)
-    return removed
+
+
+def put_regime(
+    state: State, config: Config, now: int, regime_id: str | None, is_new: bool, label: str, first: str, last: str
+) -> str:
+    """Renames and dates a regime, or a new copy of it. Returns its id."""
+    first_day, last_day = _typed_date(first, config, now), _typed_date(last, config, now) if last.strip() else None
+    if not label.strip() or first_day > (last_day or first_day):
+        raise Refusal("invalid", say("A week needs a name, and cannot end before it starts."))
+    plan = _plan_of(state, config, now)
+    is_first = regime_id is None and not regime_on(plan, local(now, config.zone).date())
+    regime = _regime_of(plan, config, now, regime_id)
+    if is_new and not is_first:
+        regime = regime.model_copy(deep=True, update={"id": state.new_id("week-")})
+        plan.regimes = [*plan.regimes, regime]
+    if len(plan.regimes) > _REGIMES:
+        raise Refusal(
+            "invalid", say("A schedule holds at most {count} weeks.", count=_REGIMES), say("Delete one first.")
+        )
+    regime.label, regime.first_day, regime.last_day = label.strip(), first_day, last_day
+    if last_day is None:
+        regime.forget("last_day")
+    _revise(plan, config, now)
+    return regime.id
+
+
+def remove_regime(state: State, config: Config, now: int, regime_id: str) -> None:
+    plan = _plan_of(state, config, now)
+    plan.regimes = [regime for regime in plan.regimes if regime.id != regime_id]
+    _revise(plan, config, now)
 
 
 def skip_block(state: State, config: Config, now: int, day: str, block_id: str) -> None:
     """Leaves a weekly block out on one date."""
     plan = _plan_of(state, config, now)
     exception = _exception_on(plan, day)
-    exception.remove_block_ids = [*exception.remove_block_ids, block_id]
+    exception.remove_block_ids = list(dict.fromkeys([*exception.remove_block_ids, block_id]))
     _revise(plan, config, now)
 
 
@@ -104,26 +172,41 @@ def remove_exception(state: State, config: Config, now: int, day: str) -> None:
     _revise(plan, config, now)
 
 
+def _typed_date(text: str, config: Config, now: int) -> str:
+    return local(parse_moment(text, config.zone, now), config.zone).date().isoformat()
+
+
 def _weekday(word: str) -> int:
     word = re.sub("^(周|星期|礼拜)", "", word).replace("天", "日")
     for index, name in enumerate(WEEKDAYS):
         if word == _CHINESE_DAYS[index] or (len(word) > 1 and name.startswith(word)):
             return index
-    raise Refusal("invalid", say("“{text}” is not a day.", text=word[:40]), say("Write mon-fri, sat sun, or a date."))
+    raise Refusal(
+        "invalid", say("“{text}” is not a day.", text=word[:40]), say("Write daily, mon-fri, sat sun, or a date.")
+    )
 
 
-def _blocks_of(plan: Preplan, config: Config, now: int, day: str) -> list[ScheduleBlock]:
+def _blocks_of(plan: Preplan, config: Config, now: int, day: str, regime_id: str | None) -> list[ScheduleBlock]:
     if day not in WEEKDAYS:
         exception = _exception_on(plan, day)
         exception.blocks = exception.blocks[:]
         return exception.blocks
+    return _regime_of(plan, config, now, regime_id).weekly.setdefault(day, [])
+
+
+def _regime_of(plan: Preplan, config: Config, now: int, regime_id: str | None) -> Regime:
+    """Without an id, today's, which is made if there is none."""
+    if regime_id is not None:
+        if not (named := next((regime for regime in plan.regimes if regime.id == regime_id), None)):
+            raise Refusal("stale", say("It has been removed meanwhile."))
+        return named
     today = local(now, config.zone).date()
     if not (regime := regime_on(plan, today)):
         regime = Regime.checked(
             id=f"week-{today}", label="week", first_day=today.isoformat(), weekly={}, sourceEntryIds=[]
         )
         plan.regimes = [*plan.regimes, regime]
-    return regime.weekly.setdefault(day, [])
+    return regime
 
 
 def _exception_on(plan: Preplan, day: str) -> DayException:

@@ -53,9 +53,10 @@ def without_conflicts(blocks: list[ScheduleBlock]) -> list[ScheduleBlock]:
     return sorted(winners, key=lambda block: minutes_of(block).start)[:SHOWN_A_DAY]
 
 
-def overlap(one: ScheduleBlock, other: ScheduleBlock) -> bool:
-    first, second = minutes_of(one), minutes_of(other)
-    return first.start < second.stop and second.start < first.stop
+def overlap(one: ScheduleBlock, other: ScheduleBlock, days_later: int = 0) -> bool:
+    """`other` is that many days after `one`."""
+    first, second, shift = minutes_of(one), minutes_of(other), days_later * 1440
+    return first.start < second.stop + shift and second.start + shift < first.stop
 
 
 def occurrences(plan: Preplan | None, config: Config, start: int, end: int, now: int) -> Iterator[Occurrence]:

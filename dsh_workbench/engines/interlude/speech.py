@@ -26,6 +26,12 @@ _SILENCE = re.compile(
     r"|\b(?:no need|unnecessary|not necessary) to (?:reply|respond)|\bno (?:reply|response|message) (?:is )?needed"
 )
 _ADDRESSED = re.compile(r"你|您|晚安|\b(?:your?|good ?night)\b")
+_OWN_ERRAND = re.compile(
+    r"\b(?:reply|respond) to (?:my|our|the|an?|some|a few) (?:work )?"
+    r"(?:boss|manager|landlord|landlady|teacher|professor|client|customer|colleague|e-?mail|letter)s?\b"
+    r"|回复(?:一下)?(?:我的?)?(?:老板|领导|房东|老师|导师|客户|同事|邮件)"
+)
+"""Answering someone in the character's own life is no sign of deliberating."""
 _DELIBERATING = [
     re.compile(cue)
     for cue in (
@@ -48,7 +54,7 @@ def quoted_lines(prose: str) -> str:
 def is_self_talk(text: str) -> bool:
     """Whether it is the model thinking about speaking, rather than the character speaking."""
     lowered = text.strip().lower()
-    cues = sum(bool(cue.search(lowered)) for cue in _DELIBERATING)
+    cues = sum(bool(cue.search(_OWN_ERRAND.sub("", lowered))) for cue in _DELIBERATING)
     only_narration = not re.sub(_NARRATION, "", lowered).strip()
     return bool(
         _CERTAIN.search(lowered)

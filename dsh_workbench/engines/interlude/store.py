@@ -180,9 +180,31 @@ def load_state(home: Home, session_id: str) -> State | None:
     return state
 
 
+@contextmanager
+def naming_backups(bench: Workbench, session: Session) -> Iterator[None]:
+    """Adds to the refusal of an unreadable state where its copies are."""
+    try:
+        yield
+    except Refusal as refusal:
+        path = session.log.home.interlude_file(session.id)
+        if refusal.cause.fields.get("path") != str(path):
+            raise
+        folder = _backup_folder(bench, path)
+        way_out = (
+            say("It was left alone. Correct it, or put back a copy from {folder}.", folder=str(folder))
+            if folder.is_dir()
+            else say("It was left alone, and there is no backup of it. Correct it, or move it away to start afresh.")
+        )
+        raise Refusal(refusal.code, refusal.cause, way_out) from refusal
+
+
+def _backup_folder(bench: Workbench, path: Path) -> Path:
+    return bench.backup_folder / "interlude" / path.stem
+
+
 def _back_up(bench: Workbench, path: Path) -> None:
     if path.exists():
-        folder = bench.backup_folder / "interlude" / path.stem
+        folder = _backup_folder(bench, path)
         older = sorted(folder.glob("[0-9]" * 8 + ".json"))
         with replacing(folder / f"{int(older[-1].stem) + 1 if older else 1:08}.json") as file:
             file.write(path.read_bytes())

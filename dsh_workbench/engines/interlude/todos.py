@@ -66,7 +66,7 @@ def hindrance(intent: Intent, state: State, config: Config, now: int) -> str | N
         return "proactive-disabled"
     if intent.failure and now - (intent.delivering_at or 0) < settings.check_interval_minutes * MINUTE:
         return "waiting-to-retry"
-    if is_followup and state.reached_out >= settings.max_per_day:
+    if is_followup and contacts_today(state, config, now) >= settings.max_per_day:
         return "daily-quota"
     may_disturb = settings.during_sleep or (settings.during_sleep_promises and not is_followup)
     if not may_disturb and config.rest_window_at(local(now, config.zone)):
@@ -74,6 +74,26 @@ def hindrance(intent: Intent, state: State, config: Config, now: int) -> str | N
     wish = agency.Candidate("life-event" if is_followup else "promise")
     reason = agency.capacity(agency.assumed_window(state, now), wish, agency.last_contact(state), config.agency, now)
     return None if reason == agency.AVAILABLE else reason
+
+
+def standing(intent: Intent, state: State, config: Config, now: int, wakes_up: bool) -> tuple[str, str]:
+    """Its status as the next scan would find it, and what went wrong or holds it back."""
+    why = intent.failure or intent.skipped_reason or ""
+    if intent.status == "pending" and now - intent.due_at > LIFETIME:
+        return "expired", why
+    if intent.status == "pending" and now - intent.due_at >= config.proactive.grace_minutes * MINUTE:
+        why = hindrance(intent, state, config, now) or ("" if wakes_up else "wake-ups-off")
+    return intent.status, why
+
+
+def contacts_today(state: State, config: Config, now: int) -> int:
+    return state.reached_out if state.reached_out_day == local(now, config.zone).date().isoformat() else 0
+
+
+def contact_hindrances(state: State, config: Config, now: int) -> tuple[str | None, str | None]:
+    """What would hold back a promise that came due now, and what a follow-up."""
+    promise, followup = (Intent(id="", summary="", due_at=now, kind=kind) for kind in ("promise", "followup"))
+    return hindrance(promise, state, config, now), hindrance(followup, state, config, now)
 
 
 def scan(state: State, config: Config, now: int) -> Scan:
