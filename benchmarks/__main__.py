@@ -7,18 +7,22 @@ from tempfile import TemporaryDirectory
 
 import click
 
-from benchmarks import advice, app, bridge, commands, reading, tavern, whole_home
+from benchmarks import advice, app, bridge, commands, extremes, reading, screens, tavern, whole_home
 from benchmarks.figure import HEADING, Figure
 from benchmarks.lab import Lab
 
 BENCHMARKS: dict[str, Callable[[Lab], Iterator[Figure]]] = {
     "stats": reading.stats_against_dsh,
     "commands": commands.commands_against_stats,
+    "shapes": extremes.shapes,
+    "start-up": extremes.start_up,
+    "following": extremes.following,
     "suggest": advice.suggest_against_stats,
     "saving": advice.saving_against_pruner,
     "home": whole_home.scans_against_decompression,
     "start": app.first_rows,
     "keys": app.keys,
+    "screens": screens.tour,
     "preview": app.preview,
     "lore": tavern.world_book,
     "bridge": bridge.bridge_against_dsh,

@@ -17,7 +17,8 @@ def commands_against_stats(lab: Lab) -> Iterator[Figure]:
         times = {name: median_cost(costs[name] for costs in rounds).milliseconds for name in rounds[0]}
         stats = times.pop("stats")
         for name, time in times.items():
-            yield Figure(f"{name}, {size:g} MB", time, "`stats`", stats)
+            target = 2 if name == "`apply` (append)" and size > _SMALL else None
+            yield Figure(f"{name}, {size:g} MB", time, "`stats`", stats, target=target)
 
 
 def _run_each(lab: Lab, size: float, append: str, amend: str) -> dict[str, Cost]:
@@ -35,6 +36,11 @@ def _run_each(lab: Lab, size: float, append: str, amend: str) -> dict[str, Cost]
         "`strategy list`": lab.workbench("strategy", "list"),
         "`strategy apply`": lab.workbench("strategy", "apply", "builtin-lean", SESSION),
         "`request` (with a strategy)": lab.workbench("request", SESSION),
+        "`changes`": lab.workbench("changes", SESSION),
+        "`export`": lab.workbench("export", SESSION),
+        "`redact`": lab.workbench("redact", SESSION, "回归"),
+        "`tavern list`": lab.workbench("tavern", "list"),
+        "`bridge status`": lab.workbench("bridge", "status"),
     }
 
 

@@ -7,16 +7,19 @@ from pathlib import Path
 from random import Random
 from typing import BinaryIO
 
-from dsh_workbench.demo.recorder import Call, Recorder, header_line
+from dsh_workbench.demo.recorder import ROUTE, Call, Recorder, header_line
 from dsh_workbench.demo.workspace import TOOL_DEFINITIONS, Workspace
 from dsh_workbench.engines.jsontext import Json
 from dsh_workbench.engines.log import frames
+from dsh_workbench.engines.log.events import text_block
 from dsh_workbench.engines.log.home import FORMAT, Home
+from dsh_workbench.engines.log.rows import Rows, encode_row
 
 _START = 1_780_000_000_000
 _BYTES_BETWEEN_CHECKPOINTS = 6_000_000  # leaves a context of about 600,000 tokens
 _ROWS_IN_A_FRAME = 2
 _DELTA_CHARACTERS = 6
+_DELTAS = 1000
 _CHINESE = "这个 函数 在 输入 为空 时 会 抛出 异常 我们 应该 保留 原来的 接口 并且 补上 一个 回归 用例 ， 。".split()  # noqa: SIM905
 
 
@@ -29,6 +32,31 @@ def write_context(home: Home, session_id: str, messages: int, seed: int, cwd: Pa
     """A session that was never compacted. Its files are short, so that DSH sees no need to start."""
     with _new_log(home, session_id, cwd) as file:
         _Author(Random(seed), str(cwd), most_lines=40).write_messages(file, messages)
+
+
+def write_giant_message(home: Home, session_id: str, characters: int, seed: int, cwd: Path) -> None:
+    with _new_log(home, session_id, cwd) as file:
+        _Author(Random(seed), str(cwd)).write_giant_message(file, characters)
+
+
+def write_format_0(home: Home, session_id: str, events: int, seed: int, cwd: Path) -> None:
+    """Nearly every event of this format is one delta of a reply."""
+    random, rows = Random(seed), Rows(0, _START)
+    while rows.next_seq < events:
+        at = {"turn": rows.next_seq // _DELTAS + 1, "step": 1}
+        rows.add("turn/start", {"turn": at["turn"]})
+        prompt = {"id": f"u{rows.next_seq}", "role": "user", "source": {"kind": "user"}}
+        rows.add_message(prompt | {"content": [text_block("继续。")]}, at)
+        words = random.choices(_CHINESE, k=_DELTAS)
+        for word in words:
+            rows.add("assistant/chunk", {**at, "chunk": {"type": "text-delta", "index": 0, "text": word}})
+        reply = {"id": f"a{rows.next_seq}", "role": "assistant", "source": {"kind": "model", **ROUTE}}
+        rows.add_message(reply | {"content": [text_block("".join(words))]}, at)
+        rows.add("turn/end", {"turn": at["turn"], "reason": {"kind": "completed"}})
+    header = {"type": "session", "version": 0, "id": session_id, "createdAt": _START, "delegationDepth": 0}
+    (folder := home.folder_for(session_id, str(cwd))).mkdir(parents=True)
+    with (folder / "session.jsonl.zstd").open("wb") as file:
+        frames.write_log(file, [encode_row(header | {"cwd": str(cwd)}), *rows.appended], compressed=True)
 
 
 @contextmanager
@@ -64,6 +92,16 @@ class _Author:
     def write_messages(self, file: BinaryIO, messages: int) -> None:
         self._recorder.title(self._prose(5))
         while len(self._recorder.context) < messages:
+            self._write_turn(file)
+
+    def write_giant_message(self, file: BinaryIO, characters: int) -> None:
+        self._write_turn(file)
+        code = "\n".join(line for _name, lines in self._sources for line in lines)
+        output = (code * (characters // len(code) + 1))[:characters]
+        with self._recorder.turn(), self._recorder.step():
+            self._recorder.prompt("Show all of it.")
+            self._recorder.reply("", "", [Call("bash", {"command": "cat *.py"}, output)])
+        for _ in range(3):
             self._write_turn(file)
 
     def _write_turn(self, file: BinaryIO) -> int:

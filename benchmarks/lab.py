@@ -56,18 +56,21 @@ class Lab:
     def _user(self) -> Path:
         return self.folder / "user"
 
+    def empty(self) -> None:
+        shutil.rmtree(self._user, ignore_errors=True)
+
     def reset(self, megabytes: float) -> None:
         """Leaves the user one untouched session of this size, `SESSION`."""
         original = self.folder / f"{megabytes:g}-mb"
         if not original.exists():
             write_session(Home(original), SESSION, megabytes, self.seed, self.folder)
-        shutil.rmtree(self._user, ignore_errors=True)
+        self.empty()
         shutil.copytree(original, self.home.root)
         os.sync()  # or a measured fsync would pay for this copy
 
     def reset_to_context(self) -> None:
         """Leaves the user one untouched session, `SESSION`, whose context holds `MESSAGES` or a few more."""
-        shutil.rmtree(self._user, ignore_errors=True)
+        self.empty()
         write_context(self.home, SESSION, MESSAGES, self.seed, self.folder)
 
     def run(self, *command: str) -> tuple[Cost, str]:

@@ -6,7 +6,7 @@ from benchmarks.figure import Figure
 from benchmarks.generator import write_session
 from benchmarks.lab import SESSION, Cost, Lab, median_cost, script
 
-_TIME_TARGETS = {50.0: 1 / 3, 500.0: 1 / 3}
+_TIME_TARGETS = {50.0: 1 / 4, 500.0: 1 / 4}
 _MEMORY_TARGETS = {500.0: 1 / 5}
 
 

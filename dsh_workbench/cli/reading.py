@@ -48,12 +48,14 @@ def show_context(session: str, as_json: bool) -> None:
     report = context_report(read(session))
     if as_json:
         return show_json(report)
+    lines = []
     for message in report["messages"]:
         facts = [f"turn {message['turn']}", message["role"], message["source"], f"{message['tokens']:,} tokens"]
-        show(f"── {message['seq']} · " + " · ".join([*dict.fromkeys(facts), *message["notes"]]))
+        lines.append(f"── {message['seq']} · " + " · ".join([*dict.fromkeys(facts), *message["notes"]]))
         for block in message["blocks"]:
-            show(block["text"] if block["type"] == "text" else f"({block['type']}) {block['text']}")
-        show("")
+            lines.append(block["text"] if block["type"] == "text" else f"({block['type']}) {block['text']}")
+        lines.append("")
+    show("\n".join(lines))
     return None
 
 

@@ -6,12 +6,12 @@ from itertools import pairwise
 from dsh_workbench.engines.log.context import Node
 from dsh_workbench.engines.log.session import Session
 from dsh_workbench.engines.log.setup import Rates
-from dsh_workbench.engines.tokens import request_tokens, span_tokens
+from dsh_workbench.engines.tokens import fixed_tokens, request_tokens, span_tokens
 
 _STEPS = 60
 _PRIOR_CHARACTERS = 150
 """How much text of one script it takes to outweigh the rate that we start from."""
-_LATIN, _WIDE, _NEITHER = Rates(1, 0), Rates(0, 1), Rates(0, 0)
+_LATIN, _WIDE = Rates(1, 0), Rates(0, 1)
 
 
 def calibrate(session: Session) -> None:
@@ -28,7 +28,7 @@ def _scaled(session: Session, context: Sequence[Node]) -> Rates:
     position = next((index for index in reversed(range(len(context))) if context[index].seq == last.seq), None)
     if position is None or not last.is_plain or last.era != session.timeline.era:
         return setup.rates
-    fixed = request_tokens(context[:position], setup.with_rates(_NEITHER))
+    fixed = fixed_tokens(context[:position])
     scale = (last.total - fixed) / max(request_tokens(context[:position], setup) - fixed, 1)
     return Rates(*(round(rate * scale, 4) for rate in setup.rates)) if 0.5 <= scale <= 2.5 else setup.rates
 
@@ -40,12 +40,9 @@ def _growth(session: Session, context: Sequence[Node]) -> Iterator[tuple[int, in
     for old, new in pairwise(session.timeline.usages[-_STEPS:]):
         if old.era == new.era and old.is_plain and new.is_plain and old.seq in position_of and new.seq in position_of:
             added = context[position_of[old.seq] : position_of[new.seq]]
-            fixed = span_tokens(added, _NEITHER)
-            latin, wide, tokens = (
-                span_tokens(added, _LATIN) - fixed,
-                span_tokens(added, _WIDE) - fixed,
-                new.total - old.total - fixed,
-            )
+            fixed = fixed_tokens(added)
+            latin, wide = (span_tokens(added, rates) - fixed for rates in (_LATIN, _WIDE))
+            tokens = new.total - old.total - fixed
             is_whole = all(node.effect is None and node.role != "system" for node in added)
             if is_whole and 0.4 <= tokens / max(latin * start.latin + wide * start.wide, 1) <= 5:
                 yield latin, wide, tokens

@@ -40,6 +40,12 @@ def span_tokens(nodes: Iterable[Node], rates: Rates = USUAL_RATES) -> int:
     return sum(content_tokens(node.content, rates) for node in nodes)
 
 
+def fixed_tokens(nodes: Sequence[Node]) -> int:
+    """The part of their size that is no text, and so depends on no rate."""
+    kinds = Counter([block["type"] for node in nodes for block in node.content])
+    return (len(nodes) + kinds["tool-call"]) * _PER_MESSAGE + (kinds["image"] + kinds["file"]) * _PER_ATTACHMENT
+
+
 class TokenCache:
     """Counts each logged message once, for screens that add up a whole context at every key."""
 

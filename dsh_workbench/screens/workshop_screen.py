@@ -34,6 +34,7 @@ class WorkshopScreen(DeskScreen[None]):
         super().__init__(desk)
         self.banner = Static(classes="banner")
         self._notices = Content()
+        self._previewed: tuple[object, Preview] | None = None
         self.banner.display = False
 
     @property
@@ -67,9 +68,11 @@ class WorkshopScreen(DeskScreen[None]):
     def make_preview(self) -> Preview:
         """Also shows its size and its diagnostics."""
         workshop, outline = self.workshop, self.draft.outline
-        preview = workshop.previewer.preview(
-            workshop.strategy, outline.session, self.desk.bench.now(), workshop.trial_input
-        )
+        inputs = workshop.strategy, outline, workshop.trial_input, id(workshop.previewer.last_request)
+        if not self._previewed or self._previewed[0] != inputs:  # opening a screen draws it more than once
+            now = self.desk.bench.now()
+            self._previewed = inputs, workshop.previewer.preview(workshop.strategy, outline.session, now, inputs[2])
+        preview = self._previewed[1]
         self.meter.show(outline.total, preview.tokens, outline.session.setup.window)
         lines = [Content.styled(tell(workshop.problem), "$text-error")] if workshop.problem else []
         diagnostics = preview.assembly.diagnostics

@@ -1,6 +1,6 @@
 """Messages as passages for the reading pane."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
 from dsh_workbench.engines.curation.diff import word_diff
@@ -41,10 +41,10 @@ def body(node: Node, call: Json | None = None, dialogue_only: bool = False) -> l
     return result or [line((_("Nothing is sent."), "muted"))]
 
 
-def conversation(nodes: Sequence[Node]) -> list[Passage]:
+def conversation(nodes: Sequence[Node]) -> Iterator[Passage]:
     calls = calls_by_result(nodes)
-    listed = [(node, calls.get(node.seq)) for node in nodes if is_listed(node)]
-    return [passage for node, call in listed for passage in (heading(node, call), *body(node, call), GAP)]
+    for node in filter(is_listed, nodes):
+        yield from (heading(node, call := calls.get(node.seq)), *body(node, call), GAP)
 
 
 def changes(old: Sequence[Json], new: Sequence[Json]) -> list[Passage]:

@@ -1,8 +1,8 @@
 """A scrolling pane for text of any length."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Sequence
-from itertools import accumulate
+from collections.abc import Callable, Iterable, Iterator
+from itertools import accumulate, islice
 
 from rich.cells import cell_len
 from rich.segment import Segment
@@ -14,6 +14,9 @@ from textual.strip import Strip
 from dsh_workbench.engines.describe import search_pattern
 from dsh_workbench.widgets.canvas import Canvas
 from dsh_workbench.widgets.passages import SOFT_BREAK, Passage, Pen
+
+_AHEAD = 1000
+"""Passages taken at a time, as a whole context can have 200,000."""
 
 
 class ReadingPane(Canvas, inherit_bindings=False):
@@ -31,10 +34,11 @@ class ReadingPane(Canvas, inherit_bindings=False):
 
     def __init__(self, id: str | None = None) -> None:
         super().__init__(id=id)
-        self.passages: Sequence[Passage] = ()
+        self.passages: list[Passage] = []
+        self._rest: Iterator[Passage] = iter(())
         self._query = ""
         self._subject: object = None
-        self._pending: tuple[object, Callable[[], Sequence[Passage]], str] | None = None
+        self._pending: tuple[object, Callable[[], Iterable[Passage]], str] | None = None
         self._laid_out: dict[int, list[Strip]] = {}
         self._heights: list[int] = []
         self._tops = [0]
@@ -44,7 +48,7 @@ class ReadingPane(Canvas, inherit_bindings=False):
     def text(self) -> str:
         return "\n".join(passage.text for passage in self.passages)
 
-    def show(self, subject: object, passages: Callable[[], Sequence[Passage]], query: str = "") -> None:
+    def show(self, subject: object, passages: Callable[[], Iterable[Passage]], query: str = "") -> None:
         """Shows the passages after the next paint, so that a moving cursor never waits for them.
 
         The scroll position holds while `subject` stays the same; otherwise it goes to the first match of `query`.
@@ -60,7 +64,13 @@ class ReadingPane(Canvas, inherit_bindings=False):
         if self.scrollable_content_region.width != self._width:
             self._start_over()
 
+    def watch_scroll_y(self, old_value: float, new_value: float) -> None:
+        super().watch_scroll_y(old_value, new_value)
+        if new_value + 2 * self.size.height > self._tops[-1]:
+            self._take(_AHEAD)
+
     def action_to_end(self) -> None:
+        self._take(None)
         height = 0
         for index in reversed(range(len(self.passages))):
             if (height := height + len(self._strips(index))) > self.size.height:
@@ -83,7 +93,9 @@ class ReadingPane(Canvas, inherit_bindings=False):
             return
         subject, passages, query = self._pending
         is_new = (subject, query) != (self._subject, self._query)
-        self._pending, self._subject, self._query, self.passages = None, subject, query, passages()
+        count = None if query else _AHEAD if is_new else max(len(self.passages), _AHEAD)
+        self._pending, self._subject, self._query, self._rest = None, subject, query, iter(passages())
+        self.passages = list(islice(self._rest, count))
         self._start_over()
         top = max(self._first_match() - 2, 0) if is_new else self.scroll_offset.y
         for y in range(top, top + self.size.height):  # now, so that heights settle before the one paint
@@ -92,11 +104,16 @@ class ReadingPane(Canvas, inherit_bindings=False):
             self._scroll_to_line(top)
 
     def _start_over(self) -> None:
-        self._width = width = self.scrollable_content_region.width
-        self._laid_out = {}
-        self._heights = [max(p.text.count("\n"), len(p.text) // max(width, 1)) + 1 for p in self.passages]
-        self._measure()
+        self._width = self.scrollable_content_region.width
+        self._laid_out, self._heights = {}, []
+        self._take(0)
         self.refresh()
+
+    def _take(self, count: int | None) -> None:
+        self.passages += islice(self._rest, count)
+        texts = (passage.text for passage in self.passages[len(self._heights) :])
+        self._heights += [max(text.count("\n"), len(text) // max(self._width, 1)) + 1 for text in texts]
+        self._measure()
 
     def _measure(self) -> None:
         self._tops = [0, *accumulate(self._heights)]

@@ -1,5 +1,8 @@
 """A review's proposals as list rows and as passages."""
 
+from collections.abc import Iterable
+from itertools import chain
+
 from dsh_workbench.engines.curation.consequences import CacheCost, lost_details
 from dsh_workbench.engines.curation.outline import is_dialogue
 from dsh_workbench.engines.curation.plan import USER_WRITER
@@ -53,11 +56,11 @@ def cache_note(cost: CacheCost) -> str:
     )
 
 
-def details(review: Review, proposal: Proposal | None) -> list[Passage]:
+def details(review: Review, proposal: Proposal | None) -> Iterable[Passage]:
     if proposal is None:
         unfinished = any(p.is_included and p.state != "ready" for p in review.proposals)
         note = [line((_("Summaries that are not ready are left out of this view."), "summarise")), GAP]
-        return [*(note if unfinished else []), *message_text.conversation(review.result())]
+        return chain(note if unfinished else [], message_text.conversation(review.result()))
     node = proposal.nodes[0]
     call = review.draft.outline.calls.get(node.seq)
     notes = [line((text, ink)) for text, ink in _notes(proposal)]
@@ -73,7 +76,7 @@ def details(review: Review, proposal: Proposal | None) -> list[Passage]:
         else [message_text.heading(node, call), *message_text.body(node, call)]
     )
     heading = line((_("In place of these messages ({n})", n=len(proposal.nodes)), "drop"))
-    return [*notes, *([GAP] if notes else []), *new, *([heading] if proposal.is_included else []), *old]
+    return chain(notes, [GAP] if notes else [], new, [heading] if proposal.is_included else [], old)
 
 
 def _status(proposal: Proposal) -> tuple[str, str, str]:

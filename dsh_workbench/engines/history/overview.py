@@ -47,12 +47,13 @@ def source_uses(decisions: Sequence[Decision], also: Sequence[str], tokens: Toke
     uses: dict[str, SourceUse] = {}
     current = {d.node.source: d for d in decisions if d.node.source in ("system-prompt", "runtime-context")}
     for decision in decisions:
-        use = uses.setdefault(decision.node.source, SourceUse(decision.node.source))
+        kind = decision.node.source
+        use = uses.get(kind) or uses.setdefault(kind, SourceUse(kind))
         if decision is current.get(use.kind):  # only the old copies can be excluded
             continue
         use.messages += 1
         use.tokens += tokens.of(decision.node)
-        use.saved += saving(decision, tokens)
+        use.saved += 0 if decision.result is decision.node else saving(decision, tokens)
     return [
         *sorted(uses.values(), key=lambda use: -use.tokens),
         *(SourceUse(kind) for kind in also if kind not in uses),
