@@ -15,24 +15,56 @@ from dsh_workbench.engines.workbench import Workbench
 
 
 def commit_whole(bench: Workbench, log: Log, action: str, rows: Callable[[Session], Rows]) -> tuple[Session, Session]:
+    _require_state_can_follow(log)
     before, after = commit(bench, log, action, rows)
     _after_rewrite(bench, before, after)
     return before, after
 
 
 def restore_whole(bench: Workbench, log: Log, backup: Backup) -> None:
+    _require_state_can_follow(log)
     restore(bench, log, backup)
     if log.home.interlude_file(log.id).exists():
         _after_rewrite(bench, None, read_session(log))
 
 
+def _require_state_can_follow(log: Log) -> None:
+    """The original plugin sends its Canon once, so a log changed behind its state could leave the model without it."""
+    if not log.home.interlude_file(log.id).exists():
+        return
+    from dsh_workbench.engines.interlude import original
+
+    if original.owns_state(log.home) and _is_character(log) and original.is_dsh_running(log.home):
+        raise Refusal(
+            "busy",
+            say("dsh-hds-interlude keeps this session's character while DSH runs, and would miss the change."),
+            say("Nothing was written. Quit DSH and try again, or apply to a branch."),
+        )
+
+
+def _is_character(log: Log) -> bool:
+    from dsh_workbench.engines.interlude import store
+
+    state = None
+    with suppress(Refusal):
+        state = store.load_state(log.home, log.id)
+    return state is not None and (state.roleplay or state.canon_injected)
+
+
 def _after_rewrite(bench: Workbench, before: Session | None, after: Session) -> None:
     if after is not before and after.log.home.interlude_file(after.id).exists():
-        from dsh_workbench.engines.interlude import upkeep
+        from dsh_workbench.engines.interlude import original, upkeep
 
-        # The log is written. A state that is unreadable or in the original's hands is reported where it is used.
-        with suppress(Refusal):
+        try:
             upkeep.after_rewrite(bench, before, after)
+        except Refusal as refusal:
+            # Our own turns catch up from the log, and an unreadable state is reported where it is used.
+            if refusal.code != "unreadable" and original.owns_state(after.log.home) and _is_character(after.log):
+                raise Refusal(
+                    "write-failed",
+                    say("The log was changed, but dsh-hds-interlude's state was not: {reason}", reason=refusal.cause),
+                    say("Put that right, restore the latest backup, and make the change again."),
+                ) from refusal
 
 
 def after_branch(bench: Workbench, parent: Session, branch: Session) -> None:
@@ -41,8 +73,14 @@ def after_branch(bench: Workbench, parent: Session, branch: Session) -> None:
         from dsh_workbench.engines.assembly import applied
         from dsh_workbench.engines.tavern import attached
 
-        applied.inherit(parent, branch)
-        attached.inherit(parent, branch)
+        try:
+            applied.inherit(parent, branch)
+            attached.inherit(parent, branch)
+        except Refusal as refusal:
+            cause = say(
+                "Branch {id} was made, but without all of its settings: {reason}", id=branch.id, reason=refusal.cause
+            )
+            raise Refusal(refusal.code, cause, refusal.way_out) from refusal
     if home.interlude_file(parent.id).exists():
         from dsh_workbench.engines.interlude import upkeep
 

@@ -16,6 +16,11 @@ MAX_DEPTH = 32
 _SLIPS = {"\t": "indent with spaces, not tabs", "`": "remove the ``` lines, and quote text that starts with `"}
 _STARTS_WITH_BRACES = re.compile(r": +\{\{")
 _QUOTE_BRACES = "quote text that starts with {{"
+_LINE_SLIPS = [
+    (re.compile(r"[ -]*(\w+:)?[\xa0\u3000]"), "retype the spaces: one is a no-break or full-width space"),
+    (re.compile(r"[ -]*\w+："), "write a plain colon and a space after the key, not ："),
+    (re.compile(r"\s*//"), "remove the // comment"),
+]
 Model = TypeVar("Model", bound=pydantic.BaseModel)
 
 
@@ -102,6 +107,9 @@ def describe(error: Exception) -> str:
         slip = _SLIPS.get(buffer[at : at + 1])
         if _STARTS_WITH_BRACES.search(buffer[at - mark.column : at]):
             slip = _QUOTE_BRACES
+        for number, line in list(enumerate(buffer.split("\n"), 1))[max(mark.line - 2, 0) : mark.line + 1]:
+            if not slip and (hint := next((hint for start, hint in _LINE_SLIPS if start.match(line)), None)):
+                return f"line {number}: {hint}"  # YAML notices these only a line or two later
         return f"line {mark.line + 1}: {slip or error.problem}"
     if isinstance(error, yaml.reader.ReaderError):
         return f"not UTF-8 text at position {error.position}; save it as UTF-8"

@@ -67,7 +67,14 @@ def write_new_file(destination: str, data: bytes) -> Path:
     path = typed_path(destination)
     way_out = say("Choose a new file in a folder that you can write to.")
     with refusing_os_errors("write-failed", path, way_out), open(path, "xb", opener=open_private) as file:
-        file.write(data)
+        try:
+            file.write(data)
+            file.flush()
+        except OSError:
+            with suppress(OSError):
+                file.close()
+            path.unlink()  # a stump would pass for the export, and block the next try
+            raise
     return path.resolve()
 
 

@@ -13,7 +13,7 @@ from dsh_workbench.engines.curation.wording import is_mask_stub
 from dsh_workbench.engines.log.context import Node
 from dsh_workbench.engines.log.home import Home, Log, decode_name, encode_name
 from dsh_workbench.engines.log.session import Session
-from dsh_workbench.engines.refusal import Phrase, Refusal, StoredPhrase, say
+from dsh_workbench.engines.refusal import Phrase, Refusal, StoredPhrase, refusing_os_errors, say
 from dsh_workbench.engines.storage import load_record, save_record
 
 
@@ -57,7 +57,8 @@ class Queue:
         save_record(self._path(job), job)
 
     def remove(self, job: Job) -> None:
-        self._path(job).unlink(missing_ok=True)
+        with refusing_os_errors("write-failed", self.folder, say("Check the folder's permissions.")):
+            self._path(job).unlink(missing_ok=True)
 
     def report(self, failures: Iterable[tuple[Job, Refusal]]) -> None:
         for job, refusal in failures:

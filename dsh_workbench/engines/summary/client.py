@@ -19,6 +19,10 @@ _MAX_WAIT_SECONDS = 60
 _MAX_REPLY_CHARACTERS = 1_000_000
 _MAX_ERROR_CHARACTERS = 16_000
 _TIMEOUT = httpx.Timeout(120, connect=15)
+_DEADLINE_SECONDS = 900
+"""For a whole answer: keep-alive lines would hold off the read timeout for ever."""
+_MAX_LINE_BYTES = 8 << 20
+_WEB_PAGE = re.compile(r"\s*<(!doctype|html)", re.IGNORECASE)
 _OVERFLOW = re.compile(r"context.{0,20}(length|window)|too (long|large)", re.IGNORECASE)
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 _TRY_AGAIN = say("Try again, or use the offline digest.")
@@ -57,12 +61,17 @@ class Client:
     async def _attempt(self, system: str, prompt: str, on_text: OnText) -> str:
         headers, body = self._request(system, prompt)
         try:
-            async with self.http.stream(
-                "POST", self.endpoint.url, headers=headers, content=dumps(body), timeout=_TIMEOUT
-            ) as response:
+            async with (
+                asyncio.timeout(_DEADLINE_SECONDS),
+                self.http.stream(
+                    "POST", self.endpoint.url, headers=headers, content=dumps(body), timeout=_TIMEOUT
+                ) as response,
+            ):
                 if response.status_code != 200:
                     raise self._status_failure(response, await _error_body(response))
                 return await self._read(response, on_text)
+        except (httpx.ReadTimeout, TimeoutError):
+            raise self._refusal("stalled", say("it stopped answering")) from None
         except (httpx.HTTPError, UnicodeError) as error:
             # The error's own text can quote a header, and so the key.
             refusal = self._refusal("unreachable", say("it could not be reached ({error})", error=type(error).__name__))
@@ -114,7 +123,10 @@ class Client:
         if status == 402:
             return self._refusal("no-balance", say("the account has no balance (402)"))
         too_large = status == 413 or (status == 400 and _OVERFLOW.search(detail))
-        refusal = self._refusal("too-large" if too_large else "endpoint-failed", self._quote(f"{status} {detail}"))
+        reason = self._quote(f"{status} {detail}")
+        if _WEB_PAGE.match(detail):
+            reason = say("it answered with a web page ({status}); check the address and any proxy", status=status)
+        refusal = self._refusal("too-large" if too_large else "endpoint-failed", reason)
         return _Passing(refusal, response.headers.get("retry-after", "")) if status == 429 or status >= 500 else refusal
 
     def _quote(self, answer: str) -> Phrase:
@@ -143,6 +155,8 @@ async def _events(response: httpx.Response) -> AsyncIterator[object]:
     rest = b""
     async for chunk in response.aiter_bytes():
         *lines, rest = (rest + chunk).split(b"\n")
+        if len(rest) > _MAX_LINE_BYTES:
+            return
         for line in lines:
             if line.startswith(b"data:") and line[5:].strip() not in (b"", b"[DONE]"):
                 try:
