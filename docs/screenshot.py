@@ -1,4 +1,4 @@
-"""Writes the README's screenshot from the running app."""
+"""Writes the READMEs' screenshots from the running app."""
 
 import asyncio
 import re
@@ -12,17 +12,18 @@ from dsh_workbench.engines.preferences import remember
 KEYS = ["S", "j", "M", "j", "D", "j", "M", "j", "space", "j", "j", "j"]
 
 
-async def main() -> None:
+async def draw(language: str, name: str) -> None:
     with TemporaryDirectory() as folder:
         bench = demo_workbench(Path(folder), lambda: 1_790_000_000_000)
-        remember(bench, language="en")
+        remember(bench, language=language)
         app = WorkbenchApp(bench, bench.home.find("invoice-rounding"))
         async with app.run_test(size=(132, 30)) as pilot:
             await pilot.pause(1)
             await pilot.press(*KEYS)
             await pilot.pause(0.5)
             without_web_fonts = re.sub(r"@font-face \{.*?\}", "", app.export_screenshot(), flags=re.DOTALL)
-            Path(__file__).with_suffix(".svg").write_text(without_web_fonts, "utf-8")
+            Path(__file__).with_name(name).write_text(without_web_fonts, "utf-8")
 
 
-asyncio.run(main())
+asyncio.run(draw("en", "screenshot.svg"))
+asyncio.run(draw("zh_CN", "screenshot.zh-CN.svg"))
