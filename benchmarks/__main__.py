@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 import click
 
-from benchmarks import advice, app, bridge, commands, extremes, reading, screens, tavern, whole_home
+from benchmarks import advice, app, bridge, commands, extremes, interlude, reading, screens, tavern, whole_home
 from benchmarks.figure import HEADING, Figure
 from benchmarks.lab import Lab
 
@@ -24,6 +24,8 @@ BENCHMARKS: dict[str, Callable[[Lab], Iterator[Figure]]] = {
     "keys": app.keys,
     "screens": screens.tour,
     "preview": app.preview,
+    "clock": interlude.clock_step,
+    "scan": interlude.scan,
     "lore": tavern.world_book,
     "bridge": bridge.bridge_against_dsh,
 }

@@ -1,6 +1,6 @@
 """Runs role-play characters inside DSH: their tools, their wake-ups, and what they say."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 
 from dsh_workbench.engines.interlude import store, tools, turns
@@ -23,8 +23,21 @@ class Characters:
     def __init__(self, bench: Workbench) -> None:
         self._bench = bench
 
-    def awake_session_ids(self) -> list[str]:
-        return sorted(decode_name(flag.name) for flag in self._bench.home.shared.glob("awake/*"))
+    def worth_a_look(self, open_here: Collection[str]) -> Iterator[str]:
+        """The sessions with wake-ups on. A closed one's log is not read while its state shows nothing due."""
+        home = self._bench.home
+        inherited = store.inherited_config(home)
+        for session_id in sorted(decode_name(flag.name) for flag in home.shared.glob("awake/*")):
+            with suppress(Refusal):
+                if session_id in open_here or self._is_stirring(session_id, inherited):
+                    yield session_id
+
+    def _is_stirring(self, session_id: str, inherited: Json) -> bool:
+        if not (character := store.character_as_saved(self._bench.home, session_id, inherited)):
+            return False
+        state = character.state
+        is_unsettled = state.advance_mode or any(intent.status == "delivering" for intent in state.intents)
+        return bool(is_unsettled) or turns.needs_attention(character, self._bench.now())
 
     def tools_for(self, session: Session) -> list[Json]:
         # An unreadable state is left for the request to report: by then the person's message is in the log.

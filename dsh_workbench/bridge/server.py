@@ -93,7 +93,10 @@ class Server:
         return self._live(question["session"]).catch_up(question.get("seq", 0))
 
     def _wake_ups(self, open_here: list[str], busy: list[str]) -> Iterator[Json]:
-        for session_id in self._characters.awake_session_ids():
+        awake: list[str] = []
+        with suppress(Refusal):  # an unreadable configuration, which each character's screen shows
+            awake += self._characters.worth_a_look(open_here)
+        for session_id in awake:
             # One session's trouble, which its screen shows, must not stop the others.
             with suppress(Refusal):
                 if session := self._at_rest(session_id, busy):

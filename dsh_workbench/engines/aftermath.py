@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 
+from dsh_workbench.engines.jsontext import Json
 from dsh_workbench.engines.log.backups import Backup
 from dsh_workbench.engines.log.commit import commit
 from dsh_workbench.engines.log.home import Log
@@ -67,15 +68,16 @@ def _after_rewrite(bench: Workbench, before: Session | None, after: Session) -> 
                 ) from refusal
 
 
-def after_branch(bench: Workbench, parent: Session, branch: Session) -> None:
+def after_branch(bench: Workbench, parent: Session, branch: Session, clean: Callable[[Json], Json] = dict) -> None:
+    """Whatever the branch inherits passes through `clean` before it is written."""
     home = parent.log.home
     if (home.shared / "sessions").exists():
         from dsh_workbench.engines.assembly import applied
         from dsh_workbench.engines.tavern import attached
 
         try:
-            applied.inherit(parent, branch)
-            attached.inherit(parent, branch)
+            applied.inherit(parent, branch, clean)
+            attached.inherit(parent, branch, clean)
         except Refusal as refusal:
             cause = say(
                 "Branch {id} was made, but without all of its settings: {reason}", id=branch.id, reason=refusal.cause
@@ -85,7 +87,7 @@ def after_branch(bench: Workbench, parent: Session, branch: Session) -> None:
         from dsh_workbench.engines.interlude import upkeep
 
         try:
-            upkeep.inherit(bench, parent, branch)
+            upkeep.inherit(bench, parent, branch, clean)
         except Refusal as refusal:
             cause = say("Branch {id} was made, but without the character: {reason}", id=branch.id, reason=refusal.cause)
             raise Refusal(refusal.code, cause, refusal.way_out) from refusal

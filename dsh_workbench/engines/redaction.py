@@ -3,7 +3,6 @@
 import json
 import re
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 from dsh_workbench.engines.aftermath import after_branch
@@ -14,11 +13,10 @@ from dsh_workbench.engines.interlude import store
 from dsh_workbench.engines.interlude.state import State
 from dsh_workbench.engines.jsontext import dumps, loads
 from dsh_workbench.engines.log.branch import write_branch
-from dsh_workbench.engines.log.commit import WRITE_FAILED
-from dsh_workbench.engines.log.home import Home, Log
+from dsh_workbench.engines.log.home import Log
 from dsh_workbench.engines.log.session import Session
-from dsh_workbench.engines.refusal import Refusal, refusing_os_errors, say
-from dsh_workbench.engines.storage import replacing
+from dsh_workbench.engines.refusal import Refusal, say
+from dsh_workbench.engines.tavern.attached import attached_to
 from dsh_workbench.engines.workbench import Workbench
 
 MARK = "[redacted]"
@@ -28,6 +26,7 @@ _TELLING_START = 8
 """Characters of the text from which a start of it, left by a shortened title or label, gives something away."""
 # These are read as structure. A text that occurs in one is refused, as changing it would break the session.
 _STRUCTURE = {"type", "role", "kind", "form", "id", "sessionId", "provider", "model", "format", "status", "mode"}
+_STRUCTURE |= {"position", "logic", "identifier"}
 _LOG_STRUCTURE = {
     *_STRUCTURE,
     *("callId", "toolCallId", "attachmentId", "compactionId", "mediaType", "name", "toolName", "required"),
@@ -41,14 +40,7 @@ def redact_to_branch(bench: Workbench, log: Log, text: str) -> tuple[Session, in
     parent, redactor = read_as_sent(log), Redactor(text)
     _rehearse(parent, text)
     branch = write_branch(bench, parent, parent.context, _LABEL, scrub=redactor.scrub_row)
-    try:
-        after_branch(bench, parent, branch)
-    finally:  # the strategy is inherited even if the character is not
-        for path in _inherited_files(log.home, branch.id):
-            with refusing_os_errors("write-failed", path, WRITE_FAILED):
-                clean = redactor.clean(loads(path.read_bytes()))
-                with replacing(path) as file:
-                    file.write(dumps(clean))
+    after_branch(bench, parent, branch, redactor.clean)
     return branch, redactor.count
 
 
@@ -63,6 +55,7 @@ def _rehearse(parent: Session, text: str) -> None:
     try:  # the text may be one of the few words that a field allows
         if applied:
             Strategy.checked(**redactor.scrub([applied.strategy.as_json(), applied.library_id])[0])
+        redactor.scrub(attached_to(parent).as_json())
         if state:
             State.checked(**redactor.scrub(state.as_json()))
         if own and (config := redactor.scrub(own.config)) != own.config:
@@ -74,11 +67,6 @@ def _rehearse(parent: Session, text: str) -> None:
 def _is_structure() -> Refusal:
     cause = say("That text is also part of the log's own structure, such as an id, a field's name or the workspace.")
     return Refusal("cannot-redact", cause, say("Give a longer or more particular text."))
-
-
-def _inherited_files(home: Home, session_id: str) -> list[Path]:
-    own = sorted(home.state_folder(session_id).glob("*.json"))
-    return [path for path in (*own, home.interlude_file(session_id)) if path.exists()]
 
 
 class Redactor:

@@ -81,6 +81,7 @@ class InterludeScreen(CharacterScreen):
         self._letters: Sequence[Letter] = ()
         self._adding_to: str | None = None
         self._seen: object = None
+        self._shape: object = None
 
     @property
     def moment(self) -> int:
@@ -122,18 +123,19 @@ class InterludeScreen(CharacterScreen):
     def _show(self) -> None:
         character, moment = self.loaded, self.moment
         notice = self._notice()
-        self._banner.update(Content(notice))
+        self._banner.update(Content(notice), layout=bool(notice))
         self._banner.display, self.clock.display = bool(notice), character is not None
         self.pane.display = character is not None
         # Stacked, the list needs the room to reach its facts, unless there is a forecast to read.
-        self.listing.styles.height = "3fr" if self.size.width < WIDE and self._set_to is None else None
-        self.refresh_bindings()
+        if (shape := (self.size.width < WIDE, self._set_to is None, character, self.problem)) != self._shape:
+            self._shape, self.listing.styles.height = shape, "3fr" if shape[0] and shape[1] else None
+            self.refresh_bindings()
         self.day.show(character, moment)
         self.listing.set_title(_("Character"))
         invitation = _("Give this session's character a clock, a memory, moods and plans. Press s to start.")
         self.listing.placeholder = tell(self.problem) if self.problem else invitation
         if character and self._set_to is not None:
-            self._look_ahead(character, moment)
+            self.call_after_refresh(self._look_ahead, character, moment)  # its thread would slow the paint
         else:
             self.workers.cancel_group(self, "forecast")
             self._list(None)

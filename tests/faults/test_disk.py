@@ -144,7 +144,6 @@ def test_a_branch_that_could_not_inherit_says_that_it_exists(tmp_path):
     assert made
 
 
-@pytest.mark.xfail(strict=True, reason="a branch's strategy and character are copied first and redacted afterwards")
 def test_a_killed_redaction_leaves_the_text_in_no_file_of_the_branch(killed):
     for folder in (killed / "redact" / "killed").iterdir():
         files = files_under(bench_in(folder).home.shared / "sessions")

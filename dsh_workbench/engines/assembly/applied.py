@@ -3,6 +3,7 @@
 A fork or subagent without a file of its own follows its parent's, until it is pinned to a copy.
 """
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -52,9 +53,13 @@ def pin(session: Session) -> None:
         _store(session.log.home, session.id, inherited)
 
 
-def inherit(parent: Session, child: Session) -> None:
+def inherit(parent: Session, child: Session, clean: Callable[[Json], Json] = dict) -> None:
     if inherited := applied_to(parent):
-        _store(child.log.home, child.id, inherited)
+        _store(
+            child.log.home,
+            child.id,
+            Applied(Strategy.checked(**clean(inherited.strategy.as_json())), inherited.library_id),
+        )
 
 
 def set_applied(session: Session, applied: Applied | None) -> None:

@@ -89,6 +89,14 @@ def load_character(session: Session) -> Character | None:
     return Character(state, config, language, is_run, is_run and wake_up_flag(home, session.id).exists())
 
 
+def character_as_saved(home: Home, session_id: str, inherited: Json) -> Character | None:
+    """Without its log, and so good only for asking whether anything is due."""
+    if (state := load_state(home, session_id)) is None:
+        return None
+    own = own_settings(home, session_id) or OwnSettings()
+    return Character(state, Config.checked(**original.merged(inherited, own.config)), "en", True, True)
+
+
 def running_character(session: Session) -> Character | None:
     """The character if it is ours to run. An unreadable one stops only a session that was started or set up here."""
     try:

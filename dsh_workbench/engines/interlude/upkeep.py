@@ -1,10 +1,14 @@
 """Keeps a character's state right when its log is changed or branched."""
 
+from collections.abc import Callable
+
 from dsh_workbench.engines.interlude import store
 from dsh_workbench.engines.interlude.character import Character
 from dsh_workbench.engines.interlude.original import PLUGIN
 from dsh_workbench.engines.interlude.outbox import Outbox, load_outbox, save_outbox
+from dsh_workbench.engines.interlude.state import State
 from dsh_workbench.engines.interlude.timing import fold_timing
+from dsh_workbench.engines.jsontext import Json
 from dsh_workbench.engines.log.context import Node
 from dsh_workbench.engines.log.session import Session
 from dsh_workbench.engines.storage import save_record
@@ -44,7 +48,7 @@ def after_rewrite(bench: Workbench, before: Session | None, after: Session) -> N
             save_outbox(after.log.home, after.id, Outbox(outbox.letters, after.next_seq))
 
 
-def inherit(bench: Workbench, parent: Session, branch: Session) -> None:
+def inherit(bench: Workbench, parent: Session, branch: Session, clean: Callable[[Json], Json] = dict) -> None:
     """The branch gets the state and the settings, with wake-ups off and no channel of the parent's."""
     home = branch.log.home
     if state := store.load_state(parent.log.home, parent.id):
@@ -56,10 +60,10 @@ def inherit(bench: Workbench, parent: Session, branch: Session) -> None:
             holder.pop("ledger", None)  # it copies messages that the branch may have left out, by the parent's seqs
         for intent in (intent for intent in state.intents if intent.status == "delivering"):
             intent.status = "pending"
-        store.write_state(bench, home, branch.id, state)
+        store.write_state(bench, home, branch.id, State.checked(**clean(state.as_json())))
         save_outbox(home, branch.id, Outbox([], branch.next_seq))
         if own := store.own_settings(parent.log.home, parent.id):
-            save_record(store.settings_path(home, branch.id), own)
+            save_record(store.settings_path(home, branch.id), store.OwnSettings(clean(own.config)))
 
 
 def _has_canon(session: Session) -> bool:

@@ -17,7 +17,7 @@ from dsh_workbench.engines.storage import open_private
 def busy() -> Refusal:
     return Refusal(
         "busy",
-        say("DSH has this session open, and keeps it until DSH exits."),
+        say("DSH has this session open, and keeps it until DSH exits; or another workbench is writing it."),
         say("Quit DSH and try again, apply to a branch, or run `dsh-workbench bridge install` and restart DSH."),
     )
 

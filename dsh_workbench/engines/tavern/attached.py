@@ -1,11 +1,13 @@
 """A session's own copies of its resources, in the DSH home, where the bridge finds them."""
 
+from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
 
+from dsh_workbench.engines.jsontext import Json, dumps, loads
 from dsh_workbench.engines.log.session import Session
 from dsh_workbench.engines.storage import load_record, save_record
 from dsh_workbench.engines.tavern.resources import Book, Card, Persona, Preset, Resource, kind_of
@@ -37,6 +39,9 @@ class Attached(msgspec.Struct, frozen=True, eq=False, omit_defaults=True):
             "char": card.nickname or card.name if card else "Assistant",
             "user": self.persona.name if self.persona else "User",
         }
+
+    def as_json(self) -> Json:
+        return dict(loads(dumps(msgspec.to_builtins(self))))
 
     def with_resource(self, resource: Resource) -> "Attached":
         """In place of the one of its kind; a book, of the one of its name."""
@@ -71,9 +76,9 @@ def set_attached(session: Session, attached: Attached) -> None:
     save_record(session.log.home.state_folder(session.id) / FILE_NAME, attached)
 
 
-def inherit(parent: Session, child: Session) -> None:
+def inherit(parent: Session, child: Session, clean: Callable[[Json], Json] = dict) -> None:
     if (attached := attached_to(parent)).resources:
-        set_attached(child, attached)
+        set_attached(child, msgspec.convert(clean(attached.as_json()), Attached))
 
 
 @lru_cache(maxsize=8)
