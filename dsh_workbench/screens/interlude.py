@@ -172,7 +172,7 @@ class InterludeScreen(CharacterScreen):
 
     @work(thread=True, exclusive=True, group="forecast")
     def _look_ahead(self, character: Character, moment: int) -> None:
-        found = outlook(character, self.desk.bench.now(), moment, stop_if_cancelled)
+        found = outlook(character, self.desk.bench.now(), moment, stop_if_cancelled, self._outlook)
         stop_if_cancelled()
         self.call_later(lambda: self._list(found) if self.loaded is character and self._set_to == moment else None)
 

@@ -1,6 +1,9 @@
 from dsh_workbench.engines.interlude import store
 from dsh_workbench.engines.interlude.clock import DAY, HOUR, MINUTE
+from dsh_workbench.engines.interlude.forecast import outlook
 from dsh_workbench.engines.interlude.report import character_report, report_lines
+from dsh_workbench.engines.interlude.store import load_character
+from dsh_workbench.engines.log.reader import read_session
 from tests.screens.conftest import NOW
 from tests.screens.driver import running
 
@@ -210,3 +213,11 @@ async def test_a_second_week_is_added_edited_on_all_its_days_and_deleted(demo):
         assert "平日" in ui.text
         await ui.press("v", "X", "y")
         assert [week.id for week in stored(ui).state.preplan.regimes] == ["usual"]
+
+
+def test_a_forecast_made_hour_by_hour_equals_one_made_at_once(demo):
+    character, now, found = load_character(read_session(demo.home.find("lighthouse"))), demo.now(), None
+    for hours in range(1, 31):
+        found = outlook(character, now, until := now - now % 60_000 + hours * 3_600_000, earlier=found)
+    assert found == outlook(character, now, until)
+    assert {"due", "advance"} <= {event.kind for event in found.happenings}

@@ -29,15 +29,33 @@ class Outlook(NamedTuple):
     happenings: list[Happening]
     unlisted: Counter[str]
     """The silent advances by their reason, and under "" the speaking ones that were too many to list."""
+    origin: Character
+    until: int
+    held: dict[str, str]
+    """The to-dos that have come due, with what last held each back."""
 
 
-def outlook(character: Character, now: int, until: int, keep_going: Callable[[], None] = lambda: None) -> Outlook:
-    """Takes it that every wake-up succeeds, and that the character speaks whenever it may. The past is not replayed."""
+def outlook(
+    character: Character,
+    now: int,
+    until: int,
+    keep_going: Callable[[], None] = lambda: None,
+    earlier: Outlook | None = None,
+) -> Outlook:
+    """Takes it that every wake-up succeeds, and that the character speaks whenever it may. The past is not replayed.
+
+    It goes on from `earlier` if that is of the same character, and ends before `until`.
+    """
+    start = Outlook(character, [], Counter(), character, now - 1, {})
     if until <= now:
-        return Outlook(character, [], Counter())
-    later = replace(character, state=character.state.model_copy(deep=True), wakes_up=True)
-    result, speaking = Outlook(later, [], Counter()), 0
-    for event in _live_through(later.state, later.config, now, until, keep_going):
+        return start
+    if earlier and earlier.origin is character and now <= earlier.until < until:
+        start = earlier
+    later = replace(character, state=start.character.state.model_copy(deep=True), wakes_up=True)
+    result = Outlook(later, start.happenings[:], start.unlisted.copy(), character, until, start.held.copy())
+    speaking = sum(event.kind == "advance" for event in result.happenings)
+    moments = [now] * (start is not earlier) + _moments(later.state, later.config, max(start.until, now), until)
+    for event in _live_through(later.state, later.config, moments, result.held, keep_going):
         speaking += event.kind == "advance" and not event.reason
         if event.kind == "advance" and (event.reason or speaking > _SPEAKING_LISTED):
             result.unlisted[event.reason] += 1
@@ -47,21 +65,21 @@ def outlook(character: Character, now: int, until: int, keep_going: Callable[[],
     return result
 
 
-def _live_through(
-    state: State, config: Config, now: int, until: int, keep_going: Callable[[], None]
-) -> Iterator[Happening]:
+def _moments(state: State, config: Config, now: int, until: int) -> list[int]:
     step = max((until - now) // _STEPS // MINUTE, 1) * MINUTE
     offsets = (0, round(config.proactive.grace_minutes * MINUTE), todos.LIFETIME + 1)
     own_moments = {intent.due_at + offset for intent in state.intents for offset in offsets}
-    announced: set[str] = set()
-    held: dict[str, str] = {}
-    for time in sorted(
-        t for t in {now, until, *own_moments, *range(now - now % MINUTE, until, step)} if now <= t <= until
-    ):
+    return sorted(t for t in {until, *own_moments, *range(now - now % MINUTE, until, step)} if now < t <= until)
+
+
+def _live_through(
+    state: State, config: Config, moments: list[int], held: dict[str, str], keep_going: Callable[[], None]
+) -> Iterator[Happening]:
+    for time in moments:
         keep_going()
         for intent in todos.overdue(state, time):
-            if intent.id not in announced:
-                announced.add(intent.id)
+            if intent.id not in held:
+                held[intent.id] = ""
                 yield Happening(intent.due_at, "due", intent.summary)
         found = todos.scan(state, config, time)
         yield from (Happening(time, "recovered", intent.summary) for intent in found.recovered)
