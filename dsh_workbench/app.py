@@ -45,10 +45,10 @@ class WorkbenchApp(Rebindable, PacedApp, keys="app"):
         Binding("ctrl+q", "quit", "quit", show=False, tooltip="Quit; drafts are kept"),
     ]
 
-    def __init__(self, bench: Workbench, log: Log | None = None) -> None:
+    def __init__(self, bench: Workbench, first: "Log | Desk | None" = None) -> None:
         super().__init__()
         self.bench = bench
-        self._first_log = log
+        self._first = first
         self._reported: list[Phrase] = []
         preferences = load_preferences(bench)
         i18n.set_language(preferences.language or i18n.language_of_locale())
@@ -58,7 +58,7 @@ class WorkbenchApp(Rebindable, PacedApp, keys="app"):
         self.animation_level = "none"
 
     def on_mount(self) -> None:
-        self.push_screen(self._screen_for(self._first_log))
+        self.push_screen(self._screen_for(self._first))
         self.set_interval(POLL_SECONDS, self._poll)
         self._poll()
         if self.bench.settings_file.exists():
@@ -128,7 +128,7 @@ class WorkbenchApp(Rebindable, PacedApp, keys="app"):
 
         self.panic(Traceback())
 
-    def _screen_for(self, log: Log | None, seqs: Sequence[int] = ()) -> WorkbenchScreen[None]:
+    def _screen_for(self, log: "Log | Desk | None", seqs: Sequence[int] = ()) -> WorkbenchScreen[None]:
         # Each screen is imported when first shown, which keeps the first paint early.
         if log is None:
             from dsh_workbench.screens.sessions import SessionsScreen
@@ -137,7 +137,7 @@ class WorkbenchApp(Rebindable, PacedApp, keys="app"):
         from dsh_workbench.engines.curation.desk import Desk
         from dsh_workbench.screens.curation import CurationScreen
 
-        return CurationScreen(Desk(self.bench, log), seqs)
+        return CurationScreen(log if isinstance(log, Desk) else Desk(self.bench, log), seqs)
 
     def _remember(self, **choices: Any) -> None:
         try:

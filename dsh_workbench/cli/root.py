@@ -77,8 +77,13 @@ def open_app(ctx: click.Context, session: str | None, demo: bool) -> None:
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise click.UsageError("The app needs a terminal. In a script, name a command such as `list`.", ctx.find_root())
 
+    from dsh_workbench.engines.curation.desk import Desk
+
+    if desk := log and Desk(bench, log):
+        desk.start_reading()
+
     from dsh_workbench.app import WorkbenchApp
 
-    app = WorkbenchApp(bench, log)
+    app = WorkbenchApp(bench, desk)
     app.run()
     ctx.exit(app.return_code or 0)

@@ -1,6 +1,7 @@
+from dsh_workbench.engines.curation import desk as desk_module
 from dsh_workbench.engines.curation.desk import Desk
 from dsh_workbench.engines.jsontext import dumps
-from dsh_workbench.engines.log import frames
+from dsh_workbench.engines.log import frames, second_core
 from dsh_workbench.engines.log.reader import read_session
 from dsh_workbench.engines.log.session import Session
 from tests.support.logs import LogBuilder
@@ -23,3 +24,17 @@ def test_a_held_session_is_followed_by_its_new_rows_alone(bench, monkeypatch):
         assert followed.context == read_session(log).context
         fed.clear()
     assert first.nodes[-1].text == first.session.context[-1].text == "1"
+
+
+def test_a_head_start_is_used_only_while_the_log_is_unchanged(bench, monkeypatch):
+    monkeypatch.setattr(desk_module, "_HEAD_START", range(1 << 20))
+    monkeypatch.setattr(second_core, "is_available", lambda: True)
+    builder = LogBuilder().turn("One", "1")
+    early, late = (Desk(bench, builder.write(bench.home)) for _ in range(2))
+    for desk in (early, late):
+        desk.start_reading()
+    with monkeypatch.context() as patch:
+        patch.setattr(desk_module, "read_as_sent", None)
+        assert early.read().nodes[-1].text == "1"
+    builder.turn("Two", "2").write(bench.home)
+    assert late.read().nodes[-1].text == "2"

@@ -1,5 +1,6 @@
 """One session open for work: the log as last read, and the draft on top of it."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from threading import Lock
 from typing import TYPE_CHECKING
@@ -9,6 +10,7 @@ from dsh_workbench.engines.curation.draft_store import DraftStore
 from dsh_workbench.engines.curation.outline import Outline
 from dsh_workbench.engines.curation.projection import read_as_sent
 from dsh_workbench.engines.curation.queue import Job, Queue
+from dsh_workbench.engines.log import second_core
 from dsh_workbench.engines.log.follower import Follower
 from dsh_workbench.engines.log.frames import Progress
 from dsh_workbench.engines.log.home import FORMAT, Log
@@ -22,6 +24,7 @@ if TYPE_CHECKING:
     from dsh_workbench.engines.assembly.workshop import Workshop
 
 Signature = tuple[object, ...] | None
+_HEAD_START = range(1 << 20, 24 << 20)
 
 
 class Desk:
@@ -38,6 +41,7 @@ class Desk:
         """Jobs that are not in the log yet, stale ones included."""
         self._workshop: Workshop | None = None
         self._follower: Follower | None = None
+        self._head_start: tuple[Signature, Callable[[], Outline | None]] | None = None
         self._reading = Lock()
         self._store = DraftStore(bench, log)
         self._read_at: Signature = None
@@ -58,9 +62,18 @@ class Desk:
             self._workshop = Workshop(self.bench, self.session)
         return self._workshop
 
+    def start_reading(self) -> None:
+        """On another core, before the app is imported. A very large log is left to show its progress."""
+        signature = self._signature()
+        if second_core.is_available() and not self.held and signature and self.log.path.stat().st_size in _HEAD_START:
+            self._head_start = signature, second_core.head_start(lambda: Outline(read_as_sent(self.log)))
+
     def read(self, progress: Progress | None = None) -> Outline:
         with self._reading:
             self._read_at = self._signature()
+            started, self._head_start = self._head_start, None
+            if started and (outline := started[1]()) and started[0] == self._read_at:
+                return outline
             is_growing = self.held and self.log.named_format == FORMAT  # while DSH holds a log, rows are only added
             self._follower = (self._follower or Follower(self.log)) if is_growing else None
             return Outline(read_as_sent(self.log, progress, self._follower))

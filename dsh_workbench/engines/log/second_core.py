@@ -1,4 +1,4 @@
-"""Lets a child process decompress while this one parses.
+"""Lets a child process decompress while this one parses, or read a log while this one starts the app.
 
 A thread will not do: zstandard takes the interpreter's lock back after each frame, and logs have 100,000 of them.
 """
@@ -7,12 +7,13 @@ import os
 import shutil
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import BinaryIO
+from typing import BinaryIO, TypeVar
 
 import zstandard
 
+Result = TypeVar("Result")
 _PIPE_BYTES = 1 << 20
 _is_taken = threading.Event()
 
@@ -31,6 +32,31 @@ def is_available() -> bool:
 @contextmanager
 def read_ahead(frames: BinaryIO) -> Iterator[BinaryIO]:
     """The same bytes as `frames`. The block must read them all, unless it raises."""
+    child, output = _spawn(lambda pipe: shutil.copyfileobj(frames, pipe, 1 << 17))
+    try:
+        with output:
+            yield output
+    finally:
+        status = os.waitpid(child, 0)[1]  # a closed pipe ends it
+    if status:
+        raise zstandard.ZstdError("it does not decompress")
+
+
+def head_start(job: Callable[[], Result]) -> Callable[[], Result | None]:
+    """Starts `job`. The function returned waits for its result, and gives None if it failed in any way."""
+    import pickle
+
+    child, output = _spawn(lambda pipe: pickle.dump(job(), pipe))
+
+    def wait() -> Result | None:
+        with output:
+            data = output.read()
+        return None if os.waitpid(child, 0)[1] else pickle.loads(data)
+
+    return wait
+
+
+def _spawn(write: Callable[[BinaryIO], None]) -> tuple[int, BinaryIO]:
     import fcntl
 
     ours, theirs = os.pipe()
@@ -39,17 +65,12 @@ def read_ahead(frames: BinaryIO) -> Iterator[BinaryIO]:
     if (child := os.fork()) == 0:
         status = 1
         try:
+            switch_off()
             os.close(ours)
             with open(theirs, "wb") as pipe:
-                shutil.copyfileobj(frames, pipe, 1 << 17)
+                write(pipe)
             status = 0
         finally:
             os._exit(status)
     os.close(theirs)
-    try:
-        with open(ours, "rb", 1 << 18) as pipe:
-            yield pipe
-    finally:
-        status = os.waitpid(child, 0)[1]  # a closed pipe ends it
-    if status:
-        raise zstandard.ZstdError("it does not decompress")
+    return child, open(ours, "rb", 1 << 18)
