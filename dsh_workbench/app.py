@@ -22,6 +22,7 @@ from dsh_workbench.themes import DARK, LIGHT
 
 if TYPE_CHECKING:
     from dsh_workbench.engines.curation.desk import Desk
+    from dsh_workbench.screens.search import Results
 
 POLL_SECONDS = 1
 
@@ -37,6 +38,8 @@ class WorkbenchApp(Rebindable, PacedApp, keys="app"):
     CSS_PATH = "app.tcss"
     ENABLE_COMMAND_PALETTE = False  # `action_palette` opens it, translated
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (WIDE, "-wide")]
+    last_search: "Results | None" = None
+    """Kept here, as opening a match closes the screen that found it."""
     BINDINGS = [
         Binding("question_mark,f1", "help", "help", tooltip="Show every key"),
         Binding("ctrl+p", "palette", "commands", show=False, tooltip="Find a command by name"),

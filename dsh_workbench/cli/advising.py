@@ -2,11 +2,14 @@
 
 import sys
 from collections.abc import Iterable, Iterator
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import click
 
 from dsh_workbench.cli.common import home_option, json_option, note, read, session_argument, show, show_json, workbench
+
+if TYPE_CHECKING:
+    from dsh_workbench.engines.log.home import Home, Log
 
 Item = TypeVar("Item")
 
@@ -40,7 +43,7 @@ def search(text: str, limit: int, as_json: bool) -> None:
     from dsh_workbench.engines.describe import one_line
     from dsh_workbench.engines.search import search_logs
 
-    logs = sorted(workbench().home.logs(), key=lambda log: log.id)
+    logs = _every_log(workbench().home)
     hits, remarks = [], []
     for found in _with_progress(search_logs(logs, text, limit), len(logs)):  # not kept: excerpts would fill the memory
         hits += [{"session": found.log.id, "seq": hit.seq, "role": hit.role, "text": hit.text} for hit in found.hits]
@@ -50,7 +53,13 @@ def search(text: str, limit: int, as_json: bool) -> None:
     if as_json:
         show_json(hits)
     elif hits:
-        show("\n".join(f"{hit['session']}  {hit['seq']:>6}  {one_line(str(hit['text']), 200)}" for hit in hits))
+        width = max(len(str(hit["session"])) for hit in hits)
+        show(
+            "\n".join(
+                f"{hit['session']:{width}}  {hit['seq']:>6}  {hit['role']:9}  {one_line(str(hit['text']), 200)}"
+                for hit in hits
+            )
+        )
     else:
         note("No match.")
 
@@ -67,7 +76,7 @@ def doctor(ctx: click.Context, session: str | None, fix: bool, as_json: bool) ->
     from dsh_workbench.engines.doctor.report import report, report_lines
 
     bench = workbench(flush=fix)
-    logs = [bench.home.find(session)] if session else sorted(bench.home.logs(), key=lambda log: log.id)
+    logs = [bench.home.find(session)] if session else _every_log(bench.home)
     entries = report(bench, list(_with_progress(examine_all(logs, bench.stray_folder), len(logs))), fix)
     show_json(entries) if as_json else show("\n".join(report_lines(entries, fix)))
     ctx.exit(any(entry["result"] is None for entry in entries))
@@ -100,6 +109,14 @@ def export(session: str, dialogue_only: bool) -> None:
     from dsh_workbench.engines.markdown_export import as_markdown
 
     show(as_markdown(read(session), dialogue_only).rstrip("\n"))
+
+
+def _every_log(home: "Home") -> list["Log"]:
+    from dsh_workbench.engines.refusal import Refusal, say
+
+    if logs := home.logs():
+        return sorted(logs, key=lambda log: log.id)
+    raise Refusal("not-found", say("{home} has no sessions.", home=str(home.root)), say("--home picks another home."))
 
 
 def _with_progress(items: Iterable[Item], count: int) -> Iterator[Item]:

@@ -3,6 +3,7 @@
 import json
 import re
 from contextlib import suppress
+from itertools import chain
 from typing import Any
 
 from dsh_workbench.engines.aftermath import after_branch
@@ -12,6 +13,7 @@ from dsh_workbench.engines.curation.projection import read_as_sent
 from dsh_workbench.engines.interlude import store
 from dsh_workbench.engines.interlude.state import State
 from dsh_workbench.engines.jsontext import dumps, loads
+from dsh_workbench.engines.log import frames
 from dsh_workbench.engines.log.branch import write_branch
 from dsh_workbench.engines.log.home import Log
 from dsh_workbench.engines.log.session import Session
@@ -62,6 +64,10 @@ def _rehearse(parent: Session, text: str) -> None:
             store.checked_config(home, config)
     except Refusal as refusal:
         raise _is_structure() from refusal
+    rows = map(loads, frames.read_lines(parent.log))
+    if not (redactor.count or any(map(redactor.holds, chain((node.message for node in parent.context), rows)))):
+        cause = say("The session does not hold that text, so nothing was written.")
+        raise Refusal("not-found", cause, say("Check its spelling."))
 
 
 def _is_structure() -> Refusal:
@@ -92,7 +98,7 @@ class Redactor:
     def scrub(self, value: Any, structure: set[str] = _STRUCTURE) -> Any:
         """Any JSON value without the text. Refuses if the text is also part of the value's structure."""
         clean = self._clean(value, structure)
-        if self._holds(clean):
+        if self.holds(clean):
             raise _is_structure()
         return clean
 
@@ -107,7 +113,7 @@ class Redactor:
             return clean
         if not isinstance(value, str) or key in structure:
             return value
-        if key == "arguments" and (inner := _inner(value)) is not None and self._holds([inner, value]):
+        if key == "arguments" and (inner := _inner(value)) is not None and self.holds([inner, value]):
             value = dumps(self._clean_values(inner)).decode()
         return self._clean_text(value)
 
@@ -127,13 +133,13 @@ class Redactor:
         if isinstance(value, list):
             return [self._clean_values(item) for item in value]
         written = value if isinstance(value, str) else json.dumps(value)  # a number too, which then becomes a string
-        return self._clean_text(written) if self._holds(written) else value
+        return self._clean_text(written) if self.holds(written) else value
 
-    def _holds(self, value: Any) -> bool:
+    def holds(self, value: Any) -> bool:
         if isinstance(value, dict):
-            return any(map(self._holds, (*value, *value.values())))
+            return any(map(self.holds, (*value, *value.values())))
         if isinstance(value, list):
-            return any(map(self._holds, value))
+            return any(map(self.holds, value))
         return isinstance(value, str) and self._pattern.search(value) is not None
 
 

@@ -18,7 +18,9 @@ if TYPE_CHECKING:
 
 
 def session_list(entries: Sequence["Entry"]) -> list[Json]:
-    held = held_logs(entry.log for entry in entries)
+    from dsh_workbench.engines.log.catalog import rescued_logs
+
+    held, rescued = held_logs(entry.log for entry in entries), rescued_logs(entries)
     return [
         {
             "id": entry.log.id,
@@ -32,6 +34,7 @@ def session_list(entries: Sequence["Entry"]) -> list[Json]:
             "parent": entry.facts.parent,
             "held": entry.log in held,
             "problem": entry.problem and str(entry.problem),
+            "rescued_as": entry.facts.rescue_id if entry.log in rescued else None,
             "path": str(entry.log.path),
         }
         for entry in entries

@@ -68,9 +68,18 @@ def _hits(query: str, lines: Iterable[bytes]) -> Iterator[Hit]:
             row = loads(line)
             if row["type"] in ROLE_OF_TYPE and (match := pattern.search(text := _text_of(message_of(row)["content"]))):
                 start, end = match.span()
-                snippet = text[max(start - _AROUND // 2, 0) : end + _AROUND]
+                snippet = _lead_in(text, start) + text[start : end + _AROUND]
                 excerpt = text[max(start - _EXCERPT // 4, 0) : end + _EXCERPT]
                 yield Hit(int(row["seq"]), ROLE_OF_TYPE[row["type"]], snippet, excerpt)
+
+
+def _lead_in(text: str, start: int) -> str:
+    """What comes just before `start`, from the beginning of a word if there is one."""
+    first = start - _AROUND // 2
+    if first <= 0:
+        return text[:start]
+    space = re.search(r"\s", text[first - 1 : start])
+    return "…" + text[first - 1 + space.end() if space else first : start]
 
 
 def _quick_test(query: str) -> Callable[[bytes], bool]:

@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Any
 
+from textual.widgets import Input
+
 from dsh_workbench.engines.curation.advice import Advice, advise, parse_budget
 from dsh_workbench.engines.curation.bulk import Criteria
 from dsh_workbench.engines.curation.draft import Draft, Tone
@@ -50,13 +52,18 @@ def bulk_form(draft: Draft, query: str) -> FormScreen[int]:
     return FormScreen(_("Mark in bulk"), fields, accept)
 
 
+class _UnseenForm(FormScreen[str]):
+    def on_mount(self) -> None:
+        self.query_one(Input).password = True
+
+
 def redact_form() -> FormScreen[str]:
     def accept(text: str) -> str:
         Redactor(text)  # refuses a blank one while the form is still open
         return text
 
     about = _("Makes a branch with every occurrence removed. This session and its backups still hold the text.")
-    return FormScreen(_("Redact"), [Field("text", _("Text to remove"))], accept, about)
+    return _UnseenForm(_("Redact"), [Field("text", _("Text to remove"))], accept, about)
 
 
 def export_form(draft: Draft, dialogue_only: bool) -> FormScreen[Path]:

@@ -12,7 +12,9 @@ from textual.containers import Container
 from textual.content import Content
 from textual.message import Message
 
+from dsh_workbench.engines.describe import one_line
 from dsh_workbench.engines.doctor.diagnosis import Diagnosis, examine_all
+from dsh_workbench.engines.doctor.problems import NOTHING
 from dsh_workbench.engines.doctor.repair import repair
 from dsh_workbench.engines.log.home import Log
 from dsh_workbench.engines.refusal import Refusal, say
@@ -22,6 +24,9 @@ from dsh_workbench.screens.choice import confirmation
 from dsh_workbench.widgets.bars import KeyBar
 from dsh_workbench.widgets.line_list import Cell, LineList
 from dsh_workbench.widgets.passages import GAP, Passage, line
+
+_NAMED = 5
+"""Sessions that a confirmation has room for."""
 
 
 @dataclass
@@ -97,10 +102,7 @@ class DoctorScreen(SplitScreen[None]):
         if not cases:
             self.workbench.refuse(Refusal("empty", say("There is nothing here that the doctor can repair.")))
             return
-        losses = dict.fromkeys(tell(problem.loses) for case in cases for problem in case.now.problems)
-        question = "\n".join(
-            [_("Sessions to repair: {n}. What would be lost:", n=len(cases)), "", *(f"· {loss}" for loss in losses)]
-        )
+        question = "\n".join([_("Sessions to repair: {n}. What would be lost:", n=len(cases)), "", *_loss_lines(cases)])
         if await self.app.push_screen_wait(confirmation(_("Repair?"), question, _("Yes, repair"))) == "y":
             for case in cases:
                 try:
@@ -120,6 +122,20 @@ class DoctorScreen(SplitScreen[None]):
     def action_back(self) -> None:
         if not self.leave_pane():
             self.dismiss()
+
+
+def _loss_lines(cases: Sequence[Case]) -> list[str]:
+    """Sessions that lose something come first. Past the cap only names are left out, never a kind of loss."""
+
+    def losses(*some: Case) -> str:
+        lost = (problem.loses for case in some for problem in case.now.problems if problem.loses != NOTHING)
+        return " ".join(dict.fromkeys(map(tell, lost)))
+
+    ordered = sorted(cases, key=lambda case: not losses(case))
+    groups = [(one_line(case.found.title or case.found.log.id, 30), [case]) for case in ordered[:_NAMED]]
+    if rest := ordered[_NAMED:]:
+        groups.append((_("{n} more", n=len(rest)), rest))
+    return [f"· {name} — {losses(*some) or tell(NOTHING)}" for name, some in groups]
 
 
 def _cells(case: Case) -> list[Cell]:

@@ -12,7 +12,7 @@ from textual.content import Content
 from textual.message import Message
 from textual.widgets import Input, Label, Static
 
-from dsh_workbench.engines.log.catalog import Catalog, Entry, as_tree, newest_first
+from dsh_workbench.engines.log.catalog import Catalog, Entry, as_tree, newest_first, rescued_logs
 from dsh_workbench.engines.log.home import Log
 from dsh_workbench.engines.log.lock import held_logs
 from dsh_workbench.engines.visible import visible
@@ -77,6 +77,7 @@ class SessionsScreen(WorkbenchScreen[None]):
         super().__init__()
         self._entries: list[Entry] | None = None
         self._held: set[Log] = set()
+        self._rescued: set[Log] = set()
         self._query = ""
         self._catalog: Catalog | None = None
         self.listing: LineList[tuple[Entry, int]] = LineList(self._cells, self._heading)
@@ -183,6 +184,7 @@ class SessionsScreen(WorkbenchScreen[None]):
 
     def on_scanned(self, scanned: Scanned) -> None:
         self._entries, self._held = scanned.entries, scanned.held
+        self._rescued = rescued_logs(scanned.entries)
         self.refresh_view()
 
     @staticmethod
@@ -199,6 +201,8 @@ class SessionsScreen(WorkbenchScreen[None]):
         facts = entry.facts
         title = f"{'  ' * (depth - 1)}{'└ ' if depth else ''}{facts.title or entry.log.id}"
         state = (_("held"), "summarise") if entry.log in self._held else (_("free"), "muted")
+        if entry.problem:
+            state = (_("rescued"), "keep") if entry.log in self._rescued else (_("damaged"), "drop")
         return self._columns(
             (f"{title} — {tell(entry.problem)}" if entry.problem else title, "" if depth else "strong"),
             (PureWindowsPath(facts.cwd or "").name, ""),  # which splits on both kinds of slash
@@ -206,7 +210,7 @@ class SessionsScreen(WorkbenchScreen[None]):
             (figures.size(entry.size), "muted"),
             ("" if facts.tokens is None else figures.count(facts.tokens), ""),
             (facts.model if self._is_wide else facts.model.removeprefix("deepseek-"), "muted"),
-            (_("damaged"), "drop") if entry.problem else state,
+            state,
         )
 
     @property

@@ -8,6 +8,7 @@ from textual.content import Content
 from textual.widget import Widget
 
 from dsh_workbench.engines.log.timeline import Usage
+from dsh_workbench.i18n import _
 from dsh_workbench.themes import FAINT, MUTED
 from dsh_workbench.widgets.figures import count
 
@@ -15,6 +16,15 @@ from dsh_workbench.widgets.figures import count
 _SHARES = list(zip("█▓▒░▚▤", ("$primary", "$secondary", "$accent", "$warning", "$success", "$error"), strict=True))
 _EIGHTHS = " ▁▂▃▄▅▆▇█"
 _AXIS = 7
+
+
+def _legend(entries: Sequence[Content], width: int) -> Content:
+    """As many whole entries as fit."""
+    for kept in range(len(entries), 0, -1):
+        line = Content("  ").join(entries[:kept]) + (" …" if kept < len(entries) else "")
+        if line.cell_length <= width:
+            return line
+    return Content()
 
 
 class ShareBar(Widget):
@@ -38,17 +48,15 @@ class ShareBar(Widget):
             cells = round(reached / total * width) - drawn
             drawn += cells
             bar.append((texture * cells, colour))
-            legend.append(
-                Content.assemble((texture, colour), f" {self._name_of(name)} ", (f"{tokens / total:.0%}", MUTED))
-            )
-        names = Content("  ").join(legend).truncate(width, ellipsis=True)
-        return Content.assemble(names, "\n", *bar, ("·" * (width - drawn), FAINT))
+            if (share := f"{tokens / total:.0%}") != "0%":
+                legend.append(Content.assemble((texture, colour), f" {self._name_of(name)} ", (share, MUTED)))
+        return Content.assemble(_legend(legend, width), "\n", *bar, ("·" * (width - drawn), FAINT))
 
 
 class GrowthChart(Widget):
     """The size of each request, its cached part in another colour, and under it a mark at each compaction."""
 
-    DEFAULT_CSS = "GrowthChart { height: 1fr; max-height: 14; min-height: 5; padding: 0 1; margin-top: 1; }"
+    DEFAULT_CSS = "GrowthChart { height: 1fr; max-height: 14; min-height: 6; padding: 0 1; margin-top: 1; }"
 
     def __init__(self) -> None:
         super().__init__()
@@ -62,7 +70,7 @@ class GrowthChart(Widget):
         self.refresh()
 
     def render(self) -> Content:
-        usages, width, height = self._usages, self.size.width - _AXIS, self.size.height - 1
+        usages, width, height = self._usages, self.size.width - _AXIS, self.size.height - 2
         if not usages or width < 1 or height < 1:
             return Content()
         starts = [column * len(usages) // width for column in range(width + 1)]
@@ -82,11 +90,19 @@ class GrowthChart(Widget):
             lines.append(Content.assemble((f"{label:>5} ┤", MUTED), *cells))
         turns = [{usage.turn for usage in column} for column in columns]
         marks = [
-            ("▲", "bold")
-            if self._turn in here
-            else ("◆", "$accent")
+            ("◆", "$accent bold reverse" if self._turn in here else "$accent")
             if (here - before) & self._compacted
+            else ("▲", "bold")
+            if self._turn in here
             else ("─", FAINT)
             for here, before in zip(turns, [set(), *turns], strict=False)
         ]
-        return Content("\n").join([*lines, Content.assemble(" " * _AXIS, *marks)])
+        meanings = {
+            ("█", "$primary"): _("from cache"),
+            ("█", "$warning"): _("read afresh"),
+            ("▲", "bold"): _("chosen turn"),
+            ("◆", "$accent"): _("compaction"),
+        }
+        legend = _legend([Content.assemble(mark, (f" {name}", MUTED)) for mark, name in meanings.items()], width)
+        indent = " " * _AXIS
+        return Content("\n").join([*lines, Content.assemble(indent, *marks), Content.assemble(indent, legend)])

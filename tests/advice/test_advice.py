@@ -137,7 +137,7 @@ def test_what_is_no_budget(typed):
 def test_an_unreachable_budget_is_said_so_and_still_gives_a_plan(bench, command, tmp_path):
     untidy('odd: "名" \x1b\x7f\x85\u2028 #😀\ud83d').write(bench.home)
     before = files_under(bench.home.root)
-    result = command("suggest", "sample", "--budget", "10", status=1)
+    result = command("suggest", "sample", "--budget", "101", status=1)
     assert "cannot be reached" in result.stderr and files_under(bench.home.root) == before
     (tmp_path / "plan.yaml").write_text(result.stdout, "utf-8")
     outcome = json.loads(command("apply", "sample", tmp_path / "plan.yaml", "--offline", "--json").stdout)
@@ -229,3 +229,14 @@ def test_turn_costs_mark_where_dsh_compacted(bench, recorded):
     assert any(cost.follows_compaction for cost in costs)
     assert not any(cost.follows_compaction for cost in turn_costs(read_session(recorded.copy("coding"))))
     assert turn_costs(read_session(conversation().write(bench.home))) == []
+
+
+def test_a_small_bare_number_is_taken_for_a_share_without_its_sign(bench, command):
+    conversation().write(bench.home)
+    result = command("suggest", "sample", "--budget", "60", status=1)
+    assert "Did you mean 60%?" in result.stderr and not result.stdout
+
+
+def test_escapes_and_tags_are_no_details(bench):
+    log = LogBuilder().turn("Print \\033[31m, \x1b[1;32m, \\007 and [bold]it[/bold] </div> in /etc/motd.", "Port 80.")
+    assert lost_details(Messages(log.write(bench.home)).all[1:], "") == ["/etc/motd", "80"]

@@ -13,7 +13,7 @@ pytestmark = needs_corpus
 )
 def test_suggest_export_redact_and_search(bench, command, tmp_path, name):
     shutil.copytree(CORPUS / "healthy", bench.home.root, copy_function=shutil.copyfile)
-    (tmp_path / "plan.yaml").write_text(command("suggest", name, "--budget", "1", status=1).stdout, "utf-8")
+    (tmp_path / "plan.yaml").write_text(command("suggest", name, "--budget", "101", status=1).stdout, "utf-8")
     outcome = json.loads(command("apply", name, tmp_path / "plan.yaml", "--offline", "--branch", "--json").stdout)
     assert outcome["tokens_after"] <= outcome["tokens_before"]
 

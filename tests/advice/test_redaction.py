@@ -125,3 +125,11 @@ def test_the_command_asks_unseen_and_says_that_the_original_keeps_it(bench, comm
     assert KEY not in result.output and "still hold" in result.stderr
     assert json.loads(result.stdout)["removed"] == 1
     assert "invalid" in command("redact", "sample", " ", status=1).stderr
+
+
+def test_an_absent_text_is_refused_and_nothing_is_written(bench):
+    log = conversation().write(bench.home)
+    before = files_under(bench.home.root)
+    with refused("not-found"):
+        redact_to_branch(bench, log, KEY)
+    assert files_under(bench.home.root) == before

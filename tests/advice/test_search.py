@@ -112,3 +112,16 @@ def test_the_rest_is_done_without_the_pool_if_a_worker_dies(bench, tmp_path):
     (tmp_path / "scan.py").write_text(_KILLED_WORKER)
     done = subprocess.run([sys.executable, tmp_path / "scan.py", bench.home.root], capture_output=True, text=True)
     assert (done.stdout, done.stderr) == ("s0 s1 s2 s3\n", "died\n")
+
+
+@pytest.mark.parametrize("words", [["search", "x"], ["doctor"]])
+def test_a_home_without_sessions_is_said_so(command, words):
+    assert "has no sessions" in command(*words, status=1).stderr
+
+
+def test_lines_are_aligned_name_the_role_and_start_at_a_word(bench, command):
+    for name in ("a", "longer"):
+        LogBuilder(name).turn("extraordinary " * 5 + "zebra", "No.").write(bench.home)
+    first, second = command("search", "zebra").stdout.splitlines()
+    assert first[6:] == second[6:]
+    assert first.split()[2:4] == ["user", "…extraordinary"]

@@ -94,13 +94,12 @@ def test_a_failure_is_past_once_a_turn_completes(bench):
     assert not codes(doctor(bench.home)["sample"])
 
 
-def test_an_overflow_behind_other_damage_is_reported_and_repaired_next(bench):
+def test_an_overflow_behind_other_damage_is_repaired_by_the_same_fix(bench):
     _fail(builder := _bulky("sample"), "Over the maximum context length")
     builder.add("plugin:other/note", {})
     builder.write(bench.home)
     entry = doctor(bench.home, "--fix")["sample"]
-    assert (codes(entry), entry["result"]) == (["unknown-event", "overflow"], None)
-    assert doctor(bench.home, "--fix")["sample"]["result"] == "sample"
+    assert (codes(entry), entry["result"]) == (["unknown-event", "overflow"], "sample")
 
 
 def test_an_offloaded_image_stays_out_of_a_branch(bench):
@@ -111,3 +110,15 @@ def test_an_offloaded_image_stays_out_of_a_branch(bench):
     builder.write(bench.home)
     branch = read_session(bench.home.find(doctor(bench.home, "--fix")["sample"]["result"]))
     assert branch.context[-2].content[1]["offloaded"]
+
+
+def test_the_real_dsh_sends_only_the_images_that_stay(recorded):
+    source = recorded.copy("image")
+    image = next(block for node in read_session(source).context for block in node.content if block["type"] == "image")
+    _fail(builder := conversation(), "400 too many images", *[image] * 9)
+    builder.write(source.home)
+    assert codes(doctor(source.home, "--fix")["sample"]) == ["too-many-images"]
+    with Dsh(source.home.root) as dsh:
+        sent = dsh.next_request("sample")["messages"]
+    assert sum(block["type"] == "image" for message in sent for block in message["content"]) == 4
+    assert json.dumps(sent).count("[Image omitted]") == 5

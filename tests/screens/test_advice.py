@@ -18,7 +18,7 @@ async def test_an_unreachable_budget_is_said_so(demo):
     async with running(demo, CODING) as ui:
         await ui.press("b", "ctrl+u", *"ten", "enter")
         assert "is not a budget" in ui.text
-        await ui.press("ctrl+u", *"10", "enter")
+        await ui.press("ctrl+u", *"101", "enter")
         assert "cannot be reached" in ui.notices
 
 
@@ -33,13 +33,16 @@ async def test_the_pictures_jump_to_a_turn(demo):
     async with running(demo, CODING) as ui:
         await ui.press("i")
         assert "cache hit rate" in ui.text
+        assert "▲ chosen turn" in ui.text
         await ui.press("g", "j", "j", "enter")
         assert ui.screen.turns.current.turn.number == 3
 
 
 async def test_redacting_opens_a_branch_without_the_text(demo):
     async with running(demo, CODING) as ui:
-        await ui.press("R", *"ledger", "enter")
+        await ui.press("R", *"ledger")
+        assert "••••••" in ui.text
+        await ui.press("enter")
         await ui.until(lambda: ui.screen.desk.draft and ui.screen.desk.log.id != CODING)
         assert "still hold the text" in ui.notices
         assert ui.screen.draft.outline.find("ledger") == []
@@ -73,3 +76,26 @@ async def test_the_doctor_writes_only_after_a_confirmation(demo):
         await ui.sees("repaired")
         await ui.press("enter")
         assert ui.screen.draft.outline.turns
+
+
+async def test_search_comes_back_with_its_results_and_cursor(demo):
+    async with running(demo) as ui:
+        await ui.press("ctrl+f", *"round", "enter")
+        await ui.sees("5 of 5 searched")
+        await ui.press("down", "down")
+        chosen = ui.screen.listing.current
+        await ui.press("enter")
+        await ui.until(lambda: ui.screen_name == "CurationScreen")
+        await ui.press("escape")
+        await ui.until(lambda: ui.screen_name == "SessionsScreen")
+        await ui.press("ctrl+f")
+        await ui.sees("5 of 5 searched")
+        assert (ui.screen.listing.cursor, ui.screen.listing.current) == (2, chosen)
+
+
+async def test_repairing_all_names_the_sessions(demo):
+    async with running(demo) as ui:
+        await ui.press("f6")
+        await ui.sees("5 of 5 examined")
+        await ui.press("F")
+        await ui.sees(" — Nothing.")

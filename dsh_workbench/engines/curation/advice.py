@@ -49,6 +49,9 @@ def parse_budget(text: str, total: int, window: int | None) -> int:
         return int(window * WINDOW_SHARE)
     if match := re.fullmatch(r"(\d{1,12}(?:\.\d+)?|\.\d+)([%km万]?)", typed):
         amount, unit = float(match[1]), match[2]
+        if not unit and 1 <= amount <= 100:  # no context is that small
+            cause = say("{n} would be a count of tokens. Did you mean {n}%?", n=match[1])
+            raise Refusal("invalid-budget", cause, say("Add the % sign, or give a count such as 120k."))
         factor = total if not unit and amount < 1 else {"%": total / 100, "k": 1e3, "m": 1e6, "万": 1e4, "": 1}[unit]
         if amount > 0:
             return int(amount * factor)

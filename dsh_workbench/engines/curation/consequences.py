@@ -19,10 +19,16 @@ _DETAIL = re.compile(
     re.ASCII,  # Chinese puts no space after a name
 )
 
+# Terminal escapes, raw or spelled out, and closing tags look like numbers and paths.
+_MARKUP = re.compile(
+    r"(?:\x1b|\\+(?:033|x1[bB]|u001[bB]|e(?=\[)))(?:\[[\d;?]*[A-Za-z]|\]\d+;)?"
+    r"|\\+(?:n|0\d\d|x[\da-f]{2}|u[\da-f]{4})|\[/[\w ]+\]|</[\w-]+>",
+)
+
 
 class CacheCost(NamedTuple):
     forfeited: int
-    """Tokens that the provider has cached, and must read afresh once."""
+    """Tokens that the provider has cached, from the first change on, and can no longer serve."""
     paid_back_after: int | None
     """Requests; None if the plan saves nothing."""
 
@@ -53,8 +59,8 @@ def lost_details(nodes: Sequence[Node], summary: str) -> list[str]:
         if node.role != "tool" and node.message["source"].get("form") != "snapshot"
         for block in node.content
     )
-    texts = (block_text(block).replace("\\n", " ") for block in blocks if block["type"] != "reasoning")
-    details = dict.fromkeys(detail for text in texts for detail in _DETAIL.findall(text[:20_000]))
+    texts = (_MARKUP.sub(" ", block_text(block)[:20_000]) for block in blocks if block["type"] != "reasoning")
+    details = dict.fromkeys(detail for text in texts for detail in _DETAIL.findall(text))
     return [
         detail
         for detail in details

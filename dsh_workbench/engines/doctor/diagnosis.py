@@ -1,8 +1,7 @@
 """Examines sessions. Nothing here writes."""
 
-import hashlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
@@ -16,6 +15,7 @@ from dsh_workbench.engines.log.frames import Progress
 from dsh_workbench.engines.log.home import Log
 from dsh_workbench.engines.log.lock import is_held
 from dsh_workbench.engines.log.reader import read_session
+from dsh_workbench.engines.log.rescue_id import rescue_id
 from dsh_workbench.engines.log.session import Session
 from dsh_workbench.engines.parallel import for_each_log
 from dsh_workbench.engines.refusal import Refusal, say
@@ -47,7 +47,14 @@ class Diagnosis:
 
 
 def examine_all(logs: Sequence[Log], stray_folder: Path, progress: Progress | None = None) -> Iterator[Diagnosis]:
-    return for_each_log(partial(examine, stray_folder=stray_folder, progress=progress), logs)
+    """A loose file stops every session, but is reported with the first only."""
+    seen: set[Path] = set()
+    for diagnosis in for_each_log(partial(examine, stray_folder=stray_folder, progress=progress), logs):
+        repeated = [problems.stray_file(str(path), str(stray_folder)) for path in diagnosis.strays if path in seen]
+        strays = [path for path in diagnosis.strays if path not in seen]
+        seen.update(strays)
+        found = [problem for problem in diagnosis.problems if problem not in repeated]
+        yield replace(diagnosis, problems=found, strays=strays, treatment=diagnosis.treatment if found else "none")
 
 
 def examine(log: Log, stray_folder: Path, progress: Progress | None = None) -> Diagnosis:
@@ -68,13 +75,6 @@ def examine(log: Log, stray_folder: Path, progress: Progress | None = None) -> D
     if treatment == "branch" and (branch := rescued_branch(log)):
         return Diagnosis(log, found, "move" if strays else "none", strays, title, branch)
     return Diagnosis(log, found + own, "move" if strays and treatment == "none" else treatment, strays, title)
-
-
-def rescue_id(log: Log) -> str:
-    """The same for the same file, so that a second repair finds the first one's branch instead of making another."""
-    with log.path.open("rb") as file:
-        digest = hashlib.file_digest(file, "sha256").hexdigest()
-    return f"session-{digest[:8]}-{digest[8:12]}-{digest[12:16]}-{digest[16:20]}-{digest[20:32]}"
 
 
 def rescued_branch(log: Log) -> str | None:
@@ -106,7 +106,7 @@ def _examine_log(log: Log, progress: Progress | None) -> tuple[str, list[Problem
             raise
     survey = survey_of(log, hidden)
     if not survey.can_mend_in_place and len(survey.rescue.context()) < 2:
-        return "", [*survey.problems(), problems.beyond_repair(say("No message is left in the file."))], "manual"
+        return "", [problems.beyond_repair(say("No message is left in the file."))], "manual"
     return survey.rescue.setup.title, survey.problems(), "in-place" if survey.can_mend_in_place else "branch"
 
 

@@ -6,6 +6,7 @@ from dsh_workbench.engines.jsontext import Json
 from dsh_workbench.engines.refusal import Phrase, say
 
 NOTHING = say("Nothing.")
+MANUAL_CODES = ("unreadable", "rejected")
 _FAILS = say("It opens the session, and then every request fails.")
 _BRANCH = say("Write the conversation into a new session; the original stays as it is.")
 _ONLY_CONTEXT = say("Nothing that the model reads. Messages already compacted away stay in the original only.")
@@ -87,7 +88,7 @@ def of_rows(code: str, seqs: list[Any]) -> Problem:
         ),
         "bad-row": (
             say("It refuses the session as invalid."),
-            say("Lines are not events at all (after rows {rows}).", rows=rows),
+            say("Lines are not events at all (at rows {rows}).", rows=rows),
             say("Leave them out."),
             say("Whatever those lines held."),
         ),

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from dsh_workbench.engines.aftermath import after_branch
 from dsh_workbench.engines.curation.apply import apply_plan
-from dsh_workbench.engines.doctor.diagnosis import Diagnosis, examine, rescue_id, survey_of
+from dsh_workbench.engines.doctor.diagnosis import Diagnosis, examine, survey_of
 from dsh_workbench.engines.doctor.failures import relief
 from dsh_workbench.engines.doctor.strays import rightful_log
 from dsh_workbench.engines.log import frames, rules
@@ -16,6 +16,7 @@ from dsh_workbench.engines.log.commit import WRITE_FAILED, holding, replacing_lo
 from dsh_workbench.engines.log.events import REPAIR_RECORD
 from dsh_workbench.engines.log.home import Log
 from dsh_workbench.engines.log.reader import fold_lines, read_session
+from dsh_workbench.engines.log.rescue_id import rescue_id
 from dsh_workbench.engines.log.rows import Rows
 from dsh_workbench.engines.log.session import Session
 from dsh_workbench.engines.refusal import Refusal, refusing_os_errors, say

@@ -110,7 +110,7 @@ class Survey:
             elif row["type"] == "tool/result":
                 self._result_lines[row["seq"]] = index
         except (Refusal, *MALFORMED):
-            self._found["bad-row"].append(self._expected - 1)
+            self._found["bad-row"].append(self._expected)
             self._edits[index] = b""
             return
         for code in sorted(codes):

@@ -2,7 +2,7 @@
 
 import os
 import zlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 
 import msgspec
@@ -11,6 +11,7 @@ from dsh_workbench.engines.jsontext import Json
 from dsh_workbench.engines.log import frames
 from dsh_workbench.engines.log.home import Log
 from dsh_workbench.engines.log.reader import read_header, read_session
+from dsh_workbench.engines.log.rescue_id import rescue_id
 from dsh_workbench.engines.refusal import Phrase, Refusal, StoredPhrase
 from dsh_workbench.engines.storage import load_record, save_record
 from dsh_workbench.engines.tokens import request_tokens
@@ -30,6 +31,8 @@ class Facts(msgspec.Struct, frozen=True):
     tokens: int | None = None
     last_event: int = 0
     problem: StoredPhrase | None = None
+    rescue_id: str | None = None
+    """Of a log with a problem: the id that the doctor's branch of it has, or would have."""
 
 
 class Entry(msgspec.Struct, frozen=True):
@@ -111,6 +114,11 @@ def newest_first(entries: Iterable[Entry]) -> list[Entry]:
     return sorted(entries, key=lambda entry: (-entry.updated, entry.log.id))
 
 
+def rescued_logs(entries: Sequence[Entry]) -> set[Log]:
+    ids = {entry.log.id for entry in entries}
+    return {entry.log for entry in entries if entry.facts.rescue_id in ids}
+
+
 def as_tree(entries: Iterable[Entry], query: str = "") -> list[tuple[Entry, int]]:
     """The entries that hold every word of `query`, each with its depth: subagents go under their parent."""
     words = query.casefold().split()
@@ -138,7 +146,7 @@ def _read_facts(log: Log, progress: frames.Progress | None = None) -> Facts:
     try:
         session = read_session(log, progress)
     except Refusal as refusal:
-        return msgspec.structs.replace(_header_facts(log), problem=refusal.cause.stored())
+        return msgspec.structs.replace(_header_facts(log), problem=refusal.cause.stored(), rescue_id=_rescue_id(log))
     return msgspec.structs.replace(
         _facts_of(session.header),
         title=session.title,
@@ -146,7 +154,14 @@ def _read_facts(log: Log, progress: frames.Progress | None = None) -> Facts:
         tokens=request_tokens(session.context, session.setup),
         last_event=session.last_time,
         problem=session.flaws[0].cause.stored() if session.flaws else None,
+        rescue_id=_rescue_id(log) if session.flaws else None,
     )
+
+
+def _rescue_id(log: Log) -> str | None:
+    with suppress(OSError):
+        return rescue_id(log) if log.path.is_file() else None  # a pipe or a device has no end
+    return None
 
 
 def _header_facts(log: Log) -> Facts:

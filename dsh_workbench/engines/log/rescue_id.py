@@ -1,0 +1,12 @@
+"""Names the branch that the doctor makes of a damaged log."""
+
+import hashlib
+
+from dsh_workbench.engines.log.home import Log
+
+
+def rescue_id(log: Log) -> str:
+    """The same for the same file, so that a second repair finds the first one's branch instead of making another."""
+    with log.path.open("rb") as file:
+        digest = hashlib.file_digest(file, "sha256").hexdigest()
+    return f"session-{digest[:8]}-{digest[8:12]}-{digest[12:16]}-{digest[16:20]}-{digest[20:32]}"
