@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from textual import work
 from textual.binding import Binding
+from textual.events import Key
 from textual.message import Message
 from textual.notifications import SeverityLevel
 
@@ -52,6 +53,7 @@ class WorkbenchApp(Rebindable, PacedApp, keys="app"):
         super().__init__()
         self.bench = bench
         self._first = first
+        self._notice: Notice | None = None
         self._reported: list[Phrase] = []
         preferences = load_preferences(bench)
         i18n.set_language(preferences.language or i18n.language_of_locale())
@@ -72,9 +74,12 @@ class WorkbenchApp(Rebindable, PacedApp, keys="app"):
         from dsh_workbench.engines.settings import load_settings  # pydantic must not delay the first paint
 
         try:
-            self.call_later(self.set_keymap, checked_keymap(load_settings(self.bench).keys))
+            keymap, problems = checked_keymap(load_settings(self.bench).keys)
         except Refusal as refusal:
-            self.refuse(refusal)
+            keymap, problems = {}, [refusal]
+        self.call_later(self.set_keymap, keymap)
+        for problem in problems[:1]:
+            self.refuse(problem)
 
     def open(self, log: Log | None, seqs: Sequence[int] = ()) -> None:
         """Shows a session, at those messages, or the list of them."""
@@ -96,8 +101,15 @@ class WorkbenchApp(Rebindable, PacedApp, keys="app"):
 
     def on_notice(self, notice: Notice) -> None:
         """One at a time, for as long as it takes to read: more would bury a small screen."""
+        self._notice = notice
         self.clear_notifications()
         self.notify(notice.text, markup=False, severity=notice.severity, timeout=3 + len(notice.text) / 25)
+
+    def before_key(self, key: Key) -> None:
+        """A key sends a remark away, so that it covers nothing. A warning waits for Escape."""
+        if self._notice and (self._notice.severity == "information" or key.key == "escape"):
+            self._notice = None
+            self.clear_notifications()
 
     def action_help(self) -> None:
         from dsh_workbench.screens.help import HelpScreen

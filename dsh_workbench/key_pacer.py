@@ -30,12 +30,16 @@ class PacedApp(App[None]):
         else:
             await self._pass(event)
 
+    def before_key(self, key: Key) -> None:
+        """Called just before each key acts."""
+
     def _may_pass(self, key: Key) -> bool:
         return monotonic() >= self._free_at or key.key == self._last_key
 
     async def _pass(self, key: Key) -> None:
         is_typed = key.is_printable and isinstance(self.focused, Input | TextArea)
         self._last_key, self._free_at = key.key, 0 if is_typed else monotonic() + _PAUSE
+        self.before_key(key)
         await super().on_event(key)
 
     def _release_later(self) -> None:

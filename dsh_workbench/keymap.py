@@ -18,8 +18,14 @@ _KEY_NAMES = {key.value for key in Keys}
 
 
 def named(group: str, bindings: list[Binding]) -> list[Binding]:
-    names = (f"{group}.{binding.description.lower().replace('$', 'in ')}".replace(" ", "-") for binding in bindings)
-    return [binding if binding.id else replace(binding, id=name) for binding, name in zip(bindings, names, strict=True)]
+    """Users' settings hold these names, so a binding that is reworded must keep its old one as its `id`."""
+    words = (
+        re.findall("[a-z]+", binding.description.lower()) or binding.action.split("_")[-1:] for binding in bindings
+    )
+    return [
+        replace(binding, id=binding.id or f"{group}.{'-'.join(own)}")
+        for binding, own in zip(bindings, words, strict=True)
+    ]
 
 
 class Rebindable:
@@ -42,23 +48,30 @@ def all_bindings() -> dict[str, Binding]:
     return dict(sorted(Rebindable.declared.items(), key=lambda item: item[0].partition(".")[0]))
 
 
-def checked_keymap(typed: Mapping[str, str]) -> dict[str, str]:
-    known, keymap = all_bindings() if typed else {}, {}
+def checked_keymap(typed: Mapping[str, str]) -> tuple[dict[str, str], list[Refusal]]:
+    """The lines that are right, and what is wrong with the others."""
+    known, keymap, problems = all_bindings() if typed else {}, {}, []
     for written, keys in typed.items():
-        if (name := written.strip().lower().replace("_", "-")) not in known:
-            nearest = get_close_matches(name, known, 1, cutoff=0)[0]
-            cause = say("settings.yaml gives keys to “{name}”, which is no action.", name=written)
-            raise Refusal(
-                "invalid-settings", cause, say("Is it {name}? `dsh-workbench keys` lists them.", name=nearest)
-            )
-        keymap[name] = ",".join(_checked_key(key.strip(), name) for key in keys.split(","))
-    return keymap
+        try:
+            name = _checked_name(written, known)
+            keymap[name] = ",".join(_checked_key(key.strip(), name) for key in re.split("(?<=[^,]),", keys.strip()))
+        except Refusal as refusal:
+            problems.append(refusal)
+    return keymap, problems
+
+
+def _checked_name(written: str, known: Mapping[str, Binding]) -> str:
+    if (name := written.strip().lower().replace("_", "-")) in known:
+        return name
+    nearest = get_close_matches(name, known, 1, cutoff=0)[0]
+    cause = say("settings.yaml gives keys to “{name}”, which is no action.", name=written)
+    raise Refusal("invalid-settings", cause, say("Is it {name}? `dsh-workbench keys` lists them.", name=nearest))
 
 
 def _checked_key(key: str, name: str) -> str:
     parts = _MODIFIERS.fullmatch(key)
     if parts and len(key) == 1:
-        return key
+        return "comma" if key == "," else key
     if parts and (len(parts[2]) == 1 or parts[2].lower() in _KEY_NAMES):
         return key.lower()
     cause = say("“{key}”, which settings.yaml gives to {name}, is no key.", key=key, name=name)

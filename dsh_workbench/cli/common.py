@@ -8,6 +8,8 @@ import click
 from dsh_workbench.engines.visible import visible
 
 if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
+
     from dsh_workbench.engines.log.home import Log
     from dsh_workbench.engines.log.session import Session
     from dsh_workbench.engines.workbench import Workbench
@@ -29,13 +31,18 @@ home_option = click.option(
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
-def _session_ids(ctx: click.Context, _: click.Parameter, start: str) -> list[str]:
+def complete_session(ctx: click.Context, _: object, start: str) -> "list[CompletionItem]":
+    from click.shell_completion import CompletionItem
+
     from dsh_workbench.engines.workbench import Workbench
 
-    return sorted(log.id for log in Workbench.of_user(ctx.meta.get("home")).home.logs() if log.id.startswith(start))
+    if "/" in start:
+        return [CompletionItem(start, type="file")]
+    ids = (log.id for log in Workbench.of_user(ctx.meta.get("home")).home.logs())
+    return [CompletionItem(session_id) for session_id in sorted(ids) if session_id.startswith(start)]
 
 
-session_argument = click.argument("session", shell_complete=_session_ids)
+session_argument = click.argument("session", shell_complete=complete_session)
 
 
 def workbench(flush: bool = True) -> "Workbench":

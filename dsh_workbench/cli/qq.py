@@ -36,12 +36,9 @@ def status(as_json: bool) -> None:
     show(f"{found['state']}  {found['reason'] or ''}".strip())
     show("proactive messages in 24 hours: {used} of {limit}".format_map(found["quota"]))
     for person in found["contacts"]:
-        latest = " ".join(person["inbox"][-1]["text"].split())[:60] if person["inbox"] else ""
-        show(
-            "  ".join(
-                filter(None, [person["standing"], person["openid"], person["name"], person["session_id"], latest])
-            )
-        )
+        show(f"{person['standing']:8}  {person['openid']}  {person['name']}  {person['session_id'] or ''}".rstrip())
+        for message in person["inbox"]:
+            show(f"          › {' '.join(message['text'].split())[:200]}")
     for item in found["deliveries"]:
         outcome = f"{item['outcome']} {item['sent']}/{len(item['chunks'])}  {item['reason'] or ''}".strip()
         show(f"#{item['id']}  {local_time(item['time'])}  {item['openid']}  {outcome}")

@@ -3,10 +3,11 @@
 import sys
 from difflib import get_close_matches
 from pathlib import Path
+from typing import Any
 
 import click
 
-from dsh_workbench.cli.common import home_option, workbench
+from dsh_workbench.cli.common import complete_session, home_option, workbench
 from dsh_workbench.engines.refusal import Refusal
 from dsh_workbench.engines.visible import visible
 
@@ -18,6 +19,10 @@ class Root(click.Group):
         if args[0] in self.commands or ctx.resilient_parsing:
             return super().resolve_command(ctx, args)
         return "", open_app, args
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list[Any]:
+        sessions = complete_session(ctx, None, incomplete) if incomplete else []
+        return [*super().shell_complete(ctx, incomplete), *sessions]
 
     def invoke(self, ctx: click.Context) -> object:
         try:

@@ -14,7 +14,8 @@ keys:
   curation.dialogue: ctrl+t
 ```
 
-A key that you assign leaves the action that had it on that screen. Hints inside messages still name the default keys.
+A key that you assign leaves the action that had it on that screen. Hints inside messages still name the default keys,
+and `--demo` neither reads nor saves your settings.
 `dsh-workbench keys` prints this page from the bindings."""
 
 

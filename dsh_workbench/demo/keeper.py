@@ -8,6 +8,9 @@ from dsh_workbench.engines.interlude.clock import MINUTE
 from dsh_workbench.engines.interlude.outbox import Letter, Outbox, save_outbox
 from dsh_workbench.engines.interlude.tools import TOOLS
 from dsh_workbench.engines.log.reader import read_session
+from dsh_workbench.engines.log.session import Session
+from dsh_workbench.engines.qq.actions import accept
+from dsh_workbench.engines.qq.ledger import Contact, Delivery, Message, changing
 from dsh_workbench.engines.storage import save_record
 from dsh_workbench.engines.workbench import Workbench
 
@@ -23,3 +26,15 @@ def write_keeper(bench: Workbench) -> None:
             tool.checked(**call).run(character, now - minutes_ago * MINUTE)
     letters = [Letter(now - said["minutes_ago"] * MINUTE, 12, said["cause"], said["chunks"]) for said in script["said"]]
     save_outbox(bench.home, session.id, Outbox(letters, session.next_seq))
+    _write_channel(bench, session, letters[-1])
+
+
+def _write_channel(bench: Workbench, session: Session, letter: Letter) -> None:
+    """The channel stays off: this is what an earlier run of it would have left."""
+    accept(bench, "DEMO-APPRENTICE", session, "阿禾")
+    with changing(bench.home) as ledger:
+        ledger.contacts["DEMO-STRANGER"] = Contact(inbox=[Message("请问灯塔可以参观吗？", letter.time)])
+        sent = Delivery(
+            1, "DEMO-APPRENTICE", letter.time, letter.cause, letter.chunks, 0, "sent", sent=len(letter.chunks)
+        )
+        ledger.deliveries.append(sent)

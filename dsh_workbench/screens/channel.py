@@ -60,7 +60,7 @@ class ChannelScreen(DeskScreen[None]):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         if action in ("accept", "remove"):
-            return isinstance(self.item, Person)
+            return isinstance(self.item, Person) and (parameters != (False,) or self.item.standing != "waiting")
         if action == "resend":
             return isinstance(self.item, Delivery) and self.item.outcome == "failed"
         return super().check_action(action, parameters)

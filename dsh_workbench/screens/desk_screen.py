@@ -61,7 +61,7 @@ def session_title(desk: Desk, place: str, is_wide: bool) -> tuple[str, list[str]
     tabs = [
         link(
             Content.styled(
-                f" {number} {name} " if is_wide or tab == place else f" {number} {name[0]} ",
+                f" {number} {name} " if is_wide or tab == place or len(name) < 3 else f" {number} {name[0]} ",
                 current if tab == place else MUTED,
             ),
             f"screen.tab({tab!r})",

@@ -50,16 +50,26 @@ class InterludeScreen(CharacterScreen):
         Binding("a", "edit(True)", "add", tooltip="Add a fact, to-do or overlay to this section"),
         Binding("x,delete", "remove", "delete", tooltip="Delete the fact, to-do or overlay"),
         Binding("0", "now", "now", show=False, tooltip="Bring the clock back to now"),
-        Binding("right", "travel(60)", "±hour", key_display="←→", tooltip="Move the clock an hour back or on"),
-        Binding("left", "travel(-60)", show=False),
-        Binding("h", "travel(-60)", "back an hour", show=False, tooltip="Move the clock an hour back"),
-        Binding("l", "travel(+60)", "on", show=False, tooltip="Move the clock an hour on"),
         Binding(
-            "right_square_bracket", "travel(1440)", "±day", key_display="[ ]", tooltip="Move the clock a day back or on"
+            "right,l",
+            "travel(60)",
+            "±hour",
+            key_display="←→",
+            tooltip="Move the clock an hour back or on",
+            id="interlude.hour-on",
         ),
-        Binding("left_square_bracket", "travel(-1440)", show=False),
-        Binding("comma", "travel(-10)", "back", show=False, tooltip="Move the clock ten minutes back"),
-        Binding("full_stop", "travel(10)", "on", show=False, tooltip="Move the clock ten minutes on"),
+        Binding("left,h", "travel(-60)", "hour back", show=False),
+        Binding(
+            "right_square_bracket",
+            "travel(1440)",
+            "±day",
+            key_display="[ ]",
+            tooltip="Move the clock a day back or on",
+            id="interlude.day-on",
+        ),
+        Binding("left_square_bracket", "travel(-1440)", "day back", show=False),
+        Binding("comma", "travel(-10)", "minutes back", show=False, tooltip="Move the clock ten minutes back"),
+        Binding("full_stop", "travel(10)", "minutes on", show=False, tooltip="Move the clock ten minutes on"),
         Binding("w", "week", "week", tooltip="Edit the week"),
         Binding("z", "zoom", "zoom", tooltip="Give the reading pane the whole screen, or take it back"),
         Binding("t", "go_to", "go to", tooltip="Move the clock to any time"),
@@ -100,7 +110,7 @@ class InterludeScreen(CharacterScreen):
             return not self.problem and not (self.loaded and (self.loaded.is_run or self.loaded.state.roleplay))
         if action == "now":
             return self._set_to is not None
-        if action in ("edit", "remove", "travel", "go_to", "wake_ups", "week", "zoom"):
+        if action in ("edit", "remove", "travel", "go_to", "wake_ups", "week", "zoom", "channel"):
             return self.loaded is not None
         return super().check_action(action, parameters)
 

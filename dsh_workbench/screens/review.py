@@ -93,6 +93,11 @@ class ReviewScreen(DeskScreen[bool]):
         self._banner.display = self.desk.poll() and not self.is_writing
         self.show_title(_("Review"))
 
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        if action in ("edit", "regenerate", "digest") and not any(p.is_summary for p in self.review.proposals):
+            return False
+        return super().check_action(action, parameters)
+
     def refresh_view(self) -> None:
         self._is_redraw_due = False
         self.show_title(_("Review"))

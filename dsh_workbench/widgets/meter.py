@@ -35,17 +35,18 @@ class Meter(Bar):
         if not self.before:
             return Content()
         change = self.after / self.before - 1
+        window = (
+            _("{share} of {window}", share=f"{self.after / self._window:.0%}", window=count(self._window))
+            if self._window
+            else ""
+        )
         parts = [
-            _bar(self.after / self.before),
-            Content.styled(f"  {before_after(self.before, self.after)}", "bold"),
-            Content.styled(
-                " " + (_("of {window} tokens", window=count(self._window)) if self._window else _("tokens")),
-                MUTED,
-            ),
-            Content.styled(
-                f"  {change:+.0%}" if abs(change) >= 0.005 else "", "$text-success" if change < 0 else "$text-warning"
-            ),
+            Content.styled(before_after(self.before, self.after), "bold"),
+            Content.styled(f" {' · '.join(filter(None, (_('tokens'), window)))}  ", MUTED),
         ]
+        if abs(change) >= 0.005:
+            parts += [Content.styled(f"{change:+.0%} ", "$text-success" if change < 0 else "$text-warning")]
+            parts += [_bar(1 + change)] if change < 0 else []
         left = Content.assemble(*parts)
         room = self.size.width - left.cell_length - 2
         shares = []

@@ -1,13 +1,22 @@
+import shutil
 from contextlib import asynccontextmanager
+
+import pytest
 
 from dsh_workbench.engines.qq import inbox
 from dsh_workbench.engines.qq.bindings import bindings_path
 from dsh_workbench.engines.qq.ledger import Delivery, changing
-from dsh_workbench.engines.qq.settings import Settings
+from dsh_workbench.engines.qq.settings import Settings, folder
 from dsh_workbench.engines.qq.status import read_status, report
 from dsh_workbench.engines.refusal import say
 from dsh_workbench.screens.channel import ChannelScreen
 from tests.screens.driver import running
+
+
+@pytest.fixture(autouse=True)
+def _without_the_demos_contacts(demo):
+    shutil.rmtree(folder(demo.home))
+    bindings_path(demo.home).unlink()
 
 
 @asynccontextmanager

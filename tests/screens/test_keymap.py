@@ -1,3 +1,4 @@
+import re
 from collections import Counter
 from pathlib import Path
 
@@ -27,10 +28,11 @@ async def test_the_settings_give_an_action_other_keys(demo):
 
 
 @pytest.mark.parametrize(("line", "cause"), [("curation.dorp: d", "curation.drop?"), ("app.quit: Strg+Q", "is no key")])
-async def test_a_wrong_line_is_explained_and_the_defaults_stay(demo, line, cause):
-    configure(demo, f"keys:\n  {line}\n")
+async def test_a_wrong_line_is_explained_and_the_others_apply(demo, line, cause):
+    configure(demo, f"keys:\n  curation.keep: ','\n  {line}\n")
     async with running(demo, "invoice-rounding") as ui:
         await ui.until(lambda: cause in ui.notices)
+        await ui.sees(", keep")
         assert "D drop" in ui.text
 
 
@@ -41,6 +43,7 @@ def test_no_two_actions_share_a_name():
     all_bindings()
     declared = {(b.id, b.action) for cls in family(Rebindable) for b in vars(cls).get("BINDINGS", ())}
     assert [name for name, count in Counter(name for name, _action in declared).items() if count > 1] == []
+    assert [name for name, _action in declared if not re.fullmatch(r"[a-z-]+\.[a-z-]+", name)] == []
 
 
 def test_the_key_reference_is_current():
@@ -56,4 +59,5 @@ def test_the_shell_completes_commands_and_sessions(demo):
 
     assert complete("dsh-workbench doc") == ["plain,doctor"]
     assert complete("dsh-workbench stats ligh") == ["plain,lighthouse"]
+    assert complete("dsh-workbench li") == ["plain,list", "plain,lighthouse"]
     assert "_DSH_WORKBENCH_COMPLETE" in CliRunner().invoke(root, ["completion", "zsh"]).output

@@ -39,7 +39,7 @@ def accept(bench: Workbench, openid: str, session: Session, name: str = "") -> N
     if not bindings.OPENID.fullmatch(openid):
         raise Refusal("invalid", say("An openid has only letters, digits, hyphens and underscores."))
     if not store.running_character(session):
-        cause = say("Only a character that we run can talk on QQ.")
+        cause = say("This session has no running character, and only a character can talk on QQ.")
         raise Refusal("not-run", cause, say("Start one in the Interlude screen."))
     home, bot_id = bench.home, load_settings(bench.home).bot_id
     with changing(home) as ledger:
@@ -84,7 +84,11 @@ def resend(bench: Workbench, number: int) -> None:
     """Only the chunks that did not arrive, and without the model."""
     with changing(bench.home) as ledger:
         delivery = ledger.delivery(number)
-        if not delivery or delivery.outcome != "failed":
+        if not delivery:
+            raise Refusal(
+                "not-found", say("There is no delivery {n}.", n=number), say("`dsh-workbench qq status` lists them.")
+            )
+        if delivery.outcome != "failed":
             raise Refusal("not-found", say("Only a failed delivery can be sent again."))
         delivery.outcome, delivery.reason, delivery.failures = "pending", None, 0
         delivery.queued_at = delivery.not_before = bench.now()

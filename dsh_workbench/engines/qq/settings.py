@@ -5,17 +5,17 @@ from pathlib import Path
 from typing import Annotated
 from urllib.parse import urlsplit
 
-import msgspec
 from pydantic import AfterValidator, Field
 
 from dsh_workbench.engines.camel import Camel
+from dsh_workbench.engines.documents import read_document
 from dsh_workbench.engines.interlude.config import Minutes
 from dsh_workbench.engines.interlude.original import merged
 from dsh_workbench.engines.interlude.store import inherited_config
 from dsh_workbench.engines.jsontext import Json
 from dsh_workbench.engines.log.home import Home
 from dsh_workbench.engines.refusal import Refusal, say
-from dsh_workbench.engines.storage import load_record, save_record
+from dsh_workbench.engines.storage import save_record
 
 
 def private_url(url: str) -> str:
@@ -72,7 +72,10 @@ class Settings(Camel):
         return self.back_off_seconds[min(failures, len(self.back_off_seconds)) - 1]
 
 
-class _Own(msgspec.Struct):
+class _Own(Camel, extra="forbid"):
+    """Users type this file too."""
+
+    version: int = Field(default=1, ge=1, le=1)
     im: Json = {}
 
 
@@ -92,12 +95,17 @@ def load_settings(home: Home) -> Settings:
 def save_settings(home: Home, changes: Json, needs_app: bool) -> None:
     own = merged(_own(home), changes)
     if not re.fullmatch(r"[0-9]+" if needs_app else r"[0-9]*", _checked(home, own).app_id):
-        raise Refusal("invalid", say("The app id is the number that QQ's developer console shows."))
-    save_record(folder(home) / "settings.json", _Own(own))
+        raise Refusal(
+            "invalid",
+            say("The app id is missing, or is not the number that QQ's developer console shows."),
+            say("Give it in the set-up form, or with --app-id."),
+        )
+    save_record(folder(home) / "settings.json", {"im": own})
 
 
 def _own(home: Home) -> Json:
-    return (load_record(folder(home) / "settings.json", _Own) or _Own()).im
+    path, way_out = folder(home) / "settings.json", say("It was left alone. Correct it, or move it away.")
+    return read_document(path, _Own, "invalid-settings", way_out).im if path.exists() else {}
 
 
 def _checked(home: Home, own: Json) -> Settings:
