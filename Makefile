@@ -7,7 +7,7 @@ demo: .venv/app
 	$(BIN)/dsh-workbench --demo
 
 test: .venv/dev
-	$(BIN)/pytest -n auto
+	$(BIN)/pytest -n auto --dist loadfile
 
 lint: .venv/dev
 	$(BIN)/ruff check .

@@ -119,8 +119,8 @@ class DeskScreen(SplitScreen[Result]):
         if isinstance(message.result, Refusal):
             self.desk.problem = message.result
         elif self.is_active or self.desk.draft is None:
-            if notes := self.desk.adopt(message.result):
-                self.workbench.say("\n".join(map(tell, notes)))
+            for note in self.desk.adopt(message.result):
+                self.workbench.refuse(note) if isinstance(note, Refusal) else self.workbench.say(tell(note))
         else:  # a screen above is working on the draft as it is
             self.desk.forget_reading()
         self.redraw()

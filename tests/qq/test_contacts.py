@@ -45,7 +45,7 @@ async def test_a_session_takes_one_contact_and_must_have_a_character(rig):
     before = files_under(rig.home.root)
     with pytest.raises(Refusal, match="already talks to MIRA"):
         actions.accept(rig.bench, "OTHER", rig.session)
-    with pytest.raises(Refusal, match="Only a character"):
+    with pytest.raises(Refusal, match="only a character"):
         actions.accept(rig.bench, "OTHER", read_session(rig.home.find("coding")))
     assert files_under(rig.home.root) == before
 
@@ -106,7 +106,7 @@ async def test_a_handed_message_is_claimed_and_tried_three_times(rig):
 async def test_the_commands(rig):
     rig.character("other")
     rig.hear("m1", "NEWCOMER")
-    assert "waiting  NEWCOMER  text of m1" in run(rig, "status").output
+    assert "waiting   NEWCOMER\n          › text of m1" in run(rig, "status").output
     assert [run(rig, "accept", name, "other").exit_code for name in ("NOBODY", "NEW")] == [1, 0]
     assert run(rig, "refuse", "MI").output == f"Refused {MIRA}.\n"
     assert run(rig, "bind", "THIRD", "keeper", "--name", "Ren").exit_code == run(rig, "unbind", "NEW").exit_code == 0

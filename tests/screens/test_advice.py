@@ -24,8 +24,10 @@ async def test_an_unreachable_budget_is_said_so(demo):
 
 async def test_bulk_marks_and_sorting_by_size(demo):
     async with running(demo, CODING) as ui:
-        await ui.press("B", "down", "down", "down", *"20000", "enter", "s")
+        await ui.press("B", "down", "down", "down", *"20000", "enter")
         assert "Messages marked: 1" in ui.notices
+        await ui.press("s")
+        assert ui.notices == ""
         assert (ui.screen.turns.cursor, ui.screen.draft.standings[ui.screen.turns.current.position]) == (0, "mask")
 
 

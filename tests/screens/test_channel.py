@@ -16,7 +16,7 @@ from tests.screens.driver import running
 @pytest.fixture(autouse=True)
 def _without_the_demos_contacts(demo):
     shutil.rmtree(folder(demo.home))
-    bindings_path(demo.home).unlink()
+    shutil.rmtree(bindings_path(demo.home).parent)
 
 
 @asynccontextmanager

@@ -78,7 +78,7 @@ class Desk:
             self._follower = (self._follower or Follower(self.log)) if is_growing else None
             return Outline(read_as_sent(self.log, progress, self._follower))
 
-    def adopt(self, outline: Outline) -> list[Phrase]:
+    def adopt(self, outline: Outline) -> list[Phrase | Refusal]:
         """Moves the draft onto a fresh reading. Returns what the user should hear about that."""
         self.problem = None
         with suppress(Refusal):  # reading the session has reported it
@@ -88,8 +88,9 @@ class Desk:
             return []
         self.draft, set_aside = self._store.load(outline)
         self._saved = self._state()
-        notes = [say("The saved draft could not be read. It was moved to {path}.", path=str(p)) for p in set_aside]
-        return [*notes, say("Your draft is back as you left it.")] if any(self.draft.operations()) else notes
+        causes = (say("The saved draft could not be read. It was moved to {path}.", path=str(p)) for p in set_aside)
+        notes: list[Phrase | Refusal] = [Refusal("unreadable", cause) for cause in causes]
+        return [say("Your draft is back as you left it."), *notes] if any(self.draft.operations()) else notes
 
     def forget_reading(self) -> None:
         """Call instead of `adopt`, so that `poll` asks for another."""
