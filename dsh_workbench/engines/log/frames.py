@@ -129,6 +129,15 @@ def whole_length(log: Log) -> tuple[int, int]:
         return 0, len(data)
 
 
+def tails(log: Log) -> list[range]:
+    """Ever longer ends of a compressed file, each from a frame's magic number."""
+    if not log.compressed or not (size := log.path.stat().st_size):
+        return []
+    with log.path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        starts = [data.find(zstandard.FRAME_HEADER, size - (size >> halvings)) for halvings in range(8, 0, -1)]
+    return [range(start, size) for start in starts if start > 0]
+
+
 def first_frame_is(log: Log, header: bytes) -> bool:
     with log.path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
         end = frame_end(data, 0)

@@ -1,6 +1,7 @@
 """Reads a log into a session. Readers take no lock."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
 from itertools import chain, islice
 
 from dsh_workbench.engines.calibration import calibrate
@@ -107,7 +108,7 @@ def fetch_lines(session: Session, seqs: Collection[int]) -> dict[int, bytes]:
     """The rows' own bytes, which a session does not keep in memory."""
     found: dict[int, bytes] = {}
     wanted = set(seqs)
-    for seq, line in _numbered_lines(session) if wanted else ():
+    for seq, line in _numbered_lines(session, needed=min(wanted)) if wanted else ():
         if seq in wanted:
             found[seq] = line
             if len(found) == len(wanted):
@@ -115,12 +116,27 @@ def fetch_lines(session: Session, seqs: Collection[int]) -> dict[int, bytes]:
     return found
 
 
-def _numbered_lines(session: Session, progress: frames.Progress | None = None) -> Iterator[tuple[int, bytes]]:
-    """The header as -1, then the rows that `session` was folded from, though DSH may have added more since."""
-    stored = range(-1, session.next_seq - len(session.closing_rows))
-    lines = zip(stored, frames.read_lines(session.log, progress), strict=False)
+def _numbered_lines(
+    session: Session, progress: frames.Progress | None = None, needed: int = -1
+) -> Iterator[tuple[int, bytes]]:
+    """The header as -1, then the rows that `session` was folded from, though DSH may have added more since.
+
+    Rows before `needed` may be left out.
+    """
+    first, part = _tail_holding(session.log, needed)
+    stored = range(first, session.next_seq - len(session.closing_rows))
+    lines = zip(stored, frames.read_lines(session.log, progress, part), strict=False)
     for seq, line in chain(lines, enumerate(session.closing_rows, stored.stop)):
         yield seq, session.overlay.get(seq, line)
+
+
+def _tail_holding(log: Log, seq: int) -> tuple[int, range | None]:
+    """The context is mostly at the end of a long log, so its start need not be decompressed again."""
+    for part in frames.tails(log) if seq >= 0 else ():
+        with suppress(Refusal, *MALFORMED):  # no frame, or no row, starts there after all
+            if (first := loads(next(frames.read_lines(log, part=part), b""))["seq"]) <= seq:
+                return first, part
+    return -1, None
 
 
 def fold_lines(session: Session, lines: Iterable[bytes]) -> None:
