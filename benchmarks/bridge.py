@@ -24,7 +24,7 @@ _ALONE, _UNTOUCHED, _TEXT, _FILTER = "no bridge", "untouched session", "text str
 _ROLE_PLAY, _FACTS = "role-play", 200
 _STRATEGIES = {_TEXT: "builtin-brief", _FILTER: "builtin-lean"}
 _TARGETS = {_UNTOUCHED: 1.05, _TEXT: 1.25, _FILTER: 1.25, _ROLE_PLAY: 1.25}
-_WARM_UPS = 4
+_ROUNDS, _WARM_UPS = 4, 4
 _REQUESTS_IN_A_REPEAT = 6
 _REST_SECONDS = 0.1
 _REPLY: list[dict[str, Any]] = [
@@ -53,6 +53,16 @@ class _Model(BaseHTTPRequestHandler):
 
 
 def bridge_against_dsh(lab: Lab) -> Iterator[Figure]:
+    """One DSH process can be a fifth slower than the next throughout, so each case has several."""
+    rounds = [_round(replace(lab, folder=lab.folder / f"round-{number}")) for number in range(_ROUNDS)]
+    medians = {case: median(time for times in rounds for time in times[case][_WARM_UPS:]) for case in rounds[0]}
+    for case, target in _TARGETS.items():
+        name = f"A request of {MESSAGES:,} messages through the bridge, {case}"
+        yield Figure(name, medians[case], "DSH without the bridge", medians[_ALONE], target=target)
+
+
+def _round(lab: Lab) -> dict[str, list[float]]:
+    lab.folder.mkdir()
     times: dict[str, list[float]] = {case: [] for case in (_ALONE, *_TARGETS)}
     requests, random = {}, Random(lab.seed)
     with ExitStack() as stack:
@@ -71,10 +81,7 @@ def bridge_against_dsh(lab: Lab) -> Iterator[Figure]:
                     raise click.ClickException(f"A turn failed ({case}): {result.events[-2:]}")
                 requests[case] = _Model.received[-1]
     _require_effects({case: json.dumps(json.loads(body)["messages"]) for case, body in requests.items()})
-    alone = median(times[_ALONE][_WARM_UPS:])
-    for case, target in _TARGETS.items():
-        name = f"A request of {MESSAGES:,} messages through the bridge, {case}"
-        yield Figure(name, median(times[case][_WARM_UPS:]), "DSH without the bridge", alone, target=target)
+    return times
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""The curation screen's helpers: advice, bulk marks, pictures, and ways out of the session."""
+"""The curation screen's further keys: advice, bulk marks, pictures, and ways out of the session."""
 
 from collections.abc import Callable
 from functools import partial
