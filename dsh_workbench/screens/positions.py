@@ -61,7 +61,7 @@ class PositionsScreen(WorkshopScreen):
         self.listing.border_subtitle = " › ".join(
             map(tavern_text.priority_name, priorities_of(strategy) or ["default"])
         )
-        self.listing.placeholder = _("A strategy is a list of rules. Press a to add one.")
+        self.listing.placeholder = _("There is no rule yet.")
         self.listing.set_rows(
             rows, next((at for at, row in enumerate(rows) if current and row.place == current.place), None)
         )

@@ -3,8 +3,9 @@ import pytest
 from dsh_workbench.app import WorkbenchApp
 from dsh_workbench.engines.preferences import remember
 from tests.screens.driver import Driver
+from tests.support.logs import LogBuilder
 
-CODING = "invoice-rounding"
+CODING, BLANK = "invoice-rounding", "blank"
 MARKS = ["S", "j", "space", "j", "j", "j", "j", "M", "j", "j", "D"]
 SCENES = {
     "sessions": (None, []),
@@ -38,6 +39,24 @@ SCENES = {
     "positions": (CODING, ["3", "t", "space", "escape", *["j", "space"] * 3, "escape", "o", "j", "j"]),
     "channel": ("lighthouse", ["5", "Q"]),
     "channel-set-up": ("lighthouse", ["5", "Q", "s"]),
+    "sessions-empty": (None, [*"nothing"]),
+    "curation-empty": (BLANK, []),
+    "curation-error": (CODING, ["b", "ctrl+u", "x", "enter"]),
+    "review-error": (CODING, ["D", "enter", "x", "a"]),
+    "changes-empty": (BLANK, ["U"]),
+    "strategies-error": (CODING, ["2", "r"]),
+    "assembly-empty": (BLANK, ["3", "x", "x", "x"]),
+    "past-requests-empty": (BLANK, ["3", "p"]),
+    "history-empty": (BLANK, ["4"]),
+    "history-error": (CODING, ["4", "f", "enter"]),
+    "pictures-empty": (BLANK, ["i"]),
+    "positions-error": (CODING, ["3", "o", "J"]),
+    "tavern-empty": (BLANK, ["3", "t", *"xy" * 4]),
+    "interlude-error": ("lighthouse", ["5", "t", *"soon", "enter"]),
+    "week-empty": (CODING, ["5", "s", "escape", "w"]),
+    "week-error": ("lighthouse", ["5", "w", "a", "enter"]),
+    "channel-error": ("lighthouse", ["5", "Q", "b", "enter"]),
+    "doctor-error": (CODING, ["f5", "f"]),
     "help": (CODING, ["question_mark"]),
 }
 LOOKS = {"en": ("en", "workbench-dark", (130, 34)), "zh": ("zh_CN", "workbench-light", (80, 24))}
@@ -47,6 +66,8 @@ LOOKS = {"en": ("en", "workbench-dark", (130, 34)), "zh": ("zh_CN", "workbench-l
 @pytest.mark.parametrize("scene", SCENES)
 def test_screen(snap_compare, demo, scene, look):
     (session, keys), (language, theme, size) = SCENES[scene], LOOKS[look]
+    if session == BLANK:
+        LogBuilder(BLANK).write(demo.home)
     remember(demo, language=language, theme=theme)
 
     async def play(pilot):
