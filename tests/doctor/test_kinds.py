@@ -71,10 +71,12 @@ def _assert_goes_on(home, said):
 
 
 def test_healthy_sessions_are_left_alone(recorded, bench):
-    shutil.copytree(recorded.home.sessions, bench.home.sessions, ignore=shutil.ignore_patterns("copy-*", "session-*"))
+    for name in ("coding", "goal", "delegating", "compacted", "image"):  # other tests add to that home
+        folder = recorded.home.find(name).path.parent
+        shutil.copytree(folder, bench.home.sessions / folder.relative_to(recorded.home.sessions))
     before = files_under(bench.home.root)
     entries = doctor(bench.home, "--fix")
-    assert len(entries) >= 6
+    assert len(entries) == 5
     assert not any(map(codes, entries.values()))
     assert files_under(bench.home.root) == before
 
