@@ -92,6 +92,7 @@ class InterludeScreen(CharacterScreen):
         self._adding_to: str | None = None
         self._seen: object = None
         self._shape: object = None
+        self._first_row: int | None = 1  # past the story, so that the block is what shows first
 
     @property
     def moment(self) -> int:
@@ -162,7 +163,8 @@ class InterludeScreen(CharacterScreen):
         self._outlook = found
         character, current = found.character if found else self.loaded, self.listing.current
         rows = character_text.rows(character, self._letters, self.moment, self.desk.bench.now()) if character else []
-        known, cursor = {row.key for row in self.listing.rows}, None
+        known, cursor = {row.key for row in self.listing.rows}, self._first_row
+        self._first_row = None
         if current:
             added = [row.key for row in rows if row.section == self._adding_to and row.key not in known]
             wanted = added[0] if added else current.key
@@ -228,10 +230,6 @@ class InterludeScreen(CharacterScreen):
             line((_("The block by then:"), "strong")),
             *result,
         ]
-
-    def on_screen_resume(self) -> None:
-        if not self.listing.rows:
-            self.call_later(self.listing.move_to, 1)  # past the story, so that the block is what shows first
 
     def action_travel(self, minutes: int) -> None:
         self._set_to = max(self.moment - self.moment % MINUTE + minutes * MINUTE, DAY)
