@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from dsh_workbench.engines.assembly.diagnostics import Diagnostic
 from dsh_workbench.engines.assembly.scene import Scene
-from dsh_workbench.engines.assembly.strategy import Rule, Strategy
+from dsh_workbench.engines.assembly.strategy import Position, Rule, Strategy
 from dsh_workbench.engines.refusal import Phrase
 
 if TYPE_CHECKING:
@@ -48,6 +48,10 @@ class Block:
     """Whose position it has, if not its rule's."""
 
 
+def positions_of(strategy: Strategy) -> dict[Place, Position]:
+    return {Place(p.source_id, p.position_id): p for p in (strategy.layout and strategy.layout.positions) or ()}
+
+
 class Build:
     """One assembly in progress."""
 
@@ -57,8 +61,7 @@ class Build:
         self.lore: list[Verdict] = []
         self.inlined: set[Place] = set()
         """Content that another block has taken into its own text."""
-        positions = (strategy.layout and strategy.layout.positions) or ()
-        self.positions = {Place(position.source_id, position.position_id): position for position in positions}
+        self.positions = positions_of(strategy)
         self._silenced = {r.kind for r in strategy.rules} - {r.kind for r in strategy.rules if r.enabled}
 
     @cached_property
@@ -77,15 +80,15 @@ class Build:
     def warn(self, code: str, message: Phrase, rule: Rule | None = None, is_fallback: bool = False) -> None:
         """A layout can ask that each fallback be an error."""
         layout = self.strategy.layout
-        self._note(
+        self.note(
             Diagnostic(
                 code, message, rule.id if rule else None, is_fallback and bool(layout and layout.fallback == "error")
             )
         )
 
     def fail(self, code: str, message: Phrase, rule: Rule | None = None) -> None:
-        self._note(Diagnostic(code, message, rule.id if rule else None, is_error=True))
+        self.note(Diagnostic(code, message, rule.id if rule else None, is_error=True))
 
-    def _note(self, diagnostic: Diagnostic) -> None:
+    def note(self, diagnostic: Diagnostic) -> None:
         if diagnostic not in self.diagnostics:
             self.diagnostics.append(diagnostic)

@@ -50,10 +50,10 @@ def _check_standard(strategy: Strategy) -> Iterator[Diagnostic]:
     rules = running_rules(strategy)
     kinds = [rule.kind for rule in rules]
     if "history" not in kinds or "input" not in kinds or kinds.index("input") < kinds.index("history"):
-        yield _unsupported(None, say("history and then input must both be on"))
+        yield unsupported(None, say("history and then input must both be on"))
         return
     if strategy.placement == "st":
-        yield _unsupported(None, say("it has no “st” placement"))
+        yield unsupported(None, say("it has no “st” placement"))
     if strategy.history_policy and strategy.history_policy.needs_advanced:
         message = say("Only an advanced strategy can filter reasoning, images or fragments.")
         yield Diagnostic("HISTORY_ADVANCED_REQUIRED", message, is_error=True)
@@ -61,12 +61,12 @@ def _check_standard(strategy: Strategy) -> Iterator[Diagnostic]:
     for index, rule in enumerate(rules):
         region = standard_region(rule.kind, rule.role, rule.delivery, index > kinds.index("input"))
         if rule.depth is not None or rule.lifetime == "snapshot" or rule.role == "assistant":
-            yield _unsupported(
+            yield unsupported(
                 rule, say("rule {id} may not have a depth, a snapshot or the assistant's role", id=rule.id)
             )
         elif region < reached and strategy.placement == "modules":
             order = say("rule {id} breaks the order system, history, pre-step, input, context, pre-step", id=rule.id)
-            yield _unsupported(rule, order)
+            yield unsupported(rule, order)
         elif region < reached and rule.role != "preserve":
             message = say("Rule {id} is moved to its region of the request.", id=rule.id)
             yield Diagnostic("NATIVE_PLACEMENT_ADJUSTED", message, rule.id)
@@ -80,6 +80,6 @@ def _invalid(rule: Rule, message: Phrase) -> Diagnostic:
     return Diagnostic("ASSEMBLY_RULE_INVALID", message, rule.id, is_error=True)
 
 
-def _unsupported(rule: Rule | None, limit: Phrase) -> Diagnostic:
+def unsupported(rule: Rule | None, limit: Phrase) -> Diagnostic:
     message = say("In a standard strategy {limit}; make it advanced.", limit=limit)
     return Diagnostic("ASSEMBLY_NATIVE_UNSUPPORTED", message, rule.id if rule else None, is_error=True)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import permutations
 from typing import Any, NamedTuple
 
-from dsh_workbench.engines.assembly.blocks import Place
+from dsh_workbench.engines.assembly.blocks import Place, positions_of
 from dsh_workbench.engines.assembly.layout import PRIORITIES, Piece, priorities_of
 from dsh_workbench.engines.assembly.sources import NATIVE_KINDS
 from dsh_workbench.engines.assembly.strategy import Layout, Position, Strategy
@@ -23,7 +23,7 @@ class Standing(NamedTuple):
 
 def standings(strategy: Strategy, pieces: Sequence[Piece]) -> list[Standing]:
     """In the order in which each first occurs."""
-    settings = _settings(strategy)
+    settings = positions_of(strategy)
     found: dict[Place, Standing] = {}
     for piece in pieces:
         if (place := piece.place) not in found:
@@ -66,12 +66,8 @@ def _own(row: Standing) -> Position:
     return row.setting
 
 
-def _settings(strategy: Strategy) -> dict[Place, Position]:
-    return {Place(p.source_id, p.position_id): p for p in (strategy.layout and strategy.layout.positions) or ()}
-
-
 def _with(strategy: Strategy, changes: dict[Place, Position]) -> Layout:
-    positions = (_settings(strategy) | changes).values()
+    positions = (positions_of(strategy) | changes).values()
     return _layout(strategy, positions=[p for p in positions if not p.enabled or p.placement == "list"] or None)
 
 

@@ -1,7 +1,7 @@
 """Gives each piece its role and, in a standard strategy, its region."""
 
 from dsh_workbench.engines.assembly.blocks import HISTORY, INPUT, Build
-from dsh_workbench.engines.assembly.checks import standard_region
+from dsh_workbench.engines.assembly.checks import standard_region, unsupported
 from dsh_workbench.engines.assembly.layout import Piece
 from dsh_workbench.engines.refusal import say
 
@@ -18,10 +18,7 @@ def with_roles(build: Build, pieces: list[Piece]) -> list[Piece]:
         _follow_slots(build, pieces)
     pieces = _without_depths(build, pieces)
     if spoken := next((p for p in pieces if p.has_text and p.role == "assistant" != p.rule.role), None):
-        message = say(
-            "In a standard strategy {limit}; make it advanced.", limit=say("no text has the assistant's role")
-        )
-        build.fail("ASSEMBLY_NATIVE_UNSUPPORTED", message, spoken.rule)
+        build.note(unsupported(spoken.rule, say("no text has the assistant's role")))
     return _in_regions(build, pieces)
 
 
@@ -58,7 +55,7 @@ def _follow_slots(build: Build, pieces: list[Piece]) -> None:
 def _force(build: Build, piece: Piece, role: str) -> None:
     if piece.role != role and _keeps_identity(build):
         limit = say("the place of {name} changes its role", name=piece.block.title or piece.block.id)
-        build.fail("ASSEMBLY_NATIVE_UNSUPPORTED", say("In a standard strategy {limit}; make it advanced.", limit=limit))
+        build.note(unsupported(None, limit))
     elif piece.role != role:
         build.warn(
             "NATIVE_ROLE_ADJUSTED", say("Text takes the role of its place: system before the history, user after.")
@@ -95,9 +92,7 @@ def _in_regions(build: Build, pieces: list[Piece]) -> list[Piece]:
     for piece in pieces:
         if piece.place == HISTORY and INPUT in seen and piece.slot:
             limit = say("history and then input must both be on")
-            build.fail(
-                "ASSEMBLY_NATIVE_UNSUPPORTED", say("In a standard strategy {limit}; make it advanced.", limit=limit)
-            )
+            build.note(unsupported(None, limit))
         regions[piece] = standard_region(piece.rule.kind, piece.role, piece.delivery, INPUT in seen)
         seen.add(piece.place)
     # An empty position stays beside its neighbour, so that it can be ordered.
