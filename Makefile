@@ -1,13 +1,18 @@
 PYTHON ?= python3
 BIN := .venv/bin
+OLDER_DSH := .venv/dsh-0.1.5rc1 .venv/dsh-0.1.2rc1
+WINDOWS_TESTS := tests/windows
 
-.PHONY: demo test lint installed snapshots docs bench
+.PHONY: demo test windows lint installed snapshots docs bench
 
 demo: .venv/app
 	$(BIN)/dsh-workbench --demo
 
-test: .venv/dev
+test: .venv/dev $(OLDER_DSH)
 	$(BIN)/pytest -n auto --dist loadfile
+
+windows: .venv/dev
+	$(BIN)/python .ci/windows.py .venv/wine -m pytest $(WINDOWS_TESTS)
 
 lint: .venv/dev
 	$(BIN)/ruff check .
@@ -29,6 +34,9 @@ bench: .venv/dev
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
+
+.venv/dsh-%: | $(BIN)/python
+	$(BIN)/pip install --quiet --no-deps --target $@ deepseek-harness-runtime-bin==$*
 
 .venv/app: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install --quiet --editable .

@@ -99,6 +99,12 @@ class WorkbenchApp(Rebindable, PacedApp, keys="app"):
     def refuse(self, refusal: Refusal) -> None:
         self.post_message(Notice(tell(refusal), "warning"))
 
+    def on_unmount(self) -> None:
+        if any(self.bench.home.unlisted.glob("*.json")):
+            from dsh_workbench.engines.log.workspaces import list_noted_sessions
+
+            list_noted_sessions(self.bench.home)  # in case a running DSH has overwritten our entry since
+
     def on_notice(self, notice: Notice) -> None:
         """One at a time, for as long as it takes to read: more would bury a small screen."""
         self._notice = notice

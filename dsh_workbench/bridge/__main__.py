@@ -1,4 +1,4 @@
-"""`python -m dsh_workbench.bridge HOME serve|flush`, started by the plugin. It speaks JSON lines on stdio."""
+"""`python -m dsh_workbench.bridge HOME serve|flush|check`, started by the plugin. It speaks JSON lines on stdio."""
 
 import gc
 import sys
@@ -18,7 +18,8 @@ def main() -> None:
     else:
         from dsh_workbench.bridge.server import Server
 
-        Server(bench).serve(sys.stdin.buffer, sys.stdout.buffer)
+        if mode == "serve":  # a check is done once everything is imported
+            Server(bench).serve(sys.stdin.buffer, sys.stdout.buffer)
 
 
 main()

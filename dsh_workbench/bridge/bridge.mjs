@@ -1,36 +1,71 @@
 // The dsh-workbench bridge. It relays between DSH and one Python process, which makes every decision.
 // `dsh-workbench bridge install` writes this file and `bridge remove` deletes it.
+//
+// DSH 0.1 does not start if a plugin fails to load, and later releases move their exports and services.
+// So nothing of DSH's is imported or injected up front: each is looked up when it is needed.
 import { spawn, spawnSync } from 'node:child_process'
-import { existsSync, mkdirSync, readFileSync, readdirSync, rmSync, writeFileSync } from 'node:fs'
-import { join } from 'node:path'
+import { createHash } from 'node:crypto'
+import { existsSync, mkdirSync, readFileSync, readdirSync, renameSync, rmSync, writeFileSync } from 'node:fs'
+import { dirname, join } from 'node:path'
 import { createInterface } from 'node:readline'
-import { appendPluginRecord } from '@deepseek-ai/dsh-session'
+import { fileURLToPath } from 'node:url'
 
 export const name = 'dsh-workbench'
-export const inject = ['llm', 'sessions', 'agents', 'tools']
 
-const { command, shared, env } = JSON.parse(readFileSync(new URL('launch.json', import.meta.url), 'utf8'))
-const launchOptions = { env: { ...env, ...process.env }, windowsHide: true }
 const PATIENCE_MS = 120_000
 const SCAN_MS = 3_000
+
+function attempt(action) {
+  try {
+    return action()
+  } catch {
+    return undefined
+  }
+}
+
+const ownFile = path => fileURLToPath(new URL(path, import.meta.url))
+const readJson = path => attempt(() => JSON.parse(readFileSync(path, 'utf8')))
+const namesIn = folder => attempt(() => readdirSync(folder)) ?? []
+const readLaunch = () => readJson(ownFile('launch.json'))
+const shared = readLaunch()?.shared ?? ownFile('../../dsh-workbench')
+const plugin = attempt(() => createHash('sha256').update(readFileSync(ownFile('bridge.mjs'))).digest('hex'))
+
+// The arguments of `spawn`. The file is read each time, so that a moved Python needs no restart of DSH.
+function pythonCommand(mode, options) {
+  const { command: [program, ...rest], env } = readLaunch() ?? { command: [] }
+  if (!program) throw new Error(`${ownFile('launch.json')} cannot be read`)
+  return [program, [...rest, mode], { env: { ...env, ...process.env }, windowsHide: true, ...options }]
+}
+
+async function importFromDsh() {
+  const found = {}
+  for (const [name, packages] of Object.entries(readLaunch()?.exports ?? {})) {
+    for (const from of packages) found[name] ??= (await import(from).catch(() => ({})))[name]
+  }
+  // DSH 0.1 has no function that tells its version.
+  const manifest = () => readJson(new URL('../package.json', import.meta.resolve('@deepseek-ai/dsh-session')))
+  return { ...found, version: attempt(() => found.getDshRuntimeVersion()) ?? attempt(() => manifest().version) }
+}
 
 const folderName = id =>
   id.replace(/^\.\.?$|[^A-Za-z0-9._-]/g, run =>
     run.replace(/[^]/g, unit => `~${unit.charCodeAt(0).toString(16).toUpperCase().padStart(4, '0')}`))
-const stateFile = (id, file) => join(shared, 'sessions', folderName(id), file)
-const hasJobs = folder => existsSync(folder) && readdirSync(folder, { recursive: true }).some(file => file.endsWith('.json'))
-const isQueued = id => hasJobs(join(shared, 'queue', folderName(id)))
-const isTouched = session => {
-  const parent = session.header.parentSession
-  return existsSync(stateFile(session.id, 'strategy.json')) || existsSync(stateFile(session.id, 'interlude.json')) || isQueued(session.id) ||
-    (parent !== undefined && session.header.isSeeded && isQueued(parent)) ||
-    (parent !== undefined && existsSync(stateFile(parent, 'strategy.json')) && !existsSync(stateFile(session.id, 'strategy.off')))
+const hasState = (folder, file) => existsSync(join(shared, 'sessions', folder, file))
+const hasJobs = folder => namesIn(join(shared, 'queue', folder)).some(file => file.endsWith('.json'))
+// A later DSH's fork does not name its parent, so it could be any session; Python finds out which.
+const parentsIn = (place, { parentSession, isSeeded }) =>
+  parentSession !== undefined ? [folderName(parentSession)] : isSeeded ? namesIn(join(shared, place)) : []
+const isTouched = ({ id, header = {} }) => {
+  const own = folderName(id)
+  return hasState(own, 'strategy.json') || hasState(own, 'interlude.json') || hasJobs(own) ||
+    (header.isSeeded && parentsIn('queue', header).some(hasJobs)) ||
+    (!hasState(own, 'strategy.off') && parentsIn('sessions', header).some(parent => hasState(parent, 'strategy.json')))
 }
 
 // Python says whether a session with such a file is role-play. Unless it is also touched, it works without an answer.
 const hasInterludeState = session =>
   existsSync(join(shared, '..', 'hds-interlude', `${session.id.replace(/[^A-Za-z0-9._-]/g, '_').slice(0, 120)}.json`))
-const anyIsAwake = () => existsSync(join(shared, 'awake')) && readdirSync(join(shared, 'awake')).length > 0
+const anyIsAwake = () => namesIn(join(shared, 'awake')).length > 0
 
 class Python {
   #waiting = new Map()
@@ -41,8 +76,12 @@ class Python {
   messages = new Map()
 
   constructor() {
-    this.#child = spawn(command[0], [...command.slice(1), 'serve'], { ...launchOptions, stdio: ['pipe', 'pipe', 'ignore'] })
-    this.#child.on('error', error => this.stop(error.message)).on('close', code => this.stop(`exit status ${code}`))
+    let said = ''
+    this.#child = spawn(...pythonCommand('serve'))
+    this.#child.stderr.on('data', chunk => (said = (said + chunk).slice(-1000)))
+    // Only a failed import is quoted: another error could hold a session's text.
+    const cause = code => said.match(/No module named .*|ImportError: .*/)?.[0].trim() ?? `exit status ${code}`
+    this.#child.on('error', error => this.stop(error.message)).on('close', code => this.stop(cause(code)))
     this.#child.stdin.on('error', () => {})
     createInterface({ input: this.#child.stdout }).on('line', line => {
       try {
@@ -77,30 +116,79 @@ class Python {
 
 export function apply(ctx) {
   // Synchronous, so that DSH cannot try to open a session while its lock is taken for the write.
-  if (hasJobs(join(shared, 'queue'))) spawnSync(command[0], [...command.slice(1), 'flush'], { ...launchOptions, stdio: 'ignore', timeout: PATIENCE_MS })
+  if (namesIn(join(shared, 'queue')).some(hasJobs)) attempt(() => spawnSync(...pythonCommand('flush', { stdio: 'ignore', timeout: PATIENCE_MS })))
 
+  const service = name => attempt(() => ctx.get(name))
+  const has = (name, method) => typeof attempt(() => service(name)[method]) === 'function'
   const presence = join(shared, 'bridges', String(process.pid))
   const rewritten = new WeakSet()
-  let python
-  rmSync(presence, { recursive: true, force: true })
-  mkdirSync(presence, { recursive: true, mode: 0o700 })
+  const unlistable = new Set()
+  let dsh = {}, python, pythonError, lastReport
+  let isHooked = false, isProbed = false, isBooted = false, isUnloaded = false
+
+  function save(path, text) {
+    attempt(() => {
+      const scratch = join(dirname(path), `~${process.pid}.tmp`)
+      mkdirSync(dirname(path), { recursive: true, mode: 0o700 })
+      writeFileSync(scratch, text, { mode: 0o600 })
+      renameSync(scratch, path)
+    })
+  }
+
+  function report() {
+    const abilities = {
+      requests: has('llm', 'stream') && has('sessions', 'get') && (isHooked || !isProbed),
+      records: typeof dsh.appendPluginRecord === 'function',
+      tools: has('tools', 'register'),
+      'wake-ups': has('sessionController', 'resolveAgent') || has('agents', 'resume'),
+      workspaces: has('workspaceRegistry', 'list') && unlistable.size === 0,
+    }
+    const text = JSON.stringify({
+      version: 1,
+      dsh: dsh.version,
+      format: dsh.SESSION_FORMAT_VERSION,
+      eventTypes: attempt(() => [...dsh.KNOWN_SESSION_EVENT_TYPES]),
+      abilities: Object.keys(abilities).filter(name => abilities[name]),
+      home: attempt(() => dirname(service('sessionPersistence').root)),
+      plugin,
+      pythonError,
+    })
+    if (isUnloaded || text === lastReport) return
+    save(join(presence, '~report.json'), lastReport = text)
+    if (dsh.version || dsh.KNOWN_SESSION_EVENT_TYPES) save(join(shared, 'dsh', `${folderName(String(dsh.version ?? 'unknown'))}.json`), text)
+  }
+
+  const leave = () => attempt(() => rmSync(presence, { recursive: true, force: true }))
+  leave()
+  report()
+  const imported = importFromDsh().then(found => (dsh = found)).then(report, () => {})
+  Promise.allSettled([imported, attempt(() => service('loader').await())]).then(() => {
+    isBooted = true
+    report()
+  })
   ctx.effect(() => () => {
+    isUnloaded = true
     python?.stop('DSH is unloading the bridge')
-    rmSync(presence, { recursive: true, force: true })
+    leave()
   })
 
+  const refusal = ({ id }, cause, wayOut) => new Error(
+    `dsh-workbench: nothing was sent, because this session's strategy or queued changes cannot be run: ${cause}. ` +
+    `${wayOut}, or delete ${join(shared, 'sessions', folderName(id))} and ${join(shared, 'queue', folderName(id))} to go on without them.`)
+  const unsupported = session => refusal(session, 'this DSH does not let the bridge change its requests', 'Upgrade dsh-workbench')
+
   async function ask(method, session, fields, attempts = 2) {
-    if (!python?.isAlive) python = new Python()
-    const asked = python
-    let answer
+    let answer, asked
     try {
+      asked = python = python?.isAlive ? python : new Python()
       answer = await asked.ask({ method, session: session.id, ...fields })
+      pythonError = undefined
     } catch (error) {
-      if (attempts > 1) return ask(method, session, fields, attempts - 1)
-      throw new Error(
-        `dsh-workbench: nothing was sent, because this session's strategy or queued changes cannot be run: ${command[0]} failed (${error.message}). ` +
-        `Reinstall dsh-workbench and run \`dsh-workbench bridge install\`, or delete ${join(shared, 'sessions', folderName(session.id))} ` +
-        `and ${join(shared, 'queue', folderName(session.id))} to go on without them.`)
+      if (attempts > 1 && !isUnloaded) return ask(method, session, fields, attempts - 1)
+      pythonError = error.message
+      throw refusal(session, `its Python failed (${error.message})`, 'Reinstall dsh-workbench and run `dsh-workbench bridge install`')
+    } finally {
+      if (pythonError || lastReport?.includes('"pythonError"')) report()
     }
     if (answer.error) throw new Error(`dsh-workbench: nothing was sent. ${answer.error}`)
     return { ...answer, asked }
@@ -108,7 +196,7 @@ export function apply(ctx) {
 
   async function askAboutLog(method, session, fields) {
     const seq = session.seq
-    await ctx.sessions.flush(session)
+    await service('sessions').flush?.(session)
     return ask(method, session, { seq, ...fields })
   }
 
@@ -116,18 +204,15 @@ export function apply(ctx) {
     askAboutLog(method, session, fields).catch(error => (isTouched(session) ? Promise.reject(error) : {}))
 
   function announce(session) {
-    try {
-      mkdirSync(presence, { recursive: true, mode: 0o700 })
-      writeFileSync(join(presence, folderName(session.id)), '', { mode: 0o600 })
-    } catch {
-      // Unannounced, the session only looks busy to the workbench.
-    }
+    report()
+    save(join(presence, folderName(session.id)), '') // unannounced, the session only looks busy to the workbench
     if (isTouched(session) || hasInterludeState(session)) ask('open', session, {}).catch(() => {})
   }
-  for (const session of ctx.sessions.list()) announce(session)
+  const openSessions = () => attempt(() => service('sessions').list()) ?? []
+  for (const session of openSessions()) announce(session)
   ctx.on('session/created', announce)
   ctx.on('session/disposed', session => {
-    rmSync(join(presence, folderName(session.id)), { force: true })
+    attempt(() => rmSync(join(presence, folderName(session.id))))
     if (python?.messages.delete(session.id)) ask('close', session, {}).catch(() => {})
   })
 
@@ -137,7 +222,7 @@ export function apply(ctx) {
     try {
       for (const { type, seq, data, ignorable, surfaceOp, sourceEventSeqs } of rows) {
         if (session.seq !== seq) throw new Error('the log moved on')
-        if (ignorable) appendPluginRecord(session, type, data)
+        if (ignorable) dsh.appendPluginRecord(session, type, data)
         else session.append(type, data, ...(surfaceOp ? [{ surfaceOp, sourceEventSeqs }] : []))
         compaction = type === 'compaction/start' ? data : type === 'compaction/end' ? undefined : compaction
       }
@@ -149,32 +234,55 @@ export function apply(ctx) {
     }
   }
 
+  // A request to no provider, which shows whether DSH still passes requests through our hook.
+  const probe = { provider: name, model: name, messages: [] }
+  async function checkHook() {
+    try {
+      for await (const _chunk of service('llm').stream(probe)) break
+    } catch {
+      // Unanswered, it has found no provider.
+    }
+    isProbed = true
+    report()
+    return isHooked
+  }
+
   ctx.on('agent/pre-step', async ({ agent: { session } }, next) => {
-    while (isQueued(session.id) && append(session, (await askAboutLog('rows', session, {})).rows));
+    await imported
+    if (!isHooked && isTouched(session) && !await checkHook()) throw unsupported(session)
+    // What is not appended is applied to each request, and any trouble is reported there, with the prompt safely logged.
+    const rows = () => askAboutLog('rows', session, {}).then(answer => answer.rows, () => [])
+    while (dsh.appendPluginRecord && hasJobs(folderName(session.id)) && append(session, await rows()));
     return next()
   }, { prepend: true })
 
   ctx.on('llm/stream', (options, next) => {
-    const session = !rewritten.has(options) && options.sessionId !== undefined && ctx.sessions.get(options.sessionId)
-    if (!session || (options.purpose ?? 'compaction') !== 'compaction' || !(isTouched(session) || hasInterludeState(session))) return next()
+    isHooked = true
+    if (options.provider === name) return (async function* () {})()
+    if (rewritten.has(options) || options.sessionId === undefined || (options.purpose ?? 'compaction') !== 'compaction') return next()
+    const session = attempt(() => service('sessions').get(options.sessionId))
+    if (!isTouched(session ?? { id: options.sessionId }) && !(session && hasInterludeState(session))) return next()
     return (async function* () {
+      if (!session) throw unsupported({ id: options.sessionId })
+      await imported
       const ids = options.messages.map(message => message.id ?? null)
-      const { layout, messages, record, asked } = await askIfAble('request', session, { ids, purpose: options.purpose })
+      const question = { ids, purpose: options.purpose, canRecord: Boolean(dsh.appendPluginRecord) }
+      const { layout, messages, record, asked } = await askIfAble('request', session, question)
       if (!layout) return yield* next()
       const known = asked.messages.get(session.id)
       const own = new Map(layout.filter(key => typeof key === 'string').map(key => [key, messages[key] ?? known.get(key)]))
       asked.messages.set(session.id, own)
-      appendPluginRecord(session, record.type, record.data)
+      dsh.appendPluginRecord?.(session, record.type, record.data)
       const copy = { ...options, messages: layout.map(key => own.get(key) ?? options.messages[key]) }
       rewritten.add(copy)
-      yield* ctx.llm.stream(copy)
+      yield* service('llm').stream(copy)
     })()
   })
 
   // By agent, how to take back the tools that it has been given.
   const equipped = new WeakMap()
   async function equip(agent) {
-    const { tools = [] } = hasInterludeState(agent.session) ? await askIfAble('tools', agent.session, {}) : {}
+    const { tools = [] } = hasInterludeState(agent.session) && has('tools', 'register') ? await askIfAble('tools', agent.session, {}) : {}
     if (tools.length > 0 === equipped.has(agent)) return false
     for (const dispose of equipped.get(agent) ?? []) dispose()
     equipped.delete(agent)
@@ -191,39 +299,81 @@ export function apply(ctx) {
   }
   ctx.on('system-prompt/assemble', async (_assembly, context, next) =>
     // The tools were listed before this hook ran, so a change to them means assembling again.
-    context.agent && await equip(context.agent) ? ctx.get('systemPrompt').assemble(context) : next(), { prepend: true })
+    context.agent && await equip(context.agent) ? service('systemPrompt').assemble(context) : next(), { prepend: true })
 
   ctx.on('session/event', (session, event) => {
     if (event.type === 'turn/end' && hasInterludeState(session)) queueMicrotask(() => askAboutLog('settle', session, {}).catch(() => {}))
   })
 
+  // Under `dsh web`, only its controller opens a session with the session's preset. It then stays open, as if clicked.
+  async function open(id, route) {
+    const agent = service('agents').get(id)
+    if (agent) return { agent }
+    if (has('sessionController', 'resolveAgent')) {
+      const found = await service('sessionController').resolveAgent(id)
+      if (found.error) throw found.error
+      return { agent: found.agent ?? found }
+    }
+    if (service('sessionController')) throw new Error('this DSH gives no way to open a session with its preset')
+    return service('agents').resume({ resumeSessionId: id, agentOptions: route })
+  }
+
   const waking = new Set()
   async function wake({ session: id, message, route }) {
-    let dispose
+    let opened
     try {
-      let agent = ctx.agents.get(id)
-      if (!agent) ({ agent, dispose } = await ctx.agents.resume({ resumeSessionId: id, agentOptions: route }))
-      agent.followup(message)
-      await agent.whenIdle()
-      await askAboutLog('settle', agent.session, {})
+      opened = await open(id, route)
+      opened.agent.followup(message)
+      await opened.agent.whenIdle()
+      await askAboutLog('settle', opened.agent.session, {})
     } catch (error) {
       await ask('call-off', { id }, { failure: String(error) })
     } finally {
-      await dispose?.()
+      await opened?.dispose?.()
     }
   }
-  let isScanning = false
-  const scanner = setInterval(async () => {
+
+  async function wakeCharacters() {
     const channel = existsSync(join(shared, 'qq', 'on'))
-    if (isScanning || !(channel || anyIsAwake())) return
-    isScanning = true
-    const open = ctx.sessions.list().map(session => session.id)
-    const busy = [...waking, ...open.filter(id => (ctx.agents.get(id)?.status ?? 'idle') !== 'idle')]
-    const { wakeUps = [] } = await ask('scan', { id: '' }, { open, busy, channel }).catch(() => ({}))
-    for (const wakeUp of wakeUps) {
+    if (!(channel || anyIsAwake()) || !has('agents', 'get')) return
+    const open = openSessions().map(session => session.id)
+    const busy = [...waking, ...open.filter(id => (service('agents').get(id)?.status ?? 'idle') !== 'idle')]
+    for (const wakeUp of (await ask('scan', { id: '' }, { open, busy, channel })).wakeUps) {
       waking.add(wakeUp.session)
       wake(wakeUp).catch(() => {}).finally(() => waking.delete(wakeUp.session))
     }
+  }
+
+  // A running DSH has read its workspaces and titles already, so it must be told of a session that the workbench made.
+  async function listInBrowser({ session: id, beside, cwd }) {
+    const registry = service('workspaceRegistry')
+    const workspace = registry.list().find(({ sessionIds }) => sessionIds.includes(beside)) ?? await registry.resolveByPath(cwd)
+    await workspace?.attachSession(id)
+    if (service('sessions').get(id)) return
+    const read = await service('sessionQuery').observeSession(id)
+    try {
+      const projections = service('sessionProjectionCache').coldSnapshot(read.header, 0, read.events)
+      const { items } = await service('sessionController').list({}, new AbortController().signal)
+      ctx.emit('api-session/added', { projections, ...items.find(item => item.sessionId === id) })
+    } finally {
+      read[Symbol.dispose]?.()
+    }
+  }
+
+  async function listNewSessions() {
+    const notes = has('workspaceRegistry', 'list') ? namesIn(join(shared, 'unlisted')) : []
+    for (const note of notes.filter(note => note.endsWith('.json') && !unlistable.has(note))) {
+      const path = join(shared, 'unlisted', note)
+      await listInBrowser(readJson(path)).then(() => rmSync(path, { force: true }), () => unlistable.add(note))
+    }
+  }
+
+  let isScanning = false
+  const scanner = setInterval(async () => {
+    if (isScanning || !isBooted) return
+    isScanning = true
+    await Promise.allSettled([listNewSessions(), wakeCharacters()])
+    report()
     isScanning = false
   }, SCAN_MS).unref()
   ctx.effect(() => () => clearInterval(scanner))

@@ -1,10 +1,12 @@
 """Installs, inspects and removes the bridge in a DSH home."""
 
 import shutil
+import subprocess
 import sys
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from contextlib import contextmanager, suppress
+from hashlib import sha256
 from importlib.resources import files
 from pathlib import Path
 
@@ -12,18 +14,22 @@ import msgspec
 import yaml
 
 from dsh_workbench.bridge import patch_file
+from dsh_workbench.bridge.status import Status, why_absent, without_bridge
 from dsh_workbench.engines.curation.flush import flush_queues
 from dsh_workbench.engines.curation.queue import queued_session_ids
 from dsh_workbench.engines.documents import describe
-from dsh_workbench.engines.jsontext import Json
 from dsh_workbench.engines.log.backups import COUNT_VARIABLE, FOLDER_VARIABLE
 from dsh_workbench.engines.log.lock import held_logs
-from dsh_workbench.engines.presence import is_bridged, live_bridges
+from dsh_workbench.engines.log.releases import EXPORTS
+from dsh_workbench.engines.paths import plain
+from dsh_workbench.engines.presence import live_bridges, live_reports, past_reports
 from dsh_workbench.engines.refusal import Phrase, Refusal, refusing_os_errors, say
-from dsh_workbench.engines.storage import load_record, replacing, save_record
+from dsh_workbench.engines.storage import load_record, patiently, remove, replacing, save_record
 from dsh_workbench.engines.workbench import Workbench
 
 _PASSED_ON = (FOLDER_VARIABLE, COUNT_VARIABLE, "XDG_DATA_HOME")
+_HOT_LOAD_SECONDS = 10
+"""`dsh web` loads a new entry by itself, within about five."""
 
 
 class _Launch(msgspec.Struct, rename="camel"):
@@ -32,36 +38,10 @@ class _Launch(msgspec.Struct, rename="camel"):
     command: list[str]
     shared: str
     env: dict[str, str]
+    exports: dict[str, list[str]] = {}
     inserted: str = ""
     """The text that we put into the patch file. The file itself is never copied, as it can hold keys."""
     created_patch_file: bool = False
-
-
-@dataclass(frozen=True)
-class Status:
-    installed: bool
-    up_to_date: bool
-    """Whether the installed plugin is this version's, and its Python still exists."""
-    running: int
-    """In how many DSH processes."""
-    restart_needed: bool
-    """Whether a DSH without the bridge holds a session."""
-    queued: list[str]
-
-    def as_json(self) -> Json:
-        return asdict(self)
-
-    @property
-    def advice(self) -> Phrase:
-        if not self.installed:
-            return say("The bridge is not installed, so strategies have no effect in DSH.")
-        if not self.up_to_date:
-            return say("The bridge is from another installation of dsh-workbench; install it again.")
-        if self.restart_needed:
-            return say("The bridge is installed. DSH is running without it, and must restart.")
-        if self.running:
-            return say("The bridge is running in DSH; no restart is needed.")
-        return say("The bridge is installed, and loads when DSH next starts. Restart DSH if it is running.")
 
 
 class Installation:
@@ -76,16 +56,29 @@ class Installation:
             return self._module.exists() and patch_file.has_entry(self._patch_text())
 
     def status(self) -> Status:
-        home, installed = self._bench.home, self.is_installed()
-        launch = load_record(self._launch, _Launch)
-        up_to_date = installed and launch is not None and Path(launch.command[0]).exists()
-        with self._editing():
-            up_to_date = up_to_date and self._module.read_bytes() == _plugin_source()
-        unbridged = installed and not all(map(is_bridged, held_logs(home.logs())))
-        return Status(installed, up_to_date, len(live_bridges(home)), unbridged, queued_session_ids(home))
+        home, installed, source = self._bench.home, self.is_installed(), _plugin_source()
+        launch, reports = self._stored_launch(), live_reports(home)
+        error = _python_error(launch) if installed and launch else None
+        restart_needed = not_loaded = is_current = False
+        if installed:
+            with self._editing():
+                loadable = patiently(self._module.read_bytes)
+                installed_at = max(path.stat().st_mtime for path in (self._module, self.patch))
+            is_current = loadable == source and launch is not None and launch.exports == EXPORTS
+            restart_needed, not_loaded = why_absent(home, installed_at)
+            restart_needed |= any(report.plugin != sha256(loadable).hexdigest() for report in reports)
+        return Status(
+            installed,
+            is_current and not error,
+            error or next((report.python_error for report in reports if report.python_error), None),
+            reports,
+            next(iter(past_reports(home)), None),
+            restart_needed,
+            not_loaded,
+            queued_session_ids(home),
+        )
 
-    def install(self) -> Phrase:
-        """Returns whether DSH must restart."""
+    def install(self) -> Status:
         home = self._bench.home
         if not home.root.is_dir():
             raise Refusal(
@@ -95,31 +88,27 @@ class Installation:
             )
         with self._editing():
             text = self._patch_text()
-            earlier = load_record(self._launch, _Launch)
+            earlier = self._stored_launch()
             environ = {name: self._bench.environ[name] for name in _PASSED_ON if name in self._bench.environ}
             # -P keeps the workspace's own files off Python's path.
-            launch = _Launch(
-                [sys.executable, "-P", "-m", "dsh_workbench.bridge", str(home.root)], str(home.shared), environ
-            )
+            command = [sys.executable, "-P", "-m", "dsh_workbench.bridge", str(home.root)]
+            launch = _Launch(command, plain(home.shared), environ, EXPORTS)
             patched = text
             if not patch_file.has_entry(text):
-                at, launch.inserted = patch_file.insertion(text, str(self._module))
+                at, launch.inserted = patch_file.insertion(text, self._entry_name())
                 launch.created_patch_file = not self.patch.exists()
                 patched = text[:at] + launch.inserted + text[at:]
                 if not patch_file.has_entry(patched):
                     raise ValueError("there is no safe place for a new entry")
             elif earlier:
                 launch.inserted, launch.created_patch_file = earlier.inserted, earlier.created_patch_file
-            is_upgrade = self._module.exists() and (launch != earlier or self._module.read_bytes() != _plugin_source())
             save_record(self._launch, launch)
             _write(self._module, _plugin_source())
             _write(self.patch, patched.encode())
-        status = self.status()
-        return (
-            say("The bridge is updated. DSH must restart to use it.")
-            if is_upgrade and status.running
-            else status.advice
-        )
+        deadline = time.monotonic() + (_HOT_LOAD_SECONDS if patched != text else 0)
+        while any(process.is_web for process in without_bridge(home)) and time.monotonic() < deadline:
+            time.sleep(0.2)
+        return self.status()
 
     def remove(self) -> Phrase:
         """First writes whatever is queued, which nothing would apply afterwards."""
@@ -133,23 +122,42 @@ class Installation:
                 say("DSH still holds {sessions}, with changes queued.", sessions=", ".join(sorted(held))),
                 say("Quit DSH and try again, or cancel those changes."),
             )
+        if waiting := {log.id for log in home.logs() if log.in_database}.intersection(queued_session_ids(home)):
+            raise Refusal(
+                "in-database",
+                say(
+                    "Changes are queued for {sessions}, which only the bridge can write.",
+                    sessions=", ".join(sorted(waiting)),
+                ),
+                say("Send each a message in DSH and try again, or cancel those changes."),
+            )
         with self._editing():
-            launch, text = load_record(self._launch, _Launch), self._patch_text()
+            launch, text = self._stored_launch(), self._patch_text()
             restored = patch_file.without_entry(text, launch.inserted if launch else "")
             if patch_file.has_entry(restored):
                 raise ValueError("the entry is there twice")
             if launch and launch.created_patch_file and not restored.strip():
-                self.patch.unlink(missing_ok=True)
+                remove(self.patch)
             elif restored != text:
                 _write(self.patch, restored.encode())
             if self._folder.exists():
-                shutil.rmtree(self._folder)
+                patiently(lambda: shutil.rmtree(self._folder))
         if live_bridges(home):
             return say("The bridge is removed, but stays loaded until DSH restarts.")
         return say("The bridge is removed. Strategies are kept, and have no effect without it.")
 
+    def _entry_name(self) -> str:
+        """DSH 0.1.2 takes a drive letter for a URL's scheme, and then does not start."""
+        relative = self._module.relative_to(self._bench.home.root).as_posix()
+        return f"./{relative}" if self._module.drive else str(self._module)
+
+    def _stored_launch(self) -> _Launch | None:
+        with suppress(Refusal):  # installing writes a new one
+            return load_record(self._launch, _Launch)
+        return None
+
     def _patch_text(self) -> str:
-        return self.patch.read_bytes().decode() if self.patch.exists() else ""
+        return patiently(self.patch.read_bytes).decode() if self.patch.exists() else ""
 
     @contextmanager
     def _editing(self) -> Iterator[None]:
@@ -162,6 +170,16 @@ class Installation:
             raise Refusal("invalid-patch", cause, way_out) from error
 
 
+def _python_error(launch: _Launch) -> str | None:
+    """Starts the bridge's Python as DSH would."""
+    try:
+        done = subprocess.run([*launch.command, "check"], capture_output=True, stdin=subprocess.DEVNULL, timeout=60)
+    except (OSError, subprocess.TimeoutExpired) as error:
+        return f"{launch.command[0]}: {getattr(error, 'strerror', None) or 'no answer'}"
+    lines = done.stderr.decode(errors="replace").strip().splitlines() or [f"exit status {done.returncode}"]
+    return lines[-1][:300] if done.returncode else None
+
+
 def _plugin_source() -> bytes:
     return files(__package__).joinpath("bridge.mjs").read_bytes()
 
@@ -170,7 +188,7 @@ def _write(path: Path, content: bytes) -> None:
     """Leaves an equal file untouched, as DSH may reload what changes. A link and a mode stay as they are."""
     target = path.resolve()
     mode = target.stat().st_mode if target.exists() else None
-    if mode is None or target.read_bytes() != content:
+    if mode is None or patiently(target.read_bytes) != content:
         with replacing(target) as file:
             file.write(content)
         if mode is not None:

@@ -20,7 +20,7 @@ from dsh_workbench.engines.jsontext import Json, loads
 from dsh_workbench.engines.log.context import Node
 from dsh_workbench.engines.log.events import REQUEST_RECORD
 from dsh_workbench.engines.log.follower import Follower
-from dsh_workbench.engines.log.home import Log
+from dsh_workbench.engines.log.home import FORMAT, Log
 from dsh_workbench.engines.log.requests import Recorder
 from dsh_workbench.engines.log.rules import check_sendable
 from dsh_workbench.engines.log.session import Session
@@ -30,6 +30,15 @@ from dsh_workbench.engines.workbench import Workbench
 
 class LiveSession:
     def __init__(self, bench: Workbench, log: Log) -> None:
+        if log.named_format < FORMAT:
+            raise Refusal(
+                "old-format",
+                say(
+                    "This DSH writes format {format}, on which strategies and changes cannot run.",
+                    format=log.named_format,
+                ),
+                say("Upgrade DSH to 0.2 or later, or turn the strategy off and cancel what is queued."),
+            )
         self._bench, self._queue = bench, Queue(log)
         self._follower, self._projector = Follower(log), Projector()
         self._assembler, self._recorder = Assembler(), Recorder()
@@ -40,14 +49,14 @@ class LiveSession:
         self._projector.follow(self._follower.new_lines)
         if session.next_seq < seq:
             raise Refusal("behind", say("DSH has not written all of this session to its log."), say("Send again."))
-        pin(session)
         inherit_jobs(session)
+        pin(session)
         return session
 
     def rows_to_append(self, seq: int) -> list[Json]:
         return [loads(line) for line in rows_to_append(self.catch_up(seq), self._queue, self._bench.now())]
 
-    def rewrite(self, seq: int, ids: Sequence[str | None], purpose: str | None) -> Json:
+    def rewrite(self, seq: int, ids: Sequence[str | None], purpose: str | None, can_record: bool = True) -> Json:
         """The layout names each message by its index in DSH's own request, or by the key of one that we send."""
         live = self.catch_up(seq)
         projection = self._projector.project(live, self._queue.waiting())
@@ -63,6 +72,9 @@ class LiveSession:
                 raise scene.trouble
             assembly = self._assembler.assemble(strategy, scene)
             require_no_error(assembly.diagnostics)
+            if assembly.snapshots and not can_record:
+                cause = say("This DSH takes no records from the bridge, and a rule with snapshots needs them.")
+                raise Refusal("unsupported", cause, say("Give that rule another lifetime, or upgrade dsh-workbench."))
             nodes = assembly.nodes
             extra = {"strategy": strategy.name, "snapshots": msgspec.to_builtins(assembly.snapshots)}
         else:
@@ -102,7 +114,7 @@ class LiveSession:
         """The span that DSH wants summarised, as queued changes and the filter leave it. Rules add nothing to it."""
         context = [node for node in session.context if node.content or node.role == "tool"]
         position_of = {node.message["id"]: position for position, node in enumerate(context)}
-        real = [node.message["id"] for node in live.context[1:]]
+        real = [node.message["id"] for node in live.context if node.role != "system"]
         inside = [index for index, message_id in enumerate(real) if message_id in asked]
         if not inside:
             return context[:1]
@@ -114,4 +126,12 @@ class LiveSession:
         span = context[start:stop]
         if strategy:
             span = surviving(self._assembler.filter_for(strategy).decide(context)[start:stop])
-        return [*head, *span]
+        if not session.setup.prompt.is_sectioned:
+            return [*head, *span]
+        # Sections add up, so every update that DSH sends stays, inside the span or not.
+        results = {node.seq: node for node in span}
+        return [
+            node if node.role == "system" else results[node.seq]
+            for node in context
+            if (node.message["id"] in asked if node.role == "system" else node.seq in results)
+        ]

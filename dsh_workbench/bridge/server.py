@@ -52,9 +52,10 @@ class Server:
             case "close":
                 self._sessions.pop(session_id, None)
             case "rows":
-                return {"rows": self._live(session_id).rows_to_append(question["seq"])}
+                return {"rows": self._live(session_id).rows_to_append(question.get("seq", 0))}
             case "request":
-                return self._live(session_id).rewrite(question["seq"], question["ids"], question.get("purpose"))
+                live, can_record = self._live(session_id), question.get("canRecord", True)
+                return live.rewrite(question.get("seq", 0), question["ids"], question.get("purpose"), can_record)
             case "tools":
                 return {"tools": self._characters.tools_for(self._read(question))}
             case "tool":

@@ -1,7 +1,10 @@
 """The command line. Commands import what they need when they run, so each pays only for itself."""
 
+import errno
 import gc
+import os
 import sys
+from io import TextIOWrapper
 
 from dsh_workbench.cli import advising, changing, interlude, qq, reading, setup, strategies, tavern
 from dsh_workbench.cli.root import root
@@ -22,9 +25,16 @@ for command in (
 def main() -> None:
     # Reading a log makes millions of objects and no cycles; the default would scan them over and over.
     gc.set_threshold(100_000)
-    for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    for stream in (sys.stdin, sys.stdout, sys.stderr):
+        if isinstance(stream, TextIOWrapper):  # Windows would write a pipe in the ANSI code page
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
     try:
-        root(prog_name="dsh-workbench")
+        # Click would expand ~, $NAME and wildcards in every argument, a secret to redact included.
+        root(prog_name="dsh-workbench", windows_expand_args=False)
+    except OSError as error:
+        if error.errno != errno.EINVAL or error.filename:  # a closed pipe on Windows; Click handles the others'
+            raise
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit fails too
+        sys.exit(1)
     finally:
         gc.freeze()  # spares the collection at exit

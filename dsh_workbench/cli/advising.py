@@ -6,7 +6,17 @@ from typing import TYPE_CHECKING, TypeVar
 
 import click
 
-from dsh_workbench.cli.common import home_option, json_option, note, read, session_argument, show, show_json, workbench
+from dsh_workbench.cli.common import (
+    home_option,
+    json_option,
+    note,
+    note_branch,
+    read,
+    session_argument,
+    show,
+    show_json,
+    workbench,
+)
 
 if TYPE_CHECKING:
     from dsh_workbench.engines.log.home import Home, Log
@@ -27,8 +37,11 @@ def suggest(session: str, budget: str, as_json: bool) -> None:
     if as_json:
         show_json({"changes": changes})
     else:
-        show(f"# {before:,} → about {advice.tokens_after:,} tokens, for a budget of {advice.budget:,}")
-        show(as_yaml(changes))
+        # Windows PowerShell 5 decodes what it redirects in the console's code page, which only ASCII survives.
+        ascii_only = sys.platform == "win32" and not sys.stdout.isatty()
+        arrow = "->" if ascii_only else "→"
+        show(f"# {before:,} {arrow} about {advice.tokens_after:,} tokens, for a budget of {advice.budget:,}")
+        show(as_yaml(changes, ascii_only))
     if advice.shortfall:
         raise advice.shortfall
 
@@ -77,8 +90,8 @@ def doctor(ctx: click.Context, session: str | None, fix: bool, as_json: bool) ->
 
     bench = workbench(flush=fix)
     logs = [bench.home.find(session)] if session else _every_log(bench.home)
-    entries = report(bench, list(_with_progress(examine_all(logs, bench.stray_folder), len(logs))), fix)
-    show_json(entries) if as_json else show("\n".join(report_lines(entries, fix)))
+    entries = report(bench, list(_with_progress(examine_all(logs, bench.stray_folder), len(logs))), fix, bool(session))
+    show_json(entries) if as_json else show("\n".join(report_lines(entries, fix, bool(session))))
     ctx.exit(any(entry["result"] is None for entry in entries))
 
 
@@ -95,6 +108,7 @@ def redact(session: str, text: str | None, as_json: bool) -> None:
     log = bench.home.find(session)
     branch, count = redact_to_branch(bench, log, text or click.prompt("Text to remove", hide_input=True, err=True))
     note(str(ORIGINAL_KEEPS_IT))
+    note_branch(branch)
     show_json({"session": branch.id, "removed": count}) if as_json else show(
         f"Branched as {branch.id}; removed: {count}."
     )
@@ -103,12 +117,16 @@ def redact(session: str, text: str | None, as_json: bool) -> None:
 @click.command()
 @session_argument
 @click.option("--dialogue-only", is_flag=True, help="Only prompts, replies and summaries.")
+@click.option("--output", "-o", metavar="FILE", help="Write a new file, in UTF-8, instead.")
 @home_option
-def export(session: str, dialogue_only: bool) -> None:
+def export(session: str, dialogue_only: bool, output: str | None) -> None:
     """Print the context as Markdown."""
-    from dsh_workbench.engines.markdown_export import as_markdown
+    from dsh_workbench.engines.markdown_export import as_markdown, export_markdown
 
-    show(as_markdown(read(session), dialogue_only).rstrip("\n"))
+    if output:
+        note(f"Exported to {export_markdown(read(session), dialogue_only, output)}.")
+    else:
+        show(as_markdown(read(session), dialogue_only).rstrip("\n"))
 
 
 def _every_log(home: "Home") -> list["Log"]:

@@ -5,7 +5,17 @@ from typing import TYPE_CHECKING
 
 import click
 
-from dsh_workbench.cli.common import home_option, json_option, note, session_argument, show, show_json, workbench
+from dsh_workbench.cli.common import (
+    UserPath,
+    home_option,
+    json_option,
+    note,
+    note_branch,
+    session_argument,
+    show,
+    show_json,
+    workbench,
+)
 
 if TYPE_CHECKING:
     from dsh_workbench.engines.curation.apply import Outcome
@@ -13,7 +23,7 @@ if TYPE_CHECKING:
 
 @click.command()
 @session_argument
-@click.argument("plan_file", metavar="PLAN", type=click.Path(path_type=Path))
+@click.argument("plan_file", metavar="PLAN", type=UserPath())
 @click.option("--dry-run", is_flag=True, help="Check and report; write nothing and send nothing.")
 @click.option("--branch", is_flag=True, help="Write the result as a new session, and leave this one alone.")
 @click.option("--offline", is_flag=True, help="Write missing summaries as extractive digests, without a model.")
@@ -52,19 +62,25 @@ def apply(
     outcome = run_plan_file(bench, bench.home.find(session), plan_file, options, lambda phrase: note(str(phrase)))
     done = "Would apply to" if dry_run else "Branched as" if branch else "Applied to"
     _report(outcome, done, as_json)
+    if branch and not dry_run:
+        note_branch(outcome.session)
 
 
 @click.command()
 @session_argument
 @click.option("--change", type=int, metavar="SEQ", help="Undo this one of `changes` instead.")
+@click.option("--branch", is_flag=True, help="Write the result as a new session, and leave this one alone.")
 @home_option
 @json_option
-def undo(session: str, change: int | None, as_json: bool) -> None:
+def undo(session: str, change: int | None, branch: bool, as_json: bool) -> None:
     """Revert the latest applied plan, whole."""
-    from dsh_workbench.engines.curation.apply import undo_change
+    from dsh_workbench.engines.curation.apply import undo_change, undo_to_branch
 
     bench = workbench()
-    _report(undo_change(bench, bench.home.find(session), change), "Undone in", as_json)
+    outcome = (undo_to_branch if branch else undo_change)(bench, bench.home.find(session), change)
+    _report(outcome, "Branched as" if branch else "Undone in", as_json)
+    if branch:
+        note_branch(outcome.session)
 
 
 @click.command()

@@ -1,7 +1,8 @@
 """Options and output that the commands share."""
 
+import os
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -13,6 +14,18 @@ if TYPE_CHECKING:
     from dsh_workbench.engines.log.home import Log
     from dsh_workbench.engines.log.session import Session
     from dsh_workbench.engines.workbench import Workbench
+
+
+class UserPath(click.ParamType[Path]):
+    """Windows shells leave `~` to the program."""
+
+    name = "path"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Path:
+        return Path(os.path.expanduser(value))
+
+    def shell_complete(self, ctx: click.Context, param: click.Parameter, incomplete: str) -> "list[CompletionItem]":
+        return click.Path().shell_complete(ctx, param, incomplete)
 
 
 def _remember_home(ctx: click.Context, _: click.Parameter, home: Path | None) -> None:
@@ -50,6 +63,10 @@ def workbench(flush: bool = True) -> "Workbench":
     from dsh_workbench.engines.workbench import Workbench
 
     bench = Workbench.of_user(click.get_current_context().meta.get("home"))
+    if flush and any(bench.home.unlisted.glob("*.json")):
+        from dsh_workbench.engines.log.workspaces import list_noted_sessions
+
+        list_noted_sessions(bench.home)
     if flush and any(bench.home.shared.glob("queue/*/*.json")):
         from dsh_workbench.engines.curation.flush import flush_queues
 
@@ -63,11 +80,14 @@ def workbench(flush: bool = True) -> "Workbench":
 
 def read(reference: str) -> "Session":
     from dsh_workbench.engines.log.reader import read_session
+    from dsh_workbench.engines.log.unknown import noteworthy, unknown_note
 
     log = workbench().home.find(reference)
     session = _read_with_queue(log) if any(log.home.shared.glob("queue/*/*")) else read_session(log)
     for flaw in session.flaws:
         note(f"{flaw.code}: {flaw}")
+    if unknown := unknown_note(noteworthy(session.unknown)):
+        note(str(unknown))
     return session
 
 
@@ -79,6 +99,13 @@ def _read_with_queue(log: "Log") -> "Session":
         if job.failure:
             note(f"stale: A queued change was not applied. {job.failure} Dismiss it with `cancel`.")
     return read_as_sent(log)
+
+
+def note_branch(branch: "Session") -> None:
+    from dsh_workbench.engines.branch_notes import branch_notes
+
+    for phrase in branch_notes(branch):
+        note(str(phrase))
 
 
 def show(text: str) -> None:

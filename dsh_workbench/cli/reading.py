@@ -31,10 +31,8 @@ def list_sessions(as_json: bool) -> None:
         note(f"No sessions in {bench.home.root}. --home picks another home.")
     width = max((len(session["id"]) for session in sessions), default=0)
     for session in sessions:
-        state = "damaged" if session["problem"] else "held" if session["held"] else "free"
-        state = "rescued" if session["rescued_as"] else state
         about = " — ".join(" ".join(text.split()) for text in (session["title"], session["problem"]) if text)
-        show(f"{session['id']:{width}}  {local_time(session['updated'])}  {state:7}  {about}")
+        show(f"{session['id']:{width}}  {local_time(session['updated'])}  {session['state']:8}  {about}")
     return None
 
 

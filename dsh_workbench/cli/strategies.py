@@ -1,10 +1,24 @@
 """`strategy` and `bridge`."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
-from dsh_workbench.cli.common import home_option, json_option, note, read, session_argument, show, show_json, workbench
+from dsh_workbench.cli.common import (
+    UserPath,
+    home_option,
+    json_option,
+    note,
+    read,
+    session_argument,
+    show,
+    show_json,
+    workbench,
+)
+
+if TYPE_CHECKING:
+    from dsh_workbench.bridge.status import Status
 
 
 @click.group()
@@ -42,7 +56,7 @@ def list_strategies(as_json: bool) -> None:
 
 
 @strategy.command("import")
-@click.argument("file", required=False, type=click.Path(path_type=Path))
+@click.argument("file", required=False, type=UserPath())
 @click.option("--from-assembler", is_flag=True, help="Import dsh-prompt-assembler's library and session choices.")
 @home_option
 @json_option
@@ -126,21 +140,17 @@ def install(as_json: bool) -> None:
     """Add the bridge to the DSH home, or bring it up to date."""
     from dsh_workbench.bridge.installation import Installation
 
-    installation = Installation(workbench())
-    advice = installation.install()
-    _report(installation.status().as_json(), str(advice), [], as_json)
+    _report_status(Installation(workbench()).install(), as_json)
 
 
 @bridge.command()
 @home_option
 @json_option
 def status(as_json: bool) -> None:
-    """Say whether the bridge is installed and running, and what is queued."""
+    """Say whether the bridge is installed and running, in which DSH, and what is queued."""
     from dsh_workbench.bridge.installation import Installation
 
-    found = Installation(workbench()).status()
-    queued = [f"Changes are queued for {session_id}." for session_id in found.queued]
-    _report(found.as_json(), "\n".join([str(found.advice), *queued]), [], as_json)
+    _report_status(Installation(workbench()).status(), as_json)
 
 
 @bridge.command()
@@ -153,6 +163,11 @@ def remove(as_json: bool) -> None:
     installation = Installation(workbench())
     advice = installation.remove()
     _report(installation.status().as_json(), str(advice), [], as_json)
+
+
+def _report_status(found: "Status", as_json: bool) -> None:
+    queued = [f"Changes are queued for {session_id}." for session_id in found.queued]
+    _report(found.as_json(), "\n".join([*map(str, found.lines), *queued]), [], as_json)
 
 
 def _report(result: object, text: str, notes: list[str], as_json: bool) -> None:

@@ -5,7 +5,18 @@ from typing import TYPE_CHECKING
 
 import click
 
-from dsh_workbench.cli.common import home_option, json_option, note, read, session_argument, show, show_json, workbench
+from dsh_workbench.cli.common import (
+    UserPath,
+    home_option,
+    json_option,
+    note,
+    read,
+    session_argument,
+    show,
+    show_json,
+    workbench,
+)
+from dsh_workbench.engines.paths import with_wildcards
 
 if TYPE_CHECKING:
     from dsh_workbench.engines.tavern.resources import Resource
@@ -18,14 +29,14 @@ def tavern() -> None:
 
 
 @tavern.command("import")
-@click.argument("files", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.argument("files", nargs=-1, required=True, type=UserPath())
 @home_option
 @json_option
 def import_files(files: tuple[Path, ...], as_json: bool) -> None:
     """Add JSON files, or cards as PNG, to the shelf."""
     from dsh_workbench.engines.tavern.shelf import Shelf
 
-    _show_resources(Shelf(workbench()).import_files(files), as_json)
+    _show_resources(Shelf(workbench()).import_files(with_wildcards(files)), as_json)
 
 
 @tavern.command("list")

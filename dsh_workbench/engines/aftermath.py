@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from dsh_workbench.engines.jsontext import Json
 from dsh_workbench.engines.log.backups import Backup
+from dsh_workbench.engines.log.branch import publish
 from dsh_workbench.engines.log.commit import commit
 from dsh_workbench.engines.log.home import Log
 from dsh_workbench.engines.log.reader import read_session
@@ -68,21 +69,18 @@ def _after_rewrite(bench: Workbench, before: Session | None, after: Session) -> 
                 ) from refusal
 
 
-def after_branch(bench: Workbench, parent: Session, branch: Session, clean: Callable[[Json], Json] = dict) -> None:
-    """Whatever the branch inherits passes through `clean` before it is written."""
-    home = parent.log.home
-    if (home.shared / "sessions").exists():
+def branch_whole(
+    bench: Workbench, parent: Session, draft: tuple[Session, Rows], clean: Callable[[Json], Json] = dict
+) -> Session:
+    """Publishes a branch with all that it inherits, which passes through `clean`. The parent's log is only read."""
+    home, (blank, rows) = parent.log.home, draft
+    if (home.shared / "sessions").exists():  # first, so that DSH can never see the branch without its strategy
         from dsh_workbench.engines.assembly import applied
         from dsh_workbench.engines.tavern import attached
 
-        try:
-            applied.inherit(parent, branch, clean)
-            attached.inherit(parent, branch, clean)
-        except Refusal as refusal:
-            cause = say(
-                "Branch {id} was made, but without all of its settings: {reason}", id=branch.id, reason=refusal.cause
-            )
-            raise Refusal(refusal.code, cause, refusal.way_out) from refusal
+        applied.inherit(parent, blank, clean)
+        attached.inherit(parent, blank, clean)
+    branch = publish(bench, blank, rows, beside=parent.id)
     if home.interlude_file(parent.id).exists():
         from dsh_workbench.engines.interlude import upkeep
 
@@ -91,3 +89,4 @@ def after_branch(bench: Workbench, parent: Session, branch: Session, clean: Call
         except Refusal as refusal:
             cause = say("Branch {id} was made, but without the character: {reason}", id=branch.id, reason=refusal.cause)
             raise Refusal(refusal.code, cause, refusal.way_out) from refusal
+    return branch

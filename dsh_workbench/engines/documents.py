@@ -9,7 +9,9 @@ from typing import Any, TypeVar
 import pydantic
 import yaml
 
+from dsh_workbench.engines.paths import without_length_limit
 from dsh_workbench.engines.refusal import Phrase, Refusal, refusing_os_errors, say
+from dsh_workbench.engines.storage import open_to_read
 
 MAX_DOCUMENT_BYTES = 32 << 20
 MAX_DEPTH = 32
@@ -72,7 +74,7 @@ class Forgiving(pydantic.BaseModel, extra="forbid", coerce_numbers_to_str=True):
 def read_document(path: Path, model: type[Model], code: str, way_out: Phrase) -> Model:
     with (
         refusing_os_errors(code, path, say("Check that the file is there and yours to read.")),
-        path.open("rb") as file,
+        open_to_read(without_length_limit(path)) as file,
     ):
         data = file.read(MAX_DOCUMENT_BYTES + 1)
     try:

@@ -8,6 +8,7 @@ from typing import Any
 import yaml
 
 from dsh_workbench.engines.log.home import Home
+from dsh_workbench.engines.storage import patiently
 
 UNKNOWN = object()
 """Stands for a `!!js` expression, or a file that we cannot read."""
@@ -73,7 +74,7 @@ def _overrides(patch_file: Path, entry_id: str) -> dict[str, Any]:
 def read_yaml(path: Path) -> Any:
     """None if there is no such file."""
     try:
-        return yaml.load(path.read_bytes(), _Loader)
+        return yaml.load(patiently(path.read_bytes), _Loader)
     except (FileNotFoundError, NotADirectoryError):
         return None
     except (OSError, yaml.YAMLError, ValueError, RecursionError):

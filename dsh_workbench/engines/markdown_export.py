@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from pathlib import Path
 
 from dsh_workbench.engines.curation.outline import is_dialogue, is_summary
 from dsh_workbench.engines.describe import block_text, call_label, calls_by_result, one_line
@@ -9,6 +10,11 @@ from dsh_workbench.engines.jsontext import Json
 from dsh_workbench.engines.log.context import Node
 from dsh_workbench.engines.log.session import Session
 from dsh_workbench.engines.log.wire import sent_nodes
+from dsh_workbench.engines.storage import write_new_file
+
+
+def export_markdown(session: Session, dialogue_only: bool, destination: str) -> Path:
+    return write_new_file(destination, as_markdown(session, dialogue_only).encode("utf-8", "replace"))
 
 
 def as_markdown(session: Session, dialogue_only: bool = False) -> str:

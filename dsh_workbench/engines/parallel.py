@@ -41,6 +41,6 @@ def _in_pool(job: Callable[[Log], Result], logs: Sequence[Log], workers: int) ->
 
 def _size(log: Log) -> int:
     try:
-        return log.path.stat().st_size
+        return log.file.stat().st_size
     except OSError:
         return 0

@@ -1,15 +1,56 @@
-"""Which running DSH processes have the bridge loaded. Each keeps a folder named by its pid, with a file a session."""
+"""Which running DSH processes have the bridge loaded, and what it reports of them.
 
+Each keeps a folder named by its pid, with its report and a file for each session that it has open.
+"""
+
+import os
 from contextlib import suppress
 from pathlib import Path
 
+import msgspec
+
 from dsh_workbench.engines.log.home import Home, Log, encode_name
+from dsh_workbench.engines.refusal import Refusal
+from dsh_workbench.engines.storage import load_record
 
 _CLOCK_SLACK_SECONDS = 5
+_REPORT = "~report.json"
+"""No session's id gives this name."""
+
+
+class Report(msgspec.Struct, frozen=True, rename="camel"):
+    dsh: str | None = None
+    """Its version, if it tells."""
+    format: int | None = None
+    event_types: list[str] | None = None
+    abilities: list[str] = []
+    home: str | None = None
+    """As that DSH spells it."""
+    plugin: str = ""
+    """A hash of the `bridge.mjs` that it loaded."""
+    python_error: str | None = None
 
 
 def live_bridges(home: Home) -> list[Path]:
     return [folder for folder in home.shared.glob("bridges/*") if _is_alive(folder)]
+
+
+def live_reports(home: Home) -> list[Report]:
+    """A bridge from before reports gives an empty one."""
+    return [_load(folder / _REPORT) for folder in live_bridges(home)]
+
+
+def past_reports(home: Home) -> list[Report]:
+    """One for each release of DSH that has ever loaded the bridge here, the latest first."""
+    with suppress(OSError):
+        return list(map(_load, sorted(home.shared.glob("dsh/*.json"), key=os.path.getmtime, reverse=True)))
+    return []
+
+
+def _load(path: Path) -> Report:
+    with suppress(Refusal):
+        return load_record(path, Report) or Report()
+    return Report()
 
 
 def is_bridged(log: Log) -> bool:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from itertools import chain
 from typing import Any
 
-from dsh_workbench.engines.aftermath import after_branch
+from dsh_workbench.engines.aftermath import branch_whole
 from dsh_workbench.engines.assembly.applied import applied_to
 from dsh_workbench.engines.assembly.strategy import Strategy
 from dsh_workbench.engines.curation.projection import read_as_sent
@@ -14,7 +14,7 @@ from dsh_workbench.engines.interlude import store
 from dsh_workbench.engines.interlude.state import State
 from dsh_workbench.engines.jsontext import dumps, loads
 from dsh_workbench.engines.log import frames
-from dsh_workbench.engines.log.branch import write_branch
+from dsh_workbench.engines.log.branch import draft_branch
 from dsh_workbench.engines.log.home import Log
 from dsh_workbench.engines.log.session import Session
 from dsh_workbench.engines.refusal import Refusal, say
@@ -33,7 +33,7 @@ _LOG_STRUCTURE = {
     *_STRUCTURE,
     *("callId", "toolCallId", "attachmentId", "compactionId", "mediaType", "name", "toolName", "required"),
     *("surfaceOp", "reason", "operation", "phase", "preset", "agentPreset", "policy", "reasoningEffort"),
-    *("systemPromptUpdate", "toolUpdate"),
+    *("systemPromptUpdate", "toolUpdate", "state", "cwd"),
 }
 
 
@@ -41,9 +41,8 @@ def redact_to_branch(bench: Workbench, log: Log, text: str) -> tuple[Session, in
     """The branch, and how many occurrences it lost."""
     parent, redactor = read_as_sent(log), Redactor(text)
     _rehearse(parent, text)
-    branch = write_branch(bench, parent, parent.context, _LABEL, scrub=redactor.scrub_row)
-    after_branch(bench, parent, branch, redactor.clean)
-    return branch, redactor.count
+    draft = draft_branch(bench, parent, parent.context, _LABEL, scrub=redactor.scrub_row)
+    return branch_whole(bench, parent, draft, redactor.clean), redactor.count
 
 
 def _rehearse(parent: Session, text: str) -> None:
@@ -82,7 +81,7 @@ class Redactor:
         # Tool output that is itself JSON holds the text escaped.
         spellings = dict.fromkeys((json.dumps(text)[1:-1], dumps(text).decode()[1:-1], text))
         self._pattern = re.compile("|".join(map(re.escape, spellings)), re.IGNORECASE)
-        start, ending = re.escape(text[:_TELLING_START]), rf"(?=…| \({_LABEL}\)$)"
+        start, ending = re.escape(text[:_TELLING_START]), rf"(?=…| \({_LABEL}(?: \d+)?\)$)"
         self._cut_short = re.compile(f"(?=({start}.{{0,{len(text)}}}?){ending})", re.IGNORECASE)
         self._text = text.lower()
         self._mark = "█" if self._pattern.search(MARK) else MARK

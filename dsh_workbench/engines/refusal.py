@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
+from dsh_workbench.engines.paths import plain
+
 StoredPhrase = tuple[str, dict[str, Any]]
 
 
@@ -26,6 +28,8 @@ class Phrase(NamedTuple):
 
 
 def say(template: str, /, **fields: Any) -> Phrase:
+    if "path" in fields:
+        fields["path"] = plain(fields["path"])
     return Phrase(template, fields)
 
 
@@ -36,6 +40,11 @@ class Refusal(Exception):
         super().__init__(code, cause, way_out)
         self.code, self.cause, self.way_out = code, cause, way_out
 
+    @property
+    def is_about_access(self) -> bool:
+        """Whether the system kept us from a file, which says nothing against what the file holds."""
+        return isinstance(self.__cause__, OSError)
+
     def render(self, translate: Callable[[str], str] = str) -> str:
         return " ".join(phrase.render(translate) for phrase in (self.cause, self.way_out) if phrase)
 
@@ -43,10 +52,18 @@ class Refusal(Exception):
         return self.render()
 
 
+class FileInUse(OSError):
+    """Windows went on denying access for as long as we waited."""
+
+
 @contextmanager
 def refusing_os_errors(code: str, path: object, way_out: Phrase) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        cause = say("{path}: {reason}.", path=str(error.filename or path), reason=error.strerror or str(error))
+        name = error.filename or path
+        if isinstance(error, FileInUse):
+            cause = say("{path} is open in another program, or is read-only.", path=name)
+            raise Refusal(code, cause, say("Close that program, then try again.")) from error
+        cause = say("{path}: {reason}.", path=name, reason=error.strerror or str(error))
         raise Refusal(code, cause, way_out) from error

@@ -9,6 +9,7 @@ from dsh_workbench.engines.log.ledger import WORKBENCH
 from dsh_workbench.engines.log.lock import held_logs
 from dsh_workbench.engines.log.session import Session
 from dsh_workbench.engines.log.undo import obstacle
+from dsh_workbench.engines.paths import plain
 from dsh_workbench.engines.provenance import is_listed, provenance
 from dsh_workbench.engines.tokens import breakdown, tokens_by_seq
 
@@ -19,8 +20,10 @@ if TYPE_CHECKING:
 
 def session_list(entries: Sequence["Entry"]) -> list[Json]:
     from dsh_workbench.engines.log.catalog import rescued_logs
+    from dsh_workbench.engines.log.workspaces import archived_ids
 
     held, rescued = held_logs(entry.log for entry in entries), rescued_logs(entries)
+    archived = archived_ids(entries[0].log.home) if entries else set()
     return [
         {
             "id": entry.log.id,
@@ -33,9 +36,12 @@ def session_list(entries: Sequence["Entry"]) -> list[Json]:
             "tokens": entry.facts.tokens,
             "parent": entry.facts.parent,
             "held": entry.log in held,
+            "archived": entry.log.id in archived,
+            "unknown": entry.facts.unknown,
+            "state": entry.state(entry.log in held, entry.log in rescued, entry.log.id in archived),
             "problem": entry.problem and str(entry.problem),
             "rescued_as": entry.facts.rescue_id if entry.log in rescued else None,
-            "path": str(entry.log.path),
+            "path": plain(entry.log.file),
         }
         for entry in entries
     ]

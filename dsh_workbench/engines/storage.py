@@ -2,17 +2,56 @@
 
 import os
 import re
-from collections.abc import Iterator
+import sys
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from io import BufferedReader
 from pathlib import Path
 from typing import BinaryIO, TypeVar
 
 import msgspec
 
 from dsh_workbench.engines.jsontext import dumps, loads
-from dsh_workbench.engines.refusal import Refusal, refusing_os_errors, say
+from dsh_workbench.engines.paths import plain, typed_path, without_length_limit
+from dsh_workbench.engines.refusal import FileInUse, Refusal, refusing_os_errors, say
 
 Record = TypeVar("Record")
+Result = TypeVar("Result")
+PATIENCE_SECONDS = 4.0
+
+
+def patiently(action: Callable[[], Result]) -> Result:
+    """Windows denies access to a file while a scanner, an indexer or any other reader has it open."""
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while True:
+        try:
+            return action()
+        except PermissionError as error:
+            if sys.platform != "win32":
+                raise
+            if time.monotonic() > deadline:
+                raise FileInUse(error.errno, error.strerror, error.filename2 or error.filename) from error
+            time.sleep(0.05)
+
+
+def open_to_read(path: Path) -> BufferedReader:
+    return patiently(lambda: path.open("rb"))
+
+
+def remove(path: Path) -> None:
+    patiently(lambda: path.unlink(missing_ok=True))
+
+
+def sync(descriptor: int) -> None:
+    """On macOS, `fsync` leaves the data in the drive's cache."""
+    if sys.platform == "darwin":
+        import fcntl
+
+        with suppress(OSError):  # network and FAT volumes have only `fsync`
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+            return
+    os.fsync(descriptor)
 
 
 def make_private_folder(folder: Path) -> Path:
@@ -27,7 +66,7 @@ def sync_folder(folder: Path) -> None:
     with suppress(OSError):
         descriptor = os.open(folder, os.O_RDONLY)
         try:
-            os.fsync(descriptor)
+            sync(descriptor)
         finally:
             os.close(descriptor)
 
@@ -45,10 +84,11 @@ def replacing(path: Path, scratch: Path | None = None) -> Iterator[BinaryIO]:
         with open(scratch, "wb", opener=open_private) as file:
             yield file
             file.flush()
-            os.fsync(file.fileno())
-        os.replace(scratch, path)
+            sync(file.fileno())
+        patiently(lambda: os.replace(scratch, path))
     except BaseException:
-        scratch.unlink(missing_ok=True)
+        with suppress(OSError):  # the first error is the one to report
+            scratch.unlink()
         raise
     sync_folder(path.parent)
 
@@ -57,14 +97,9 @@ def file_name_for(title: str, suffix: str) -> str:
     return re.sub(r'[\\/:*?"<>|\x00-\x1f]|^[.~]', "_", title[:60]) + suffix
 
 
-def typed_path(text: str) -> Path:
-    """Dropping a file on a terminal puts quotes around its path."""
-    return Path(os.path.expanduser(text.strip().strip("'\"")))
-
-
 def write_new_file(destination: str, data: bytes) -> Path:
     """At a path that the user typed. No file is ever replaced."""
-    path = typed_path(destination)
+    path = without_length_limit(typed_path(destination))
     way_out = say("Choose a new file in a folder that you can write to.")
     with refusing_os_errors("write-failed", path, way_out), open(path, "xb", opener=open_private) as file:
         try:
@@ -75,7 +110,7 @@ def write_new_file(destination: str, data: bytes) -> Path:
                 file.close()
             path.unlink()  # a stump would pass for the export, and block the next try
             raise
-    return path.resolve()
+    return Path(plain(path.resolve()))
 
 
 def save_record(path: Path, record: object, version: int = 1) -> None:
@@ -86,16 +121,19 @@ def save_record(path: Path, record: object, version: int = 1) -> None:
 
 def load_record(path: Path, kind: type[Record], version: int = 1) -> Record | None:
     """What `save_record` stored at `path`, or None if there is no such file."""
+    with refusing_os_errors("unreadable", path, say("It was left alone. Check that it is yours to read.")):
+        try:
+            data = patiently(path.read_bytes)
+        except (FileNotFoundError, NotADirectoryError):
+            return None
     try:
-        stored = loads(path.read_bytes())
+        stored = loads(data)
         if stored["version"] != version:
             raise ValueError(f"version {stored['version']}")
         return msgspec.convert(stored, kind, str_keys=True)
-    except (FileNotFoundError, NotADirectoryError):
-        return None
-    except (OSError, ValueError, LookupError, TypeError, RecursionError) as error:
+    except (ValueError, LookupError, TypeError, RecursionError) as error:
         raise Refusal(
             "unreadable",
-            say("{path} cannot be read ({reason}).", path=str(path), reason=str(error)),
+            say("{path} cannot be read ({reason}).", path=path, reason=str(error)),
             say("If a newer dsh-workbench wrote it, upgrade; otherwise move it away."),
         ) from error

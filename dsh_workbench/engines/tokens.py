@@ -105,9 +105,12 @@ def breakdown(context: Sequence[Node], setup: Setup) -> Breakdown:
                     kinds[kind] += (share := block_tokens(block, setup.rates))
                     tokens -= share
             kinds["text"] += tokens
+        elif node.role == "system":
+            kinds["system"] += tokens
         else:
-            named = {"system-prompt": "system", "compact-checkpoint": "summaries"}
-            kinds["text" if node.is_prompt else named.get(node.source, "injected")] += tokens
+            kinds["text" if node.is_prompt else "summaries" if node.source == "compact-checkpoint" else "injected"] += (
+                tokens
+            )
     return Breakdown(+kinds, +tools)
 
 

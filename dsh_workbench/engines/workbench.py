@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from dsh_workbench.engines.log.home import Home
+from dsh_workbench.engines.paths import without_length_limit
 
 APP_NAME = "dsh-workbench"
 BACKUP_FOLDER_VARIABLE = "DSH_WORKBENCH_BACKUP_DIR"
@@ -35,7 +36,7 @@ class Workbench:
     @classmethod
     def of_user(cls, home: Path | None = None) -> "Workbench":
         root = home or Path(os.environ.get("DSH_HOME", "").strip() or "~/.dsh")
-        return cls(Home(Path(os.path.expanduser(root)).resolve()), os.environ)
+        return cls(Home.at(Path(os.path.expanduser(root))), os.environ)
 
     def at(self, home: Home) -> "Workbench":
         """For a log named by its path, which can lie in another home."""
@@ -56,7 +57,7 @@ class Workbench:
     @property
     def backup_folder(self) -> Path:
         chosen = self.environ.get(BACKUP_FOLDER_VARIABLE)
-        return Path(chosen).expanduser() if chosen else self.data_folder / "backups"
+        return without_length_limit(Path(chosen).expanduser()) if chosen else self.data_folder / "backups"
 
     @property
     def stray_folder(self) -> Path:
@@ -69,7 +70,7 @@ class Workbench:
 
     def _folder(self, kind: str) -> Path:
         if self.root:
-            return self.root / kind
+            return without_length_limit(self.root / kind)
         from platformdirs import PlatformDirs  # 15 ms that `stats` need not pay
 
-        return Path(getattr(PlatformDirs(APP_NAME, appauthor=False), f"user_{kind}_dir"))
+        return without_length_limit(Path(getattr(PlatformDirs(APP_NAME, appauthor=False), f"user_{kind}_dir")))

@@ -1,6 +1,7 @@
 """The conversation around a write: what to offer when it cannot be made here and now."""
 
 from functools import partial
+from typing import Any
 
 from dsh_workbench.engines.curation.apply import Outcome, apply_plan, apply_to_branch, queue_plan
 from dsh_workbench.engines.curation.plan import Plan
@@ -21,7 +22,7 @@ async def apply_here(screen: DeskScreen[bool], plan: Plan) -> None:
         if refusal.code == "stale":
             screen.workbench.refuse(Refusal("stale", refusal.cause, say("Nothing was written. Check the draft again.")))
             screen.dismiss(True)
-        elif refusal.code in ("busy", "old-format", "damaged"):
+        elif refusal.code in ("busy", "old-format", "damaged", "in-database"):
             await _offer_ways_out(screen, plan, refusal)
         else:
             raise
@@ -33,12 +34,11 @@ async def apply_to_new_branch(screen: DeskScreen[bool], plan: Plan) -> None:
     desk = screen.desk
     outcome = await screen.write(partial(apply_to_branch, desk.bench, desk.log, plan))
     desk.start_afresh()
-    screen.workbench.say(
-        _(
-            "This is the new branch: {tokens} tokens. A running DSH lists it after a page reload.",
-            tokens=_tokens(outcome),
-        )
-    )
+    show_branch(screen, outcome)
+
+
+def show_branch(screen: DeskScreen[Any], outcome: Outcome) -> None:
+    screen.workbench.say(_("This is the new branch: {tokens} tokens.", tokens=_tokens(outcome)))
     screen.workbench.open(outcome.session.log)
 
 

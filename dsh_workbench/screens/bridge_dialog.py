@@ -12,17 +12,19 @@ async def manage_bridge(screen: WorkbenchScreen[Any], only_if_needed: bool = Fal
     """`without_it` says what this screen lacks while the bridge is not installed."""
     installation = Installation(screen.workbench.bench)
     status = await screen.write(installation.status)
-    if only_if_needed and status.up_to_date and not status.restart_needed:
+    if only_if_needed and not status.needs_attention:
         return
     about = _(
         "The bridge is a small plugin through which DSH sends what you preview, and takes changes while it has a "
         "session open. Installing adds one entry to {path}.",
         path=str(installation.patch),
     )
-    answers = [] if status.up_to_date else [Answer("i", _("Install the bridge"))]
+    answers = [] if status.up_to_date and not status.python_error else [Answer("i", _("Install the bridge"))]
     answers.append(Answer("n", _("Leave it as it is")))
     answers += [Answer("r", _("Remove the bridge"))] if status.installed and not only_if_needed else []
-    advice = without_it if without_it and not status.installed else tell(status.advice)
+    advice = without_it if without_it and not status.installed else "\n".join(map(tell, status.lines))
     answer = await screen.app.push_screen_wait(ChoiceScreen(_("Bridge"), f"{advice}\n\n{about}", answers))
-    if answer in ("i", "r"):
-        screen.workbench.say(tell(await screen.write(installation.install if answer == "i" else installation.remove)))
+    if answer == "i":
+        screen.workbench.say(tell((await screen.write(installation.install)).advice))
+    elif answer == "r":
+        screen.workbench.say(tell(await screen.write(installation.remove)))

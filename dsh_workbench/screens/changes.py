@@ -9,7 +9,7 @@ from textual.binding import Binding
 from textual.containers import Container
 
 from dsh_workbench.engines.aftermath import restore_whole
-from dsh_workbench.engines.curation.apply import cancel_job, undo_change
+from dsh_workbench.engines.curation.apply import cancel_job, undo_change, undo_to_branch
 from dsh_workbench.engines.curation.desk import Desk
 from dsh_workbench.engines.curation.queue import Job
 from dsh_workbench.engines.log.backups import Backup, Backups
@@ -19,6 +19,7 @@ from dsh_workbench.engines.log.restore import Loss, loss_from
 from dsh_workbench.engines.log.undo import obstacle
 from dsh_workbench.engines.refusal import Refusal
 from dsh_workbench.i18n import _
+from dsh_workbench.screens.applying import show_branch
 from dsh_workbench.screens.choice import confirmation
 from dsh_workbench.screens.desk_screen import DeskScreen
 from dsh_workbench.widgets import change_text
@@ -91,7 +92,12 @@ class ChangesScreen(DeskScreen[None]):
         if refusal := obstacle(self.draft.outline.session, change):
             raise refusal
         question = _("{what}\n\nThe original messages come back. Later turns stay.", what=change_text.summary(change))
-        if await self.app.push_screen_wait(confirmation(_("Undo this change?"), question, _("Yes, undo it"))) == "y":
+        yes = _("Yes, in a new branch") if desk.log.in_database else _("Yes, undo it")
+        if await self.app.push_screen_wait(confirmation(_("Undo this change?"), question, yes)) != "y":
+            return
+        if desk.log.in_database:  # its rows cannot be rewritten
+            show_branch(self, await self.write(partial(undo_to_branch, desk.bench, desk.log, change.seq)))
+        else:
             outcome = await self.write(partial(undo_change, desk.bench, desk.log, change.seq))
             self.workbench.say(
                 _("Undone: {tokens} tokens.", tokens=before_after(outcome.tokens_before, outcome.tokens_after))

@@ -34,6 +34,7 @@ class CurationScreen(AdvisingScreen):
         "- `✎` edited in this draft, `•` changed earlier, `!` patched by dsh-curate"
     )
     AUTO_FOCUS = "TurnList"
+    DEFAULT_CSS = "CurationScreen #remarks { height: auto; padding: 0 1; color: $text-muted; }"
     BINDINGS = [
         *TABS,
         Binding("enter", "review", "review", tooltip="Review the draft, then apply it"),
@@ -72,6 +73,7 @@ class CurationScreen(AdvisingScreen):
         super().__init__(desk)
         self._wanted = wanted
         self._banner = Static(classes="banner")
+        self._remarks = Static(id="remarks")
         self._view: View = "applied"
         self._searched: object = None
 
@@ -79,6 +81,7 @@ class CurationScreen(AdvisingScreen):
         yield self.title_bar
         yield self.meter
         yield self._banner
+        yield self._remarks
         yield Container(self.turns, self.pane, classes="split")
         yield self.search
         yield KeyBar()
@@ -110,6 +113,9 @@ class CurationScreen(AdvisingScreen):
         if notices := "\n".join(self._notices()):
             self._banner.update(Content(notices))
         self._banner.display = bool(notices)
+        if remarks := "\n".join(map(tell, self.desk.remarks)):
+            self._remarks.update(Content(remarks))
+        self._remarks.display = bool(remarks)
         title = _("Turns · dialogue only") if self.turns.dialogue_only else _("Turns")
         self.turns.set_title(_("Messages, largest first") if self.turns.by_size else title)
         self.pane.border_subtitle = draft_text.view_tabs(self._view)
@@ -138,6 +144,8 @@ class CurationScreen(AdvisingScreen):
         notices = [tell(refusal) for refusal in (self.desk.problem, *flaws) if refusal]
         if not session.is_current_format:
             notices.append(_("Format {n} is read-only here: your changes will go to a branch.", n=session.format))
+        if self.desk.log.in_database and not self.desk.bridged:
+            notices.append(_("In DSH's SQLite database: changes go to a branch, or through a live bridge."))
         if queued := self.desk.queued:
             stale = sum(job.failure is not None for job in queued)
             notices += (
@@ -145,7 +153,9 @@ class CurationScreen(AdvisingScreen):
             )
             waiting = _("Changes queued, and shown here: {n}. U lists them.", n=len(queued) - stale)
             unseen = _("Changes queued until DSH exits, and not shown here: {n}. U lists them.", n=len(queued) - stale)
-            notices += [waiting if self.desk.bridged else unseen] if len(queued) > stale else []
+            notices += (
+                [waiting if self.desk.bridged or self.desk.log.in_database else unseen] if len(queued) > stale else []
+            )
         if draft.lost:
             notices.append(_("Marks that no longer apply: {n}. Press L to see them.", n=len(draft.lost)))
         return notices

@@ -8,9 +8,9 @@ from textual.widgets import Input
 from dsh_workbench.engines.curation.advice import Advice, advise, parse_budget
 from dsh_workbench.engines.curation.bulk import Criteria
 from dsh_workbench.engines.curation.draft import Draft, Tone
-from dsh_workbench.engines.markdown_export import as_markdown
+from dsh_workbench.engines.markdown_export import export_markdown
 from dsh_workbench.engines.redaction import Redactor
-from dsh_workbench.engines.storage import file_name_for, write_new_file
+from dsh_workbench.engines.storage import file_name_for
 from dsh_workbench.i18n import _
 from dsh_workbench.screens.form import Field, FormScreen, switch
 from dsh_workbench.widgets.figures import term
@@ -74,6 +74,6 @@ def export_form(draft: Draft, dialogue_only: bool) -> FormScreen[Path]:
     ]
 
     def accept(path: str, dialogue_only: bool) -> Path:
-        return write_new_file(path, as_markdown(session, dialogue_only).encode("utf-8", "replace"))
+        return export_markdown(session, dialogue_only, path)
 
     return FormScreen(_("Export as Markdown"), fields, accept)

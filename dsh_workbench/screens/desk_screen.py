@@ -45,7 +45,9 @@ def session_title(desk: Desk, place: str, is_wide: bool) -> tuple[str, list[str]
     """For the title bar. `place` is a tab, or the name of a screen that is none."""
     session = desk.session
     if desk.problem:
-        state = _("damaged"), "$text-error"
+        state = (_("newer"), "$text-warning") if desk.problem.code == "new-format" else (_("damaged"), "$text-error")
+    elif desk.is_archived:
+        state = _("archived"), "$text-warning"
     elif desk.held:
         state = (_("live in DSH"), "$text-success") if desk.bridged else (_("held by DSH"), "$text-warning")
     else:

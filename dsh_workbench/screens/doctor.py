@@ -40,10 +40,6 @@ class Case:
     now: Diagnosis
     refusal: Refusal | None = None
 
-    @property
-    def is_repairable(self) -> bool:
-        return self.now.treatment not in ("none", "manual")
-
 
 class DoctorScreen(SplitScreen[None]):
     ABOUT = (
@@ -98,9 +94,13 @@ class DoctorScreen(SplitScreen[None]):
 
     @work(group="dialog")
     async def action_fix(self, everything: bool) -> None:
-        cases = [case for case in self.cases if case.is_repairable and (everything or case is self.listing.current)]
-        if not cases:
-            self.workbench.refuse(Refusal("empty", say("There is nothing here that the doctor can repair.")))
+        chosen = [case for case in self.cases if everything or case is self.listing.current]
+        if not (cases := [case for case in chosen if case.now.is_repairable(is_named=not everything)]):
+            is_unsure = any(case.now.is_repairable(is_named=True) for case in chosen)
+            cause = say("These may be healthy, so each is repaired only by itself, with f.")
+            self.workbench.refuse(
+                Refusal("empty", cause if is_unsure else say("There is nothing here that the doctor can repair."))
+            )
             return
         question = "\n".join([_("Sessions to repair: {n}. What would be lost:", n=len(cases)), "", *_loss_lines(cases)])
         if await self.app.push_screen_wait(confirmation(_("Repair?"), question, _("Yes, repair"))) == "y":
@@ -140,6 +140,8 @@ def _loss_lines(cases: Sequence[Case]) -> list[str]:
 
 def _cells(case: Case) -> list[Cell]:
     treatments = {"branch": _("as a new session"), "manual": _("needs you"), "plan": _("by curating")}
+    if not any(problem.is_certain for problem in case.now.problems):
+        treatments[case.now.treatment] = _("perhaps healthy")
     state = Cell(treatments.get(case.now.treatment) or _("in place"), "summarise", 17, right=True)
     if case.now.is_settled or case.refusal:
         state = (

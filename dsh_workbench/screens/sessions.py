@@ -15,6 +15,9 @@ from textual.widgets import Input, Label, Static
 from dsh_workbench.engines.log.catalog import Catalog, Entry, as_tree, newest_first, rescued_logs
 from dsh_workbench.engines.log.home import Log
 from dsh_workbench.engines.log.lock import held_logs
+from dsh_workbench.engines.log.unknown import unknown_note
+from dsh_workbench.engines.log.workspaces import archived_ids
+from dsh_workbench.engines.refusal import say
 from dsh_workbench.engines.visible import visible
 from dsh_workbench.i18n import _, tell
 from dsh_workbench.screens.base import WorkbenchScreen, stop_if_cancelled
@@ -24,12 +27,22 @@ from dsh_workbench.widgets.bars import KeyBar, TitleBar
 from dsh_workbench.widgets.line_list import Cell, LineList
 
 _REDRAW_SECONDS = 0.25
+_STATES = {
+    "free": (say("free"), "muted"),
+    "held": (say("held"), "summarise"),
+    "archived": (say("archived"), "muted"),
+    "damaged": (say("damaged"), "drop"),
+    "rescued": (say("rescued"), "keep"),
+    "newer": (say("newer"), "summarise"),
+    "unread": (say("unread"), "drop"),
+}
 
 
 @dataclass
 class Scanned(Message):
     entries: list[Entry]
     held: set[Log]
+    archived: set[str]
 
 
 class FilterInput(Input):
@@ -47,7 +60,8 @@ class FilterInput(Input):
 class SessionsScreen(WorkbenchScreen[None]):
     ABOUT = (
         "The sessions of your DSH home, newest first. Type to filter, and open one to see its context.\n\n"
-        "**held** means that DSH has the session open."
+        "**held** means that DSH has the session open, **archived** that DSH's browser hides it, and **newer** "
+        "that only a later dsh-workbench can read it."
     )
     AUTO_FOCUS = "Input"
     DEFAULT_CSS = """
@@ -78,6 +92,7 @@ class SessionsScreen(WorkbenchScreen[None]):
         self._entries: list[Entry] | None = None
         self._held: set[Log] = set()
         self._rescued: set[Log] = set()
+        self._archived: set[str] = set()
         self._query = ""
         self._catalog: Catalog | None = None
         self.listing: LineList[tuple[Entry, int]] = LineList(self._cells, self._heading)
@@ -133,8 +148,10 @@ class SessionsScreen(WorkbenchScreen[None]):
         if row := self.listing.current:
             entry = row[0]
             facts = [entry.log.id, entry.facts.cwd, _("format {n}", n=entry.log.named_format)]
-            problem = tell(entry.problem) if entry.problem else ""
-            details = Content.assemble(visible(" · ".join(filter(None, facts))), (f"\n{problem}", "$text-error"))
+            facts += ["SQLite"] if entry.log.in_database else []
+            remark = entry.problem or unknown_note(entry.facts.unknown)
+            second_line = f"\n{tell(remark) if remark else ''}", "$text-error" if entry.problem else ""
+            details = Content.assemble(visible(" · ".join(filter(None, facts))), second_line)
         self.query_one("#details", Static).update(details, layout=False)
 
     @on(Input.Submitted)
@@ -170,20 +187,20 @@ class SessionsScreen(WorkbenchScreen[None]):
         catalog = self._catalog = self._catalog or Catalog(self.workbench.bench)
         entries = catalog.glance()
         held = held_logs(entry.log for entry in entries)
-        shown_at = 0.0
+        archived, shown_at = archived_ids(self.workbench.bench.home), 0.0
         try:
             for index, entry in enumerate(entries):
                 if self._needs_reading(entry, held):
                     if time.monotonic() > shown_at + _REDRAW_SECONDS:
-                        self.post_message(Scanned(newest_first(entries), held))
+                        self.post_message(Scanned(newest_first(entries), held, archived))
                         shown_at = time.monotonic()
                     entries[index] = catalog.read(entry, stop_if_cancelled)
-            self.post_message(Scanned(newest_first(entries), held))
+            self.post_message(Scanned(newest_first(entries), held, archived))
         finally:
             catalog.save()
 
     def on_scanned(self, scanned: Scanned) -> None:
-        self._entries, self._held = scanned.entries, scanned.held
+        self._entries, self._held, self._archived = scanned.entries, scanned.held, scanned.archived
         self._rescued = rescued_logs(scanned.entries)
         self.refresh_view()
 
@@ -200,17 +217,19 @@ class SessionsScreen(WorkbenchScreen[None]):
         entry, depth = row
         facts = entry.facts
         title = f"{'  ' * (depth - 1)}{'└ ' if depth else ''}{facts.title or entry.log.id}"
-        state = (_("held"), "summarise") if entry.log in self._held else (_("free"), "muted")
-        if entry.problem:
-            state = (_("rescued"), "keep") if entry.log in self._rescued else (_("damaged"), "drop")
+        state = entry.state(entry.log in self._held, entry.log in self._rescued, entry.log.id in self._archived)
+        name, ink = _STATES[state]
         return self._columns(
-            (f"{title} — {tell(entry.problem)}" if entry.problem else title, "" if depth else "strong"),
+            (
+                f"{title} — {tell(entry.problem)}" if entry.problem else title,
+                "muted" if state == "archived" else "" if depth else "strong",
+            ),
             (PureWindowsPath(facts.cwd or "").name, ""),  # which splits on both kinds of slash
             (figures.age(entry.updated, self.workbench.bench.now()), "muted"),
             (figures.size(entry.size), "muted"),
             ("" if facts.tokens is None else figures.count(facts.tokens), ""),
             (facts.model if self._is_wide else facts.model.removeprefix("deepseek-"), "muted"),
-            state,
+            (tell(name), ink),
         )
 
     @property
@@ -218,7 +237,7 @@ class SessionsScreen(WorkbenchScreen[None]):
         return self.has_class("-wide")
 
     def _columns(self, *values: tuple[str, str]) -> list[Cell]:
-        widths = (0, 20, 11, 8, 7, 18, 8) if self._is_wide else (0, 9, 10, 8, None, 8, 7)
+        widths = (0, 20, 11, 8, 7, 18, 8) if self._is_wide else (0, 9, 10, 8, None, 8, 8)
         cells = []
         for (text, ink), width, right in zip(values, widths, (0, 0, 1, 1, 1, 0, 0), strict=True):
             if width is not None:

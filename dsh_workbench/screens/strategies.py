@@ -15,6 +15,7 @@ from dsh_workbench.engines.assembly.builtins import DEFAULT
 from dsh_workbench.engines.assembly.library import Library, Saved
 from dsh_workbench.engines.assembly.strategy import read_strategy
 from dsh_workbench.engines.curation.desk import Desk
+from dsh_workbench.engines.paths import typed_path
 from dsh_workbench.engines.refusal import Refusal, say
 from dsh_workbench.i18n import _, tell
 from dsh_workbench.screens.base import WIDE, SplitScreen
@@ -188,7 +189,7 @@ class StrategiesScreen(SplitScreen[None]):
     @work(group="dialog")
     async def action_import(self) -> None:
         def accept(path: str) -> Saved:
-            return self.library.adopt(read_strategy(Path(path.strip().strip("'\"")).expanduser()))
+            return self.library.adopt(read_strategy(typed_path(path)))
 
         fields = [Field("path", _("File"), hint=_("A strategy in JSON or YAML"))]
         if saved := await self.app.push_screen_wait(FormScreen(_("Import"), fields, accept)):

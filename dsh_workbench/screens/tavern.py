@@ -10,7 +10,7 @@ from textual.binding import Binding
 from textual.containers import Container
 
 from dsh_workbench.engines.curation.desk import Desk
-from dsh_workbench.engines.storage import typed_path
+from dsh_workbench.engines.paths import typed_path
 from dsh_workbench.engines.tavern import actions
 from dsh_workbench.engines.tavern.attached import Attached, attached_to, set_attached
 from dsh_workbench.engines.tavern.resources import Resource

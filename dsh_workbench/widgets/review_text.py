@@ -47,13 +47,13 @@ def cells(review: Review, proposal: Proposal | None) -> list[Cell]:
 
 
 def cache_note(cost: CacheCost) -> str:
-    if cost.paid_back_after is None:
-        return _("Forfeits {tokens} tokens of the prompt cache.", tokens=count(cost.forfeited))
-    return _(
-        "Forfeits {tokens} tokens of the prompt cache; paid back by request {n}.",
-        tokens=count(cost.forfeited),
-        n=cost.paid_back_after,
+    tokens, requests = count(cost.forfeited), cost.paid_back_after
+    note = (
+        _("Forfeits {tokens} tokens of the prompt cache.", tokens=tokens)
+        if requests is None
+        else _("Forfeits {tokens} tokens of the prompt cache; paid back by request {n}.", tokens=tokens, n=requests)
     )
+    return f"{note} {_('After a summary, DSH rebuilds its system prompt.')}" if cost.rebuilds_prompt else note
 
 
 def details(review: Review, proposal: Proposal | None) -> Iterable[Passage]:

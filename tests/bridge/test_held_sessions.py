@@ -252,3 +252,26 @@ def test_remove_writes_the_plans_behind_a_stale_one(stage):
     stage.installation.remove()
     assert [bool(job.failure) for job in chat.jobs] == [True]
     assert "forty crates" not in words_in(chat.preview(""))
+
+
+@pytest.mark.parametrize("change", [drop, summarise])
+@pytest.mark.parametrize("is_held", [False, True])
+def test_a_span_may_cross_a_system_update(stage, change, is_held):
+    def cut():
+        assert len([node for node in chat.session.context if node.role == "system" and node.content]) == 2
+        chat.apply(change(chat.saying("First question."), chat.saying("Fourth answer.")))
+
+    with stage.run():
+        chat = stage.chat()
+        chat.order("prompt", "A NEW RULE")
+        chat.say("Fourth question.", [text("Fourth answer.")])
+        chat.say("Fifth question.", [text("Fifth answer.")])
+        if is_held:
+            cut()
+            sent = chat.check()
+    if not is_held:
+        cut()
+        with stage.run():
+            sent = chat.check()
+    kept = [words in sent for words in ("Second answer.", "Fourth", "Fifth answer.", "A NEW RULE", "In short.")]
+    assert kept == [False, False, True, True, change is summarise]

@@ -49,11 +49,12 @@ class Dsh:
     """One DSH process. It holds each session that it starts or resumes until the `with` block ends.
 
     `patches` are entries of a `cordis.patch.yml`. `answer(request)` gives a reply's blocks when none is scripted.
+    `program` is another release's executable.
     """
 
-    def __init__(self, home, model=FLASH, *, cwd=None, patches=(), env=None, answer=None):
+    def __init__(self, home, model=FLASH, *, cwd=None, patches=(), env=None, answer=None, program=None):
         self.home, self.model, self.cwd = Path(home), model, cwd
-        self.requests = []
+        self.requests, self._program = [], program and str(program)
         self._patches, self._env = list(patches), env or {}
         self._answer = answer or (lambda request: [text("Noted.")])
         self._prompt, self._script = None, deque()
@@ -64,27 +65,31 @@ class Dsh:
             scratch = Path(stack.enter_context(TemporaryDirectory(prefix="dsh-")))
             (scratch / "patch.yml").write_text(json.dumps(self._patches))
             server = stack.enter_context(ThreadingHTTPServer(("127.0.0.1", 0), _MessagesApi))
-            server.reply_to = self._reply_to
+            server.reply_to, server.record = self._reply_to, self.requests.append
             threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
             stack.callback(server.shutdown)
             self.home.mkdir(parents=True, exist_ok=True)
             quiet = {"DSH_TELEMETRY_DISABLED": "1", "DSH_AGENTS_HOME": str(scratch), "NO_PROXY": "*", "no_proxy": "*"}
-            self.sdk = DeepSeekHarness(
-                model=self.model,
-                dsh_home=str(self.home),
-                cwd=str(self.cwd or self.home.parent),
-                patches=(str(scratch / "patch.yml"),),
-                base_url=f"http://127.0.0.1:{server.server_port}",
-                api_key="no-key",
-                env=quiet | self._env,
-                initialize_timeout_seconds=120,
-                request_timeout_seconds=600,
-                shutdown_timeout_seconds=20,
-            )
-            stack.callback(self.sdk.close)
-            self.sdk.start()
+            self._launch(stack, scratch, f"http://127.0.0.1:{server.server_port}", quiet | self._env)
             self._cleanup = stack.pop_all()
         return self
+
+    def _launch(self, stack, scratch, url, env):
+        self.sdk = DeepSeekHarness(
+            model=self.model,
+            dsh_home=None if "DSH_HOME" in env else str(self.home),  # the SDK would resolve its links
+            dsh_bin=self._program,
+            cwd=str(self.cwd or self.home.parent),
+            patches=(str(scratch / "patch.yml"),),
+            base_url=url,
+            api_key="no-key",
+            env=env,
+            initialize_timeout_seconds=120,
+            request_timeout_seconds=600,
+            shutdown_timeout_seconds=20,
+        )
+        stack.callback(self.sdk.close)
+        self.sdk.start()
 
     def __exit__(self, *error):
         self._cleanup.close()
@@ -139,6 +144,8 @@ class Dsh:
 class _MessagesApi(BaseHTTPRequestHandler):
     def do_POST(self):
         body = self.rfile.read(int(self.headers["Content-Length"] or 0))
+        if self.path.endswith("/chat/completions"):
+            return self._complete(json.loads(body))
         if self.path.rpartition("/")[2] != "messages":
             return self.send_error(404)  # without a Files API, DSH sends images inline
         request = json.loads(body)
@@ -149,6 +156,16 @@ class _MessagesApi(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write("".join(f"event: {e['type']}\ndata: {json.dumps(e)}\n\n" for e in events).encode())
         return None
+
+    def _complete(self, request):
+        """DSH 0.1 speaks OpenAI's protocol."""
+        self.server.record(request)
+        choice = {"index": 0, "delta": {"role": "assistant", "content": "Noted."}, "finish_reason": "stop"}
+        chunk = {"choices": [choice], "usage": {"prompt_tokens": 9, "completion_tokens": 1}}
+        self.send_response(200)
+        self.send_header("Content-Type", "text/event-stream")
+        self.end_headers()
+        self.wfile.write(f"data: {json.dumps(chunk)}\n\ndata: [DONE]\n\n".encode())
 
     def log_message(self, *arguments):
         """Keeps the test output clean."""

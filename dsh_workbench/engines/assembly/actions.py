@@ -13,6 +13,7 @@ from dsh_workbench.engines.assembly.strategy import Strategy
 from dsh_workbench.engines.log.branch import blank_session, publish
 from dsh_workbench.engines.log.reader import read_header
 from dsh_workbench.engines.log.session import Session
+from dsh_workbench.engines.paths import typed_path
 from dsh_workbench.engines.refusal import Phrase, Refusal, say
 from dsh_workbench.engines.storage import file_name_for, write_new_file
 from dsh_workbench.engines.workbench import Workbench
@@ -36,7 +37,7 @@ def apply_strategy(bench: Workbench, session: Session, saved: Saved) -> Assembly
 
 
 def start_session(bench: Workbench, workspace: str, saved: Saved) -> Session:
-    folder = Path(workspace.strip()).expanduser()
+    folder = typed_path(workspace)
     if not workspace.strip() or not folder.is_dir():
         raise Refusal("not-found", say("There is no folder {path}.", path=workspace), say("Give one that exists."))
     session = blank_session(bench, bench.home, str(folder.resolve()))

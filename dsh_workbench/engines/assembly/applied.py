@@ -14,10 +14,10 @@ from dsh_workbench.engines.assembly.library import stored_strategy
 from dsh_workbench.engines.assembly.strategy import Strategy
 from dsh_workbench.engines.jsontext import Json
 from dsh_workbench.engines.log.home import Home
-from dsh_workbench.engines.log.reader import read_header
+from dsh_workbench.engines.log.parentage import is_fork_of, names_no_parent, parent_of
 from dsh_workbench.engines.log.session import Session
 from dsh_workbench.engines.refusal import Refusal, refusing_os_errors, say
-from dsh_workbench.engines.storage import load_record, save_record
+from dsh_workbench.engines.storage import load_record, remove, save_record
 from dsh_workbench.engines.tavern import attached
 
 
@@ -42,15 +42,19 @@ def _is_decided(home: Home, session_id: str) -> bool:
 
 
 def applied_to(session: Session) -> Applied | None:
-    home, parent = session.log.home, session.header.get("parentSession")
-    return _load(home, parent if parent and not _is_decided(home, session.id) else session.id)
+    home = session.log.home
+    return _load(home, session.id if _is_decided(home, session.id) else parent_of(session) or session.id)
 
 
 def pin(session: Session) -> None:
     """Gives a fork its own copy of what it inherits."""
-    if not _is_decided(session.log.home, session.id) and (inherited := applied_to(session)):
+    if _is_decided(session.log.home, session.id):
+        return
+    if inherited := applied_to(session):
         attached.inherit(session, session)
         _store(session.log.home, session.id, inherited)
+    elif names_no_parent(session) and session.origin.seed_end >= 0:  # so that the plugin need not ask again
+        _store(session.log.home, session.id, None)
 
 
 def inherit(parent: Session, child: Session, clean: Callable[[Json], Json] = dict) -> None:
@@ -70,7 +74,7 @@ def set_applied(session: Session, applied: Applied | None) -> None:
         previous = applied_to(session)
     for log in home.logs():
         with suppress(Refusal):
-            if read_header(log).header.get("parentSession") == session.id and not _is_decided(home, log.id):
+            if log.id != session.id and not _is_decided(home, log.id) and is_fork_of(log, session):
                 _store(home, log.id, previous)
     _store(home, session.id, applied)
 
@@ -88,4 +92,4 @@ def _store(home: Home, session_id: str, applied: Applied | None) -> None:
     else:
         save_record(off, {})
     with refusing_os_errors("write-failed", snapshot, say("Check the folder's permissions.")):
-        (off if applied else snapshot).unlink(missing_ok=True)
+        remove(off if applied else snapshot)

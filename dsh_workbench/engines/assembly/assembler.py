@@ -22,6 +22,7 @@ from dsh_workbench.engines.assembly.system_text import merge_system
 from dsh_workbench.engines.history.filter import Decision, HistoryFilter, surviving
 from dsh_workbench.engines.log.context import Node
 from dsh_workbench.engines.log.events import text_block
+from dsh_workbench.engines.log.prompt import Prompt, has_sections
 from dsh_workbench.engines.refusal import say
 
 if TYPE_CHECKING:
@@ -85,11 +86,11 @@ class Assembler:
         if lasting := {rule.id for rule in rules if rule.lifetime == "snapshot"}:
             earlier = msgspec.convert(scene.session.requests.snapshots(), list[Snapshot])
             placed, retained = snapshots.retain(placed, scene, earlier, lasting, diagnostics)
-        placed, moved = merge_system(placed, scene.session.setup.system_in_history)
+        placed, moved = merge_system(placed, scene.session.setup)
         for rule_id in dict.fromkeys(moved):
             message = say("This model takes no system text at that point, so rule {id} joins the prompt.", id=rule_id)
             diagnostics.append(Diagnostic("ASSEMBLY_SYSTEM_UPDATES_UNSUPPORTED", message, rule_id))
-        diagnostics += _check_result(placed)
+        diagnostics += _check_result(placed, scene.session.setup.prompt.is_sectioned)
         diagnostics.sort(key=lambda found: not found.is_error)
         return Assembly(placed, diagnostics, decisions, retained, pieces, build.lore)
 
@@ -106,6 +107,8 @@ def _native_modules(strategy: Strategy, scene: Scene, history: list[Node], order
     prompts = [node for node in (*history, *scene.entering) if node.role == "system"]
     keeps_updates = order == [*NATIVE_KINDS] and len(prompts) > 1  # in any other, an old prompt could come last
     head = prompts[:1] if keeps_updates else prompts[-1:]
+    if not keeps_updates and len(prompts) > 1 and has_sections(prompts):
+        head = [Prompt.of(prompts).as_one_message(prompts[0])]
     system = (ids.get("native-system", ""),)
 
     def module(kind: str, nodes: Sequence[Node]) -> list[Placed]:
@@ -127,7 +130,7 @@ def _native_modules(strategy: Strategy, scene: Scene, history: list[Node], order
 
 def _without_sections(node: Node, names: set[str]) -> Node | None:
     sections = node.message["source"].get("sections") if node.source == "runtime-context" else None
-    silenced = [section["text"] for section in sections or () if section.get("name") in names]
+    silenced = [section.get("text", "") for section in sections or () if section.get("name") in names]
     if not silenced:
         return node
     text = node.text
@@ -162,14 +165,15 @@ def _with_depths(placed: list[Placed], at_depth: list[tuple[int, float, Placed]]
     return with_insertions(placed, insertions)
 
 
-def _check_result(placed: Sequence[Placed]) -> list[Diagnostic]:
+def _check_result(placed: Sequence[Placed], is_sectioned: bool) -> list[Diagnostic]:
     if not placed:
         return [Diagnostic("ASSEMBLY_EMPTY", say("The request would hold no message at all."), is_error=True)]
     if all(item.node.role == "system" for item in placed):
         return [Diagnostic("ASSEMBLY_SYSTEM_ONLY", say("The request holds only system text, which models refuse."))]
     if sum(len(item.node.text) for item in placed if item.is_added) > MAX_ADDED_CHARACTERS:
         return [Diagnostic("ASSEMBLY_TOO_LARGE", say("The added text is past the limit of 2 MiB."), is_error=True)]
-    if (copies := sum(item.is_added and item.node.role == "system" for item in placed[1:])) > 2:
+    copies = 0 if is_sectioned else sum(item.is_added and item.node.role == "system" for item in placed[1:])
+    if copies > 2:
         message = say("Each later system text must repeat the whole prompt: {n} copies. User text need not.", n=copies)
         return [Diagnostic("ASSEMBLY_SYSTEM_REPEATED", message)]
     return []

@@ -14,7 +14,7 @@ from dsh_workbench.engines.assembly.builtins import BUILTINS
 from dsh_workbench.engines.assembly.strategy import Strategy
 from dsh_workbench.engines.jsontext import Json
 from dsh_workbench.engines.refusal import Refusal, refusing_os_errors, say
-from dsh_workbench.engines.storage import load_record, make_private_folder, save_record
+from dsh_workbench.engines.storage import load_record, make_private_folder, patiently, save_record
 from dsh_workbench.engines.workbench import Workbench
 
 _NUMBER = re.compile(r" \(\d+\)$")
@@ -116,7 +116,7 @@ class Library:
                 raise Refusal(
                     "stale", say("Another workbench has just changed this strategy."), say("Look at it again.")
                 )
-            (self.folder / f"{saved.id}.json").unlink()
+            patiently((self.folder / f"{saved.id}.json").unlink)
 
     def _write(self, library_id: str, strategy: Strategy, taken: set[str] | None = None) -> Saved:
         taken = taken or _names(saved for saved in self.read()[0] if saved.id != library_id)

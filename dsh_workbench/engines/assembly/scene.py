@@ -38,7 +38,8 @@ class Scene:
         content = [text_block(trial_input)] if trial_input else []
         message = {"id": TRIAL_INPUT, "role": "user", "source": {"kind": "user"}, "content": content}
         turn = session.lifecycle.last_turn + 1
-        return cls(session, _audible(session.context), [Node(session.next_seq, turn, message)], turn, now)._cast()
+        history = _audible(session.setup.prompt.at_next_request(session.context))
+        return cls(session, history, [Node(session.next_seq, turn, message)], turn, now)._cast()
 
     @classmethod
     def of_open_step(cls, session: Session, now: int) -> "Scene":
@@ -75,9 +76,8 @@ class Scene:
     @property
     def variables(self) -> Mapping[str, str]:
         session, moment = self.session, datetime.fromtimestamp(self.now / 1000)
-        moved_to = session.setup.modes.get("working-directory/change", {}).get("cwd")
         return {
-            "cwd": moved_to or session.header.get("cwd", ""),
+            "cwd": session.cwd,
             "provider": session.setup.provider,
             "model": session.setup.model,
             "date": f"{moment:%Y-%m-%d}",

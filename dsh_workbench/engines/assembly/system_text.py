@@ -1,28 +1,35 @@
 """Makes system messages safe to send.
 
-DSH takes each system message as the complete prompt. So added text is merged with DSH's own, and a later system
-message repeats everything before it; otherwise it would displace the prompt.
+Without sections, DSH takes each system message as the complete prompt. So added text is merged with DSH's own, and a
+later system message repeats everything before it. With sections the messages add up, so a later one says only its part.
 """
 
 from collections.abc import Sequence
 from itertools import count, groupby
 
 from dsh_workbench.engines.assembly.placed import Placed, added_message
+from dsh_workbench.engines.log.prompt import prompt_text
+from dsh_workbench.engines.log.setup import Setup
 
 
-def merge_system(placed: Sequence[Placed], in_history: bool) -> tuple[list[Placed], list[str]]:
+def merge_system(placed: Sequence[Placed], setup: Setup) -> tuple[list[Placed], list[str]]:
     """Also returns the rules whose text had to move up into the leading prompt."""
     first = next((index for index, item in enumerate(placed) if item.node.role != "system"), len(placed))
-    stranded = _stranded(placed, first, in_history)
+    is_sectioned = setup.prompt.is_sectioned
+    stranded = _stranded(placed, first, setup.system_in_history)
     stranded |= _prompts_to_raise(placed, first, stranded)
     order = [*range(first), *sorted(stranded), *(index for index in range(first, len(placed)) if index not in stranded)]
     parts: list[Placed] = []
     own: int | None = None
     result: list[Placed] = []
     later = count(1)  # not the position: with a new id at each step, every record would store the prompt again
-    for is_system, run in groupby((placed[index] for index in order), key=lambda item: item.node.role == "system"):
+    for is_system, group in groupby((placed[index] for index in order), key=lambda item: item.node.role == "system"):
+        run = list(group)
         if not is_system:
             result += run
+            continue
+        if is_sectioned:
+            result += run if result else [_joined(run, 0, is_sectioned)]
             continue
         for item in run:
             if item.is_added or own is None:
@@ -30,7 +37,7 @@ def merge_system(placed: Sequence[Placed], in_history: bool) -> tuple[list[Place
                 parts.append(item)
             else:
                 parts[own] = item  # DSH's update replaces DSH's part
-        result.append(_joined(parts, next(later) if result else 0))
+        result.append(_joined(parts, next(later) if result else 0, is_sectioned))
     return result, [rule for index in sorted(stranded) if placed[index].is_added for rule in placed[index].rules]
 
 
@@ -62,8 +69,8 @@ def _prompts_to_raise(placed: Sequence[Placed], first: int, stranded: set[int]) 
     return {index for index in prompts if first <= index <= last}
 
 
-def _joined(parts: Sequence[Placed], index: int) -> Placed:
+def _joined(parts: Sequence[Placed], index: int, is_sectioned: bool) -> Placed:
     if len(parts) == 1 and (index == 0 or not parts[0].is_added):
         return parts[0]
-    text = "\n\n".join(part.node.text for part in parts)
+    text = "\n\n".join(prompt_text(part.node, is_sectioned) for part in parts)
     return Placed(added_message(f"system:{index}", "system", text), tuple(rule for p in parts for rule in p.rules))

@@ -21,7 +21,7 @@ from dsh_workbench.engines.history.policy import ContentTypes, Fragment, Policy
 from dsh_workbench.engines.jsontext import Json
 from dsh_workbench.engines.log.session import Session
 from dsh_workbench.engines.refusal import Refusal, say
-from dsh_workbench.engines.storage import load_record, save_record
+from dsh_workbench.engines.storage import load_record, remove, save_record
 from dsh_workbench.engines.workbench import Workbench
 
 
@@ -53,8 +53,9 @@ class Workshop:
                 self.strategy = stored_strategy(self._path, unsaved.strategy)
         except Refusal as refusal:
             self.problem = refusal
-            with suppress(OSError):
-                self._path.replace(self._path.with_suffix(".unreadable"))
+            if not refusal.is_about_access:
+                with suppress(OSError):
+                    self._path.replace(self._path.with_suffix(".unreadable"))
         self._keeping, self._kept = Lock(), (self.opened, self.strategy)
 
     @property
@@ -121,7 +122,7 @@ class Workshop:
             if strategy != self._dressed(opened.strategy):
                 save_record(self._path, _Unsaved(opened.id, opened.strategy.as_json(), strategy.as_json()))
             else:
-                self._path.unlink(missing_ok=True)
+                remove(self._path)
             self._kept = state
 
     def undo(self) -> None:

@@ -119,7 +119,7 @@ class _Adviser:
         def subject(position: int) -> object:
             node = self._nodes[position]
             source = node.message["source"]
-            if node.role != "user" or node.is_prompt or node.effect or self._outline.leads[position] != position:
+            if node.role != "user" or node.may_be_prompt or node.effect or self._outline.leads[position] != position:
                 return None
             names = [str(section.get("name")) for section in source.get("sections") or () if isinstance(section, dict)]
             is_snapshot = source.get("form") == "snapshot" or node.source in ("runtime-context", "time-context")
@@ -177,7 +177,7 @@ class _Adviser:
             yield from (_one(p, "strip", say("old reasoning")) for p in self._old if self._outline.can_strip(p))
 
     def old_work(self) -> Iterator[Suggestion]:
-        for span in self._runs([position for position in self._old if not self._nodes[position].is_prompt]):
+        for span in self._runs([position for position in self._old if not self._nodes[position].may_be_prompt]):
             yield Suggestion(span, "summarise", say("the work of an old turn; your own words stay"))
 
     def old_turns(self) -> Iterator[Suggestion]:

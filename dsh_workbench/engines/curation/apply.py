@@ -5,16 +5,16 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from dsh_workbench.engines.aftermath import after_branch, commit_whole
+from dsh_workbench.engines.aftermath import branch_whole, commit_whole
 from dsh_workbench.engines.curation.compile import compile_plan
 from dsh_workbench.engines.curation.editing import default_block
 from dsh_workbench.engines.curation.flush import flush_queue
 from dsh_workbench.engines.curation.plan import Plan, fingerprint
-from dsh_workbench.engines.curation.projection import Projector, read_as_sent
+from dsh_workbench.engines.curation.projection import Projector, jobs_in_force, read_as_sent
 from dsh_workbench.engines.curation.queue import Job, Queue
-from dsh_workbench.engines.curation.steps import locate_all, resolve, resulting_context
-from dsh_workbench.engines.log.branch import write_branch
-from dsh_workbench.engines.log.commit import checked, require_writable
+from dsh_workbench.engines.curation.steps import locate_parts, resolve, resulting_context, setup_after
+from dsh_workbench.engines.log.branch import draft_branch
+from dsh_workbench.engines.log.commit import checked, in_database, require_writable
 from dsh_workbench.engines.log.home import Log
 from dsh_workbench.engines.log.lock import busy, is_held
 from dsh_workbench.engines.log.reader import read_session
@@ -57,7 +57,8 @@ def queue_plan(bench: Workbench, log: Log, plan: Plan) -> Outcome:
     before = Projector().project(session, jobs).session
     if not session.is_current_format or not log.in_home:
         raise busy()
-    spans = locate_all(before.context, plan)
+    if log.in_database and not _is_all_appended(before, plan):
+        raise in_database()
     anchored = [
         replace(
             operation,
@@ -67,32 +68,55 @@ def queue_plan(bench: Workbench, log: Log, plan: Plan) -> Outcome:
             if operation.action == "edit" and operation.block is None
             else operation.block,
         )
-        for operation, nodes in zip(plan.operations, spans, strict=True)
+        for operation, nodes in locate_parts(before.context, plan)
     ]
     return _enqueue(queue, session, jobs, Job(_after(jobs, bench.now()), Plan(plan.id, tuple(anchored))))
+
+
+def _is_all_appended(session: Session, plan: Plan) -> bool:
+    """Whether the bridge can write the whole of it, with no row left to rewrite later."""
+    return Job(0, plan).is_appendable and not any(step.in_place for step in resolve(session.context, plan))
 
 
 def apply_to_branch(bench: Workbench, log: Log, plan: Plan) -> Outcome:
     parent = read_as_sent(log)
     context = parent.context
-    branch = write_branch(bench, parent, resulting_context(context, resolve(context, plan)))
-    after_branch(bench, parent, branch)
-    return Outcome.between(parent, branch)
+    draft = draft_branch(bench, parent, resulting_context(context, resolve(context, plan)))
+    return Outcome.between(parent, branch_whole(bench, parent, draft))
+
+
+def undo_to_branch(bench: Workbench, log: Log, seq: int | None = None) -> Outcome:
+    """A branch without the change at `seq`, or our latest plan."""
+    session, jobs = read_session(log), jobs_in_force(log)
+    before = Projector().project(session, jobs)
+    undo = Job(bench.now(), Plan(bench.new_id(), ()), find_change(before.base, seq).seq)
+    after = _compare(session, jobs, [*jobs, undo])[1]
+    return Outcome.between(before.session, branch_whole(bench, after, draft_branch(bench, after, after.context)))
 
 
 def rehearse(bench: Workbench, session: Session, plan: Plan, branch: bool) -> Outcome:
     """Runs the checks of a real apply, and writes nothing."""
     if not branch and not Queue(session.log).waiting():
-        require_writable(session)
+        require_applicable(session, plan)
         return Outcome.between(session, checked(session, compile_plan(session, plan, bench.now())), "dry-run")
     context = session.context
-    result = resulting_context(context, resolve(context, plan))
-    return Outcome(session, "dry-run", request_tokens(context, session.setup), request_tokens(result, session.setup))
+    steps = resolve(context, plan)
+    after = request_tokens(
+        resulting_context(context, steps), session.setup if branch else setup_after(session.setup, steps)
+    )
+    return Outcome(session, "dry-run", request_tokens(context, session.setup), after)
+
+
+def require_applicable(session: Session, plan: Plan | None = None) -> None:
+    """Refuses what cannot be applied in place. A session in the database takes only what a live bridge appends."""
+    is_appended = session.log.in_database and is_bridged(session.log) and (not plan or _is_all_appended(session, plan))
+    if not is_appended:
+        require_writable(session)
 
 
 def undo_change(bench: Workbench, log: Log, seq: int | None = None) -> Outcome:
     """Undoes the change at `seq`, or our latest plan. One that is still queued is just taken out of the queue."""
-    if is_held(log) and is_bridged(log):
+    if log.in_database or (is_held(log) and is_bridged(log)):
         return _queue_undo(bench, log, seq)
     list(flush_queue(bench, log))
 
@@ -128,6 +152,8 @@ def _queue_undo(bench: Workbench, log: Log, seq: int | None) -> Outcome:
     if seq is None and unwritten:
         return cancel_job(log, unwritten[-1])
     change = find_change(Projector().project(session, jobs).base, seq)
+    if log.in_database:
+        raise in_database()
     return _enqueue(queue, session, jobs, Job(_after(jobs, bench.now()), Plan(bench.new_id(), ()), change.seq))
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from dsh_workbench.engines.curation.plan import Operation, Plan
 from dsh_workbench.engines.curation.queue import Job, already_written, what_remains
-from dsh_workbench.engines.curation.steps import Step, resolve, resulting_context
+from dsh_workbench.engines.curation.steps import Step, resolve, resulting_context, setup_after
 from dsh_workbench.engines.jsontext import Json, loads
 from dsh_workbench.engines.log import curate_patches
 from dsh_workbench.engines.log.context import Node
@@ -31,7 +31,10 @@ def compile_plan(session: Session, plan: Plan, time: int, begun: Sequence[tuple[
     record = {
         "planId": plan.id,
         "firstSeq": session.next_seq,
-        "tokens": [request_tokens(nodes, session.setup) for nodes in (context, resulting_context(context, steps))],
+        "tokens": [
+            request_tokens(context, session.setup),
+            request_tokens(resulting_context(context, steps), setup_after(session.setup, steps)),
+        ],
         "items": [
             *(_item(done.action, done.first, done.last, node.hides, node.seq) for done, node in begun),
             *(
@@ -82,8 +85,14 @@ class _Compiler:
             seqs |= {step.hidden[0].seq: self._write(step, at) for step in silent}
             self._rows.add("step/end", at)
         if own_turn:
+            self._keep_todo_list()
             self._rows.add("turn/end", {**own_turn, "reason": {"kind": "completed"}})
         return seqs
+
+    def _keep_todo_list(self) -> None:
+        """DSH clears the list at the start of any turn, ours included."""
+        if self._session.timeline.todo_turn == self._session.lifecycle.last_turn:
+            self._rows.add("todo/write", self._session.setup.modes["todo/write"])
 
     def _write(self, step: Step, at: Json | None = None) -> int:
         if step.in_place:
@@ -108,7 +117,10 @@ class _Compiler:
     def _replace(self, step: Step, at: Json, *also_cited: int) -> int:
         seqs = [node.seq for node in step.hidden]
         span = {"op": "replace", "startSeq": seqs[0], "endSeq": seqs[-1]}
-        return self._rows.add_message(step.message, at, surfaceOp=span, sourceEventSeqs=[*also_cited, *seqs])
+        envelope: Json = {"surfaceOp": span, "sourceEventSeqs": [*also_cited, *seqs]}
+        if step.message["source"]["kind"] == "user" and (typed_at := self._session.timeline.last_typed_at):
+            envelope["time"] = typed_at  # DSH's sidebar would take an edited prompt for a new one
+        return self._rows.add_message(step.message, at, **envelope)
 
     def _amend(self, step: Step) -> int:
         (node,) = step.hidden

@@ -31,6 +31,8 @@ class CacheCost(NamedTuple):
     """Tokens that the provider has cached, from the first change on, and can no longer serve."""
     paid_back_after: int | None
     """Requests; None if the plan saves nothing."""
+    rebuilds_prompt: bool = False
+    """Whether more is forfeited because a summary makes DSH rebuild its system prompt."""
 
 
 def prices_of(bench: Workbench) -> tuple[float, float]:
@@ -45,10 +47,13 @@ def cache_cost(review: Review, cached_price: float, uncached_price: float) -> Ca
     """A provider caches by prefix, so everything from the first change on is read afresh."""
     outline = review.draft.outline
     changed = (outline.position_of[proposal.operation.first] for proposal in review.proposals if proposal.is_included)
-    forfeited = sum(outline.tokens[min(changed, default=len(outline.nodes)) :])
+    first = min(changed, default=len(outline.nodes))
+    rebuilt = review.rebuild.position if review.rebuild else first
+    forfeited = sum(outline.tokens[min(first, rebuilt) :])
     saved = outline.total - review.tokens_after()
     extra_once = (forfeited - saved) * (uncached_price - cached_price)
-    return CacheCost(forfeited, max(ceil(extra_once / (saved * cached_price)), 1) if saved > 0 else None)
+    requests = max(ceil(extra_once / (saved * cached_price)), 1) if saved > 0 else None
+    return CacheCost(forfeited, requests, rebuilt < first)
 
 
 def lost_details(nodes: Sequence[Node], summary: str) -> list[str]:

@@ -5,6 +5,7 @@ from contextlib import suppress
 from threading import Lock
 from typing import TYPE_CHECKING
 
+from dsh_workbench.engines.branch_notes import branch_notes, is_new_branch
 from dsh_workbench.engines.curation.draft import Draft, Marks
 from dsh_workbench.engines.curation.draft_store import DraftStore
 from dsh_workbench.engines.curation.outline import Outline
@@ -12,10 +13,12 @@ from dsh_workbench.engines.curation.projection import read_as_sent
 from dsh_workbench.engines.curation.queue import Job, Queue
 from dsh_workbench.engines.log import second_core
 from dsh_workbench.engines.log.follower import Follower
-from dsh_workbench.engines.log.frames import Progress
+from dsh_workbench.engines.log.frames import Progress, change_stamp
 from dsh_workbench.engines.log.home import FORMAT, Log
 from dsh_workbench.engines.log.lock import is_held
 from dsh_workbench.engines.log.session import Session
+from dsh_workbench.engines.log.unknown import noteworthy, unknown_note
+from dsh_workbench.engines.log.workspaces import archived_ids
 from dsh_workbench.engines.presence import is_bridged
 from dsh_workbench.engines.refusal import Phrase, Refusal, say
 from dsh_workbench.engines.workbench import Workbench
@@ -37,6 +40,7 @@ class Desk:
         """Why the log could not be read the last time."""
         self.held = is_held(log)
         self.bridged = self.held and is_bridged(log)
+        self.is_archived = False
         self.queued: list[Job] = []
         """Jobs that are not in the log yet, stale ones included."""
         self._workshop: Workshop | None = None
@@ -53,6 +57,14 @@ class Desk:
         return self.draft.outline.session if self.draft else None
 
     @property
+    def remarks(self) -> list[Phrase]:
+        """Worth knowing, though nothing is wrong."""
+        if not (session := self.session):
+            return []
+        unknown = unknown_note(noteworthy(session.unknown))
+        return [*(branch_notes(session) if is_new_branch(session) else ()), *filter(None, [unknown])]
+
+    @property
     def workshop(self) -> "Workshop":
         if self._workshop is None:
             from dsh_workbench.engines.assembly.workshop import Workshop  # pydantic: not before the first rows
@@ -65,12 +77,13 @@ class Desk:
     def start_reading(self) -> None:
         """On another core, before the app is imported. A very large log is left to show its progress."""
         signature = self._signature()
-        if second_core.is_available() and not self.held and signature and self.log.path.stat().st_size in _HEAD_START:
+        if second_core.is_available() and not self.held and signature and signature[0] in _HEAD_START:
             self._head_start = signature, second_core.head_start(lambda: Outline(read_as_sent(self.log)))
 
     def read(self, progress: Progress | None = None) -> Outline:
         with self._reading:
             self._read_at = self._signature()
+            self.is_archived = self.log.id in archived_ids(self.log.home)
             started, self._head_start = self._head_start, None
             if started and (outline := started[1]()) and started[0] == self._read_at:
                 return outline
@@ -86,10 +99,9 @@ class Desk:
         if self.draft:
             self.draft = self._store.carry_over(self.draft, outline)
             return []
-        self.draft, set_aside = self._store.load(outline)
+        self.draft, troubles = self._store.load(outline)
         self._saved = self._state()
-        causes = (say("The saved draft could not be read. It was moved to {path}.", path=str(p)) for p in set_aside)
-        notes: list[Phrase | Refusal] = [Refusal("unreadable", cause) for cause in causes]
+        notes: list[Phrase | Refusal] = [*troubles]
         return [say("Your draft is back as you left it."), *notes] if any(self.draft.operations()) else notes
 
     def forget_reading(self) -> None:
@@ -123,8 +135,8 @@ class Desk:
 
     def _signature(self) -> Signature:
         try:
-            stat = self.log.path.stat()
+            stamp = change_stamp(self.log)
         except OSError:
             return None
         queued = sorted(Queue(self.log).folder.glob("[0-9]*"))
-        return stat.st_ino, stat.st_size, stat.st_mtime_ns, queued, bool(queued) and self.bridged
+        return *stamp, queued, bool(queued) and self.bridged

@@ -13,7 +13,7 @@ from dsh_workbench.engines.describe import full_text, one_line
 from dsh_workbench.engines.log.context import Node
 from dsh_workbench.engines.log.home import Log
 from dsh_workbench.engines.refusal import Refusal, refusing_os_errors, say
-from dsh_workbench.engines.storage import load_record, save_record
+from dsh_workbench.engines.storage import load_record, remove, save_record
 from dsh_workbench.engines.workbench import Workbench
 
 
@@ -35,18 +35,28 @@ class DraftStore:
         self._saving = Lock()
         self._described: dict[int, tuple[Node, tuple[str, str]]] = {}
 
-    def load(self, outline: Outline) -> tuple[Draft, list[Path]]:
-        """Also returns where any unreadable draft was moved to."""
-        draft, set_aside = Draft(outline), []
+    def load(self, outline: Outline) -> tuple[Draft, list[Refusal]]:
+        """Also returns why any saved draft is missing from it."""
+        draft, troubles = Draft(outline), []
         with suppress(OSError):
             for changed_at, path in sorted((path.stat().st_mtime_ns, path) for path in self._folder.glob("*.json")):
                 try:
                     if stored := load_record(path, _Stored):
                         draft = _merge(draft, self._fit(stored, outline))
                         self._merged[path] = changed_at
-                except Refusal:
-                    set_aside.append(path.replace(path.with_suffix(".unreadable")))
-        return draft, set_aside
+                except Refusal as refusal:
+                    troubles.append(self._leave(refusal) if refusal.is_about_access else self._set_aside(path))
+        return draft, troubles
+
+    @staticmethod
+    def _leave(refusal: Refusal) -> Refusal:
+        cause = say("A saved draft could not be opened just now: {reason}", reason=refusal.cause)
+        return Refusal("unreadable", cause, say("It is kept, and comes back when you next open the session."))
+
+    @staticmethod
+    def _set_aside(path: Path) -> Refusal:
+        moved = path.replace(path.with_suffix(".unreadable"))
+        return Refusal("unreadable", say("The saved draft could not be read. It was moved to {path}.", path=moved))
 
     def carry_over(self, draft: Draft, outline: Outline) -> Draft:
         fitted = self._fit(self._stored(draft), outline)
@@ -57,14 +67,14 @@ class DraftStore:
         """Safe to call from any thread: the last call to finish writes the newest marks."""
         with self._saving, refusing_os_errors("write-failed", self._path, say("Check the folder's permissions.")):
             if draft.is_blank:
-                self._path.unlink(missing_ok=True)
+                remove(self._path)
             else:
                 save_record(self._path, self._stored(draft))
             while self._merged:
                 path, changed_at = self._merged.popitem()
                 with suppress(FileNotFoundError):
                     if path.stat().st_mtime_ns == changed_at:  # or its window has saved more since
-                        path.unlink()
+                        remove(path)
 
     def _stored(self, draft: Draft) -> _Stored:
         marks, outline = draft.marks, draft.outline

@@ -77,7 +77,7 @@ def with_blocks(message: Json, blocks: Mapping[int, Json]) -> Json:
             kept = [replay[i] if old[i : i + 1] == [block] else {"type": block["type"]} for i, block in blocks.items()]
             source = {**source, "replayState": {**state, "blocks": kept}}
     match source.get("sections"):  # injected text repeats itself here, for DSH's chat
-        case [{"name": name}, *_] if content != message["content"]:
+        case [{"name": name}, *_] if content != old and message["role"] != "system":
             source = {**source, "sections": [{"name": name, "text": b["text"]} for b in content if b["type"] == "text"]}
     return {**message, "source": source, "content": content}
 

@@ -36,7 +36,7 @@ def flush_queues(bench: Workbench) -> Iterator[Flushed]:
 
 def flush_queue(bench: Workbench, log: Log) -> Iterator[Flushed]:
     queue = Queue(log)
-    for job in [] if is_held(log) else queue.waiting():
+    for job in [] if log.in_database or is_held(log) else queue.waiting():
         try:
             before, after = commit_whole(
                 bench, log, "apply" if job.undoes is None else "undo", partial(_rows, bench, job)

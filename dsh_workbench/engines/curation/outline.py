@@ -21,6 +21,15 @@ class Turn:
     positions: range
 
 
+@dataclass(frozen=True)
+class Rebuild:
+    """After a summary, a DSH with sections moves those in force into the first system message."""
+
+    position: int
+    """Of the first message that this changes."""
+    saving: int
+
+
 class Outline:
     """Messages are named by their position in `nodes`."""
 
@@ -57,6 +66,15 @@ class Outline:
     @cached_property
     def _turns_with_tools(self) -> set[int]:
         return {node.turn for node in self.nodes if node.role == "tool"}
+
+    @cached_property
+    def rebuild(self) -> Rebuild | None:
+        """None if a summary would leave the system messages as they are sent now."""
+        prompt = self.session.setup.prompt
+        now, then = (state.at_next_request(self.nodes) for state in (prompt, prompt.after_summary()))
+        changed = [at for at, node in enumerate(now) if node is not then[at] and node.content != then[at].content]
+        saving = sum(self.count(now[at].content) - self.count(then[at].content) for at in changed)
+        return Rebuild(changed[0], saving) if changed else None
 
     def recent_turns(self, count: int) -> set[int]:
         numbers = sorted({turn.number for turn in self.turns})

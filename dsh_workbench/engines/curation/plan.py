@@ -24,6 +24,10 @@ class Operation(msgspec.Struct, frozen=True, omit_defaults=True):
     """The provider and model that wrote a summary."""
     content: list[Json] | None = None
     """What a filter leaves of the message; nothing hides it without a marker. None leaves all but its reasoning."""
+    source: Json | None = None
+    """Where a filter changes a sectioned system message, the source that describes its new content."""
+    also_covers: int = 0
+    """The tokens of the earlier parts of a summary's span, where system updates divide it."""
     ids: tuple[str, str] | None = None
     """Of the first and last message. A queued plan finds them by these, as earlier ones may change their seqs."""
 

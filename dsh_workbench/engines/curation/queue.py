@@ -12,9 +12,10 @@ from dsh_workbench.engines.curation.steps import replacement_id
 from dsh_workbench.engines.curation.wording import is_mask_stub
 from dsh_workbench.engines.log.context import Node
 from dsh_workbench.engines.log.home import Home, Log, decode_name, encode_name
+from dsh_workbench.engines.log.parentage import parent_of
 from dsh_workbench.engines.log.session import Session
 from dsh_workbench.engines.refusal import Phrase, Refusal, StoredPhrase, refusing_os_errors, say
-from dsh_workbench.engines.storage import load_record, save_record
+from dsh_workbench.engines.storage import load_record, remove, save_record
 
 
 class Job(msgspec.Struct, frozen=True):
@@ -58,7 +59,7 @@ class Queue:
 
     def remove(self, job: Job) -> None:
         with refusing_os_errors("write-failed", self.folder, say("Check the folder's permissions.")):
-            self._path(job).unlink(missing_ok=True)
+            remove(self._path(job))
 
     def report(self, failures: Iterable[tuple[Job, Refusal]]) -> None:
         for job, refusal in failures:
@@ -79,10 +80,10 @@ def queued_session_ids(home: Home) -> list[str]:
 
 def inherit_jobs(fork: Session) -> None:
     """DSH seeds a fork from its parent's log, which lacks what is still queued. Acts until its first request."""
-    parent, created = fork.header.get("parentSession"), fork.header["createdAt"]
-    if not (parent and fork.header.get("isSeeded")) or any(sent.time > created for sent in fork.requests.sent()[-1:]):
+    created = fork.header["createdAt"]
+    if not fork.header.get("isSeeded") or any(sent.time > created for sent in fork.requests.sent()[-1:]):
         return
-    if parent in queued_session_ids(fork.log.home):
+    if (parent := parent_of(fork)) and parent in queued_session_ids(fork.log.home):
         for job in Queue(fork.log.home.find(parent)).waiting():
             if job.time <= created:
                 Queue(fork.log).put(job)

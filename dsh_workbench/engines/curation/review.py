@@ -8,8 +8,9 @@ from msgspec.structs import replace
 
 from dsh_workbench.engines.curation import editing, wording
 from dsh_workbench.engines.curation.draft import Draft, Summary, guess_summary_tokens
+from dsh_workbench.engines.curation.outline import Rebuild
 from dsh_workbench.engines.curation.plan import Operation, Plan, fingerprint
-from dsh_workbench.engines.curation.steps import checked_summary, resolve, resulting_context
+from dsh_workbench.engines.curation.steps import checked_summary, resolve, resulting_context, setup_after
 from dsh_workbench.engines.jsontext import Json
 from dsh_workbench.engines.log.context import Node
 from dsh_workbench.engines.log.setup import Rates
@@ -73,7 +74,14 @@ class Review:
         return [proposal for proposal in self.proposals if proposal.state == "waiting" and not proposal.rejected]
 
     def tokens_after(self) -> int:
-        return self.draft.outline.total + sum(p.tokens_after - p.tokens_before for p in self.proposals)
+        total = self.draft.outline.total + sum(p.tokens_after - p.tokens_before for p in self.proposals)
+        return total - (self.rebuild.saving if self.rebuild else 0)
+
+    @property
+    def rebuild(self) -> Rebuild | None:
+        """What DSH does to its system prompt once this is applied."""
+        has_summary = any(proposal.is_summary and proposal.is_included for proposal in self.proposals)
+        return self.draft.outline.rebuild if has_summary else None
 
     def set_summary(self, proposal: Proposal, summary: Summary) -> None:
         proposal.operation = replace(proposal.operation, text=summary.text, writer=summary.writer)
@@ -103,8 +111,9 @@ class Review:
     def result(self) -> list[Node]:
         """The context that the accepted, finished changes leave."""
         ready = tuple(p.operation for p in self.proposals if p.is_included and p.state == "ready")
-        nodes = self.draft.outline.nodes
-        return resulting_context(nodes, resolve(nodes, Plan("preview", ready)))
+        nodes, setup = self.draft.outline.nodes, self.draft.outline.session.setup
+        steps = resolve(nodes, Plan("preview", ready))
+        return list(setup_after(setup, steps).prompt.at_next_request(resulting_context(nodes, steps)))
 
     def _propose(self, operation: Operation) -> Proposal:
         draft, outline = self.draft, self.draft.outline

@@ -3,6 +3,9 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
+
+from msgspec.structs import replace
 
 from dsh_workbench.engines.curation import editing, wording
 from dsh_workbench.engines.curation.plan import Operation, Plan, fingerprint
@@ -11,6 +14,7 @@ from dsh_workbench.engines.jsontext import Json, dumps
 from dsh_workbench.engines.log.context import Node
 from dsh_workbench.engines.log.events import OURS
 from dsh_workbench.engines.log.ledger import WORKBENCH
+from dsh_workbench.engines.log.setup import Setup
 from dsh_workbench.engines.refusal import Phrase, Refusal, say
 from dsh_workbench.engines.tokens import content_tokens, span_tokens
 
@@ -86,14 +90,14 @@ class Locator:
         return self._positions[seq]
 
     def _check_not_fixed(self, nodes: Sequence[Node]) -> None:
+        """A span may run across later system messages, which stay."""
+        first, way_out = nodes[0], say("Leave it out of the change.")
+        if (first.role == "system" and first is self._context[0]) or all(map(is_system_update, nodes)):
+            raise Refusal("fixed", say("Message {seq} is a system prompt, which always stays.", seq=first.seq), way_out)
         for node in nodes:
-            if node is self._last or (node.role == "system" and (node.content or node is self._context[0])):
-                cause = (
-                    say("Message {seq} is a system prompt, which always stays.", seq=node.seq)
-                    if node.role == "system"
-                    else say("Message {seq} is the last message, which always stays.", seq=node.seq)
-                )
-                raise Refusal("fixed", cause, say("Leave it out of the change."))
+            if node is self._last:
+                cause = say("Message {seq} is the last message, which always stays.", seq=node.seq)
+                raise Refusal("fixed", cause, way_out)
 
     def _check_pairs(self, nodes: Sequence[Node], last: int) -> None:
         """Both cuts must fall outside every tool exchange; a marker inside one would part a call from its results."""
@@ -108,6 +112,10 @@ class Locator:
                         say("The span would part tool result {seq} from its call.", seq=node.seq),
                         say("Include the call and all its results, or mask the result instead."),
                     )
+
+
+def is_system_update(node: Node) -> bool:
+    return node.role == "system" and bool(node.content)
 
 
 def last_message(context: Sequence[Node]) -> Node | None:
@@ -129,12 +137,28 @@ def locate_all(context: Sequence[Node], plan: Plan) -> list[Sequence[Node]]:
     return spans
 
 
+def locate_parts(context: Sequence[Node], plan: Plan) -> list[tuple[Operation, Sequence[Node]]]:
+    """As `locate_all`, with each span divided at its system updates. A summary takes the place of the last part."""
+    located: list[tuple[Operation, Sequence[Node]]] = []
+    for operation, nodes in zip(plan.operations, locate_all(context, plan), strict=True):
+        if operation.action not in ("drop", "summarise") or not any(map(is_system_update, nodes)):
+            located.append((operation, nodes))
+            continue
+        *earlier, last = (list(part) for stays, part in groupby(nodes, is_system_update) if not stays)
+        located += [(Operation("drop", part[0].seq, part[-1].seq), part) for part in earlier]
+        covered = sum(map(span_tokens, earlier))
+        located.append(
+            (replace(operation, first=last[0].seq, last=last[-1].seq, expect=None, also_covers=covered), last)
+        )
+    return located
+
+
 def resolve(context: Sequence[Node], plan: Plan) -> list[Step]:
     """One step for each span that really changes, in the context's order."""
     calls = calls_by_result(context)
     edits: dict[int, dict[int, str]] = {}
     steps: dict[int, Step] = {}
-    located = list(zip(plan.operations, locate_all(context, plan), strict=True))
+    located = locate_parts(context, plan)
     for operation, nodes in located:
         if operation.action == "edit":
             edits.setdefault(operation.first, {})[_block_of(operation, nodes[0])] = _required_text(operation)
@@ -146,6 +170,7 @@ def resolve(context: Sequence[Node], plan: Plan) -> list[Step]:
             message = editing.with_fewer_blocks(node.message, _stripped(node))
         elif operation.action == "filter" and (operation.content or node.role != "user"):
             message = editing.with_fewer_blocks(node.message, operation.content or [])
+            message |= {"source": operation.source} if operation.source else {}
         elif operation.action == "filter":
             message = {"id": new_id, "role": "developer", "source": {"kind": OURS}, "content": []}
         elif operation.action == "mask":
@@ -182,9 +207,14 @@ def resulting_context(context: Sequence[Node], steps: Sequence[Step]) -> list[No
     ]
 
 
+def setup_after(setup: Setup, steps: Sequence[Step]) -> Setup:
+    """Once the steps are rows of the log."""
+    return setup.after_summary() if any(step.operation.action == "summarise" for step in steps) else setup
+
+
 def checked_summary(operation: Operation, nodes: Sequence[Node]) -> list[Json]:
     content = wording.framed_summary(_required_text(operation))
-    if (after := content_tokens(content)) >= (before := span_tokens(nodes)):
+    if (after := content_tokens(content)) >= (before := span_tokens(nodes) + operation.also_covers):
         raise Refusal(
             "not-smaller",
             say(

@@ -30,12 +30,12 @@ def suggest_plan(session: Session, budget: str) -> tuple[Advice, int, list[Json]
     return advice, outline.total, changes
 
 
-def as_yaml(changes: list[Json]) -> str:
+def as_yaml(changes: list[Json], ascii_only: bool = False) -> str:
     """Each value is written as JSON, which YAML reads too; importing a YAML library would cost more than the advice."""
     from json import dumps
 
     entries = (
-        "  - " + "\n    ".join(f"{key}: {dumps(value, ensure_ascii=False)}" for key, value in change.items())
+        "  - " + "\n    ".join(f"{key}: {dumps(value, ensure_ascii=ascii_only)}" for key, value in change.items())
         for change in changes
     )
     return "\n".join(["changes:" if changes else "changes: []", *entries])

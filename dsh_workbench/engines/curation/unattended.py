@@ -4,12 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from dsh_workbench.engines.curation.apply import Outcome, apply_plan, apply_to_branch, rehearse
+from dsh_workbench.engines.curation.apply import Outcome, apply_plan, apply_to_branch, rehearse, require_applicable
 from dsh_workbench.engines.curation.plan import Plan
 from dsh_workbench.engines.curation.plan_file import read_plan
 from dsh_workbench.engines.curation.projection import read_as_sent
 from dsh_workbench.engines.curation.steps import locate_all
-from dsh_workbench.engines.log.commit import require_writable
 from dsh_workbench.engines.log.home import Log
 from dsh_workbench.engines.log.lock import busy, is_held
 from dsh_workbench.engines.presence import is_bridged
@@ -42,7 +41,7 @@ def _with_summaries(bench: Workbench, log: Log, plan: Plan, options: Options, te
 
     session = read_as_sent(log)
     if not options.branch:  # nobody should pay for summaries that cannot be applied
-        require_writable(session)
+        require_applicable(session)
         if not options.dry_run and is_held(log) and not is_bridged(log):
             raise busy()
     locate_all(session.context, plan)

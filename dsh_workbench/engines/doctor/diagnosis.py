@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from dsh_workbench.engines.doctor import problems
-from dsh_workbench.engines.doctor.mending import has_lone_surrogate
+from dsh_workbench.engines.doctor.mending import Remit, has_lone_surrogate
 from dsh_workbench.engines.doctor.problems import Problem
 from dsh_workbench.engines.doctor.strays import is_copy, live_log, rightful_log, stray_files
+from dsh_workbench.engines.doctor.unknowns import UsersDsh
 from dsh_workbench.engines.jsontext import Json
 from dsh_workbench.engines.log.frames import Progress
 from dsh_workbench.engines.log.home import Log
@@ -23,7 +24,8 @@ from dsh_workbench.engines.refusal import Refusal, say
 if TYPE_CHECKING:
     from dsh_workbench.engines.doctor.survey import Survey
 
-Treatment = Literal["none", "move", "put-back", "in-place", "branch", "plan", "manual"]
+Treatment = Literal["none", "move", "put-back", "in-place", "branch", "plan", "if-named", "manual"]
+"""`if-named` is for what DSH may well accept: it is repaired only when the user names the session."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,9 @@ class Diagnosis:
     @property
     def is_settled(self) -> bool:
         return self.treatment == "none"
+
+    def is_repairable(self, is_named: bool) -> bool:
+        return is_named if self.treatment == "if-named" else self.treatment not in ("none", "manual")
 
     def as_json(self) -> Json:
         found = [problem.as_json() for problem in self.problems]
@@ -69,12 +74,14 @@ def examine(log: Log, stray_folder: Path, progress: Progress | None = None) -> D
     try:
         title, own, treatment = _examine_log(log, progress)
     except Refusal as refusal:
-        title, own, treatment = "", [problems.beyond_repair(refusal.cause)], "manual"
+        problem = problems.too_new if refusal.code == "new-format" else problems.beyond_repair
+        title, own, treatment = "", [problem(refusal.cause)], "manual"
     except OSError as error:
         title, own, treatment = "", [problems.beyond_repair(say("{reason}.", reason=str(error)))], "manual"
     if treatment == "branch" and (branch := rescued_branch(log)):
         return Diagnosis(log, found, "move" if strays else "none", strays, title, branch)
-    return Diagnosis(log, found + own, "move" if strays and treatment == "none" else treatment, strays, title)
+    is_only_strays = strays and treatment in ("none", "if-named")
+    return Diagnosis(log, found + own, "move" if is_only_strays else treatment, strays, title)
 
 
 def rescued_branch(log: Log) -> str | None:
@@ -82,10 +89,12 @@ def rescued_branch(log: Log) -> str | None:
     return branch_id if any(log.home.sessions.glob(f"*/{branch_id}/session*")) else None
 
 
-def survey_of(log: Log, found: Sequence[Problem] = ()) -> "Survey":
+def survey_of(log: Log, found: Sequence[Problem] = (), unknowns: bool = False) -> "Survey":
     from dsh_workbench.engines.doctor.survey import Survey  # most sessions are healthy
 
-    return Survey(log, mend_surrogates=any(problem.code == "lone-surrogate" for problem in found))
+    return Survey(
+        log, Remit(UsersDsh.of(log.home), any(problem.code == "lone-surrogate" for problem in found), unknowns)
+    )
 
 
 def _examine_log(log: Log, progress: Progress | None) -> tuple[str, list[Problem], Treatment]:
@@ -97,10 +106,11 @@ def _examine_log(log: Log, progress: Progress | None) -> tuple[str, list[Problem
             return session.title, [problems.old_format(session.format, flaw)], "branch"
         failure = _failure_of(session)
         hidden = _hidden_damage(session, failure)
-        if not hidden and (not session.flaws or is_held(log)):  # while DSH writes, a short last frame is normal
-            if failure is None:
-                return session.title, [], "none"
-            return session.title, [failure], "manual" if failure.code == "rejected" else "plan"
+        unknown = session.unknown
+        dsh = UsersDsh.of(log.home) if unknown else UsersDsh()
+        is_torn = session.flaws and not is_held(log)  # while DSH writes, a short last frame is normal
+        if not (hidden or is_torn or dsh.refuses_any(unknown)):
+            return session.title, *_without_damage(log, failure, dsh.doubts(unknown))
     except Refusal as refusal:
         if refusal.code != "damaged":
             raise
@@ -108,6 +118,13 @@ def _examine_log(log: Log, progress: Progress | None) -> tuple[str, list[Problem
     if not survey.can_mend_in_place and len(survey.rescue.context()) < 2:
         return "", [problems.beyond_repair(say("No message is left in the file."))], "manual"
     return survey.rescue.setup.title, survey.problems(), "in-place" if survey.can_mend_in_place else "branch"
+
+
+def _without_damage(log: Log, failure: Problem | None, doubts: list[Problem]) -> tuple[list[Problem], Treatment]:
+    found = [*doubts, *filter(None, [failure])]
+    if failure and failure.code != "rejected":
+        return found, "plan"
+    return found, "if-named" if doubts and not log.in_database else "manual" if found else "none"
 
 
 def _failure_of(session: Session) -> Problem | None:

@@ -2,34 +2,44 @@
 
 import re
 from collections import deque
+from dataclasses import dataclass
 from typing import Any
 
+from dsh_workbench.engines.doctor.unknowns import UsersDsh
 from dsh_workbench.engines.jsontext import Json
-from dsh_workbench.engines.log.events import KNOWN_TYPES, ROLE_OF_TYPE, text_block
+from dsh_workbench.engines.log.events import ROLE_OF_TYPE, text_block
 from dsh_workbench.engines.log.legacy import lift_source
+from dsh_workbench.engines.log.releases import ENVELOPE_MEMBERS, is_known_source
+from dsh_workbench.engines.log.rules import SOURCE_OF_ROLE
 
-_ENVELOPE = {"type", "seq", "time", "data", "surfaceOp", "sourceEventSeqs", "ignorable"}
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 _ESCAPE = re.compile(r"\\ud[89ab]..\\ud[c-f]..|(?P<half>\\ud[89a-f]..)|\\.", re.IGNORECASE)
 _UNNAMED = "unknown_tool"
 
 
+@dataclass(frozen=True)
+class Remit:
+    """What to mend besides what is surely broken."""
+
+    dsh: UsersDsh
+    surrogates: bool = False
+    unknowns: bool = False
+    """Whatever the user's DSH is not known to take."""
+
+
 class Mender:
     """Goes through a log's rows in order."""
 
-    def __init__(self, time: int, mend_surrogates: bool) -> None:
-        self._time, self._mend_surrogates = time, mend_surrogates
+    def __init__(self, time: int, remit: Remit) -> None:
+        self._time, self._remit = time, remit
         self._route = {"provider": "unknown", "model": "unknown"}
         self._unstarted: deque[str] = deque()
         self._unanswered: deque[str] = deque()
 
     def mend(self, row: Json) -> set[str]:
         """Changes the row in place, and returns the codes of what was wrong with it."""
-        found = set()
         kind = row["type"]
-        if kind not in KNOWN_TYPES and row.get("ignorable") is not True:
-            row["ignorable"] = True
-            found.add("unknown-event")
+        found = self._unknowns(row)
         if self._envelope(row) | (kind in ROLE_OF_TYPE and self._shape(row)):
             found.add("bad-shape")
         if kind in ROLE_OF_TYPE:
@@ -40,7 +50,7 @@ class Mender:
         if self._name_calls(row):
             found.add("empty-call")
         if (
-            self._mend_surrogates
+            self._remit.surrogates
             and (kind in ROLE_OF_TYPE or kind == "tool/call")
             and (whole := _whole(row["data"])) != row["data"]
         ):
@@ -48,10 +58,19 @@ class Mender:
             found.add("lone-surrogate")
         return found
 
+    def _unknowns(self, row: Json) -> set[str]:
+        found, kind, dsh = set(), row["type"], self._remit.dsh
+        is_refused = not dsh.knows(kind) if self._remit.unknowns else dsh.refuses(kind)
+        if is_refused and row.get("ignorable") is not True:
+            row["ignorable"] = True
+            found.add("unknown-event")
+        for key in row.keys() - ENVELOPE_MEMBERS if self._remit.unknowns else ():
+            del row[key]
+            found.add("bad-shape")
+        return found
+
     def _envelope(self, row: Json) -> bool:
         before = row.copy()
-        for key in row.keys() - _ENVELOPE:
-            del row[key]
         if type(row.get("time")) is not int:
             row["time"] = round(row["time"]) if isinstance(row.get("time"), float) else self._time
         self._time = row["time"]
@@ -79,11 +98,13 @@ class Mender:
             message["content"] = [text_block(message["content"])]
         source: Json = message["source"] if isinstance(message.get("source"), dict) else {}
         source = lift_source(source, role) if source.get("plugin") and source.get("kind") == "plugin" else {**source}
-        fallback = {"system": "system-prompt", "assistant": "model", "tool": "tool"}.get(role)
-        source["kind"] = fallback or (source.get("kind") if source.get("kind") not in (None, "", "plugin") else "user")
-        if role == "assistant":
+        kind = source.get("kind")
+        is_named = isinstance(kind, str) and kind not in ("", "plugin")
+        is_new = is_named and not is_known_source(str(kind)) and not self._remit.unknowns
+        source["kind"] = kind if is_new else SOURCE_OF_ROLE.get(role, kind if is_named else "user")
+        if source["kind"] == "model" and role == "assistant":
             source |= {key: source.get(key) or value for key, value in self._route.items()}
-        elif role == "tool":
+        elif source["kind"] == role == "tool":
             message["toolCallId"] = source["callId"] = message.get("toolCallId") or source.get("callId") or ""
         message["source"] = source
         lacks_stream = role == "assistant" and not isinstance(data.get("stream"), list)

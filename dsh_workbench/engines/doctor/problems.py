@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 from dsh_workbench.engines.jsontext import Json
+from dsh_workbench.engines.log.unknown import listed
 from dsh_workbench.engines.refusal import Phrase, say
 
 NOTHING = say("Nothing.")
@@ -20,6 +21,8 @@ class Problem(NamedTuple):
     loses: Phrase = NOTHING
     suspects: tuple[int, ...] = ()
     """Messages to look at in the curation screen."""
+    is_certain: bool = True
+    """Otherwise it is repaired only when the user names the session."""
 
     def as_json(self) -> Json:
         return {name: str(value) if isinstance(value, Phrase) else value for name, value in self._asdict().items()}
@@ -34,7 +37,7 @@ def of_rows(code: str, seqs: list[Any]) -> Problem:
     kinds = {
         "unknown-event": (
             _refuses("unknown to this harness"),
-            say("A plugin wrote events without marking them ignorable (rows {rows}).", rows=rows),
+            say("Events of a type that DSH does not know are not marked ignorable (rows {rows}).", rows=rows),
             say("Mark them ignorable."),
             NOTHING,
         ),
@@ -46,9 +49,9 @@ def of_rows(code: str, seqs: list[Any]) -> Problem:
         ),
         "bad-shape": (
             say("It refuses the session as invalid."),
-            say("Rows lack a member, have an unknown one, or use an older format's syntax (rows {rows}).", rows=rows),
+            say("Rows lack a member, or use an older format's syntax (rows {rows}).", rows=rows),
             say("Restore their shape."),
-            say("Only members that DSH does not know."),
+            NOTHING,
         ),
         "empty-call": (
             _FAILS,
@@ -100,6 +103,28 @@ def of_rows(code: str, seqs: list[Any]) -> Problem:
         ),
     }
     return Problem(code, *kinds[code])
+
+
+def doubt(code: str, names: list[str]) -> Problem:
+    says = say("It may refuse the session. If your DSH opens it, a later release wrote this and nothing is wrong.")
+    kinds = {
+        "unknown-event": (
+            say("Rows have a type that we do not know, and are not marked ignorable: {names}.", names=listed(names)),
+            say("Only if DSH refuses the session: mark them ignorable."),
+            say("Their effect, in a DSH that does not know them."),
+        ),
+        "unknown-member": (
+            say("The header or rows have a member or source that we do not know: {names}.", names=listed(names)),
+            say("Only if DSH refuses the session: take those out."),
+            say("What they say, which stays in the backup."),
+        ),
+    }
+    return Problem(code, says, *kinds[code], is_certain=False)
+
+
+def too_new(cause: Phrase) -> Problem:
+    says = say("A later release probably opens the session.")
+    return Problem("unreadable", says, cause, say("Upgrade dsh-workbench."), is_certain=False)
 
 
 def corrupt_frames(count: int) -> Problem:

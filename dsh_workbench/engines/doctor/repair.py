@@ -5,13 +5,13 @@ from collections.abc import Iterable
 from itertools import chain
 from pathlib import Path
 
-from dsh_workbench.engines.aftermath import after_branch
+from dsh_workbench.engines.aftermath import branch_whole
 from dsh_workbench.engines.curation.apply import apply_plan
 from dsh_workbench.engines.doctor.diagnosis import Diagnosis, examine, survey_of
 from dsh_workbench.engines.doctor.failures import relief
 from dsh_workbench.engines.doctor.strays import rightful_log
 from dsh_workbench.engines.log import frames, rules
-from dsh_workbench.engines.log.branch import write_branch
+from dsh_workbench.engines.log.branch import draft_branch
 from dsh_workbench.engines.log.commit import WRITE_FAILED, holding, replacing_log, staging_path
 from dsh_workbench.engines.log.events import REPAIR_RECORD
 from dsh_workbench.engines.log.home import Log
@@ -20,7 +20,7 @@ from dsh_workbench.engines.log.rescue_id import rescue_id
 from dsh_workbench.engines.log.rows import Rows
 from dsh_workbench.engines.log.session import Session
 from dsh_workbench.engines.refusal import Refusal, refusing_os_errors, say
-from dsh_workbench.engines.storage import make_private_folder, replacing
+from dsh_workbench.engines.storage import make_private_folder, open_to_read, replacing
 from dsh_workbench.engines.workbench import Workbench
 
 
@@ -30,12 +30,12 @@ def repair(bench: Workbench, diagnosis: Diagnosis) -> Diagnosis:
     rightful = rightful_log(log)
     for stray in filter(Path.exists, diagnosis.strays):
         _move_out(bench, log, stray)
-    if not log.path.exists():
+    if not log.file.exists():
         return Diagnosis(rightful)
     if diagnosis.treatment == "put-back":
         _put_back(bench, log, rightful)
         return examine(rightful, bench.stray_folder)
-    if diagnosis.treatment == "in-place":
+    if diagnosis.treatment in ("in-place", "if-named"):
         _mend(bench, diagnosis)
     elif diagnosis.treatment == "branch":
         _branch(bench, diagnosis)
@@ -56,7 +56,7 @@ def _put_back(bench: Workbench, log: Log, rightful: Log) -> None:
         folder = make_private_folder(rightful.path.parent)
         with replacing(rightful.path, staging_path(rightful, folder)) as file:
             if rightful.compressed == log.compressed:
-                with log.path.open("rb") as source:
+                with open_to_read(log.path) as source:
                     shutil.copyfileobj(source, file)
             else:
                 frames.write_log(file, frames.read_lines(log), rightful.compressed)
@@ -70,15 +70,16 @@ def _stale() -> Refusal:
 def _mend(bench: Workbench, diagnosis: Diagnosis) -> None:
     log = diagnosis.log
     with holding(log):
-        survey = survey_of(log, diagnosis.problems)
+        survey = survey_of(log, diagnosis.problems, unknowns=diagnosis.treatment == "if-named")
         if not survey.can_mend_in_place:
             raise _stale()
         if found := survey.problems():
             lines = survey.mended_lines()
             fold_lines(mended := Session(log, rules.parse_header(next(lines))), lines)
             rows = Rows(mended.next_seq, bench.now())
-            rows.add_record(REPAIR_RECORD, {"problems": [problem.code for problem in found]})
-            _rewrite(bench, log, chain(survey.mended_lines(), mended.closing_rows, rows.appended))
+            codes = [problem.code for problem in (diagnosis.problems if diagnosis.treatment == "if-named" else found)]
+            rows.add_record(REPAIR_RECORD, {"problems": codes})
+            _rewrite(bench, log, chain(survey.mended_lines(), mended.closing_rows, rows.appended), mended)
 
 
 def _branch(bench: Workbench, diagnosis: Diagnosis) -> None:
@@ -92,10 +93,11 @@ def _branch(bench: Workbench, diagnosis: Diagnosis) -> None:
     except Refusal:
         survey = survey_of(log, diagnosis.problems)
         parent, context = Session(log, survey.header), survey.rescue.context()
-        parent.setup = survey.rescue.setup
-    after_branch(bench, parent, write_branch(bench, parent, context, session_id=rescue_id(log), label="rescued"))
+        parent.setup, parent.row_types = survey.rescue.setup, survey.rescue.row_types
+        parent.note_unknown(survey.rescue.unknown if parent.is_current_format else ())
+    branch_whole(bench, parent, draft_branch(bench, parent, context, session_id=rescue_id(log), label="rescued"))
 
 
-def _rewrite(bench: Workbench, log: Log, lines: Iterable[bytes]) -> None:
-    with replacing_log(bench, log, "repair", drop_cache=True) as file:
+def _rewrite(bench: Workbench, log: Log, lines: Iterable[bytes], result: Session | None = None) -> None:
+    with replacing_log(bench, log, "repair", result) as file:
         frames.write_log(file, lines, log.compressed)

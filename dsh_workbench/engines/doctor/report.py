@@ -11,14 +11,14 @@ from dsh_workbench.engines.workbench import Workbench
 _FIELDS = {"cause": "Cause", "dsh_says": "DSH", "repair": "Repair", "loses": "Lost"}
 
 
-def report(bench: Workbench, diagnoses: Sequence[Diagnosis], fix: bool) -> list[Json]:
+def report(bench: Workbench, diagnoses: Sequence[Diagnosis], fix: bool, is_named: bool) -> list[Json]:
     """`problems` are those found; `result` is the id to resume, or None while any remains."""
     entries = []
     for diagnosis in diagnoses:
         entry = diagnosis.as_json()
-        if fix and not diagnosis.is_settled:
+        if fix and diagnosis.is_repairable(is_named):
             try:
-                for after in map(Diagnosis.as_json, _repairs(bench, diagnosis)):
+                for after in map(Diagnosis.as_json, _repairs(bench, diagnosis, is_named)):
                     known = {problem["code"] for problem in entry["problems"]}
                     entry["problems"] += [problem for problem in after["problems"] if problem["code"] not in known]
                     entry["result"] = after["result"]
@@ -28,29 +28,37 @@ def report(bench: Workbench, diagnoses: Sequence[Diagnosis], fix: bool) -> list[
     return entries
 
 
-def _repairs(bench: Workbench, diagnosis: Diagnosis) -> Iterator[Diagnosis]:
+def _repairs(bench: Workbench, diagnosis: Diagnosis, is_named: bool) -> Iterator[Diagnosis]:
     """A repair can uncover another problem. Each treatment is tried once, so that one which fails is not repeated."""
     from dsh_workbench.engines.doctor.repair import repair
 
-    tried = {"none", "manual"}
-    while True:
+    tried = set()
+    while diagnosis.is_repairable(is_named) and diagnosis.treatment not in tried:
         tried.add(diagnosis.treatment)
         yield (diagnosis := repair(bench, diagnosis))
-        if diagnosis.treatment in tried:
-            return
 
 
-def report_lines(entries: Sequence[Json], fix: bool) -> Iterator[str]:
+def report_lines(entries: Sequence[Json], fix: bool, is_named: bool) -> Iterator[str]:
     for entry in entries:
         for problem in entry["problems"]:
             yield f"{entry['session']}: {problem['code']}"
             yield from (f"  {label:8}{problem[name]}" for name, label in _FIELDS.items())
             yield from [f"  Look at {', '.join(map(str, problem['suspects']))}"] if problem["suspects"] else []
-        if entry["problems"] and fix:
+        if not is_named and entry["result"] is None and "refusal" not in entry and _repairable(entry, certain=False):
+            yield f"  → Left alone. Only if DSH refuses it: dsh-workbench doctor {entry['session']} --fix"
+        elif entry["problems"] and fix:
             yield f"  → {entry.get('refusal') or ('Resume ' + entry['result'] if entry['result'] else 'Not repaired.')}"
         elif entry["result"] not in (None, entry["session"]):
             yield f"{entry['session']}: already rescued; resume {entry['result']}"
-    remaining = sum(entry["result"] is None for entry in entries)
-    can_repair = any(problem["code"] not in MANUAL_CODES for entry in entries for problem in entry["problems"])
+    remaining = [entry for entry in entries if entry["result"] is None]
+    unsure = sum(not any(problem["is_certain"] for problem in entry["problems"]) for entry in remaining)
+    doubts = f" Perhaps healthy, but not known to be: {unsure}." if unsure else ""
+    can_repair = any(_repairable(entry, certain=True) or (is_named and _repairable(entry, False)) for entry in entries)
     hint = " Nothing was written; --fix repairs." if can_repair and not fix else ""
-    yield f"Examined: {len(entries)}. With problems remaining: {remaining}.{hint}"
+    yield f"Examined: {len(entries)}. With problems remaining: {len(remaining) - unsure}.{doubts}{hint}"
+
+
+def _repairable(entry: Json, certain: bool) -> bool:
+    return any(
+        problem["is_certain"] == certain and problem["code"] not in MANUAL_CODES for problem in entry["problems"]
+    )

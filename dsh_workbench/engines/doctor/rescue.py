@@ -8,8 +8,10 @@ from dsh_workbench.engines.log import rules
 from dsh_workbench.engines.log.closing import interrupted_result
 from dsh_workbench.engines.log.context import Node, Surface
 from dsh_workbench.engines.log.events import OURS, ROLE_OF_TYPE, message_of, text_block
+from dsh_workbench.engines.log.releases import ENVELOPE_MEMBERS, ROW_TYPES
 from dsh_workbench.engines.log.session import MALFORMED, with_offloaded
 from dsh_workbench.engines.log.setup import SETUP_TYPES, Setup
+from dsh_workbench.engines.log.unknown import Unknown, unknown_row
 from dsh_workbench.engines.refusal import Refusal
 
 
@@ -18,6 +20,8 @@ class Rescue:
 
     def __init__(self, system_prompt: str = "") -> None:
         self.setup = Setup()
+        self.row_types: set[str] = set()
+        self.unknown: set[Unknown] = set()
         self.is_in_turn = False
         self.orphan_calls: list[int] = []
         """Rows with a call that its step left unanswered."""
@@ -31,6 +35,11 @@ class Rescue:
     def take(self, row: Json) -> bool:
         """False for a replacement that would part a call from its result, which is then left out."""
         kind = row["type"]
+        self.unknown.update(Unknown("envelope", name) for name in row.keys() - ENVELOPE_MEMBERS)
+        if kind in ROW_TYPES:
+            self.row_types.add(kind)
+        elif unknown := unknown_row(kind, "ignorable" in row):
+            self.unknown.add(unknown)
         if kind in ("turn/start", "turn/end"):
             self.is_in_turn = kind == "turn/start"
             self._turn += self.is_in_turn
@@ -47,9 +56,12 @@ class Rescue:
                 if kind == "request/header" and "system" in data["header"]:
                     self._header_prompt = str(data["header"]["system"])
                     data = {**data, "header": {key: value for key, value in data["header"].items() if key != "system"}}
-                self.setup = self.setup.after(kind, 0, data)
+                self.setup = self.setup.after(kind, 0, data, row.get("ignorable") is True)
         elif kind in ROLE_OF_TYPE:
-            rules.check_message(row["seq"], ROLE_OF_TYPE[kind], message := message_of(row))
+            rules.check_message(row["seq"], ROLE_OF_TYPE[kind], message := message_of(row), self.unknown)
+            if kind == "system/message":
+                with suppress(*MALFORMED):
+                    self.setup = self.setup.after(kind, 0, message)
             return self._place(row, message)
         return True
 
@@ -62,7 +74,12 @@ class Rescue:
             if prompts
             else {"id": "rescued-system", "role": "system", "source": {"kind": "system-prompt"}, "content": content}
         )
-        return [Node(-1, 1, head), *_paired([node for node in nodes if node.role not in ("system", "developer")])]
+        first = Node(-1, 1, head)
+        if self.setup.prompt.sections:
+            first = self.setup.prompt.as_one_message(first)
+        elif "sections" in head["source"]:  # they cannot be made out, so DSH is left to rebuild the prompt
+            first = Node(-1, 1, {**head, "source": {"kind": "system-prompt"}})
+        return [first, *_paired([node for node in nodes if node.role not in ("system", "developer")])]
 
     def _place(self, row: Json, message: Json) -> bool:
         self._count += 1

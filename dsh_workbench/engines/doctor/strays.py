@@ -2,16 +2,13 @@
 
 import re
 from contextlib import suppress
-from itertools import islice
 from pathlib import Path
 
-from dsh_workbench.engines.log.home import Home, Log
+from dsh_workbench.engines.log.home import Log
 from dsh_workbench.engines.log.reader import read_header
 from dsh_workbench.engines.refusal import Refusal
 
 _GENERATION = re.compile(r"session(\.v[1-9]\d*)?\.jsonl(\.zstd)?")
-_SAMPLE = 24
-"""Enough files to tell which kind a home keeps."""
 
 
 def live_log(log: Log) -> Log:
@@ -19,18 +16,18 @@ def live_log(log: Log) -> Log:
     logs = _generations(log) if log.in_home else []
     if len({other.compressed for other in logs}) < 2:
         return log
-    compressed = _is_compressed(log.home)
+    compressed = log.home.keeps_compressed_logs()
     return max((other for other in logs if other.compressed == compressed), key=lambda other: other.named_format)
 
 
 def rightful_log(log: Log) -> Log:
     """Where DSH looks for the session that the header names."""
-    if log.in_home:
+    if log.in_home and not log.in_database:
         with suppress(Refusal, OSError):
             header = read_header(log).header
             folder = log.home.folder_for(header["id"], header.get("cwd"))
             folder = log.path.parent if folder.exists() and folder.samefile(log.path.parent) else folder
-            suffix = ".zstd" if not log.compressed and _is_compressed(log.home) else ""
+            suffix = ".zstd" if not log.compressed and log.home.keeps_compressed_logs() else ""
             return Log(folder / (log.path.name + suffix), log.home)
     return log
 
@@ -49,11 +46,6 @@ def stray_files(log: Log) -> list[Path]:
 
 
 def _generations(log: Log) -> list[Log]:
-    return [Log(path, log.home) for path in log.path.parent.glob("session*") if _GENERATION.fullmatch(path.name)]
-
-
-def _is_compressed(home: Home) -> bool:
-    """What most of its logs are; in a tie, DSH's default."""
-    paths = (path for path in home.sessions.glob("*/*/session*") if _GENERATION.fullmatch(path.name))
-    suffixes = [path.suffix for path in islice(paths, _SAMPLE)]
-    return suffixes.count(".zstd") >= suffixes.count(".jsonl")
+    """None for a session in the database: DSH no longer reads them."""
+    paths = () if log.in_database else log.path.parent.glob("session*")
+    return [Log(path, log.home) for path in paths if _GENERATION.fullmatch(path.name)]

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from dsh_workbench.engines.doctor import problems
-from dsh_workbench.engines.doctor.mending import Mender
+from dsh_workbench.engines.doctor.mending import Mender, Remit
 from dsh_workbench.engines.doctor.problems import Problem
 from dsh_workbench.engines.doctor.rescue import Rescue
 from dsh_workbench.engines.jsontext import Json, loads
@@ -18,6 +18,7 @@ from dsh_workbench.engines.log.reader import fold_lines, read_header
 from dsh_workbench.engines.log.rows import RECORD_VERSION, encode_row
 from dsh_workbench.engines.log.salvage import Salvage
 from dsh_workbench.engines.log.session import MALFORMED, Session
+from dsh_workbench.engines.log.unknown import Unknown, cannot_follow
 from dsh_workbench.engines.refusal import Phrase, Refusal
 
 _STRAY_ROWS = 200
@@ -32,7 +33,7 @@ class _Row(NamedTuple):
 
 
 class Survey:
-    def __init__(self, log: Log, mend_surrogates: bool = False) -> None:
+    def __init__(self, log: Log, remit: Remit) -> None:
         self.log, self.rescue = log, Rescue()
         self._salvage = Salvage(log)
         self._found: defaultdict[str, list[object]] = defaultdict(list)
@@ -50,9 +51,11 @@ class Survey:
         first = next(lines, b"")
         self.header, self._has_header = _header(log, first)
         self._is_current = self.header["version"] == FORMAT
-        self._mender = Mender(self.header.get("createdAt", 0), mend_surrogates)
+        self._mender = Mender(self.header.get("createdAt", 0), remit)
         if not self._has_header:
             self._take(0, first)
+        elif self._is_current:
+            self._take_header(loads(first), remit)
         for index, line in enumerate(lines, 1):
             self._take(index, line)
         self._remove_strays()
@@ -75,7 +78,7 @@ class Survey:
 
     @property
     def can_mend_in_place(self) -> bool:
-        return self._is_current and self.obstacle is None
+        return self._is_current and self.obstacle is None and not self.log.in_database
 
     def original_lines(self) -> Iterator[bytes]:
         return iter(self._salvage)
@@ -90,6 +93,13 @@ class Survey:
             if line:
                 yield line
 
+    def _take_header(self, header: Json, remit: Remit) -> None:
+        unknown = rules.unknown_in_header({**header, "version": FORMAT})
+        self.rescue.unknown |= unknown
+        if unknown and remit.unknowns:
+            self._edits[0] = encode_row({key: header[key] for key in header if Unknown("header", key) not in unknown})
+            self._found["bad-shape"].append("header")
+
     def _take(self, index: int, line: bytes) -> None:
         if not self._is_current and is_delta(line):
             return
@@ -97,6 +107,8 @@ class Survey:
             row = loads(line)
             if "seq0" in row and not self._is_current:
                 return
+            if self._is_current and not rules.is_followed(row["type"], row.get("surfaceOp"), "ignorable" in row):
+                raise cannot_follow(self._expected, row["type"])
             self._follow_seq(index, row)
             codes = self._mender.mend(row)
             is_outside_turn = (
@@ -109,7 +121,9 @@ class Survey:
                 codes.add("result-outside-turn")
             elif row["type"] == "tool/result":
                 self._result_lines[row["seq"]] = index
-        except (Refusal, *MALFORMED):
+        except (Refusal, *MALFORMED) as error:
+            if isinstance(error, Refusal) and error.code == "new-format":
+                raise
             self._found["bad-row"].append(self._expected)
             self._edits[index] = b""
             return

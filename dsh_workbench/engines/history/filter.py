@@ -11,6 +11,7 @@ from dsh_workbench.engines.history.fragments import cut_fragments
 from dsh_workbench.engines.history.policy import ContentTypes, Policy
 from dsh_workbench.engines.jsontext import Json
 from dsh_workbench.engines.log.context import Node
+from dsh_workbench.engines.log.prompt import Prompt, has_sections
 
 
 class Decision(Struct, frozen=True, gc=False):
@@ -40,14 +41,16 @@ class HistoryFilter:
         if not (self.policy and self.policy.enabled):
             return [Decision(node, node) for node in history]
         everything = [*history, *entering]
-        newest = {node.source: node for node in everything if node.source in ("system-prompt", "runtime-context")}
+        prompts = self._decide_prompts(history, entering)
+        current_context = next((node for node in reversed(everything) if node.source == "runtime-context"), None)
         turns_with_tools = {node.turn for node in history if node.role == "tool"}
         known, self._known = self._known, {}
         decisions = []
         for node in history:
-            if node is newest.get(node.source):
-                reason = "CURRENT_SYSTEM_PROMPT" if node.role == "system" else "CURRENT_RUNTIME_CONTEXT"
-                decision = Decision(node, node, (reason,) if node.source in self._excluded else ())
+            if node.seq in prompts:
+                decision = prompts[node.seq]
+            elif node is current_context:
+                decision = Decision(node, node, ("CURRENT_RUNTIME_CONTEXT",) if node.source in self._excluded else ())
             elif node.turn == open_turn and (node.role == "assistant" or node.is_prompt):
                 decision = Decision(node, node, ("CURRENT_OR_ASSEMBLED_CONTENT",))
             else:
@@ -59,10 +62,21 @@ class HistoryFilter:
             decisions.append(decision)
         return decisions
 
+    def _decide_prompts(self, history: Sequence[Node], entering: Sequence[Node]) -> dict[int, Decision]:
+        """By seq. Excluding system prompts leaves what is in force: the newest whole one, or the sections in one."""
+        prompts, new = ([node for node in nodes if node.role == "system"] for nodes in (history, entering))
+        if "system-prompt" not in self._excluded:
+            return {node.seq: Decision(node, node) for node in prompts}
+        decisions = {node.seq: Decision(node, None, ("SYSTEM_REASSEMBLED",)) for node in prompts}
+        if len(prompts) > 1 and has_sections(prompts):
+            joined = Prompt.of(prompts).as_one_message(prompts[0])
+            decisions[joined.seq] = Decision(prompts[0], joined, ("SECTIONS_IN_FORCE",))
+        elif prompts and (not new or has_sections(new)):
+            decisions[prompts[-1].seq] = Decision(prompts[-1], prompts[-1], ("CURRENT_SYSTEM_PROMPT",))
+        return decisions
+
     def _decide(self, node: Node, turn_has_tools: bool) -> Decision:
         is_excluded = node.source in self._excluded
-        if node.role == "system":
-            return Decision(node, None, ("SYSTEM_REASSEMBLED",)) if is_excluded else Decision(node, node)
         if protection := self._protection(node):
             return Decision(node, node, (protection,) if is_excluded else ())
         reasons = []

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 
 from dsh_workbench.engines.curation.plan import Operation, Plan, fingerprint
 from dsh_workbench.engines.history.filter import Decision
+from dsh_workbench.engines.jsontext import Json
 from dsh_workbench.engines.log.context import Node
+from dsh_workbench.engines.log.prompt import Prompt, emptied, has_sections
 from dsh_workbench.engines.refusal import Phrase, say
 from dsh_workbench.engines.tokens import TokenCache
 
@@ -13,6 +15,7 @@ REASONS: dict[str, Phrase] = {
     "SOURCE_EXCLUDED": say("its source is excluded"),
     "SYSTEM_REASSEMBLED": say("an old copy of the system prompt"),
     "CURRENT_SYSTEM_PROMPT": say("the current system prompt always stays"),
+    "SECTIONS_IN_FORCE": say("it now holds every section in force"),
     "CURRENT_RUNTIME_CONTEXT": say("the current runtime context always stays"),
     "CURRENT_OR_ASSEMBLED_CONTENT": say("part of the turn in progress"),
     "PROTECTED_PROTOCOL_MESSAGE": say("protected, as the request needs it"),
@@ -46,14 +49,15 @@ def source_uses(decisions: Sequence[Decision], also: Sequence[str], tokens: Toke
     """Each source kind in the session, largest first, and then those that only the policy names."""
     uses: dict[str, SourceUse] = {}
     current = {d.node.source: d for d in decisions if d.node.source in ("system-prompt", "runtime-context")}
+    if has_sections(prompts := [decision.node for decision in decisions if decision.node.role == "system"]):
+        current["system-prompt"] = next(decision for decision in decisions if decision.node is prompts[0])
     for decision in decisions:
         kind = decision.node.source
         use = uses.get(kind) or uses.setdefault(kind, SourceUse(kind))
-        if decision is current.get(use.kind):  # only the old copies can be excluded
-            continue
-        use.messages += 1
-        use.tokens += tokens.of(decision.node)
         use.saved += 0 if decision.result is decision.node else saving(decision, tokens)
+        if decision is not current.get(kind):  # only the old copies can be excluded
+            use.messages += 1
+            use.tokens += tokens.of(decision.node)
     return [
         *sorted(uses.values(), key=lambda use: -use.tokens),
         *(SourceUse(kind) for kind in also if kind not in uses),
@@ -63,12 +67,23 @@ def source_uses(decisions: Sequence[Decision], also: Sequence[str], tokens: Toke
 def exclusion_plan(plan_id: str, context: Sequence[Node], decisions: Sequence[Decision]) -> Plan:
     """The same exclusions as an ordinary change to the log."""
     results = {d.node.seq: d.result and d.result.content for d in decisions if d.action != "keep"}
+    sources: dict[int, Json] = {}
     prompts = [node for node in context if node.role == "system"]
     if any(node.seq in results for node in prompts):  # the first node must stay, so the current prompt moves there
         current = next(node for node in reversed(prompts) if node.content)
+        if has_sections([current]):  # a source says which block is which section, so it changes with the content
+            current = Prompt.of(prompts).as_one_message(prompts[0])
+            sources = {node.seq: node.message["source"] for node in (*map(emptied, prompts), current)}
         results |= {node.seq: [] for node in prompts} | {prompts[0].seq: current.content}
     operations = [
-        Operation("filter", node.seq, node.seq, expect=fingerprint([node]), content=results[node.seq] or [])
+        Operation(
+            "filter",
+            node.seq,
+            node.seq,
+            expect=fingerprint([node]),
+            content=results[node.seq] or [],
+            source=sources.get(node.seq),
+        )
         for node in context
         if node.seq in results
     ]

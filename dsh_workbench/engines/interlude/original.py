@@ -1,7 +1,5 @@
 """dsh-hds-interlude itself: whether it is installed, and how it is configured."""
 
-import os
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -42,21 +40,6 @@ def merged(*layers: Any) -> Json:
 
 def is_dsh_running(home: Home) -> bool:
     """While it is, the plugin can overwrite any state file from its cache or its scan."""
-    import psutil
+    from dsh_workbench.engines.processes import dsh_processes  # psutil is slow to import
 
-    if live_bridges(home) or held_logs(home.logs()):
-        return True
-    for process in psutil.process_iter(["cmdline"]):
-        words = [word.replace("\\", "/").lower() for word in (process.info["cmdline"] or ())[:2]]
-        if any(
-            Path(word).stem == "dsh" or Path(word).name.startswith("deepseek-harness") or "@deepseek-ai/dsh" in word
-            for word in words
-        ):
-            with suppress(psutil.NoSuchProcess):
-                try:
-                    root = process.environ().get("DSH_HOME") or "~/.dsh"
-                except psutil.AccessDenied:
-                    return True
-                if Path(os.path.expanduser(root)).resolve() == home.root:
-                    return True
-    return False
+    return bool(live_bridges(home) or held_logs(home.logs()) or any(dsh_processes(home)))

@@ -1,11 +1,9 @@
 """Loads and saves a character: the plugin's state file, and beside it our own settings for the session."""
 
 import re
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import lru_cache
-from itertools import count
 from pathlib import Path
 
 import msgspec
@@ -20,12 +18,19 @@ from dsh_workbench.engines.jsontext import Json, dumps, loads
 from dsh_workbench.engines.log.home import Home, encode_name
 from dsh_workbench.engines.log.session import Session
 from dsh_workbench.engines.refusal import Refusal, refusing_os_errors, say
-from dsh_workbench.engines.storage import load_record, make_private_folder, replacing, save_record
+from dsh_workbench.engines.storage import (
+    load_record,
+    make_private_folder,
+    open_to_read,
+    patiently,
+    remove,
+    replacing,
+    save_record,
+)
 from dsh_workbench.engines.workbench import Workbench
 
 _MAX_BYTES = 64 << 20
 _BACKUPS = 20
-_WRITE_ATTEMPTS = 4
 _HAN = re.compile("[\u4e00-\u9fff]")
 
 
@@ -143,7 +148,7 @@ def set_wake_ups(session: Session, on: bool) -> None:
             make_private_folder(flag.parent)
             flag.touch(0o600)
         else:
-            flag.unlink(missing_ok=True)
+            remove(flag)
 
 
 def write_state(bench: Workbench, home: Home, session_id: str, state: State) -> None:
@@ -157,21 +162,14 @@ def write_state(bench: Workbench, home: Home, session_id: str, state: State) -> 
     state.session_id = session_id
     with refusing_os_errors("write-failed", path, say("The state is as it was. Free some space, then try again.")):
         _back_up(bench, path)
-        for attempt in count(1):
-            try:
-                with replacing(path) as file:
-                    file.write(dumps(state.as_json()))
-                return
-            except OSError:  # on Windows, a scanner or indexer can hold the file for a moment
-                if attempt == _WRITE_ATTEMPTS:
-                    raise
-                time.sleep(0.05 * attempt)
+        with replacing(path) as file:
+            file.write(dumps(state.as_json()))
 
 
 def load_state(home: Home, session_id: str) -> State | None:
     path = home.interlude_file(session_id)
     try:
-        with path.open("rb") as file:
+        with open_to_read(path) as file:
             data = file.read(_MAX_BYTES + 1)
         if len(data) > _MAX_BYTES:
             raise ValueError("larger than 64 MiB")
@@ -215,9 +213,9 @@ def _back_up(bench: Workbench, path: Path) -> None:
         folder = _backup_folder(bench, path)
         older = sorted(folder.glob("[0-9]" * 8 + ".json"))
         with replacing(folder / f"{int(older[-1].stem) + 1 if older else 1:08}.json") as file:
-            file.write(path.read_bytes())
+            file.write(patiently(path.read_bytes))
         for backup in older[: 1 - _BACKUPS]:
-            backup.unlink(missing_ok=True)
+            remove(backup)
 
 
 @contextmanager

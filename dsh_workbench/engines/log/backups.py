@@ -8,7 +8,7 @@ from pathlib import Path
 
 from dsh_workbench.engines.log.home import Log
 from dsh_workbench.engines.refusal import Refusal, refusing_os_errors, say
-from dsh_workbench.engines.storage import replacing
+from dsh_workbench.engines.storage import open_to_read, remove, replacing
 from dsh_workbench.engines.workbench import BACKUP_FOLDER_VARIABLE, Workbench
 
 FOLDER_VARIABLE = BACKUP_FOLDER_VARIABLE
@@ -49,11 +49,11 @@ class Backups:
             raise Refusal("backup-failed", say("A backup under DSH's sessions folder would stop DSH."), way_out)
         with refusing_os_errors("backup-failed", self.folder, way_out):
             for leftover in self.folder.glob(".*.tmp"):  # from a killed commit; we hold the lock
-                leftover.unlink()
+                remove(leftover)
             number = max((backup.number for backup in self.newest_first()), default=0) + 1
             stamp = datetime.fromtimestamp(self._bench.now() / 1000, UTC).strftime(_STAMP)
             path = self.folder / f"{number:04}-{stamp}-{before}.jsonl{'.zstd' if self._log.compressed else ''}"
-            with self._log.path.open("rb") as source, replacing(path) as copy:
+            with open_to_read(self._log.path) as source, replacing(path) as copy:
                 shutil.copyfileobj(source, copy)
         return path
 

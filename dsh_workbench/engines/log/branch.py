@@ -1,77 +1,108 @@
 """Writes a context out afresh as a new session that holds nothing hidden."""
 
+import re
 import shutil
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from itertools import count
 
 from dsh_workbench.engines.jsontext import Json, loads
-from dsh_workbench.engines.log import frames
+from dsh_workbench.engines.log import frames, sidebar, workspaces
 from dsh_workbench.engines.log.commit import WRITE_FAILED, checked, staging_path
 from dsh_workbench.engines.log.context import Node
 from dsh_workbench.engines.log.events import BRANCH_RECORD, OURS
-from dsh_workbench.engines.log.home import FORMAT, Home, Log
+from dsh_workbench.engines.log.home import FORMAT, Home, Log, decode_name
+from dsh_workbench.engines.log.releases import ROW_TYPES
 from dsh_workbench.engines.log.rows import Rows, encode_row
 from dsh_workbench.engines.log.session import Session
 from dsh_workbench.engines.log.setup import Setup
 from dsh_workbench.engines.log.wire import sent_nodes
 from dsh_workbench.engines.refusal import refusing_os_errors
-from dsh_workbench.engines.storage import make_private_folder, replacing, sync_folder
+from dsh_workbench.engines.storage import make_private_folder, patiently, replacing, sync_folder
 from dsh_workbench.engines.workbench import Workbench
 
 _DAY = 86_400
+_TITLE_BYTES = 80
+"""DSH cuts a title there."""
+_LABEL = re.compile(r" \((?:branch|redacted|rescued)(?: \d+)?\)$")
+_TODO = "todo/write"
 
 
-def write_branch(
+def draft_branch(
     bench: Workbench,
     parent: Session,
     context: Sequence[Node],
     label: str = "branch",
     session_id: str | None = None,
     scrub: Callable[[Json], Json] | None = None,
-) -> Session:
-    """The parent's log is only read, so this works while DSH holds it."""
-    carried = {key: parent.header[key] for key in ("agentPreset",) if key in parent.header}
-    carried |= {"id": session_id} if session_id else {}
-    branch = blank_session(bench, parent.log.home, parent.header.get("cwd"), **carried, parentSession=parent.id)
+) -> tuple[Session, Rows]:
+    """A branch to `publish`. Its header names no parent, as `dsh headless` refuses a session that has one."""
+    members = {key: parent.header[key] for key in ("agentPreset",) if key in parent.header}
+    members |= {"id": session_id} if session_id else {}
+    branch, setup = blank_session(bench, parent.log.home, parent.header.get("cwd"), **members), parent.setup
     rows = Rows(0, bench.now())
-    for kind, data in parent.setup.modes.items():
-        rows.add(kind, data)
-    for data in parent.setup.goal:
+    for kind, data in setup.modes.items():
+        if kind != _TODO:
+            rows.add(kind, data, **({"ignorable": True} if kind in setup.ignorable_modes else {}))
+    for data in setup.goal:
         rows.add("goal/change", {**data, "roundsStarted": 0})
-    _Transcript(rows, parent.setup).write(_with_system_head(bench, context, parent.setup))
-    rows.add_record(
-        BRANCH_RECORD, {"parentSession": parent.id, "parentFormat": parent.format, **parent.setup.recorded_rates}
-    )
-    title = f"{parent.title or parent.id} ({label})"
+    _Transcript(rows, setup).write(_with_system_head(bench, context, setup))
+    record = {"parentSession": parent.id, "parentFormat": parent.format, "leftBehind": _left_behind(parent)}
+    rows.add_record(BRANCH_RECORD, record | setup.recorded_rates)
+    title = _unused_title(branch.log, parent.title or parent.id, label)
     rows.add("session/title", {"title": title, "messageSeqs": [], "source": {"kind": "user"}})
     if scrub:
         scrub({"id": branch.header.get("cwd")})  # as structure, which is refused rather than changed
         rows.appended = [encode_row(scrub(loads(line))) for line in rows.appended]
-    return publish(bench, branch, rows)
+    return branch, rows
 
 
 def blank_session(bench: Workbench, home: Home, cwd: str | None, **members: str) -> Session:
     """A session with a new id, which exists only once it is published."""
     header: Json = {"type": "session", "version": FORMAT, "id": f"session-{bench.new_id()}", "createdAt": bench.now()}
     header |= {**({"cwd": cwd} if cwd else {}), **members, "isSeeded": False, "delegationDepth": 0}
-    compressed = next((log.compressed for log in home.logs()), True)
-    name = f"session.v{FORMAT}.jsonl{'.zstd' if compressed else ''}"
+    name = f"session.v{FORMAT}.jsonl{'.zstd' if home.keeps_compressed_logs() else ''}"
     return Session(Log(home.folder_for(header["id"], cwd) / name, home), header)
 
 
-def publish(bench: Workbench, blank: Session, rows: Rows | None = None) -> Session:
-    rows = rows or Rows(0, bench.now())
+def publish(bench: Workbench, blank: Session, rows: Rows | None = None, beside: str | None = None) -> Session:
+    """DSH's browser lists it in the workspace of the session `beside`."""
+    rows, log = rows or Rows(0, bench.now()), blank.log
     session = checked(blank, rows)
-    _sweep_staging(blank.log.home, bench.now())
-    _move_in(blank.log, [encode_row(blank.header), *rows.appended])
+    _sweep_staging(log.home, bench.now())
+    _move_in(log, [encode_row(blank.header), *rows.appended])
+    sidebar.add_listing(log, session)
+    workspaces.list_session(log.home, workspaces.Note(session.id, beside, session.header.get("cwd")))
     return session
+
+
+def _left_behind(parent: Session) -> list[str]:
+    """Unknown sources and blocks are part of messages, and so come along."""
+    known = {kind for kind in parent.row_types if ROW_TYPES[kind].left_behind}
+    unknown = {found.name for found in parent.unknown if found.part not in ("source", "fixed-source", "block")}
+    return sorted(known | unknown)
+
+
+def _unused_title(log: Log, parent_title: str, label: str) -> str:
+    """Numbered, if the sidebar already has one like it in this workspace."""
+    folders = log.path.parent.parent.glob("session-*")
+    taken = [sidebar.listed_title(log.home, decode_name(folder.name)) for folder in folders]
+    name = _LABEL.sub("", parent_title)
+    titles = (_fitted(name, f" ({label} {number})" if number > 1 else f" ({label})") for number in count(1))
+    return next(title for title in titles if title not in taken)
+
+
+def _fitted(name: str, ending: str) -> str:
+    room, data = _TITLE_BYTES - len(ending), name.encode(errors="replace")
+    return name + ending if len(data) <= room else f"{data[: room - 3].decode(errors='ignore')}…{ending}"
 
 
 def _with_system_head(bench: Workbench, context: Sequence[Node], setup: Setup) -> list[Node]:
     """DSH wants a system message first. A model that replaces its prompt whole reads only the latest."""
     nodes = sent_nodes(context, setup)
     prompts = [node for node in nodes[: 1 if setup.system_in_history else None] if node.role == "system"]
-    empty = {"id": bench.new_id(), "role": "system", "source": {"kind": "system-prompt"}, "content": []}
+    source = {"kind": "system-prompt", **({"sections": []} if setup.prompt.is_sectioned else {})}
+    empty = {"id": bench.new_id(), "role": "system", "source": source, "content": []}
     rest = [node for node in nodes if not prompts or node is not prompts[0]]
     return [Node(0, rest[0].turn if rest else 1, prompts[0].message if prompts else empty), *rest]
 
@@ -92,7 +123,7 @@ def _move_in(log: Log, lines: list[bytes]) -> None:
         try:
             with replacing(staging / log.path.name) as file:
                 frames.write_log(file, lines, log.compressed)
-            staging.rename(folder)
+            patiently(lambda: staging.rename(folder))
         finally:
             shutil.rmtree(staging, ignore_errors=True)
         sync_folder(folder.parent)
@@ -125,6 +156,8 @@ class _Transcript:
                 self._rows.add("step/end", self._at)
                 self._start_step()
             self._add(node)
+        if _TODO in self._setup.modes:  # in the last turn, as each one that starts clears the list
+            self._rows.add(_TODO, self._setup.modes[_TODO])
         self._end_turn()
 
     def _add(self, node: Node) -> None:
@@ -138,8 +171,8 @@ class _Transcript:
         elif node.role == "tool":
             self._rows.add_message(message, self._at, sourceEventSeqs=[self._open_calls.pop(node.call_id)])
         elif node.role == "developer":  # the branch's request header already declares every tool
-            if text := [block for block in node.content if block["type"] == "text"]:
-                self._rows.add_message({**message, "content": text}, self._at)
+            if rest := [block for block in node.content if block["type"] not in ("tool-addition", "tool-removal")]:
+                self._rows.add_message({**message, "content": rest}, self._at)
         elif node.source == "goal":  # DSH would count it as a round, out of sequence
             self._rows.add_message({**message, "source": {"kind": OURS}}, self._at)
         else:

@@ -4,6 +4,7 @@ import os
 import zlib
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from typing import Literal
 
 import msgspec
 
@@ -12,10 +13,15 @@ from dsh_workbench.engines.log import frames
 from dsh_workbench.engines.log.home import Log
 from dsh_workbench.engines.log.reader import read_header, read_session
 from dsh_workbench.engines.log.rescue_id import rescue_id
+from dsh_workbench.engines.log.unknown import noteworthy
 from dsh_workbench.engines.refusal import Phrase, Refusal, StoredPhrase
 from dsh_workbench.engines.storage import load_record, save_record
 from dsh_workbench.engines.tokens import request_tokens
 from dsh_workbench.engines.workbench import Workbench
+
+State = Literal["free", "held", "archived", "damaged", "rescued", "newer", "unread"]
+_CACHE_VERSION = 2
+"""Raise it when reading can judge an unchanged log differently."""
 
 
 class Facts(msgspec.Struct, frozen=True):
@@ -30,7 +36,14 @@ class Facts(msgspec.Struct, frozen=True):
     """The session that a subagent works for."""
     tokens: int | None = None
     last_event: int = 0
+    stored_bytes: int = 0
+    """Of a session in the database."""
+    unknown: list[str] = []
     problem: StoredPhrase | None = None
+    is_too_new: bool = False
+    """Whether the problem is ours, not the log's."""
+    is_passing: bool = False
+    """Whether the file could not be opened, which may be otherwise next time."""
     rescue_id: str | None = None
     """Of a log with a problem: the id that the doctor's branch of it has, or would have."""
 
@@ -42,7 +55,7 @@ class Entry(msgspec.Struct, frozen=True):
 
     @property
     def size(self) -> int:
-        return self.signature[0]
+        return self.signature[0] or self.facts.stored_bytes
 
     @property
     def is_read(self) -> bool:
@@ -51,6 +64,12 @@ class Entry(msgspec.Struct, frozen=True):
     @property
     def updated(self) -> int:
         return self.facts.last_event if self.is_read and self.facts.last_event else self.signature[1] // 1_000_000
+
+    def state(self, is_held: bool, is_rescued: bool, is_archived: bool) -> State:
+        facts = self.facts
+        if not facts.problem:
+            return "archived" if is_archived else "held" if is_held else "free"
+        return "rescued" if is_rescued else "newer" if facts.is_too_new else "unread" if facts.is_passing else "damaged"
 
     @property
     def problem(self) -> Phrase | None:
@@ -68,7 +87,7 @@ class Catalog:
         self._known: dict[str, Facts] = {}
         self._changed = False
         with suppress(Refusal):
-            self._known = (load_record(self._path, _Cache) or _Cache()).sessions
+            self._known = (load_record(self._path, _Cache, _CACHE_VERSION) or _Cache()).sessions
 
     def glance(self) -> list[Entry]:
         """Every session, newest first, without reading past any header."""
@@ -89,10 +108,9 @@ class Catalog:
     def _entries(self, first_facts: Callable[[Log], Facts]) -> list[Entry]:
         entries = []
         for log in self._home.logs():
-            with suppress(OSError):  # deleted meanwhile
-                file, folder = log.path.stat(), log.path.parent.stat()
-                facts = self._known.get(str(log.path)) or first_facts(log)
-                entries.append(Entry(log, facts, (file.st_size, file.st_mtime_ns, folder.st_mtime_ns)))
+            with suppress(FileNotFoundError):  # deleted meanwhile
+                signature = _signature(log)
+                entries.append(Entry(log, self._known.get(str(log.path)) or first_facts(log), signature))
         self._known = {str(entry.log.path): entry.facts for entry in entries}
         return newest_first(entries)
 
@@ -107,7 +125,19 @@ class Catalog:
         if self._changed:
             self._changed = False
             with suppress(Refusal):  # only a cache
-                save_record(self._path, _Cache(self._known.copy()))
+                lasting = {path: facts for path, facts in self._known.copy().items() if not facts.is_passing}
+                save_record(self._path, _Cache(lasting), _CACHE_VERSION)
+
+
+def _signature(log: Log) -> tuple[int, int, int]:
+    try:
+        size, changed_at, count = frames.change_stamp(log)
+        # The folder's time shows a stray copy come and go.
+        return (0, 0, count or -1) if log.in_database else (size, changed_at, log.path.parent.stat().st_mtime_ns)
+    except FileNotFoundError:
+        raise
+    except OSError:  # reading it says why
+        return 0, 0, -1
 
 
 def newest_first(entries: Iterable[Entry]) -> list[Entry]:
@@ -146,21 +176,35 @@ def _read_facts(log: Log, progress: frames.Progress | None = None) -> Facts:
     try:
         session = read_session(log, progress)
     except Refusal as refusal:
-        return msgspec.structs.replace(_header_facts(log), problem=refusal.cause.stored(), rescue_id=_rescue_id(log))
+        facts = msgspec.structs.replace(_header_facts(log), problem=refusal.cause.stored(), rescue_id=_rescue_id(log))
+        return msgspec.structs.replace(
+            facts, is_too_new=refusal.code == "new-format", is_passing=refusal.code == "unreadable"
+        )
     return msgspec.structs.replace(
         _facts_of(session.header),
         title=session.title,
         model=session.setup.model,
         tokens=request_tokens(session.context, session.setup),
         last_event=session.last_time,
+        stored_bytes=_stored_bytes(log),
+        unknown=noteworthy(session.unknown),
         problem=session.flaws[0].cause.stored() if session.flaws else None,
         rescue_id=_rescue_id(log) if session.flaws else None,
     )
 
 
+def _stored_bytes(log: Log) -> int:
+    if log.in_database:
+        from dsh_workbench.engines.log.database import stored_bytes  # few homes need SQLite
+
+        with suppress(Refusal):
+            return stored_bytes(log.file, log.id)
+    return 0
+
+
 def _rescue_id(log: Log) -> str | None:
     with suppress(OSError):
-        return rescue_id(log) if log.path.is_file() else None  # a pipe or a device has no end
+        return rescue_id(log) if log.file.is_file() else None  # a pipe or a device has no end
     return None
 
 

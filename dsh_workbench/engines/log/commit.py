@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from dsh_workbench.engines.log import frames
+from dsh_workbench.engines.log import frames, sidebar
 from dsh_workbench.engines.log.backups import Backups
 from dsh_workbench.engines.log.home import Log
 from dsh_workbench.engines.log.lock import busy, is_held, locked
@@ -14,7 +14,7 @@ from dsh_workbench.engines.log.reader import read_session, rewritten_lines, with
 from dsh_workbench.engines.log.rows import Rows
 from dsh_workbench.engines.log.session import Session
 from dsh_workbench.engines.refusal import Refusal, refusing_os_errors, say
-from dsh_workbench.engines.storage import make_private_folder, replacing
+from dsh_workbench.engines.storage import make_private_folder, open_to_read, remove, replacing
 from dsh_workbench.engines.workbench import Workbench
 
 WRITE_FAILED = say("The log is as it was. Free some space or fix the permissions, then try again.")
@@ -30,11 +30,11 @@ def commit(bench: Workbench, log: Log, action: str, compile_rows: Callable[[Sess
         if not (rows.appended or rewrites):
             return before, before
         after = checked(before, rows)
-        with replacing_log(bench, log, action, drop_cache=rewrites) as file:
+        with replacing_log(bench, log, action, after, rewrites) as file:
             if rewrites:
                 frames.write_log(file, rewritten_lines(before, rows.amended, rows.appended), log.compressed)
             else:
-                with log.path.open("rb") as source:
+                with open_to_read(log.path) as source:
                     shutil.copyfileobj(source, file)
                 frames.write_rows(file, before.closing_rows + rows.appended, log.compressed)
     return before, after
@@ -49,6 +49,8 @@ def checked(session: Session, rows: Rows) -> Session:
 
 
 def require_writable(session: Session) -> None:
+    if session.log.in_database:
+        raise in_database()
     if session.flaws:
         raise session.flaws[0]
     if not session.is_current_format:
@@ -59,8 +61,18 @@ def require_writable(session: Session) -> None:
         )
 
 
+def in_database() -> Refusal:
+    return Refusal(
+        "in-database",
+        say("DSH keeps this session in its SQLite database, to which only DSH itself can add."),
+        say("Make the change as a branch (--branch), which DSH takes into the database when you open it."),
+    )
+
+
 @contextmanager
 def holding(log: Log) -> Iterator[None]:
+    if log.in_database:
+        raise in_database()
     if is_held(log):
         raise busy()
     with refusing_os_errors("write-failed", log.path, WRITE_FAILED), locked(log):
@@ -68,21 +80,28 @@ def holding(log: Log) -> Iterator[None]:
 
 
 @contextmanager
-def replacing_log(bench: Workbench, log: Log, action: str, drop_cache: bool) -> Iterator[BinaryIO]:
-    """Backs the log up, then gives the file that replaces it. Call it inside `holding`."""
+def replacing_log(
+    bench: Workbench, log: Log, action: str, result: Session | None, rewrites: bool = True
+) -> Iterator[BinaryIO]:
+    """Backs the log up, then gives the file that replaces it. Call it inside `holding`.
+
+    `result` is the session that the new file holds, if it can be read.
+    """
     backups = Backups(bench, log)
     backup = backups.take(action)
     target = log.path.resolve()
     try:
         with replacing(target, staging_path(log, target.parent)) as file:
             yield file
-            if drop_cache and log.in_home:  # before the rename, so that no crash leaves a stale cache
-                log.home.cache_file(log.id).unlink(missing_ok=True)
+            if log.in_home and rewrites:  # before the rename, so that no crash leaves a stale cache
+                sidebar.keep_only_listing(log, result)
     except Exception:
-        backup.unlink()  # or failed attempts would push real backups out
+        remove(backup)  # or failed attempts would push real backups out
         raise
     with suppress(OSError):
         backups.prune()
+    if result and log.in_home:
+        sidebar.add_listing(log, result)
 
 
 def staging_path(log: Log, destination: Path) -> Path:

@@ -7,6 +7,7 @@ import msgspec
 
 from dsh_workbench.engines.jsontext import Json
 from dsh_workbench.engines.log.damage import damaged
+from dsh_workbench.engines.log.releases import PERSON_SOURCES, is_known_source
 
 Effect = Literal["edit", "mask", "prune", "drop", "summarise", "hide", "replace", "filter"]
 
@@ -59,7 +60,15 @@ class Node(msgspec.Struct, frozen=True, gc=False):
     @property
     def is_prompt(self) -> bool:
         """Whether a person wrote it. Their QQ messages arrive through the interlude plugin."""
-        return self.role == "user" and (self.source == "user" or self.message["source"].get("summary") == "QQ 私聊消息")
+        source = self.message["source"]
+        return self.role == "user" and (source["kind"] in PERSON_SOURCES or source.get("summary") == "QQ 私聊消息")
+
+    @property
+    def may_be_prompt(self) -> bool:
+        """A source that we do not know can be a person's too, unless it calls itself a snapshot or a notice."""
+        if self.role == "user" and not is_known_source(self.source):
+            return self.message["source"].get("form") not in ("snapshot", "notice")
+        return self.is_prompt
 
     def with_content(self, content: list[Json]) -> "Node":
         return msgspec.structs.replace(self, message={**self.message, "content": content})

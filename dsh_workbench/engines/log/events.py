@@ -1,11 +1,14 @@
 """One row of a format-4 log."""
 
+from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 import msgspec
 
 from dsh_workbench.engines.jsontext import Json, loads, out_of_memory
 from dsh_workbench.engines.log.damage import damaged
+from dsh_workbench.engines.log.releases import ENVELOPE_MEMBERS
 
 OURS = "plugin:dsh-workbench"
 PLAN_RECORD = f"{OURS}/plan"
@@ -24,41 +27,6 @@ ROLE_OF_TYPE = {
     "tool/result": "tool",
 }
 TYPE_OF_ROLE = {role: kind for kind, role in ROLE_OF_TYPE.items()}
-
-_FAMILIES = {
-    "agent-preset": "selected",
-    "agent": "inbox/spliced",
-    "approval": "asked decided policy",
-    "assistant": "attempt",
-    "command": "run done",
-    "compaction": "start summary prune end",
-    "deliverables": "presented",
-    "feedback": "message-put message-delete record",
-    "goal": "change",
-    "hook": "invoked result",
-    "image": "offload",
-    "job": "registered settled",
-    "llm": "retry retry-started",
-    "model": "selection",
-    "permission": "preset",
-    "plan": "mode",
-    "request": "header context",
-    "sandbox": "mode",
-    "schedule": "change",
-    "session-log-deepseek": "delivery-accepted",
-    "session": "end-seed title title-llm-request",
-    "step": "start end",
-    "subagent": "catalog descriptor model-selection-policy",
-    "team": "member task message/queued message/delivered",
-    "todo": "write",
-    "tool-workflow": "run-start run-end agent-start agent-end",
-    "tool": "call ptc-dispatch-start ptc-dispatch",
-    "turn": "start end",
-    "web": "deepseek-search-llm-request",
-    "working-directory": "change",
-    "workspace": "changes",
-}
-KNOWN_TYPES = {*ROLE_OF_TYPE, *(f"{family}/{name}" for family, names in _FAMILIES.items() for name in names.split())}
 
 
 class Payload(msgspec.Struct, gc=False, rename="camel"):
@@ -92,29 +60,51 @@ class Event(msgspec.Struct, gc=False, rename="camel", forbid_unknown_fields=True
         return seqs
 
 
-_decode = msgspec.json.Decoder(Event).decode
+_MOST_LEARNED_MEMBERS = 16
 
 
-def parse_event(line: bytes, position: int) -> Event:
-    try:
-        return _decode(line)
-    except (ValueError, RecursionError):
-        return _parse_slowly(line, position)
-    except MemoryError:
-        raise out_of_memory() from None
+class EventParser:
+    """Learns each envelope member that a log adds, so that the rows which have it are parsed as fast as the rest."""
+
+    def __init__(self) -> None:
+        self.new_members: set[str] = set()
+        self._decode = _decoder(())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return EventParser, (), {"new_members": self.new_members}  # a decoder cannot be pickled
+
+    def parse(self, line: bytes, position: int) -> Event:
+        try:
+            return self._decode(line)
+        except (ValueError, RecursionError):
+            return self._parse_slowly(line, position)
+        except MemoryError:
+            raise out_of_memory() from None
+
+    def _parse_slowly(self, line: bytes, position: int) -> Event:
+        """For rows with a new member or a lone surrogate, and rows whose `data` is no object."""
+        try:
+            row = loads(line)
+            data = row["data"] if isinstance(row["data"], dict) else {}
+            stream = msgspec.Raw(b"[]" if isinstance(data.pop("stream", None), list) else b"")
+            event = msgspec.convert({name: row[name] for name in ENVELOPE_MEMBERS & row.keys()} | {"data": data}, Event)
+        except (ValueError, LookupError, TypeError, RecursionError) as error:
+            raise damaged(
+                "Row {seq} is not a valid event ({reason}).", seq=position, reason=str(error)[:200]
+            ) from error
+        event.data.stream = stream
+        if added := row.keys() - ENVELOPE_MEMBERS:
+            self.new_members |= added
+            if len(self.new_members) <= _MOST_LEARNED_MEMBERS:
+                self._decode = _decoder(tuple(sorted(filter(str.isidentifier, self.new_members))))
+        return event
 
 
-def _parse_slowly(line: bytes, position: int) -> Event:
-    """For rows with a lone surrogate, and plugins' rows whose `data` is no object."""
-    try:
-        row = loads(line)
-        data = row["data"] if isinstance(row["data"], dict) else {}
-        stream = msgspec.Raw(b"[]" if isinstance(data.pop("stream", None), list) else b"")
-        event = msgspec.convert({**row, "data": data}, Event)
-    except (ValueError, LookupError, TypeError, RecursionError) as error:
-        raise damaged("Row {seq} is not a valid event ({reason}).", seq=position, reason=str(error)[:200]) from error
-    event.data.stream = stream
-    return event
+@lru_cache
+def _decoder(skipped_members: tuple[str, ...]) -> Callable[[bytes], Event]:
+    fields = [(f"skipped{n}", Any, msgspec.field(default=None, name=name)) for n, name in enumerate(skipped_members)]
+    kind: Any = msgspec.defstruct("Event", fields, bases=(Event,)) if fields else Event
+    return msgspec.json.Decoder(kind).decode
 
 
 def data_of(line: bytes) -> Json:

@@ -1,11 +1,14 @@
 """Follows a log that DSH is writing, reading only what was added."""
 
+import sys
+
 from dsh_workbench.engines.calibration import calibrate
 from dsh_workbench.engines.log import frames, rules
 from dsh_workbench.engines.log.home import Log
 from dsh_workbench.engines.log.reader import fold_lines
 from dsh_workbench.engines.log.session import Session
 from dsh_workbench.engines.refusal import refusing_os_errors, say
+from dsh_workbench.engines.storage import open_to_read
 
 _COMPARED_BYTES = 4096
 
@@ -22,24 +25,34 @@ class Follower:
     def catch_up(self, progress: frames.Progress | None = None) -> Session:
         """The same session, grown; or a new one if the file was replaced. An open turn stays open."""
         session, self._session, self.new_lines = self._session, None, []  # None, should the reading fail halfway
+        is_continued, part = self._unread_part(session)
+        lines = frames.read_lines(self._log, None if is_continued else progress, part)
+        if session and is_continued:
+            self.new_lines = list(lines)
+            lines = iter(self.new_lines)
+        else:
+            session = Session(self._log, rules.parse_header(next(lines, b"")), is_live=True)
+        for line in lines:
+            session.feed(line)
+        self._session = session
+        return session
+
+    def _unread_part(self, session: Session | None) -> tuple[bool, range | None]:
+        """Whether `session` can be continued, and what to read."""
+        if self._log.in_database:
+            return (True, range(session.next_seq, sys.maxsize)) if session else (False, None)
         with refusing_os_errors("unreadable", self._log.path, say("Check that the file is there and yours to read.")):
             inode, end = self._log.path.stat().st_ino, frames.whole_length(self._log)[0]
             # An inode proves little: `cp` keeps it, and a second replacement is often given the first one's back.
             is_same = inode == self._inode and self._bytes_before(self._offset) == self._last_bytes
             self._last_bytes = self._bytes_before(end)
-        if session is None or not is_same or end < self._offset:
-            lines = frames.read_lines(self._log, progress, range(end))
-            session = Session(self._log, rules.parse_header(next(lines, b"")), is_live=True)
-        else:
-            self.new_lines = list(frames.read_lines(self._log, part=range(self._offset, end)))
-            lines = iter(self.new_lines)
-        for line in lines:
-            session.feed(line)
-        self._session, self._inode, self._offset = session, inode, end
-        return session
+        is_continued = session is not None and is_same and end >= self._offset
+        part = range(self._offset if is_continued else 0, end)
+        self._inode, self._offset = inode, end
+        return is_continued, part
 
     def _bytes_before(self, offset: int) -> bytes:
-        with self._log.path.open("rb") as file:
+        with open_to_read(self._log.path) as file:
             return file.read(offset - file.seek(max(offset - _COMPARED_BYTES, 0)))
 
     def read(self, progress: frames.Progress | None = None) -> Session:

@@ -13,15 +13,19 @@ import zstandard
 from dsh_workbench.engines.log import second_core
 from dsh_workbench.engines.log.damage import damaged
 from dsh_workbench.engines.log.home import Log
-from dsh_workbench.engines.refusal import Refusal, refusing_os_errors, say
+from dsh_workbench.engines.log.limits import (
+    MAX_LOG_BYTES,
+    MAX_ROW_BRACKETS,
+    MAX_ROW_BYTES,
+    MAX_SCRAPS,
+    SCRAP_BYTES,
+    only_scraps,
+    too_intricate,
+    too_large,
+)
+from dsh_workbench.engines.refusal import refusing_os_errors, say
+from dsh_workbench.engines.storage import open_to_read
 
-MAX_ROW_BYTES = 128 << 20
-MAX_LOG_BYTES = 4 << 30
-MAX_ROW_BRACKETS = 8_000_000
-"""Each list or object takes some 70 bytes once parsed, from three in the row."""
-MAX_SCRAPS = 10_000
-"""Lines too short to be rows. A small file can hold billions, and going through them would take hours."""
-SCRAP_BYTES = 32
 _FRAME_BYTES = 1 << 20
 _WORTH_A_PROCESS = 1 << 20
 _PROGRESS_BYTES = 4 << 20
@@ -35,11 +39,21 @@ def read_lines(
 ) -> Iterator[bytes]:
     """Each whole line with its newline, header first. Like DSH, leaves out a last line that is cut short.
 
-    `part` limits the reading to those bytes of the file, which must be whole frames. `ahead` says that every
-    line is wanted, so that a second core may start on them.
+    `part` limits the reading to those bytes of the file, which must be whole frames; in a database, to the seqs
+    from its start on. `ahead` says that every line is wanted, so that a second core may start on them.
     """
+    if log.in_database:
+        from dsh_workbench.engines.log import database  # few homes need SQLite
+
+        return database.read_lines(log.file, log.id, progress, -1 if part is None else part.start)
+    return _file_lines(log, progress, part, ahead, as_plain)
+
+
+def _file_lines(
+    log: Log, progress: Progress | None, part: range | None, ahead: bool, as_plain: bool
+) -> Iterator[bytes]:
     way_out = say("Check that the file is there and yours to read.")
-    with refusing_os_errors("unreadable", log.path, way_out), log.path.open("rb") as file:
+    with refusing_os_errors("unreadable", log.path, way_out), open_to_read(log.path) as file:
         size = os.fstat(file.fileno()).st_size
         source: BinaryIO = file if part is None else io.BufferedReader(_Part(file, part))
         total = checkpoint = scraps = 0
@@ -55,7 +69,7 @@ def read_lines(
                         if total > MAX_LOG_BYTES or length == MAX_ROW_BYTES:
                             raise too_large()
                         if length > MAX_ROW_BRACKETS and line.count(b"[") + line.count(b"{") > MAX_ROW_BRACKETS:
-                            raise _too_intricate()
+                            raise too_intricate()
                         if progress:
                             progress(min(file.tell() / size, 1))
                     if line[-1] == 10:
@@ -83,41 +97,27 @@ class _Part(io.RawIOBase):
         return self._file.readinto(memoryview(buffer)[: self._stop - self._file.tell()])
 
 
-def too_large() -> Refusal:
-    return Refusal(
-        "too-large",
-        say("The log is past our limits of 128 MiB a row and 4 GiB in all, decompressed."),
-        say("Check that the file is a DSH session log."),
-    )
-
-
-def _too_intricate() -> Refusal:
-    return Refusal(
-        "too-large",
-        say("A row of the log opens over {count} lists and objects.", count=MAX_ROW_BRACKETS),
-        say("Check that the file is a DSH session log."),
-    )
-
-
-def only_scraps() -> Refusal:
-    return Refusal(
-        "too-large",
-        say("The log has over {count} lines that are too short to be rows.", count=MAX_SCRAPS),
-        say("Check that the file is a DSH session log."),
-    )
-
-
 def has_torn_tail(log: Log) -> bool:
     """Whether the file stops in the middle of a write."""
-    whole, size = whole_length(log)
+    whole, size = (0, 0) if log.in_database else whole_length(log)
     return whole < size
+
+
+def change_stamp(log: Log) -> tuple[int, int, int]:
+    """Differs whenever the log does: its size, its modification time and its inode, or only a count of rows."""
+    if log.in_database:
+        from dsh_workbench.engines.log.database import row_count
+
+        return 0, 0, row_count(log.file, log.id)
+    status = log.path.stat()
+    return status.st_size, status.st_mtime_ns, status.st_ino
 
 
 def whole_length(log: Log) -> tuple[int, int]:
     """Where the last complete write ends, and where the file does."""
     if not log.path.stat().st_size:  # which cannot be mapped
         return 0, 0
-    with log.path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+    with open_to_read(log.path) as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
         if not log.compressed:
             return data.rfind(b"\n") + 1, len(data)
         # The magic number can also occur inside a frame, so a frame must end where the file does or another begins.
@@ -133,13 +133,13 @@ def tails(log: Log) -> list[range]:
     """Ever longer ends of a compressed file, each from a frame's magic number."""
     if not log.compressed or not (size := log.path.stat().st_size):
         return []
-    with log.path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+    with open_to_read(log.path) as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
         starts = [data.find(zstandard.FRAME_HEADER, size - (size >> halvings)) for halvings in range(8, 0, -1)]
     return [range(start, size) for start in starts if start > 0]
 
 
 def first_frame_is(log: Log, header: bytes) -> bool:
-    with log.path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+    with open_to_read(log.path) as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
         end = frame_end(data, 0)
         if end is None or end > len(header) + 1024:
             return False

@@ -8,6 +8,7 @@ from dsh_workbench.engines.log import rules
 from dsh_workbench.engines.log.closing import interrupted_result
 from dsh_workbench.engines.log.context import Node
 from dsh_workbench.engines.log.events import ROLE_OF_TYPE, Event, Payload, message_of, text_block
+from dsh_workbench.engines.log.releases import FORMAT_3_PLUGINS
 from dsh_workbench.engines.log.session import MALFORMED, Session, malformed
 from dsh_workbench.engines.log.setup import SETUP_TYPES
 from dsh_workbench.engines.refusal import Refusal, say
@@ -22,12 +23,6 @@ _RENAMED_SOURCES = {
     "dsh-compaction-basic": "compact-basic",
     "@deepseek-ai/dsh-system-prompt": "runtime-context",
 }
-_DSH_SOURCES = (
-    "agent-instructions agent-message coordinator cordis-host-runner goal hooks-claude-code hooks-codex "
-    "model-selection plan-mode repeat-tool-reminder schedule session-reference skill-catalog skill-invocation "
-    "subagent-report subagent-settled team-message time-context tmux-context tool-cordis tool-goal tool-jobs "
-    "user-approval webhook"
-)
 _FORMAT_0_MEMBERS = {
     "agent-preset/selected": "agentPreset",
     "approval/policy": "policy source",
@@ -112,7 +107,7 @@ def _place(session: Session, row: Json) -> None:
     if role == "tool":
         (result,) = message["content"]
         message |= {key: result[key] for key in ("toolCallId", "content", "isError") if key in result}
-    rules.check_message(row["seq"], role, message)
+    rules.check_message(row["seq"], role, message, set())
     operation = row["surfaceOp"]
     if operation != "append" and "start" in operation:
         operation = {"startSeq": operation["start"], "endSeq": operation["end"]}
@@ -124,7 +119,7 @@ def lift_source(source: Json, role: str) -> Json:
     if source["kind"] != "plugin":
         return source
     plugin = source["plugin"]
-    kind = _RENAMED_SOURCES.get(plugin, plugin if plugin in _DSH_SOURCES.split() else f"plugin:{plugin}")
+    kind = _RENAMED_SOURCES.get(plugin, plugin if plugin in FORMAT_3_PLUGINS else f"plugin:{plugin}")
     rest = {key: value for key, value in source.items() if key != "plugin"}
     return {**rest, "kind": "system-prompt" if role == "system" else kind}
 

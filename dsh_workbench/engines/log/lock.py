@@ -18,7 +18,7 @@ def busy() -> Refusal:
     return Refusal(
         "busy",
         say("DSH has this session open, and keeps it until DSH exits; or another workbench is writing it."),
-        say("Quit DSH and try again, apply to a branch, or run `dsh-workbench bridge install` and restart DSH."),
+        say("Quit DSH and try again, apply to a branch, or run `dsh-workbench bridge install`."),
     )
 
 
@@ -35,36 +35,56 @@ def semaphore_name(lock_path: str) -> str:
 
 if sys.platform == "win32":
     import ctypes
+    from contextlib import ExitStack
     from ctypes import wintypes
+    from functools import cache
 
-    _SYNCHRONIZE = 0x00100000
+    from dsh_workbench.engines.log.home import Home
+    from dsh_workbench.engines.paths import plain
+    from dsh_workbench.engines.presence import live_reports
+    from dsh_workbench.engines.processes import spellings_in_use
+
+    _SYNCHRONIZE, _ACCESS_DENIED = 0x00100000, 5
     _kernel = ctypes.WinDLL("kernel32", use_last_error=True)
     _kernel.CreateSemaphoreW.restype = _kernel.OpenSemaphoreW.restype = wintypes.HANDLE
 
     @contextmanager
     def locked(log: Log) -> Iterator[None]:
-        name = semaphore_name(os.path.abspath(log.lock_path))
-        handle = wintypes.HANDLE(_kernel.CreateSemaphoreW(None, 1, 1, name))
-        if not handle:
-            raise ctypes.WinError(ctypes.get_last_error())
-        try:
-            if _kernel.WaitForSingleObject(handle, 0) != 0:
-                raise busy()
-            try:
-                yield
-            finally:
-                _kernel.ReleaseSemaphore(handle, 1, None)
-        finally:
-            _kernel.CloseHandle(handle)
+        with ExitStack() as stack:
+            for name in _semaphore_names(log, _spellings(log.home)):
+                handle = wintypes.HANDLE(_kernel.CreateSemaphoreW(None, 1, 1, name))
+                if not handle:
+                    raise (
+                        busy()
+                        if ctypes.get_last_error() == _ACCESS_DENIED
+                        else ctypes.WinError(ctypes.get_last_error())
+                    )
+                stack.callback(_kernel.CloseHandle, handle)
+                if _kernel.WaitForSingleObject(handle, 0) != 0:
+                    raise busy()
+                stack.callback(_kernel.ReleaseSemaphore, handle, 1, None)
+            yield
 
     def held_logs(logs: Iterable[Log]) -> set[Log]:
-        """The semaphore exists only while someone has it open."""
-        held = set()
-        for log in logs:
-            if handle := _kernel.OpenSemaphoreW(_SYNCHRONIZE, False, semaphore_name(os.path.abspath(log.lock_path))):
-                _kernel.CloseHandle(wintypes.HANDLE(handle))
-                held.add(log)
-        return held
+        spellings = cache(_spellings)
+        return {log for log in logs if any(map(_exists, _semaphore_names(log, spellings(log.home))))}
+
+    def _exists(name: str) -> bool:
+        """A semaphore exists only while someone has it open. That of an elevated DSH is not ours to open."""
+        if handle := _kernel.OpenSemaphoreW(_SYNCHRONIZE, False, name):
+            _kernel.CloseHandle(wintypes.HANDLE(handle))
+        return bool(handle) or ctypes.get_last_error() == _ACCESS_DENIED
+
+    def _spellings(home: Home) -> set[Path]:
+        """DSH names a lock after its home as it was given: through a link, a mapped drive or a short name."""
+        reported = (Path(report.home) for report in live_reports(home) if report.home)
+        return {home.root, home.as_given or home.root, *reported, *spellings_in_use(home)}
+
+    def _semaphore_names(log: Log, spellings: set[Path]) -> list[str]:
+        if not log.in_home:
+            return [semaphore_name(plain(log.lock_path))]
+        below = log.lock_path.relative_to(log.home.sessions.parent)
+        return sorted({semaphore_name(str(home / below)) for home in spellings})
 
 else:
     import fcntl

@@ -1,5 +1,6 @@
 """Reads a log into a session. Readers take no lock."""
 
+import sys
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from itertools import chain, islice
@@ -13,7 +14,7 @@ from dsh_workbench.engines.log.home import Log
 from dsh_workbench.engines.log.legacy import fold_legacy
 from dsh_workbench.engines.log.rows import Rows, encode_row
 from dsh_workbench.engines.log.session import MALFORMED, Session
-from dsh_workbench.engines.refusal import Refusal, say
+from dsh_workbench.engines.refusal import Refusal, refusing_os_errors, say
 
 
 def read_session(log: Log, progress: frames.Progress | None = None, beside_strays: bool = False) -> Session:
@@ -31,7 +32,9 @@ def read_session(log: Log, progress: frames.Progress | None = None, beside_stray
         fold_legacy(session, lines)
         rules.check_sendable(session.context, session.setup.system_in_history)
     calibrate(session)
-    if frames.has_torn_tail(log):
+    with refusing_os_errors("unreadable", log.path, say("Check that the file is there and yours to read.")):
+        is_torn = frames.has_torn_tail(log)
+    if is_torn:
         cause = say("The log's last write is cut short (a torn tail); the whole rows before it were read.")
         session.flaws.append(
             Refusal("damaged", cause, say("Open the session once in DSH, which heals this, or branch."))
@@ -132,6 +135,8 @@ def _numbered_lines(
 
 def _tail_holding(log: Log, seq: int) -> tuple[int, range | None]:
     """The context is mostly at the end of a long log, so its start need not be decompressed again."""
+    if log.in_database:
+        return seq, range(seq, sys.maxsize)
     for part in frames.tails(log) if seq >= 0 else ():
         with suppress(Refusal, *MALFORMED):  # no frame, or no row, starts there after all
             if (first := loads(next(frames.read_lines(log, part=part), b""))["seq"]) <= seq:

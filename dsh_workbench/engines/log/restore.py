@@ -8,12 +8,13 @@ from dsh_workbench.engines.log import frames
 from dsh_workbench.engines.log.backups import Backup
 from dsh_workbench.engines.log.commit import checked, holding, replacing_log, require_writable
 from dsh_workbench.engines.log.context import Node
-from dsh_workbench.engines.log.events import RESTORE_RECORD, ROLE_OF_TYPE, data_of, parse_event
+from dsh_workbench.engines.log.events import RESTORE_RECORD, ROLE_OF_TYPE, EventParser, data_of
 from dsh_workbench.engines.log.home import Log
 from dsh_workbench.engines.log.reader import read_session, rewritten_lines
 from dsh_workbench.engines.log.rows import Rows
 from dsh_workbench.engines.log.session import Session
 from dsh_workbench.engines.refusal import Refusal, say
+from dsh_workbench.engines.storage import open_to_read
 from dsh_workbench.engines.workbench import Workbench
 
 
@@ -42,8 +43,9 @@ def loss_from(session: Session, backup: Backup) -> Loss:
 
 def _ever_added(session: Session) -> Iterator[Node]:
     """Every message as it was logged, including those that have left the context since."""
+    parse = EventParser().parse
     for seq, line in enumerate(rewritten_lines(session, {}, ()), -1):
-        if seq >= 0 and (event := parse_event(line, seq)).type in ROLE_OF_TYPE and event.surface_op == "append":
+        if seq >= 0 and (event := parse(line, seq)).type in ROLE_OF_TYPE and event.surface_op == "append":
             yield Node(seq, 0, event.data.message or data_of(line))
 
 
@@ -55,10 +57,10 @@ def restore(bench: Workbench, log: Log, backup: Backup) -> None:
         raise Refusal("wrong-session", say("That backup belongs to session {id}.", id=saved.id), say("Choose another."))
     rows = Rows(saved.next_seq, bench.now())
     rows.add_record(RESTORE_RECORD, {"backup": backup.path.name})
-    checked(saved, rows)
-    with holding(log), replacing_log(bench, log, "restore", drop_cache=True) as file:
+    restored = checked(saved, rows)
+    with holding(log), replacing_log(bench, log, "restore", restored) as file:
         if saved.log.compressed == log.compressed and not saved.overlay:
-            with backup.path.open("rb") as source:
+            with open_to_read(backup.path) as source:
                 shutil.copyfileobj(source, file)
             frames.write_rows(file, saved.closing_rows + rows.appended, log.compressed)
         else:

@@ -6,15 +6,21 @@ from typing import Any
 from dsh_workbench.engines.jsontext import Json, loads
 from dsh_workbench.engines.log.context import Node
 from dsh_workbench.engines.log.damage import damaged
-from dsh_workbench.engines.log.events import Event
+from dsh_workbench.engines.log.events import ROLE_OF_TYPE, Event
 from dsh_workbench.engines.log.home import FORMAT, encode_name
+from dsh_workbench.engines.log.releases import (
+    BLOCK_TYPES,
+    HEADER_MEMBERS,
+    OPTIONAL_HEADER_MEMBERS,
+    is_known_source,
+    is_plugin_name,
+)
+from dsh_workbench.engines.log.unknown import Unknown
 from dsh_workbench.engines.refusal import Refusal, say
 
 _MAX_NAME_BYTES = 255
-_REQUIRED = {"type": str, "version": int, "id": str, "createdAt": int, "isSeeded": bool, "delegationDepth": int}
-_OPTIONAL = {"cwd": str, "parentSession": str, "origin": str, "agentPreset": str}
-_SOURCE_OF_ROLE = {"system": "system-prompt", "assistant": "model", "tool": "tool"}
-_STRINGS_OF_BLOCK = {"text": ("text",), "reasoning": ("text",), "tool-call": ("id", "name", "arguments")}
+SOURCE_OF_ROLE = {"system": "system-prompt", "assistant": "model", "tool": "tool"}
+_HEADER_TYPES = HEADER_MEMBERS | OPTIONAL_HEADER_MEMBERS
 
 
 def parse_header(line: bytes) -> Json:
@@ -31,34 +37,58 @@ def parse_header(line: bytes) -> Json:
             say("This session has format {format}; we know formats 0 to 4.", format=header["version"]),
             say("Upgrade dsh-workbench."),
         )
-    current = header["version"] == FORMAT
-    for key in (*_REQUIRED, *header) if current else _OPTIONAL.keys() & header:
-        if type(header.get(key)) is not (_REQUIRED.get(key) or _OPTIONAL.get(key)):
-            raise damaged("The header's “{key}” is missing, unknown or of the wrong type.", key=key)
+    required = HEADER_MEMBERS if header["version"] == FORMAT else {}
+    for key in (*required, *OPTIONAL_HEADER_MEMBERS.keys() & header):
+        if type(header.get(key)) is not _HEADER_TYPES[key]:
+            raise damaged("The header's “{key}” is missing or of the wrong type.", key=key)
     if any(len(encode_name(header.get(key, ""))) > _MAX_NAME_BYTES for key in ("id", "parentSession", "agentPreset")):
         raise damaged("An id in the header is too long to be a folder's name.")
     return header
 
 
-def check_message(seq: int, role: str, message: Any) -> None:
+def unknown_in_header(header: Json) -> set[Unknown]:
+    """Older formats have members of their own, which are no news."""
+    return {Unknown("header", key) for key in header.keys() - _HEADER_TYPES} if header["version"] == FORMAT else set()
+
+
+def check_message(seq: int, role: str, message: Any, unknown: set[Unknown]) -> None:
+    """Adds any new kind of source or block to `unknown`."""
     if type(message) is not dict or type(message.get("id")) is not str or not message["id"]:
         raise damaged("The message in row {seq} has no id.", seq=seq)
     source = message["source"]
     kind = source["kind"]
     if message["role"] != role or type(kind) is not str or kind in ("", "plugin"):
         raise _wrong_source(seq)
-    if kind != _SOURCE_OF_ROLE.get(role, kind):
+    if kind == SOURCE_OF_ROLE.get(role):
+        if role == "tool" and source["callId"] != message["toolCallId"]:
+            raise _wrong_source(seq)
+        if role == "assistant" and not (source["provider"] and source["model"]):
+            raise _wrong_source(seq)
+    elif not is_known_source(kind):
+        unknown.add(Unknown("fixed-source" if role in SOURCE_OF_ROLE else "source", kind))
+    elif role in SOURCE_OF_ROLE:
         raise _wrong_source(seq)
-    if role == "tool" and (source["callId"] != message["toolCallId"] or type(source["callId"]) is not str):
-        raise _wrong_source(seq)
-    if role == "assistant" and not (source["provider"] and source["model"]):
+    if role == "tool" and type(message["toolCallId"]) is not str:
         raise _wrong_source(seq)
     if type(message["content"]) is not list:
         raise _wrong_content(seq)
     for block in message["content"]:
-        for key in _STRINGS_OF_BLOCK.get(block["type"], ()):
-            if type(block[key]) is not str:
-                raise _wrong_content(seq)
+        if (strings := BLOCK_TYPES.get(block["type"])) is not None:
+            for key in strings:
+                if type(block[key]) is not str:
+                    raise _wrong_content(seq)
+        elif type(block["type"]) is not str or block["type"] == "tool-result":  # format 3's wrapper
+            raise _wrong_content(seq)
+        else:
+            unknown.add(Unknown("block", block["type"]))
+
+
+def is_followed(kind: str, operation: Any, is_ignorable: bool) -> bool:
+    """Whether we know what a row with this `surfaceOp` does to the context."""
+    if kind not in ROLE_OF_TYPE:
+        return operation is None or is_ignorable or is_plugin_name(kind)
+    name = operation.get("op", "replace") if isinstance(operation, dict) else operation
+    return name in ("append", "replace") or not isinstance(name, str)  # the last is damage, not news
 
 
 def _wrong_source(seq: int) -> Refusal:

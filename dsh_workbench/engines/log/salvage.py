@@ -6,8 +6,9 @@ from contextlib import suppress
 
 import zstandard
 
-from dsh_workbench.engines.log import frames
+from dsh_workbench.engines.log import frames, limits
 from dsh_workbench.engines.log.home import Log
+from dsh_workbench.engines.storage import open_to_read
 
 
 class Salvage:
@@ -20,9 +21,12 @@ class Salvage:
 
     def __iter__(self) -> Iterator[bytes]:
         self.corrupt_frames, self.is_torn = 0, False
+        if self._log.in_database:
+            yield from frames.read_lines(self._log)
+            return
         if not self._log.path.stat().st_size:
             return
-        with self._log.path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        with open_to_read(self._log.path) as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
             if not self._log.compressed or data[:9] == b'{"type":"':  # also a plain log under the other name
                 self.is_torn = data[-1] != 10
                 yield from frames.read_lines(self._log, as_plain=True)
@@ -39,10 +43,10 @@ class Salvage:
             with suppress(zstandard.ZstdError):
                 for chunk in decompressor.read_to_iter(data[start:end], write_size=1 << 20):
                     *lines, rest = (rest + chunk).split(b"\n")
-                    if len(rest) > frames.MAX_ROW_BYTES or (total := total + len(chunk)) > frames.MAX_LOG_BYTES:
-                        raise frames.too_large()
-                    if (scraps := scraps + sum(len(line) < frames.SCRAP_BYTES for line in lines)) > frames.MAX_SCRAPS:
-                        raise frames.only_scraps()
+                    if len(rest) > limits.MAX_ROW_BYTES or (total := total + len(chunk)) > limits.MAX_LOG_BYTES:
+                        raise limits.too_large()
+                    if (scraps := scraps + sum(len(line) < limits.SCRAP_BYTES for line in lines)) > limits.MAX_SCRAPS:
+                        raise limits.only_scraps()
                     yield from (line + b"\n" for line in lines)
                 is_sound = end is not None and end <= len(data)
             if is_sound and end:

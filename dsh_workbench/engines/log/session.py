@@ -1,6 +1,6 @@
 """Folds a log's rows into a session, checking DSH's rules on the way."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from copy import copy
 from typing import Any
@@ -13,24 +13,26 @@ from dsh_workbench.engines.log.context import Node, Surface
 from dsh_workbench.engines.log.damage import damaged
 from dsh_workbench.engines.log.events import (
     BRANCH_RECORD,
-    KNOWN_TYPES,
     PLAN_RECORD,
     REPAIR_RECORD,
     REQUEST_RECORD,
     ROLE_OF_TYPE,
     UNDO_RECORD,
     Event,
+    EventParser,
     data_of,
     message_of,
-    parse_event,
 )
 from dsh_workbench.engines.log.home import FORMAT, Log
 from dsh_workbench.engines.log.ledger import WORKBENCH, Ledger
 from dsh_workbench.engines.log.lifecycle import Lifecycle
+from dsh_workbench.engines.log.origin import Origin
+from dsh_workbench.engines.log.releases import DIRECTORY_ROWS, ROW_TYPES
 from dsh_workbench.engines.log.requests import RequestLog, Sent
 from dsh_workbench.engines.log.rows import encode_row
 from dsh_workbench.engines.log.setup import SETUP_TYPES, Rates, Setup
 from dsh_workbench.engines.log.timeline import Timeline
+from dsh_workbench.engines.log.unknown import Unknown, cannot_follow, unknown_row
 from dsh_workbench.engines.refusal import Refusal
 
 MALFORMED = (LookupError, TypeError, AttributeError, ValueError, RecursionError)
@@ -59,6 +61,11 @@ class Session:
         """Rows that DSH will add on resuming an interrupted log. They are folded in, but not in the file."""
         self.flaws: list[Refusal] = []
         """Damage that does not stop us reading or branching, but does stop a write in place."""
+        self.row_types: set[str] = set()
+        """Those seen, apart from messages, turns, steps and calls."""
+        self.origin = Origin()
+        self._unknown = rules.unknown_in_header(header)
+        self._parser = EventParser()
         self._has_system_head = False
         self._first_prompt = ""
         self._last_spoken_turn = 0
@@ -85,16 +92,29 @@ class Session:
     def title(self) -> str:
         return self.setup.title or self._first_prompt
 
+    @property
+    def cwd(self) -> str:
+        """Where it works now."""
+        moves = (self.setup.modes.get(kind) for kind in DIRECTORY_ROWS)
+        return str(next((move.get("cwd") for move in moves if isinstance(move, dict)), self.header.get("cwd")) or "")
+
+    @property
+    def unknown(self) -> set[Unknown]:
+        return self._unknown | {Unknown("envelope", name) for name in self._parser.new_members}
+
+    def note_unknown(self, found: Iterable[Unknown]) -> None:
+        self._unknown.update(found)
+
     def copy(self) -> "Session":
         twin = copy(self)
         twin.surface, twin.lifecycle, twin.ledger = self.surface.copy(), self.lifecycle.copy(), self.ledger.copy()
         twin.patch_rows, twin.closing_rows, twin.flaws = self.patch_rows.copy(), self.closing_rows[:], self.flaws[:]
         twin.requests, twin.overlay = self.requests.copy(), self.overlay.copy()
-        twin.timeline = self.timeline.copy()
+        twin.timeline, twin.row_types, twin._unknown = self.timeline.copy(), self.row_types.copy(), self._unknown.copy()
         return twin
 
     def feed(self, line: bytes) -> None:
-        event = parse_event(line, self.next_seq)
+        event = self._parser.parse(line, self.next_seq)
         kind = event.type
         if event.seq != self.next_seq:
             raise damaged(
@@ -109,17 +129,10 @@ class Session:
                 self._message(event, line)
             elif kind in _LIFECYCLE:
                 _LIFECYCLE[kind](self.lifecycle, event)
-            elif kind in KNOWN_TYPES:
+            elif kind in ROW_TYPES:
                 self._known(event, line)
-            elif event.ignorable:
-                with suppress(*MALFORMED):  # DSH never looks inside these, so a bad one is no damage
-                    self._plugin_record(event, line)
             else:
-                raise damaged(
-                    "Row {seq} has the type “{type}”, which is unknown to DSH and not marked ignorable.",
-                    seq=event.seq,
-                    type=kind,
-                )
+                self._other(event, line)
         except MALFORMED as error:
             raise malformed(event.seq, kind, error) from error
 
@@ -138,6 +151,8 @@ class Session:
                 if node.is_prompt:
                     timeline.last_prompts = (*timeline.last_prompts[-1:], (event.seq, event.time))
                     self._first_prompt = self._first_prompt or node.text.strip()[:80]
+                    if node.source == "user":
+                        timeline.last_typed_at = event.time
             return
         self.timeline.era += 1
         hidden = self.surface.span(operation["startSeq"], operation["endSeq"], event.seq)
@@ -151,8 +166,9 @@ class Session:
     def _message(self, event: Event, line: bytes) -> None:
         role, lifecycle = ROLE_OF_TYPE[event.type], self.lifecycle
         message = data_of(line) if role == "user" else event.data.message
-        rules.check_message(event.seq, role, message)
-        appended = event.surface_op == "append"
+        if not (appended := event.surface_op == "append"):
+            _require_followed(event)
+        rules.check_message(event.seq, role, message, self._unknown)
         if role == "user":
             if not appended and message["source"]["kind"] == "compact-checkpoint":
                 lifecycle.require_compaction(event, message["source"])
@@ -168,9 +184,9 @@ class Session:
                 for block in message["content"]:
                     if block["type"] == "tool-call":
                         lifecycle.announce_call(event, block)
-            elif role == "developer":
+            else:
                 self.setup = self.setup.after(event.type, event.seq, message)
-            elif role == "system" and not self._has_system_head:
+            if role == "system" and not self._has_system_head:
                 if self.surface.head() is not None:
                     raise damaged("The context does not start with its system message (row {seq}).", seq=event.seq)
                 self._has_system_head = True
@@ -178,8 +194,11 @@ class Session:
 
     def _known(self, event: Event, line: bytes) -> None:
         kind = event.type
+        self.row_types.add(kind)
+        if event.surface_op is not None:
+            _require_followed(event)
         if kind in SETUP_TYPES:
-            self.setup = self.setup.after(kind, event.seq, data_of(line))
+            self.setup = self.setup.after(kind, event.seq, data_of(line), event.ignorable)
         self.timeline.era += kind in ("request/header", "image/offload")
         if kind == "turn/end":
             self.lifecycle.end_turn(event)
@@ -196,9 +215,26 @@ class Session:
             self._answered(event)
         elif kind == "session/end-seed":
             self.lifecycle.compaction = None
+            if b'"inherited"' in line:
+                self.origin = self.origin.forked_after(event.seq, self.timeline.last_words)
+        elif kind == "session-log-deepseek/delivery-accepted" and self.header.get("isSeeded"):
+            self.origin = self.origin.delivered_as(data_of(line).get("sessionId"), self.id)
+        elif kind == "todo/write":
+            self.timeline.todo_turn = self.lifecycle.last_turn
         elif kind == "image/offload":
             for target in data_of(line)["targets"]:
                 self._offload(event, target["seq"], target["imageIndexes"])
+
+    def _other(self, event: Event, line: bytes) -> None:
+        """A plugin's row, or one of a later DSH."""
+        _require_followed(event)
+        if unknown := unknown_row(event.type, event.ignorable):
+            self._unknown.add(unknown)
+        with suppress(*MALFORMED):  # DSH never looks inside a plugin's record, so a bad one is no damage
+            if event.ignorable:
+                self._plugin_record(event, line)
+            else:
+                self.ledger.cite(event.seq, event.cited())
 
     def _compaction(self, event: Event, data: Json) -> None:
         if "shadowedRange" in data:
@@ -210,7 +246,9 @@ class Session:
         else:
             _COMPACTION[event.type](self.lifecycle, event, data)
             self.ledger.note_compaction(event)
-        if event.type == "compaction/end":
+        if event.type == "compaction/summary":
+            self.setup = self.setup.after_summary()
+        elif event.type == "compaction/end":
             self.timeline.end_compaction(event.seq, data.get("error"))
 
     def _offload(self, event: Event, seq: int, image_indexes: list[int]) -> None:
@@ -221,7 +259,9 @@ class Session:
     def _plugin_record(self, event: Event, line: bytes) -> None:
         if event.type in (PLAN_RECORD, UNDO_RECORD, BRANCH_RECORD):
             self._hold_rates(event, data_of(line).get("rates"))
-        if event.type == REPAIR_RECORD:
+        if event.type == BRANCH_RECORD:
+            self.origin = self.origin.branched(event.seq, data_of(line))
+        elif event.type == REPAIR_RECORD:
             self.timeline.repaired_at = event.seq
         elif event.type == PLAN_RECORD:
             self._plan_record(event, loads(line))
@@ -262,6 +302,11 @@ class Session:
                 if node.seq in change.amended:
                     original = original or message_of(loads(change.amended[node.seq]))["content"]
                 self.surface.update(replace(node, effect=item["effect"], author=WORKBENCH, original=original))
+
+
+def _require_followed(event: Event) -> None:
+    if not rules.is_followed(event.type, event.surface_op, event.ignorable):
+        raise cannot_follow(event.seq, event.type)
 
 
 def with_offloaded(node: Node, image_indexes: list[int]) -> Node:

@@ -5,17 +5,10 @@ from typing import NamedTuple
 import msgspec
 
 from dsh_workbench.engines.jsontext import Json
+from dsh_workbench.engines.log.prompt import Prompt
+from dsh_workbench.engines.log.releases import ROW_TYPES
 
-MODES = (
-    "permission/preset",
-    "sandbox/mode",
-    "approval/policy",
-    "plan/mode",
-    "model/selection",
-    "agent-preset/selected",
-    "working-directory/change",
-    "todo/write",
-)
+MODES = {name for name, row in ROW_TYPES.items() if row.is_carried}
 SETUP_TYPES = {*MODES, "goal/change", "request/header", "request/context", "session/title", "subagent/descriptor"}
 
 
@@ -31,6 +24,8 @@ USUAL_RATES = Rates(0.3, 0.6)
 
 class Setup(msgspec.Struct, frozen=True):
     title: str = ""
+    sidebar_title: str = ""
+    """DSH's own, which for a subagent is not its label."""
     provider: str = ""
     model: str = ""
     request_header: Json = {}
@@ -45,6 +40,9 @@ class Setup(msgspec.Struct, frozen=True):
     """The developer messages of this series. Once one of them is hidden, DSH sends none."""
     modes: dict[str, Json] = {}
     """The latest data of each of `MODES`, oldest first."""
+    ignorable_modes: frozenset[str] = frozenset()
+    """Those marked so that an older DSH opens the log."""
+    prompt: Prompt = Prompt()
     goal: tuple[Json, ...] = ()
     """The `goal/change` rows of the current goal."""
     rates: Rates = USUAL_RATES
@@ -70,10 +68,15 @@ class Setup(msgspec.Struct, frozen=True):
     def with_rates(self, rates: Rates) -> "Setup":
         return msgspec.structs.replace(self, rates=rates)
 
-    def after(self, kind: str, seq: int, data: Json) -> "Setup":
+    def after_summary(self) -> "Setup":
+        return msgspec.structs.replace(self, prompt=self.prompt.after_summary())
+
+    def after(self, kind: str, seq: int, data: Json, is_ignorable: bool = False) -> "Setup":
+        """For a message's row, `data` is the message."""
         changes: Json = {}
         if kind in MODES:
             changes["modes"] = {**{name: old for name, old in self.modes.items() if name != kind}, kind: data}
+            changes["ignorable_modes"] = self.ignorable_modes - {kind} | ({kind} if is_ignorable else set())
         if kind in ("request/header", "model/selection"):
             route = data["header"]["config"] if kind == "request/header" else data
             changes |= {"provider": str(route["provider"]), "model": str(route["model"])}
@@ -87,10 +90,12 @@ class Setup(msgspec.Struct, frozen=True):
                 changes["declared"] = self.declared | tools
         elif kind == "developer/message":
             changes["tool_updates"] = (*self.tool_updates, seq)
+        elif kind == "system/message":
+            changes["prompt"] = self.prompt.after(data)
         elif kind == "request/context":
             changes["request_context"] = {**data}  # raises if it is no object
         elif kind == "session/title":
-            changes["title"] = str(data["title"])
+            changes["title"] = changes["sidebar_title"] = str(data["title"])
         elif kind == "subagent/descriptor" and data.get("label"):
             changes["title"] = str(data["label"])  # a forked subagent otherwise has its parent's title
         elif kind == "goal/change":

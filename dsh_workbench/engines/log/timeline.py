@@ -34,6 +34,10 @@ class Timeline:
         self.last_prompts: tuple[tuple[int, int], ...] = ()
         """The seq and time of a person's last two messages."""
         self.last_reply: tuple[int, int] | None = None
+        self.last_typed_at: int | None = None
+        """The date that DSH's sidebar shows."""
+        self.todo_turn = -1
+        """The turn that last wrote the to-do list. DSH clears the list when another starts."""
         self.turn_ends: list[TurnEnd] = []
         """Without the empty turns that curation writes."""
         self.usages: list[Usage] = []
@@ -43,6 +47,11 @@ class Timeline:
         self.failed_compactions: tuple[tuple[int, str], ...] = ()
         """The seq and error of each since the last that succeeded."""
         self.repaired_at = self.rates_recorded_at = -1
+
+    @property
+    def last_words(self) -> tuple[int, int] | None:
+        """The seq and time of the latest prompt or reply."""
+        return max(filter(None, (self.last_reply, *self.last_prompts)), default=None)
 
     def copy(self) -> "Timeline":
         twin = copy(self)

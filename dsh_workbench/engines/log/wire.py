@@ -6,14 +6,18 @@ from collections.abc import Iterable, Sequence
 from dsh_workbench.engines.jsontext import Json, loads
 from dsh_workbench.engines.log.context import Node
 from dsh_workbench.engines.log.events import text_block
+from dsh_workbench.engines.log.prompt import prompt_text
+from dsh_workbench.engines.log.releases import BLOCK_TYPES
 from dsh_workbench.engines.log.setup import Setup
 
 
 def sent_nodes(context: Sequence[Node], setup: Setup) -> list[Node]:
     """The nodes that reach the model: not empty ones, nor a system prompt that a later one replaces whole."""
-    nodes = [node for node in context if node.content or node.role == "tool"]
+    nodes = [node for node in setup.prompt.at_next_request(context) if node.content or node.role == "tool"]
     leading = len(nodes)
-    if setup.system_in_history:
+    if setup.prompt.is_sectioned:
+        leading = 0
+    elif setup.system_in_history:
         leading = next((index for index, node in enumerate(nodes) if node.role not in ("system", "developer")), leading)
     replaced = {id(node) for node in [node for node in nodes[:leading] if node.role == "system"][:-1]}
     takes_updates = {node.seq for node in nodes if node.role == "developer"}.issuperset(setup.tool_updates)
@@ -30,11 +34,12 @@ def wire_request(context: Sequence[Node], setup: Setup) -> Json:
     updates: list[Json] = []  # they wait for the user turn that they precede
     for node in sent_nodes(context, setup):
         if node.role == "system":
-            text = "".join(block.get("text", "") for block in node.content)
+            if not (text := prompt_text(node, setup.prompt.is_sectioned)):
+                continue
             if setup.system_in_history and entries:
                 updates.append({"role": "system", "content": [text_block(text)]})
             else:
-                system = text
+                system = f"{system}\n\n{text}" if system else text
         elif node.role == "developer":
             updates.append({"role": "system", "content": _developer_blocks(node, setup)})
         elif blocks := wire_blocks(node, setup):
@@ -55,6 +60,8 @@ def wire_message(node: Node, setup: Setup) -> Json:
     """One message's share of the request."""
     if node.role == "developer":
         return {"role": "system", "content": _developer_blocks(node, setup)}
+    if node.role == "system":
+        return {"role": "system", "content": [text_block(prompt_text(node, setup.prompt.is_sectioned))]}
     return {"role": "user" if node.role == "tool" else node.role, "content": wire_blocks(node, setup)}
 
 
@@ -104,7 +111,7 @@ def _replay_blocks(node: Node, model: str) -> list[Json]:
     source = node.message["source"]
     match source.get("replayState"):
         case {"response": {"kind": "deepseek-messages", "version": 1, "model": signer}, "blocks": list(blocks)} if (
-            signer == model == source["model"]
+            signer == model == source.get("model")
             and [isinstance(block, dict) and block.get("type") for block in blocks] == [b["type"] for b in node.content]
         ):
             return blocks
@@ -121,5 +128,7 @@ def _developer_blocks(node: Node, setup: Setup) -> list[Json]:
         if block["type"] == "tool-addition"
         else block
         for block in node.content
-        if (block["type"] == "tool-addition" and block.get("toolName") in added) or block.get("text")
+        if (block["type"] == "tool-addition" and block.get("toolName") in added)
+        or block.get("text")
+        or block["type"] not in BLOCK_TYPES
     ]

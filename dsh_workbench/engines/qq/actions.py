@@ -8,6 +8,7 @@ from dsh_workbench.engines.qq.bindings import Binding
 from dsh_workbench.engines.qq.ledger import Contact, Ledger, changing, load_ledger
 from dsh_workbench.engines.qq.settings import load_settings, save_settings, switch_flag
 from dsh_workbench.engines.refusal import Refusal, say
+from dsh_workbench.engines.storage import remove
 from dsh_workbench.engines.workbench import Workbench
 
 
@@ -16,7 +17,7 @@ def set_up(bench: Workbench, on: bool, changes: Json) -> None:
     if on or changes:
         save_settings(bench.home, changes, needs_app=on)
     if not on:
-        flag.unlink(missing_ok=True)
+        remove(flag)
         return
     with changing(bench.home) as ledger:
         for contact in () if flag.exists() else ledger.contacts.values():

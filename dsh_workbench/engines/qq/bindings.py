@@ -11,7 +11,7 @@ from dsh_workbench.engines.jsontext import Json, dumps, loads
 from dsh_workbench.engines.log.home import Home
 from dsh_workbench.engines.qq.ledger import Ledger
 from dsh_workbench.engines.refusal import Refusal, refusing_os_errors, say
-from dsh_workbench.engines.storage import replacing
+from dsh_workbench.engines.storage import patiently, replacing
 
 OPENID = re.compile(r"[A-Za-z0-9_-]{1,128}")
 _PRIVATE = "c2c:"
@@ -71,7 +71,7 @@ def older_bindings(home: Home, bot_id: str) -> Iterator[Binding]:
     """Those that earlier releases kept in each session's state, as `imBinding`. The files are only read."""
     for path in sorted(home.interlude_file("").parent.glob("*.json")):
         with suppress(OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
-            state = loads(path.read_bytes())
+            state = loads(patiently(path.read_bytes))
             openid = state["imBinding"]["targetId"].removeprefix(_PRIVATE)
             if OPENID.fullmatch(openid) and (state["imBinding"].get("botId") or bot_id) == bot_id:
                 yield Binding(openid, str(state.get("sessionId") or path.stem))
@@ -85,7 +85,7 @@ def _table(home: Home, bot_id: str) -> Json:
     """In version 2, whose keys begin with the bot."""
     path = bindings_path(home)
     try:
-        table: Json = loads(path.read_bytes())
+        table: Json = loads(patiently(path.read_bytes))
         if table["version"] not in (1, 2):
             raise ValueError(f"version {table['version']}")
         entries = {

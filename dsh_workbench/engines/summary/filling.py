@@ -28,7 +28,7 @@ def fill_plan(bench: Workbench, session: Session, plan: Plan, endpoint: Endpoint
         async with open_summariser(bench, endpoint, session.setup) as summariser:
             return await asyncio.gather(*(summariser.summarise(span, dialogue_only, lambda _: None) for span in spans))
 
-    wanted = list(missing.values())
+    wanted = [[node for node in span if node.role != "system"] for span in missing.values()]
     summaries = asyncio.run(write(endpoint, wanted)) if endpoint else list(map(digest, wanted))
     operations = list(plan.operations)
     for (index, span), summary in zip(missing.items(), summaries, strict=True):

@@ -8,6 +8,7 @@ import msgspec
 from msgspec.structs import replace
 
 from dsh_workbench.engines.jsontext import Json, dumps, loads
+from dsh_workbench.engines.log.parentage import parent_of
 from dsh_workbench.engines.log.session import Session
 from dsh_workbench.engines.storage import load_record, save_record
 from dsh_workbench.engines.tavern.resources import Book, Card, Persona, Preset, Resource, kind_of
@@ -65,7 +66,7 @@ _NOTHING = Attached()
 
 def attached_to(session: Session) -> Attached:
     """A fork without a file of its own follows its parent's."""
-    for holder in filter(None, (session.id, session.header.get("parentSession"))):
+    for holder in filter(None, (session.id, parent_of(session))):
         if (path := session.log.home.state_folder(holder) / FILE_NAME).exists():
             status = path.stat()
             return _load(path, (status.st_ino, status.st_mtime_ns, status.st_size))

@@ -12,8 +12,8 @@ from dsh_workbench.engines.jsontext import Json
 from dsh_workbench.engines.refusal import Phrase, Refusal, say
 
 MAX_TEMPLATE = 128 << 10
-_PROCESS_SECONDS = 2
-"""QuickJS stops a template after 75 ms, but cannot interrupt every built-in function. Killing a process can."""
+_PROCESS_SECONDS = 60
+"""Only against a Python that never starts: the runner times the template itself."""
 _TAG = re.compile(r"(<%[-=#_%]?|[-_]?%>)")
 _STATEMENT_OF = {"<%=": "print(__escape({}\n));", "<%-": "print({}\n);", "<%#": ""}
 _PROGRAM = """
@@ -90,7 +90,7 @@ def _run(program: str) -> Json:
             command, input=program.encode("utf-8", "replace"), capture_output=True, timeout=_PROCESS_SECONDS, check=True
         )
         return {"error": "no result", **json.loads(done.stdout)}
-    except subprocess.TimeoutExpired:
-        return {"error": "interrupted"}
-    except (subprocess.CalledProcessError, ValueError, TypeError):
+    except subprocess.CalledProcessError as error:
+        return {"error": "interrupted" if error.stderr.startswith(b"Timeout") else "the engine stopped"}
+    except (subprocess.TimeoutExpired, ValueError, TypeError):
         return {"error": "the engine stopped"}

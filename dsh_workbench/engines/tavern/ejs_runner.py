@@ -1,5 +1,6 @@
 """Runs the program on standard input, and prints its `result`. It is a process of its own, so that it can be killed."""
 
+import faulthandler
 import json
 import sys
 
@@ -11,6 +12,8 @@ if __name__ == "__main__":
     context.set_memory_limit((16 << 20) + 4 * len(program))
     context.set_max_stack_size(256 << 10)
     context.set_time_limit(0.075)
+    # QuickJS cannot interrupt every built-in function. Both clocks start only now, as starting Python can take seconds.
+    faulthandler.dump_traceback_later(2, exit=True)
     try:
         context.eval(program)
         while context.execute_pending_job():

@@ -7,7 +7,9 @@ import warnings
 from pathlib import Path
 
 from dsh_workbench.engines.documents import describe
+from dsh_workbench.engines.paths import without_length_limit
 from dsh_workbench.engines.refusal import Refusal, refusing_os_errors, say
+from dsh_workbench.engines.storage import open_to_read
 from dsh_workbench.engines.tavern.formats import resources_in
 from dsh_workbench.engines.tavern.resources import Resource
 
@@ -18,7 +20,7 @@ _WAY_OUT = say("Export it from SillyTavern again, as JSON or PNG. Nothing was im
 
 def read_resources(path: Path) -> list[Resource]:
     way_out = say("Check that the file is there and yours to read.")
-    with refusing_os_errors("invalid-resource", path, way_out), path.open("rb") as file:
+    with refusing_os_errors("invalid-resource", path, way_out), open_to_read(without_length_limit(path)) as file:
         data = file.read(MAX_FILE_BYTES + 1)
     if len(data) > MAX_FILE_BYTES:
         raise Refusal("too-large", say("{path} is past the limit of 32 MiB.", path=str(path)), _WAY_OUT)

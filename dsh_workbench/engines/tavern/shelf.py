@@ -8,7 +8,7 @@ import msgspec
 
 from dsh_workbench.engines.jsontext import dumps
 from dsh_workbench.engines.refusal import Refusal, refusing_os_errors, say
-from dsh_workbench.engines.storage import load_record, save_record
+from dsh_workbench.engines.storage import load_record, remove, save_record
 from dsh_workbench.engines.tavern.resources import Persona, Resource, kind_of
 from dsh_workbench.engines.workbench import Workbench
 
@@ -56,7 +56,7 @@ class Shelf:
 
     def remove(self, resource: Resource) -> None:
         with refusing_os_errors("write-failed", self._folder, say("Check the folder's permissions.")):
-            self._path(resource).unlink(missing_ok=True)
+            remove(self._path(resource))
 
     def _path(self, resource: Resource) -> Path:
         return self._folder / f"{id_of(resource)}.json"

@@ -1,0 +1,32 @@
+"""What to tell of a new branch: how to get to it in DSH, and what it could not inherit."""
+
+from functools import reduce
+
+from dsh_workbench.engines.log.releases import ROW_TYPES
+from dsh_workbench.engines.log.session import Session
+from dsh_workbench.engines.log.unknown import listed
+from dsh_workbench.engines.refusal import Phrase, say
+
+
+def is_new_branch(session: Session) -> bool:
+    """Until someone has said something in it."""
+    return session.origin.branch_record > (session.timeline.last_words or (-1, 0))[0]
+
+
+def branch_notes(branch: Session) -> list[Phrase]:
+    where = say(
+        "In DSH's browser, pick “{title}” in the sidebar. A DSH that is running without the bridge shows it as "
+        "Untitled, outside its workspace, until it restarts.",
+        title=branch.title,
+    )
+    notes = [where]
+    has_preset = "agentPreset" in branch.header or "agent-preset/selected" in branch.setup.modes
+    if "cwd" in branch.header and not has_preset:  # `dsh headless` takes no other
+        notes.append(say('Or, in its folder: dsh headless --session-id {id} "…"', id=branch.id))
+    names = branch.origin.left_behind
+    lacks = [phrase for name in names if name in ROW_TYPES and (phrase := ROW_TYPES[name].left_behind)]
+    if unknown := [name for name in names if name not in ROW_TYPES]:
+        lacks.append(say("what we do not know ({names})", names=listed(unknown)))
+    if lacks:
+        notes.append(say("Not inherited: {what}.", what=reduce(lambda a, b: say("{a}; {b}", a=a, b=b), lacks)))
+    return notes

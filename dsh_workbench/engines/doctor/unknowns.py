@@ -1,0 +1,43 @@
+"""Whether DSH refuses something that we do not know. Mostly we cannot tell: a later release may have written it."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from dsh_workbench.engines.doctor import problems
+from dsh_workbench.engines.doctor.problems import Problem
+from dsh_workbench.engines.log.home import Home
+from dsh_workbench.engines.log.releases import ROW_TYPES, is_plugin_name
+from dsh_workbench.engines.log.unknown import Unknown
+from dsh_workbench.engines.presence import live_reports, past_reports
+
+
+@dataclass(frozen=True)
+class UsersDsh:
+    """What the bridge has reported of the user's own DSH."""
+
+    known_types: frozenset[str] = frozenset()
+    """To any release that has run on this home."""
+    is_running: bool = False
+    """Only then is a type that it lacks surely refused: DSH may have been upgraded since an old report."""
+
+    @classmethod
+    def of(cls, home: Home) -> "UsersDsh":
+        live = live_reports(home)
+        known = frozenset(kind for report in (*live, *past_reports(home)) for kind in report.event_types or ())
+        return cls(known, bool(live) and all(report.event_types for report in live))
+
+    def knows(self, kind: str) -> bool:
+        return kind in ROW_TYPES or kind in self.known_types
+
+    def refuses(self, kind: str) -> bool:
+        """A row of this type that is not marked ignorable."""
+        return not self.knows(kind) and (self.is_running or is_plugin_name(kind))
+
+    def refuses_any(self, found: Collection[Unknown]) -> bool:
+        return any(part == "row" and self.refuses(name) for part, name in found)
+
+    def doubts(self, found: Collection[Unknown]) -> list[Problem]:
+        types = [name for part, name in found if part == "row" and not (self.knows(name) or self.refuses(name))]
+        members = [name for part, name in found if part in ("envelope", "header", "fixed-source")]
+        kinds = {"unknown-event": types, "unknown-member": members}
+        return [problems.doubt(code, names) for code, names in kinds.items() if names]

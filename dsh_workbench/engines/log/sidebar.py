@@ -1,0 +1,58 @@
+"""DSH's cache of a session. It is the only place from which the browser's sidebar takes a title and a date."""
+
+from contextlib import suppress
+
+from dsh_workbench.engines.jsontext import Json, dumps, loads
+from dsh_workbench.engines.log.home import Home, Log
+from dsh_workbench.engines.log.session import MALFORMED, Session
+from dsh_workbench.engines.storage import patiently, remove, replacing
+
+_FILE_VERSION, _ROW_VERSION = 7, 1
+_TITLE, _DATE = "title", "sessionListMetadata"
+
+
+def keep_only_listing(log: Log, session: Session | None) -> None:
+    """For when rows are rewritten: whatever else DSH has cached of them is then wrong."""
+    path = log.home.cache_file(log.id)
+    if not (document := _load(log.home, log.id)):
+        return remove(path)
+    rows = {name: row for name, row in document["record"]["rows"].items() if name in (_TITLE, _DATE)}
+    fresh = _listing(session) if session else {}
+    # A row of a later version has a shape that we cannot write, so it stays.
+    rows |= {name: row for name, row in fresh.items() if {**row, **rows.get(name, {})}["ver"] == _ROW_VERSION}
+    with replacing(path) as file:
+        file.write(dumps({**document, "record": {**document["record"], "rows": rows}}))
+    return None
+
+
+def add_listing(log: Log, session: Session) -> None:
+    """Only where DSH has none. Failing costs no more than "Untitled", until DSH opens the session."""
+    header, path = session.header, log.home.cache_file(log.id)
+    identity = {"formatVersion": header["version"], "inheritedEventCount": max(session.origin.seed_end, 0)}
+    identity |= {name: header[name] for name in ("createdAt", "cwd", "isSeeded") if name in header}
+    with suppress(OSError):
+        if session.next_seq and not path.exists():
+            with replacing(path) as file:
+                file.write(
+                    dumps({"version": _FILE_VERSION, "record": {"identity": identity, "rows": _listing(session)}})
+                )
+
+
+def listed_title(home: Home, session_id: str) -> object:
+    document = _load(home, session_id)
+    return document and document["record"]["rows"].get(_TITLE, {}).get("val")
+
+
+def _listing(session: Session) -> Json:
+    """At seq 0, so that DSH checks both against the whole log when it opens the session."""
+    date = {"blank": not session.lifecycle.last_turn, "lastPromptAt": session.timeline.last_typed_at}
+    values = {_TITLE: session.setup.sidebar_title or None, _DATE: date}
+    return {name: {"ver": _ROW_VERSION, "seq": 0, "val": value} for name, value in values.items()}
+
+
+def _load(home: Home, session_id: str) -> Json | None:
+    with suppress(OSError, *MALFORMED):
+        document: Json = loads(patiently(home.cache_file(session_id).read_bytes))
+        if all(isinstance(row, dict) for row in document["record"]["rows"].values()):
+            return document
+    return None

@@ -1,0 +1,46 @@
+"""What a log holds that we do not know. It is read past, keeps its bytes, and is named."""
+
+from collections.abc import Collection, Iterable
+from typing import Literal, NamedTuple
+
+from dsh_workbench.engines.log.events import OURS
+from dsh_workbench.engines.log.releases import is_plugin_name
+from dsh_workbench.engines.refusal import Phrase, Refusal, say
+
+_NAMED, _NAME_LENGTH = 6, 60
+
+
+class Unknown(NamedTuple):
+    part: Literal["row", "ignorable-row", "envelope", "header", "source", "fixed-source", "block"]
+    """A `fixed-source` is that of a system prompt, reply or tool result, for which DSH has allowed only one kind."""
+    name: str
+
+    @property
+    def is_plugin_record(self) -> bool:
+        """Plugins write these all the time, so they are no news."""
+        return self.part == "ignorable-row" and is_plugin_name(self.name)
+
+
+def unknown_row(kind: str, is_ignorable: bool) -> Unknown | None:
+    """For a type that is not DSH's. None for the records that we read: our own, and dsh-curate's."""
+    if is_ignorable and kind.startswith((f"{OURS}/", "plugin:dsh-curate/")):
+        return None
+    return Unknown("ignorable-row" if is_ignorable else "row", kind)
+
+
+def listed(names: Iterable[str]) -> str:
+    short = sorted({name[:_NAME_LENGTH] for name in names})
+    return ", ".join(short[:_NAMED]) + (f" (+{len(short) - _NAMED})" if len(short) > _NAMED else "")
+
+
+def noteworthy(unknowns: Iterable[Unknown]) -> list[str]:
+    return sorted({unknown.name for unknown in unknowns if not unknown.is_plugin_record})
+
+
+def unknown_note(names: Collection[str]) -> Phrase | None:
+    return say("Unknown to this workbench, and kept as it is: {names}.", names=listed(names)) if names else None
+
+
+def cannot_follow(seq: int, kind: str) -> Refusal:
+    cause = say("Row {seq} ({type}) changes the context in a way that we do not know.", seq=seq, type=kind[:200])
+    return Refusal("new-format", cause, say("Upgrade dsh-workbench."))

@@ -1,0 +1,83 @@
+"""Forks whose header names no parent, as later releases write them."""
+
+import json
+
+import pytest
+
+from dsh_workbench.engines.assembly.applied import Applied, applied_to, set_applied
+from dsh_workbench.engines.log.reader import read_session
+from tests.bridge.stage import HISTORY, INPUT, SYSTEM, Chat, note, strategy
+from tests.support.logs import LogBuilder, conversation, stored_rows
+from tests.support.plans import edit
+
+
+def named(words):
+    return strategy(SYSTEM, HISTORY, INPUT, note("user", words))
+
+
+def fork_of(parent, name):
+    """`parent` is a builder. The fork's own rows come later than all of its parent's."""
+    made = parent.rows[-1]["time"] + 1000
+    fork = LogBuilder(name, cwd=parent.header.get("cwd"), time=made, isSeeded=True)
+    fork.rows, fork.at = parent.rows[:], parent.at
+    fork.add("session/end-seed", {"inherited": True})
+    return fork
+
+
+def give(log, words):
+    set_applied(read_session(log), words and Applied(named(words), None))
+
+
+def text_of(log):
+    applied = applied_to(read_session(log))
+    return applied and applied.strategy.rules[-1].text
+
+
+def test_a_fork_follows_the_session_that_wrote_its_rows(bench):
+    parent = conversation("parent")
+    give(parent.write(bench.home), "PARENT")
+    give(conversation("stranger", time=5).write(bench.home), "STRANGER")
+    sibling = fork_of(parent, "a-sibling").turn("Another way.", "Fine.")
+    give(sibling.write(bench.home), "SIBLING")
+    middle = fork_of(parent, "middle").turn("More.", "Yes.")
+    middle.write(bench.home)
+    forks = [fork_of(source, f"of-{source.header['id']}").write(bench.home) for source in (parent, sibling, middle)]
+    assert list(map(text_of, forks)) == ["PARENT", "SIBLING", "PARENT"]
+
+
+def test_an_inherited_upload_receipt_names_the_parent_too(bench):
+    give(LogBuilder("parent").write(bench.home), "PARENT")
+    source = conversation("gone")
+    source.add("session-log-deepseek/delivery-accepted", {"sessionId": "parent"})
+    assert text_of(fork_of(source, "fork").write(bench.home)) == "PARENT"
+
+
+@pytest.mark.parametrize("first", [None, "FIRST"])
+def test_a_fork_keeps_what_it_had_when_its_parent_changes(bench, first):
+    parent = conversation("parent")
+    log = parent.write(bench.home)
+    if first:
+        give(log, first)
+    fork = fork_of(parent, "fork").write(bench.home)
+    give(log, "SECOND")
+    assert text_of(fork) == first
+
+
+def test_the_real_dsh_sends_such_a_fork_with_its_parents_strategy_and_queue(flash):
+    def fork(parent):
+        builder = LogBuilder(parent.id, cwd=flash.workspace)
+        builder.rows = stored_rows(parent.log)
+        for row in builder.rows:  # this release checks that a receipt names the session or its declared parent
+            if row["type"].endswith("delivery-accepted"):
+                row |= {"type": "plugin:test/receipt", "ignorable": True}
+        copy = fork_of(builder, f"fork-of-{parent.id}")
+        copy.header["createdAt"] = flash.bench.now()
+        return Chat(flash, copy.write(flash.home).id)
+
+    parent, plain = flash.chat(), flash.chat()
+    parent.use(named("INHERITED"))
+    parent.apply(edit(parent.saying("Third answer."), "Corrected."))
+    sent = json.dumps(fork(parent).say("Go on.")[0])
+    assert ("INHERITED" in sent, "Corrected." in sent, "Third answer." in sent) == (True, True, False)
+    sent = json.dumps(fork(plain).say("Go on.")[0])
+    assert ("INHERITED" in sent, "Third answer." in sent) == (False, True)

@@ -1,0 +1,119 @@
+"""The real Windows DSH: its lock, under each name that a home can have, and the main job from end to end."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from dsh_workbench.engines.curation.apply import apply_to_branch, undo_change
+from dsh_workbench.engines.log.home import Home
+from dsh_workbench.engines.log.lock import is_held, locked
+from tests.bridge.stage import Stage, wait_until
+from tests.bridge.test_held_sessions import everything, is_whole
+from tests.bridge.test_strategies import NOTED
+from tests.screens.driver import running
+from tests.support.commands import ask
+from tests.support.dsh import Dsh, text
+from tests.support.logs import conversation
+from tests.support.plans import Messages, apply, drop, edit, plan, refused, request
+from tests.support.trials import assert_sends_request
+
+pytestmark = pytest.mark.skipif(sys.platform != "win32", reason="`make windows` runs it")
+
+
+@pytest.fixture(params=["link", "mapped drive", "short name"])
+def alias(request, bench):
+    """Another path to the home."""
+    import ctypes
+
+    kernel, root = ctypes.windll.kernel32, bench.home.root
+    root.mkdir()
+    if request.param == "short name":
+        kernel.GetShortPathNameW(str(root), name := ctypes.create_unicode_buffer(999), 999)
+        path = Path(name.value)
+    elif request.param == "mapped drive":
+        assert kernel.DefineDosDeviceW(0, "Q:", str(root.parent))
+        request.addfinalizer(lambda: kernel.DefineDosDeviceW(2, "Q:", None))
+        path = Path("Q:/", root.name)
+    else:
+        path = link(root, root.with_name("linked"))
+    assert str(path).lower() != str(root).lower() and path.samefile(root)
+    return path
+
+
+def link(target, path):
+    import ctypes
+
+    unix_name = getattr(ctypes.cdll.kernel32, "wine_get_unix_file_name", None)
+    if unix_name is None:
+        subprocess.run(["cmd", "/c", "mklink", "/J", path, target], check=True)
+    else:  # Wine 8 makes no junctions, but follows the links of its host
+        unix_name.restype = ctypes.c_char_p
+        subprocess.run(["start", "/unix", "/bin/ln", "-s", target.name, unix_name(str(path)).decode()], shell=True)
+        wait_until(path.exists)
+    return path
+
+
+def through(path, cwd):
+    return Dsh(path, cwd=cwd, env={"DSH_HOME": str(path)})
+
+
+def test_the_lock_holds_whichever_side_uses_another_path(bench, alias, tmp_path):
+    log = conversation(cwd=tmp_path).write(bench.home)
+    change = drop(*Messages(log).turn(2))
+    for theirs, ours in ((alias, bench.home.root), (bench.home.root, alias)):
+        home = Home.at(ours)
+        with through(theirs, tmp_path) as dsh:
+            with locked(home.find("sample")), pytest.raises(Exception, match=r"(?i)owned|lock|writer"):
+                dsh.resume("sample")
+            assert not is_held(home.find("sample"))
+            dsh.say("sample", "Go on.")
+            assert ask(Home(ours), "list")[0]["state"] == "held"
+            with refused("busy"):
+                apply(bench, home.find("sample"), change)
+    assert apply(bench, log, change).status == "applied"
+
+
+def test_curate_resume_undo_and_branch_in_a_long_chinese_workspace(bench, tmp_path):
+    (workspace := tmp_path / ("很长的项目名称" * 4)).mkdir()
+    with Dsh(bench.home.root, cwd=workspace) as dsh:
+        dsh.start("sample")
+        for number in range(3):
+            dsh.say("sample", f"问题 {number}", [text(f"回答 {number}")])
+    log = bench.home.find("sample")
+    assert len(str(log.path)) > 260
+    original, found = request(log), Messages(log)
+    apply(bench, log, drop(*found.turn(2)), edit(found.replies[0], "改过了"))
+    branch = apply_to_branch(bench, log, plan()).session.log
+    with Dsh(bench.home.root, cwd=workspace) as dsh:
+        for changed in (log, branch):
+            sent = json.dumps(assert_sends_request(dsh, changed), ensure_ascii=False)
+            assert ("改过了" in sent, "回答 1" in sent) == (True, False)
+    undo_change(bench, log)
+    with Dsh(bench.home.root, cwd=workspace) as dsh:
+        assert assert_sends_request(dsh, log)["messages"][:5] == original["messages"][:5]
+
+
+def test_the_bridge_changes_a_held_session(tmp_path):
+    stage = Stage(tmp_path)
+    with stage.run():
+        chat = stage.chat()
+        chat.use(NOTED)
+        assert chat.apply(*everything(chat)).status == "queued"
+        sent = chat.check()
+        assert ("NOTE" in sent, is_whole(sent)) == (True, True)
+        assert "no restart is needed" in str(stage.installation.status().advice)
+    with stage.run():
+        assert (is_whole(chat.check()), chat.jobs) == (True, [])
+
+
+async def test_the_app_applies_and_undoes(bench):
+    log = conversation().write(bench.home)
+    original = request(log)
+    async with running(bench, "sample") as ui:
+        await ui.press("D", "enter", "a")
+        assert "omitted" in json.dumps(request(log))
+        await ui.press("U", "u", "y")
+    assert request(log) == original
