@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 OLDER_DSH := .venv/dsh-0.1.5rc1 .venv/dsh-0.1.2rc1
-WINDOWS_TESTS := tests/windows
+WINDOWS_TESTS := tests/windows tests/log/test_commit.py tests/log/test_backups.py tests/releases/test_database.py
 
 .PHONY: demo test windows lint installed snapshots docs bench
 
@@ -12,7 +12,7 @@ test: .venv/dev $(OLDER_DSH)
 	$(BIN)/pytest -n auto --dist loadfile
 
 windows: .venv/dev
-	$(BIN)/python .ci/windows.py .venv/wine -m pytest $(WINDOWS_TESTS)
+	$(BIN)/python .ci/windows.py .venv/wine -m pytest -p no:cacheprovider --tb=short $(WINDOWS_TESTS)
 
 lint: .venv/dev
 	$(BIN)/ruff check .

@@ -73,6 +73,8 @@ def wine(folder: Path, *command: str) -> int:
         for option in ("--kill", "--wait"):
             subprocess.run(["wineserver", option], env=environ, check=False)
         relay.wait()
+        for scratch in folder.glob("prefix/drive_c/users/*/Temp/pytest-of-*"):  # Wine cannot delete the links in it
+            shutil.rmtree(scratch)
 
 
 def main() -> int:

@@ -42,8 +42,9 @@ async function importFromDsh() {
   for (const [name, packages] of Object.entries(readLaunch()?.exports ?? {})) {
     for (const from of packages) found[name] ??= (await import(from).catch(() => ({})))[name]
   }
-  // DSH 0.1 has no function that tells its version.
-  const manifest = () => readJson(new URL('../package.json', import.meta.resolve('@deepseek-ai/dsh-session')))
+  // DSH 0.1 has no function that tells its version, but its packages bear it.
+  const entry = () => import.meta.resolve('@deepseek-ai/dsh-session')
+  const manifest = () => readJson(new URL('package.json', entry())) ?? readJson(new URL('../package.json', entry()))
   return { ...found, version: attempt(() => found.getDshRuntimeVersion()) ?? attempt(() => manifest().version) }
 }
 
@@ -123,7 +124,7 @@ export function apply(ctx) {
   const presence = join(shared, 'bridges', String(process.pid))
   const rewritten = new WeakSet()
   const unlistable = new Set()
-  let dsh = {}, python, pythonError, lastReport
+  let dsh = {}, python, failure, lastReport
   let isHooked = false, isProbed = false, isBooted = false, isUnloaded = false
 
   function save(path, text) {
@@ -151,7 +152,8 @@ export function apply(ctx) {
       abilities: Object.keys(abilities).filter(name => abilities[name]),
       home: attempt(() => dirname(service('sessionPersistence').root)),
       plugin,
-      pythonError,
+      pythonError: failure?.message,
+      pythonFailedAt: failure?.at,
     })
     if (isUnloaded || text === lastReport) return
     save(join(presence, '~report.json'), lastReport = text)
@@ -177,18 +179,22 @@ export function apply(ctx) {
     `${wayOut}, or delete ${join(shared, 'sessions', folderName(id))} and ${join(shared, 'queue', folderName(id))} to go on without them.`)
   const unsupported = session => refusal(session, 'this DSH does not let the bridge change its requests', 'Upgrade dsh-workbench')
 
+  function noteFailure(latest) {
+    if (failure === latest) return
+    failure = latest
+    report()
+  }
+
   async function ask(method, session, fields, attempts = 2) {
     let answer, asked
     try {
       asked = python = python?.isAlive ? python : new Python()
       answer = await asked.ask({ method, session: session.id, ...fields })
-      pythonError = undefined
+      noteFailure(undefined)
     } catch (error) {
       if (attempts > 1 && !isUnloaded) return ask(method, session, fields, attempts - 1)
-      pythonError = error.message
+      noteFailure({ message: error.message, at: Date.now() / 1000 })
       throw refusal(session, `its Python failed (${error.message})`, 'Reinstall dsh-workbench and run `dsh-workbench bridge install`')
-    } finally {
-      if (pythonError || lastReport?.includes('"pythonError"')) report()
     }
     if (answer.error) throw new Error(`dsh-workbench: nothing was sent. ${answer.error}`)
     return { ...answer, asked }
@@ -263,7 +269,7 @@ export function apply(ctx) {
     const session = attempt(() => service('sessions').get(options.sessionId))
     if (!isTouched(session ?? { id: options.sessionId }) && !(session && hasInterludeState(session))) return next()
     return (async function* () {
-      if (!session) throw unsupported({ id: options.sessionId })
+      if (!session || !has('llm', 'stream')) throw unsupported({ id: options.sessionId })
       await imported
       const ids = options.messages.map(message => message.id ?? null)
       const question = { ids, purpose: options.purpose, canRecord: Boolean(dsh.appendPluginRecord) }

@@ -21,7 +21,7 @@ from dsh_workbench.engines.documents import describe
 from dsh_workbench.engines.log.backups import COUNT_VARIABLE, FOLDER_VARIABLE
 from dsh_workbench.engines.log.lock import held_logs
 from dsh_workbench.engines.log.releases import EXPORTS
-from dsh_workbench.engines.paths import plain
+from dsh_workbench.engines.paths import link_target, plain
 from dsh_workbench.engines.presence import live_bridges, live_reports, past_reports
 from dsh_workbench.engines.refusal import Phrase, Refusal, refusing_os_errors, say
 from dsh_workbench.engines.storage import load_record, patiently, remove, replacing, save_record
@@ -67,10 +67,12 @@ class Installation:
             is_current = loadable == source and launch is not None and launch.exports == EXPORTS
             restart_needed, not_loaded = why_absent(home, installed_at)
             restart_needed |= any(report.plugin != sha256(loadable).hexdigest() for report in reports)
+        since = self._launch.stat().st_mtime if launch else 0  # installing again may have mended an earlier failure
+        failures = (report.python_error for report in reports if report.python_failed_at > since)
         return Status(
             installed,
             is_current and not error,
-            error or next((report.python_error for report in reports if report.python_error), None),
+            error or next(failures, None),
             reports,
             next(iter(past_reports(home)), None),
             restart_needed,
@@ -186,7 +188,7 @@ def _plugin_source() -> bytes:
 
 def _write(path: Path, content: bytes) -> None:
     """Leaves an equal file untouched, as DSH may reload what changes. A link and a mode stay as they are."""
-    target = path.resolve()
+    target = link_target(path)
     mode = target.stat().st_mode if target.exists() else None
     if mode is None or patiently(target.read_bytes) != content:
         with replacing(target) as file:

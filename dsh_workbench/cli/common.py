@@ -84,7 +84,7 @@ def read(reference: str) -> "Session":
 
     log = workbench().home.find(reference)
     session = _read_with_queue(log) if any(log.home.shared.glob("queue/*/*")) else read_session(log)
-    for flaw in session.flaws:
+    for flaw in session.problems:
         note(f"{flaw.code}: {flaw}")
     if unknown := unknown_note(noteworthy(session.unknown)):
         note(str(unknown))

@@ -38,6 +38,11 @@ def without_length_limit(path: Path) -> Path:
     return Path(_LONG_SHARE + full[2:] if full.startswith("\\\\") else _LONG + full)
 
 
+def link_target(path: Path) -> Path:
+    """What to replace so that a link to a file stays a link."""
+    return path.resolve() if path.is_symlink() else path
+
+
 def plain(path: object) -> str:
     """Without that prefix: to show, and to name a file as DSH does."""
     return str(path).replace(_LONG_SHARE, "\\\\").replace(_LONG, "")

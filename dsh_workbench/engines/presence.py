@@ -29,6 +29,7 @@ class Report(msgspec.Struct, frozen=True, rename="camel"):
     plugin: str = ""
     """A hash of the `bridge.mjs` that it loaded."""
     python_error: str | None = None
+    python_failed_at: float = 0
 
 
 def live_bridges(home: Home) -> list[Path]:

@@ -26,7 +26,7 @@ class DshProcess(NamedTuple):
 
 def dsh_processes(home: Home) -> Iterator[DshProcess]:
     for process in _candidates():
-        with suppress(psutil.Error):
+        with suppress(psutil.Error, OSError):
             words = [word.replace("\\", "/") for word in process.cmdline()]
             if any(map(_DSH.search, words[:2])) and ((its := _home_of(process)) is None or _is_same(its, home)):
                 yield DshProcess(process.pid, process.create_time(), its, "web" in words)
@@ -36,7 +36,7 @@ def spellings_in_use(home: Home) -> set[Path]:
     """The paths by which any process that could be a DSH reaches this home."""
     spellings = set()
     for process in _candidates():
-        with suppress(psutil.Error):
+        with suppress(psutil.Error, OSError):
             if (its := _home_of(process)) and _is_same(its, home):
                 spellings.add(its)
     return spellings
@@ -44,7 +44,7 @@ def spellings_in_use(home: Home) -> set[Path]:
 
 def family_of(pid: int) -> set[int]:
     """The process, those that started it, and those that it started."""
-    with suppress(psutil.Error):
+    with suppress(psutil.Error, OSError):
         process = psutil.Process(pid)
         return {pid, *(other.pid for other in (*process.parents(), *process.children(recursive=True)))}
     return {pid}
@@ -52,8 +52,14 @@ def family_of(pid: int) -> set[int]:
 
 def _candidates() -> Iterator[psutil.Process]:
     """On Windows, asking a process anything more than its name reads its memory, which virus scanners resent."""
-    processes = psutil.process_iter(["name"])
-    return (p for p in processes if sys.platform != "win32" or _MAY_BE_DSH.search(p.info["name"] or ""))
+    return filter(_may_be_dsh if sys.platform == "win32" else None, psutil.process_iter())
+
+
+def _may_be_dsh(process: psutil.Process) -> bool:
+    try:
+        return _MAY_BE_DSH.search(process.name()) is not None
+    except (psutil.Error, OSError):  # nameless, it could be anything
+        return True
 
 
 def _home_of(process: psutil.Process) -> Path | None:

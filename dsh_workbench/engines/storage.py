@@ -110,7 +110,7 @@ def write_new_file(destination: str, data: bytes) -> Path:
                 file.close()
             path.unlink()  # a stump would pass for the export, and block the next try
             raise
-    return Path(plain(path.resolve()))
+    return Path(plain(os.path.abspath(path)))
 
 
 def save_record(path: Path, record: object, version: int = 1) -> None:

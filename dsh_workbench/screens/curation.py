@@ -140,7 +140,8 @@ class CurationScreen(AdvisingScreen):
         if draft is None:
             return []
         session = draft.outline.session
-        flaws = [] if self.desk.held else session.flaws  # while DSH writes, a short last frame is normal
+        # While DSH writes, a short last frame is normal.
+        flaws = [problem for problem in session.problems if not (self.desk.held and problem in session.flaws)]
         notices = [tell(refusal) for refusal in (self.desk.problem, *flaws) if refusal]
         if not session.is_current_format:
             notices.append(_("Format {n} is read-only here: your changes will go to a branch.", n=session.format))

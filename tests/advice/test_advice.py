@@ -201,12 +201,12 @@ def test_bulk_criteria_as_typed(draft):
 
 
 def test_a_plan_has_paid_for_the_cache_when_its_running_cost_is_lower(bench, draft):
-    assert cache_cost(Review(draft), 1, 10) == (0, None)
+    assert cache_cost(Review(draft), 1, 10) == (0, None, False)
     position = Criteria(tool="bash").select(draft.outline)[0]
     draft.mark([position], "mask")
     write_settings(bench, "prices: {cached: 0.5, uncached: 20}")
     review = Review(draft)
-    forfeited, requests = cache_cost(review, *prices_of(bench))
+    forfeited, requests, _rebuilds = cache_cost(review, *prices_of(bench))
     prefix, before, after = sum(draft.outline.tokens[:position]), draft.outline.total, review.tokens_after()
 
     def extra(count):

@@ -1,17 +1,11 @@
 // Makes the real DSH look, to the bridge alone, like a release that has moved or dropped what the bridge uses.
-import { registerHooks } from 'node:module'
-
 const shape = process.env.TEST_SHAPE
-const isFromBridge = ({ parentURL }) => parentURL?.endsWith('/bridge.mjs')
-if (shape === 'moved' || shape === 'missing') {
-  registerHooks({
-    resolve(name, context, next) {
-      if (!isFromBridge(context) || !name.startsWith('@deepseek-ai/')) return next(name, context)
-      if (shape === 'missing') throw new Error(`no package ${name}`)
-      if (name.endsWith('/dsh-session')) return { url: 'data:text/javascript,export const other = 1', shortCircuit: true }
-      return next(name.replace('dsh-session-store', 'dsh-session'), context)
-    },
-  })
+
+// The test's copy of the bridge calls this in place of `import`.
+globalThis.importReshaped = async name => {
+  if (shape === 'missing') throw new Error(`no package ${name}`)
+  if (shape !== 'moved') return import(name)
+  return name.endsWith('/dsh-session') ? { other: 1 } : import(name.replace('dsh-session-store', 'dsh-session'))
 }
 
 const bridge = await import(process.env.TEST_BRIDGE)

@@ -1,12 +1,10 @@
 """Forks whose header names no parent, as later releases write them."""
 
-import json
-
 import pytest
 
 from dsh_workbench.engines.assembly.applied import Applied, applied_to, set_applied
 from dsh_workbench.engines.log.reader import read_session
-from tests.bridge.stage import HISTORY, INPUT, SYSTEM, Chat, note, strategy
+from tests.bridge.stage import HISTORY, INPUT, SYSTEM, Chat, note, strategy, words_in
 from tests.support.logs import LogBuilder, conversation, stored_rows
 from tests.support.plans import edit
 
@@ -17,7 +15,7 @@ def named(words):
 
 def fork_of(parent, name):
     """`parent` is a builder. The fork's own rows come later than all of its parent's."""
-    made = parent.rows[-1]["time"] + 1000
+    made = parent.rows[-1]["time"] + 1000 * len(name)
     fork = LogBuilder(name, cwd=parent.header.get("cwd"), time=made, isSeeded=True)
     fork.rows, fork.at = parent.rows[:], parent.at
     fork.add("session/end-seed", {"inherited": True})
@@ -77,7 +75,7 @@ def test_the_real_dsh_sends_such_a_fork_with_its_parents_strategy_and_queue(flas
     parent, plain = flash.chat(), flash.chat()
     parent.use(named("INHERITED"))
     parent.apply(edit(parent.saying("Third answer."), "Corrected."))
-    sent = json.dumps(fork(parent).say("Go on.")[0])
+    sent = words_in(fork(parent).say("Go on.")[0])
     assert ("INHERITED" in sent, "Corrected." in sent, "Third answer." in sent) == (True, True, False)
-    sent = json.dumps(fork(plain).say("Go on.")[0])
+    sent = words_in(fork(plain).say("Go on.")[0])
     assert ("INHERITED" in sent, "Third answer." in sent) == (False, True)

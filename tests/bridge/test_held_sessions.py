@@ -174,13 +174,13 @@ def test_a_killed_dsh_is_no_bridge_and_the_next_one_writes_the_queue(stage):
         wait_until(lambda: not stage.installation.status().running)
     with stage.run({"id": "dsh-workbench", "disabled": True}):
         other.check()
-        assert "must restart" in str(stage.installation.install())
+        assert "did not load" in str(stage.installation.install().advice)
         with refused("busy"):
             other.apply(mask(result(other)))
     assert len(chat.jobs) == 1
     with stage.run():
         wait_until(lambda: stage.installation.status().running)
-        assert "no restart" in str(stage.installation.install())
+        assert "no restart" in str(stage.installation.install().advice)
         assert (chat.jobs, read_session(chat.log).overlay) == ([], {})
         assert is_whole(chat.check())
         assert stage.pythons() == []
@@ -259,7 +259,7 @@ def test_remove_writes_the_plans_behind_a_stale_one(stage):
 def test_a_span_may_cross_a_system_update(stage, change, is_held):
     def cut():
         assert len([node for node in chat.session.context if node.role == "system" and node.content]) == 2
-        chat.apply(change(chat.saying("First question."), chat.saying("Fourth answer.")))
+        chat.apply(change(chat.saying("Second question."), chat.saying("Fourth answer.")))
 
     with stage.run():
         chat = stage.chat()

@@ -13,7 +13,7 @@ from dsh_workbench.engines.assembly.applied import set_applied
 from dsh_workbench.engines.curation.queue import Job, Queue
 from dsh_workbench.engines.log.reader import read_session
 from dsh_workbench.engines.log.releases import ROW_TYPES
-from tests.bridge.stage import HISTORY, INPUT, SYSTEM, Chat, note, strategy, wait_until
+from tests.bridge.stage import HISTORY, INPUT, SYSTEM, Chat, note, strategy, wait_until, words_in
 from tests.bridge.test_held_sessions import everything, is_whole
 from tests.bridge.test_strategies import NOTED
 from tests.doctor.ward import doctor
@@ -21,15 +21,17 @@ from tests.support import hosts
 from tests.support.commands import ask, run
 from tests.support.dsh import Dsh, TurnFailed
 from tests.support.logs import conversation
-from tests.support.plans import drop, plan
+from tests.support.plans import edit, plan
 
 
 def reshaped(stage, shape):
+    before, after = stage.home.bridge_module.read_text().split(" import(")
+    (copy := stage.home.bridge_module.with_name("copy.mjs")).write_text(f"{before} importReshaped({after}")
     wrapper = shutil.copy(Path(__file__).with_name("reshape.mjs"), stage.puppet.parent)
     running = stage.run(
         {"id": "dsh-workbench", "disabled": True}, {"insert": [{"id": "reshaped", "name": str(wrapper)}]}
     )
-    running._env = {"TEST_SHAPE": shape, "TEST_BRIDGE": stage.home.bridge_module.as_uri()}
+    running._env = {"TEST_SHAPE": shape, "TEST_BRIDGE": copy.as_uri()}
     return running
 
 
@@ -68,7 +70,7 @@ def test_without_any_export_changes_apply_to_each_request_and_are_written_later(
         chat, lasting = stage.chat(), stage.chat()
         chat.use(NOTED)
         chat.apply(*everything(chat))
-        sent = json.dumps(chat.say("Go on.")[0])
+        sent = words_in(chat.say("Go on.")[0])
         assert ("NOTE" in sent, is_whole(sent), len(chat.jobs)) == (True, True, 1)
         assert "takes no records" in run(stage.home, "bridge", "status").stdout
 
@@ -86,7 +88,7 @@ def test_where_it_cannot_work_only_touched_sessions_fail(stage, shape):
     with reshaped(stage, shape) as dsh:
         assembled, queued = stage.chat(), stage.chat()
         assembled.use(NOTED)
-        Queue(queued.log).put(Job(1, plan(drop(queued.saying("Second question")))))
+        Queue(queued.log).put(Job(1, plan(edit(queued.saying("Third answer."), "New."))))
         requests = len(dsh.requests)
         for chat in (assembled, queued):
             with pytest.raises(TurnFailed, match="dsh-workbench: nothing was sent"):
@@ -102,7 +104,7 @@ def test_it_does_without_what_is_optional(stage, shape):
         chat = stage.chat()
         chat.use(NOTED)
         chat.apply(*everything(chat))
-        sent = json.dumps(chat.say("Go on.")[0])
+        sent = words_in(chat.say("Go on.")[0])
         assert ("NOTE" in sent, is_whole(sent)) == (True, True)
 
 

@@ -35,7 +35,7 @@ def installation(bench):
 def test_install_is_idempotent_and_remove_restores_every_byte(installation, name):
     original = FILES[name].encode()
     installation.patch.write_bytes(original)
-    assert "Restart DSH" in str(installation.install())
+    assert "loads when DSH next starts" in str(installation.install().advice)
     installed = installation.patch.read_bytes()
     remaining = iter(installed)
     assert all(byte in remaining for byte in original)

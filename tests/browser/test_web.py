@@ -13,7 +13,7 @@ from dsh_workbench.engines.log.backups import Backups
 from dsh_workbench.engines.log.reader import read_session
 from dsh_workbench.engines.redaction import redact_to_branch
 from dsh_workbench.engines.storage import save_record
-from tests.bridge.stage import wait_until
+from tests.bridge.stage import wait_until, words_in
 from tests.support.commands import ask, run
 from tests.support.dsh import Dsh, call, text
 from tests.support.hosts import HeadlessDsh, WebDsh
@@ -89,7 +89,7 @@ def test_a_branch_made_while_dsh_runs_is_listed_by_the_bridge(bench, web, worksp
         status = Installation(bench).install()
         assert (status.running, status.restart_needed, "workspaces" in status.reports[0].abilities) == (1, False, True)
         assert apply(bench, log, drop(*Messages(log).turn(2))).status == "queued"
-        assert "Second answer." not in json.dumps(dsh.say(log.id, "Go on."))
+        assert "Second answer." not in words_in(dsh.say(log.id, "Go on.")[0])
 
         branch = apply_to_branch(bench, log, plan()).session
         wait_until(lambda: not any(bench.home.unlisted.iterdir()))

@@ -123,7 +123,14 @@ def test_any_command_writes_what_is_queued(log, run):
     assert "queued" in result.stderr and "Output omitted" in result.stdout
 
 
-@pytest.mark.parametrize("kind", CAUSES)
+def test_a_plugins_required_row_is_named_and_read_past(bench, run, ask, plan_file):
+    build_damaged("unknown-event", bench.home)
+    assert CAUSES["unknown-event"] in run("show", "unknown-event").stderr
+    assert ask("list")[0]["state"] == "damaged"
+    assert ask("apply", "unknown-event", plan_file({"drop": 5}))["status"] == "applied"
+
+
+@pytest.mark.parametrize("kind", [kind for kind in CAUSES if kind != "unknown-event"])
 @pytest.mark.parametrize("make", [build_damaged, pytest.param(copy_damaged, marks=needs_corpus)])
 def test_damage_gives_its_cause_and_no_write(bench, run, ask, plan_file, user_folder, make, kind):
     make(kind, bench.home)
@@ -150,4 +157,4 @@ def test_the_real_command_prints_any_text_as_text(bench, encoding):
         for line in (["show", "sample"], ["show", "sample", "--json"])
     )
     assert b"]0;title" in plain and json.loads(as_json)["messages"][-2]["text"] == odd
-    assert not {"\x1b", "\x07", "\x9b"} & set(plain.decode(encoding) + as_json.decode())
+    assert not {"\x1b", "\x07", "\x9b"} & set(plain.decode() + as_json.decode())

@@ -47,7 +47,7 @@ def test_the_real_dsh_goes_on_with_the_corpus(bench, tmp_path):
     for kind in CAUSES:
         log = copy_damaged(kind, home := Home(tmp_path / kind))
         words = _dialogue(log)
-        entry = doctor(home, "--fix")[kind]
+        entry = doctor(home, kind, "--fix")[kind]
         assert codes(entry) == [KINDS[kind][0]]
         said[entry["result"]] = words
         shutil.copytree(home.root, bench.home.root, dirs_exist_ok=True)  # so that two starts of DSH judge all ten

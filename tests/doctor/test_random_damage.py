@@ -8,7 +8,7 @@ import pytest
 from deepseek_harness.errors import HarnessError
 
 from dsh_workbench.engines.doctor.diagnosis import examine
-from dsh_workbench.engines.doctor.repair import repair
+from dsh_workbench.engines.doctor.report import report
 from dsh_workbench.engines.log.reader import read_session
 from tests.doctor.ward import assert_in_order, context_texts, flipped, texts_in
 from tests.support.dsh import Dsh, TurnFailed
@@ -69,7 +69,7 @@ def _damage_row(chance, rows, lost):
 def _repaired(bench, log):
     diagnosis = examine(log, bench.stray_folder)
     assert bool(diagnosis.problems) != diagnosis.is_settled
-    return (diagnosis if diagnosis.is_settled else repair(bench, diagnosis)).as_json()["result"]
+    return report(bench, [diagnosis], fix=True, is_named=True)[0]["result"]
 
 
 @pytest.mark.parametrize("first", range(0, 400, 50))

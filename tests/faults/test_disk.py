@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from dsh_workbench.engines.assembly.applied import applied_to
+from dsh_workbench.engines.log.reader import read_session
 from dsh_workbench.engines.storage import write_new_file
 from tests.faults.support import READING, posix_only, run, succeed, write_json
 from tests.faults.writes import WRITES, holdings, prepared
@@ -130,18 +132,17 @@ def test_on_a_disk_that_takes_nothing_reading_works_and_writing_is_refused(bench
         assert result.stderr.startswith(("write-failed", "backup-failed")) and "Free some space" in result.stderr
 
 
-def test_a_branch_that_could_not_inherit_says_that_it_exists(tmp_path):
-    plan, made = write_json(tmp_path / "plan.json", {"changes": []}), 0
+def test_no_branch_appears_without_its_strategy(tmp_path):
+    plan, failed = write_json(tmp_path / "plan.json", {"changes": []}), 0
     for step in count():
         bench, _ = prepared(tmp_path / str(step), "strategy-off")
         with failing_at(step, no_space) as struck:
             result = run(bench, "apply", "sample", plan, "--branch")
-        if result.exit_code:
-            made += "was made" in result.stderr
-            assert ("was made" in result.stderr) == (len(bench.home.logs()) == 2)
+        failed += result.exit_code
+        assert [bool(applied_to(read_session(log))) for log in bench.home.logs()] == [True] * (2 - result.exit_code)
         if not struck:
             break
-    assert made
+    assert failed
 
 
 def test_a_killed_redaction_leaves_the_text_in_no_file_of_the_branch(killed):

@@ -102,4 +102,5 @@ def test_no_id_or_name_leads_out_of_its_folder(tmp_path, name):
         assert run(bench, *command).exit_code in (0, 1)
     home = bench.home
     folders = [home.sessions, home.shared / "sessions", home.root / "hds-interlude", bench.root]
+    folders.append(home.cache_file("any").parent)
     assert [path for path in files_under(tmp_path) if not any(map(path.is_relative_to, folders))] == []

@@ -88,7 +88,7 @@ def interlude_save(bench):
 
 WRITES = {
     "redact": with_strategy("redact", "sample", "cache"),
-    "repair-in-place": damaged("unknown-event"),
+    "repair-in-place": damaged("missing-id"),
     "repair-as-branch": damaged("migration-refused"),
     "repair-stray": damaged("stray-plain-copy"),
     "strategy-apply": with_strategy("strategy", "apply", "Brief answers", "sample"),

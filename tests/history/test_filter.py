@@ -69,7 +69,7 @@ def test_reasons(chosen, index, action, reason):
 
 
 def test_every_reason_is_worded_and_tried():
-    assert {case[-1] for case in CASES} == REASONS.keys()
+    assert {case[-1] for case in CASES} == REASONS.keys() - {"SECTIONS_IN_FORCE"}  # tried in tests/releases
 
 
 def test_standard_filter_keeps_the_dialogue_whole():

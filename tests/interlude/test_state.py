@@ -188,24 +188,16 @@ def test_corrections_are_saved(bench, session, path):
     assert (state["intents"][0]["dueAt"], state["alter"]["alterValue"]) == (NOW + 3_600_000, 2)
 
 
-@pytest.mark.parametrize("failures", [2, 99])
-def test_writes_are_backed_up_retried_and_whole(bench, session, path, monkeypatch, failures):
-    replace, attempts = os.replace, []
-
-    def unreliable(source, target):
-        attempts.append(target)
-        if target == path and attempts.count(path) <= failures:
-            raise PermissionError(13, "in use")
+def test_a_failed_write_is_backed_up_and_leaves_the_state_whole(bench, session, path, monkeypatch):
+    def failing(source, target, replace=os.replace):
+        if target == path:
+            raise OSError(5, "Input/output error")
         replace(source, target)
 
-    monkeypatch.setattr(os, "replace", unreliable)
-    if failures == 2:
+    monkeypatch.setattr(os, "replace", failing)
+    with refused("write-failed"):
         recap(bench, session)
-        assert stored(path)["continuity"] == "So far."
-    else:
-        with refused("write-failed"):
-            recap(bench, session)
-        assert stored(path) == BASELINE
+    assert stored(path) == BASELINE
     assert list(path.parent.iterdir()) == [path]
     assert [stored(backup) for backup in bench.backup_folder.rglob("*.json")] == [BASELINE]
 

@@ -110,13 +110,21 @@ def test_each_write_ends_in_an_ignorable_record(bench):
     ]
 
 
-def test_rewriting_rows_deletes_dsh_cache(bench):
-    log = conversation().write(bench.home)
-    cache = bench.home.cache_file(log.id)
+@pytest.mark.parametrize("title_version", [1, 2, None])
+def test_rewriting_rows_leaves_only_the_title_and_date_in_dsh_cache(bench, title_version):
+    builder = conversation()
+    builder.add("session/title", {"title": "Slow build", "messageSeqs": [], "source": {"kind": "user"}})
+    log = builder.write(bench.home)
+    cache, old = bench.home.cache_file(log.id), {"ver": title_version, "seq": 9, "val": "As cached"}
     cache.parent.mkdir(parents=True)
-    cache.write_text("{}")
+    document = {"version": 8, "record": {"identity": {"new": 1}, "rows": {"title": old, "tokenUsage": old}}}
+    cache.write_text(json.dumps(document) if title_version else "{}")
     apply(bench, log, edit(Messages(log).replies[0], "New."))
-    assert not cache.exists()
+    stored = json.loads(cache.read_text())
+    rows = {name: row["val"] for name, row in stored["record"]["rows"].items()}
+    date = {"blank": False, "lastPromptAt": builder.rows[builder.seqs("user/message")[-1]]["time"]}
+    assert rows == {"title": "As cached" if title_version == 2 else "Slow build", "sessionListMetadata": date}
+    assert stored["version"] == (8 if title_version else 7)
 
 
 def test_rows_that_break_dsh_rules_are_never_written(bench):

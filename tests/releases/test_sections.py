@@ -127,6 +127,7 @@ def test_later_system_text_holds_only_the_addition(bench):
 def test_lean_history_leaves_the_sections_in_force_also_when_written_once(bench, log, model):
     lean, context = BUILTINS["builtin-lean"], read_session(log).context
     assert system_texts(sent(bench, log, lean)) == [IN_FORCE]
+    assert Assembler().filter_for(lean).decide(context)[0].reasons == ("SECTIONS_IN_FORCE",)
     apply(bench, log, *exclusion_plan("p", context, Assembler().filter_for(lean).decide(context)).operations)
     assert (system_texts(request(log)), told_in_force(stored_rows(log))) == ([IN_FORCE], IN_FORCE)
     undo_change(bench, log)

@@ -116,7 +116,7 @@ async def test_a_branch_opens_and_leaves_the_original_alone(demo):
     async with running(demo, CODING) as ui:
         await ui.press("D", "enter", "b")
         await ui.sees("(branch)")
-        assert ui.screen.desk.session.header["parentSession"] == CODING
+        assert "in the sidebar" in ui.text and "dsh headless --session-id" in ui.text
     assert demo.home.find(CODING).path.read_bytes() == before
 
 

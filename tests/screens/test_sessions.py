@@ -1,5 +1,6 @@
 from dsh_workbench.engines.log.lock import locked
 from dsh_workbench.engines.preferences import load_preferences
+from tests.log.damage import build_damaged
 from tests.screens.driver import running
 
 
@@ -17,13 +18,15 @@ async def test_a_subagent_is_listed_under_its_parent(demo):
 
 
 async def test_a_damaged_log_gives_its_cause_and_hides_no_other(demo):
+    build_damaged("missing-id", demo.home)
     async with running(demo) as ui:
-        assert len(ui.screen.listing.rows) == 5
-        await ui.type("plugin-trial")
+        assert len(ui.screen.listing.rows) == 6
+        assert "damaged" in ui.row("bookmarks plugin")
+        await ui.type("missing-id")
         assert "damaged" in ui.row("▌")
-        assert "unknown to DSH" in ui.text
+        assert "has no id" in ui.text
         await ui.press("enter")
-        assert "Row 10 has the type" in ui.text
+        assert "has no id" in ui.text
         await ui.press("D", "e", "enter")
         assert ui.screen_name == "CurationScreen"
 

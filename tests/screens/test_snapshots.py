@@ -2,6 +2,8 @@ import pytest
 
 from dsh_workbench.app import WorkbenchApp
 from dsh_workbench.engines.preferences import remember
+from tests.log.damage import build_damaged
+from tests.releases.test_unknown import with_novelties
 from tests.screens.driver import Driver
 from tests.support.logs import LogBuilder
 
@@ -10,6 +12,10 @@ MARKS = ["S", "j", "space", "j", "j", "j", "j", "M", "j", "j", "D"]
 SCENES = {
     "sessions": (None, []),
     "damaged": ("plugin-trial", []),
+    "unreadable": ("missing-id", []),
+    "later-release": ("later", ["j", "S"]),
+    "later-doctor": ("later", ["f5"]),
+    "branch": ("later", ["D", "enter", "b", "j"]),
     "curation": (CODING, [*MARKS, "j"]),
     "role-play": ("lighthouse", ["space", "j", "j"]),
     "editor": (CODING, ["e", *"Urgent:", "space"]),
@@ -68,6 +74,10 @@ def test_screen(snap_compare, demo, scene, look):
     (session, keys), (language, theme, size) = SCENES[scene], LOOKS[look]
     if session == BLANK:
         LogBuilder(BLANK).write(demo.home)
+    elif session == "missing-id":
+        build_damaged(session, demo.home)
+    elif session == "later":
+        with_novelties(session_id=session).write(demo.home)
     remember(demo, language=language, theme=theme)
 
     async def play(pilot):

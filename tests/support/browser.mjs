@@ -26,9 +26,11 @@ export function apply(ctx) {
     }])),
     state: async sessionId => (await controller.projections({ sessionId }, signal)).values,
     click: async sessionId => void await controller.resolveAgent(sessionId),
-    rename: (sessionId, title) => controller.rename({ sessionId, title }),
+    async rename(sessionId, title) {
+      await controller.rename({ sessionId, title })
+      await ctx.get('sessionProjectionCache').write(ctx.sessions.get(sessionId))
+    },
     archive: sessionId => registry.archiveSession(sessionId),
-    fork: async sessionId => (await controller.fork({ sessionId })).sessionId,
   }
   const server = createServer(async (request, response) => {
     const [action, ...values] = await json(request)

@@ -11,6 +11,8 @@ from pathlib import Path
 import pytest
 import zstandard
 
+from dsh_workbench.engines.paths import without_length_limit
+
 START = 1_780_000_000_000
 SYSTEM_PROMPT = "You are a careful assistant."
 CORPUS = Path(__file__).parents[3] / "shared/corpus"
@@ -46,7 +48,8 @@ def stored_rows(log):
 
 def files_under(folder):
     """Every file's bytes but those of DSH's empty lock files, which it never deletes."""
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file() and path.name != "session.lock"}
+    paths = without_length_limit(folder).rglob("*")
+    return {path: path.read_bytes() for path in paths if path.is_file() and path.name != "session.lock"}
 
 
 class LogBuilder:

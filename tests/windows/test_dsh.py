@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from dsh_workbench.bridge.installation import Installation
 from dsh_workbench.engines.curation.apply import apply_to_branch, undo_change
 from dsh_workbench.engines.log.home import Home
 from dsh_workbench.engines.log.lock import is_held, locked
@@ -25,55 +26,67 @@ pytestmark = pytest.mark.skipif(sys.platform != "win32", reason="`make windows` 
 
 @pytest.fixture(params=["link", "mapped drive", "short name"])
 def alias(request, bench):
-    """Another path to the home."""
+    """Another path to the home. Wine 8 makes neither junctions nor drives, but follows links of its host as both."""
     import ctypes
 
     kernel, root = ctypes.windll.kernel32, bench.home.root
     root.mkdir()
+    is_wine = hasattr(kernel, "wine_get_unix_file_name")
     if request.param == "short name":
         kernel.GetShortPathNameW(str(root), name := ctypes.create_unicode_buffer(999), 999)
         path = Path(name.value)
-    elif request.param == "mapped drive":
-        assert kernel.DefineDosDeviceW(0, "Q:", str(root.parent))
-        request.addfinalizer(lambda: kernel.DefineDosDeviceW(2, "Q:", None))
-        path = Path("Q:/", root.name)
+    elif request.param == "link":
+        path = root.with_name("linked")
+        host_link(root, host_path(path)) if is_wine else subprocess.run(["cmd", "/c", "mklink", "/J", path, root])
     else:
-        path = link(root, root.with_name("linked"))
-    assert str(path).lower() != str(root).lower() and path.samefile(root)
+        path = Path("Q:/", root.name)
+        if is_wine:
+            host_link(root.parent, host_path("C:/").rpartition("c:")[0] + "q:")
+        else:
+            subprocess.run(["subst", "Q:", root.parent], check=True)
+            request.addfinalizer(lambda: subprocess.run(["subst", "Q:", "/D"]))
+    wait_until(lambda: path.exists() and path.samefile(root))
+    assert str(path).lower() != str(root).lower()
     return path
 
 
-def link(target, path):
+def host_path(path):
     import ctypes
 
-    unix_name = getattr(ctypes.cdll.kernel32, "wine_get_unix_file_name", None)
-    if unix_name is None:
-        subprocess.run(["cmd", "/c", "mklink", "/J", path, target], check=True)
-    else:  # Wine 8 makes no junctions, but follows the links of its host
-        unix_name.restype = ctypes.c_char_p
-        subprocess.run(["start", "/unix", "/bin/ln", "-s", target.name, unix_name(str(path)).decode()], shell=True)
-        wait_until(path.exists)
-    return path
+    convert = ctypes.cdll.kernel32.wine_get_unix_file_name
+    convert.restype = ctypes.c_char_p
+    return convert(str(path)).decode()
 
 
-def through(path, cwd):
-    return Dsh(path, cwd=cwd, env={"DSH_HOME": str(path)})
+def host_link(target, place):
+    subprocess.run(["start", "/unix", "/bin/ln", "-sfn", host_path(target), place], shell=True)
+
+
+def through(path, bench):
+    """DSH's one-file build cannot start with its home off drive C, so there it gets only its sessions by that path."""
+    if path.drive == "C:":
+        return Dsh(path, env={"DSH_HOME": str(path)})
+    Installation(bench).install()
+    return Dsh(
+        bench.home.root, patches=[{"id": "session-persistence-jsonl", "config": {"root": str(path / "sessions")}}]
+    )
 
 
 def test_the_lock_holds_whichever_side_uses_another_path(bench, alias, tmp_path):
     log = conversation(cwd=tmp_path).write(bench.home)
-    change = drop(*Messages(log).turn(2))
-    for theirs, ours in ((alias, bench.home.root), (bench.home.root, alias)):
-        home = Home.at(ours)
-        with through(theirs, tmp_path) as dsh:
-            with locked(home.find("sample")), pytest.raises(Exception, match=r"(?i)owned|lock|writer"):
+    for theirs, ours in ((bench.home.root, alias), (alias, bench.home.root)):
+        seen = Home.at(ours).find("sample")
+        with through(theirs, bench) as dsh:
+            dsh.start(other := f"other-{len(bench.home.logs())}")
+            dsh.say(other, "Hello.")
+            with locked(seen), pytest.raises(Exception, match=r"(?i)already owned"):
                 dsh.resume("sample")
-            assert not is_held(home.find("sample"))
+            assert not is_held(seen)
             dsh.say("sample", "Go on.")
-            assert ask(Home(ours), "list")[0]["state"] == "held"
-            with refused("busy"):
-                apply(bench, home.find("sample"), change)
-    assert apply(bench, log, change).status == "applied"
+            assert {entry["id"] for entry in ask(Home(ours), "list") if entry["held"]} == {"sample", other}
+            with refused("busy"), locked(seen):
+                pass
+    assert apply(bench, log, drop(*Messages(log).turn(2))).status == "applied"
 
 
 def test_curate_resume_undo_and_branch_in_a_long_chinese_workspace(bench, tmp_path):

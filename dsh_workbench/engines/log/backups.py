@@ -45,7 +45,7 @@ class Backups:
     def take(self, before: str) -> Path:
         self._count()  # a bad setting must stop the write, not follow it
         way_out = say("Nothing was written. Free some space, or set {name} to another folder.", name=FOLDER_VARIABLE)
-        if self.folder.resolve().is_relative_to(self._log.home.sessions.resolve()):
+        if self.folder.parent.resolve().is_relative_to(self._log.home.sessions.resolve()):
             raise Refusal("backup-failed", say("A backup under DSH's sessions folder would stop DSH."), way_out)
         with refusing_os_errors("backup-failed", self.folder, way_out):
             for leftover in self.folder.glob(".*.tmp"):  # from a killed commit; we hold the lock

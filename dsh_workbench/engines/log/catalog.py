@@ -188,8 +188,8 @@ def _read_facts(log: Log, progress: frames.Progress | None = None) -> Facts:
         last_event=session.last_time,
         stored_bytes=_stored_bytes(log),
         unknown=noteworthy(session.unknown),
-        problem=session.flaws[0].cause.stored() if session.flaws else None,
-        rescue_id=_rescue_id(log) if session.flaws else None,
+        problem=session.problems[0].cause.stored() if session.problems else None,
+        rescue_id=_rescue_id(log) if session.problems else None,
     )
 
 

@@ -13,6 +13,7 @@ from dsh_workbench.engines.log.lock import busy, is_held, locked
 from dsh_workbench.engines.log.reader import read_session, rewritten_lines, with_rows
 from dsh_workbench.engines.log.rows import Rows
 from dsh_workbench.engines.log.session import Session
+from dsh_workbench.engines.paths import link_target
 from dsh_workbench.engines.refusal import Refusal, refusing_os_errors, say
 from dsh_workbench.engines.storage import make_private_folder, open_to_read, remove, replacing
 from dsh_workbench.engines.workbench import Workbench
@@ -89,7 +90,7 @@ def replacing_log(
     """
     backups = Backups(bench, log)
     backup = backups.take(action)
-    target = log.path.resolve()
+    target = link_target(log.path)
     try:
         with replacing(target, staging_path(log, target.parent)) as file:
             yield file

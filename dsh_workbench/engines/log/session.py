@@ -32,7 +32,7 @@ from dsh_workbench.engines.log.requests import RequestLog, Sent
 from dsh_workbench.engines.log.rows import encode_row
 from dsh_workbench.engines.log.setup import SETUP_TYPES, Rates, Setup
 from dsh_workbench.engines.log.timeline import Timeline
-from dsh_workbench.engines.log.unknown import Unknown, cannot_follow, unknown_row
+from dsh_workbench.engines.log.unknown import Unknown, cannot_follow, sure_refusal, unknown_row
 from dsh_workbench.engines.refusal import Refusal
 
 MALFORMED = (LookupError, TypeError, AttributeError, ValueError, RecursionError)
@@ -101,6 +101,11 @@ class Session:
     @property
     def unknown(self) -> set[Unknown]:
         return self._unknown | {Unknown("envelope", name) for name in self._parser.new_members}
+
+    @property
+    def problems(self) -> list[Refusal]:
+        """What is wrong with a log that we can read."""
+        return [*self.flaws, *filter(None, [sure_refusal(self._unknown)])]
 
     def note_unknown(self, found: Iterable[Unknown]) -> None:
         self._unknown.update(found)

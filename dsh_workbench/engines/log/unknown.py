@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable
 from typing import Literal, NamedTuple
 
+from dsh_workbench.engines.log.damage import damaged
 from dsh_workbench.engines.log.events import OURS
 from dsh_workbench.engines.log.releases import is_plugin_name
 from dsh_workbench.engines.refusal import Phrase, Refusal, say
@@ -14,11 +15,6 @@ class Unknown(NamedTuple):
     part: Literal["row", "ignorable-row", "envelope", "header", "source", "fixed-source", "block"]
     """A `fixed-source` is that of a system prompt, reply or tool result, for which DSH has allowed only one kind."""
     name: str
-
-    @property
-    def is_plugin_record(self) -> bool:
-        """Plugins write these all the time, so they are no news."""
-        return self.part == "ignorable-row" and is_plugin_name(self.name)
 
 
 def unknown_row(kind: str, is_ignorable: bool) -> Unknown | None:
@@ -34,11 +30,21 @@ def listed(names: Iterable[str]) -> str:
 
 
 def noteworthy(unknowns: Iterable[Unknown]) -> list[str]:
-    return sorted({unknown.name for unknown in unknowns if not unknown.is_plugin_record})
+    """Plugins write rows of their own all the time, so those are no news."""
+    return sorted({name for _part, name in unknowns if not is_plugin_name(name)})
 
 
 def unknown_note(names: Collection[str]) -> Phrase | None:
     return say("Unknown to this workbench, and kept as it is: {names}.", names=listed(names)) if names else None
+
+
+def sure_refusal(unknowns: Iterable[Unknown]) -> Refusal | None:
+    """No release of DSH knows a plugin's row, so each refuses one that is not ignorable. We read past it even so."""
+    if names := [name for part, name in unknowns if part == "row" and is_plugin_name(name)]:
+        return damaged(
+            "DSH refuses this session: a plugin's rows are not marked ignorable ({names}).", names=listed(names)
+        )
+    return None
 
 
 def cannot_follow(seq: int, kind: str) -> Refusal:

@@ -14,6 +14,7 @@ import msgspec
 from dsh_workbench.engines.jsontext import dumps, loads
 from dsh_workbench.engines.log.home import Home, encode_name
 from dsh_workbench.engines.log.session import MALFORMED
+from dsh_workbench.engines.paths import link_target
 from dsh_workbench.engines.presence import live_reports
 from dsh_workbench.engines.refusal import Refusal
 from dsh_workbench.engines.storage import load_record, patiently, remove, replacing, save_record
@@ -55,7 +56,7 @@ def list_noted_sessions(home: Home) -> None:
             else:
                 remove(path)
         if is_changed:
-            with replacing(home.workspace_file.resolve()) as file:
+            with replacing(link_target(home.workspace_file)) as file:
                 file.write(dumps(registry, indent=2) + b"\n")
 
 
