@@ -7,7 +7,6 @@ from pathlib import Path
 
 import pytest
 
-from dsh_workbench.bridge.installation import Installation
 from dsh_workbench.engines.curation.apply import apply_to_branch, undo_change
 from dsh_workbench.engines.log.home import Home
 from dsh_workbench.engines.log.lock import is_held, locked
@@ -37,11 +36,15 @@ def alias(request, bench):
         path = Path(name.value)
     elif request.param == "link":
         path = root.with_name("linked")
-        host_link(root, host_path(path)) if is_wine else subprocess.run(["cmd", "/c", "mklink", "/J", path, root])
+        if is_wine:
+            on_host("/bin/ln", "-s", host_path(root), host_path(path))
+        else:
+            subprocess.run(["cmd", "/c", "mklink", "/J", path, root], check=True)
     else:
         path = Path("Q:/", root.name)
         if is_wine:
-            host_link(root.parent, host_path("C:/").rpartition("c:")[0] + "q:")
+            on_host("/bin/ln", "-sfn", host_path(root.parent), drive := host_path("C:/").rpartition("c:")[0] + "q:")
+            request.addfinalizer(lambda: (on_host("/bin/rm", drive), wait_until(lambda: not path.exists())))
         else:
             subprocess.run(["subst", "Q:", root.parent], check=True)
             request.addfinalizer(lambda: subprocess.run(["subst", "Q:", "/D"]))
@@ -58,25 +61,16 @@ def host_path(path):
     return convert(str(path)).decode()
 
 
-def host_link(target, place):
-    subprocess.run(["start", "/unix", "/bin/ln", "-sfn", host_path(target), place], shell=True)
+def on_host(*command):
+    subprocess.run(["start", "/unix", *command], shell=True)
 
 
-def through(path, bench):
-    """DSH's one-file build cannot start with its home off drive C, so there it gets only its sessions by that path."""
-    if path.drive == "C:":
-        return Dsh(path, env={"DSH_HOME": str(path)})
-    Installation(bench).install()
-    return Dsh(
-        bench.home.root, patches=[{"id": "session-persistence-jsonl", "config": {"root": str(path / "sessions")}}]
-    )
-
-
-def test_the_lock_holds_whichever_side_uses_another_path(bench, alias, tmp_path):
-    log = conversation(cwd=tmp_path).write(bench.home)
+def test_the_lock_holds_whichever_side_uses_another_path(bench, alias, tmp_path_factory):
+    workspace = tmp_path_factory.mktemp("work")  # not on the mapped drive, where DSH's one-file build cannot run
+    log = conversation(cwd=workspace).write(bench.home)
     for theirs, ours in ((bench.home.root, alias), (alias, bench.home.root)):
         seen = Home.at(ours).find("sample")
-        with through(theirs, bench) as dsh:
+        with Dsh(theirs, cwd=workspace, env={"DSH_HOME": str(theirs)}) as dsh:
             dsh.start(other := f"other-{len(bench.home.logs())}")
             dsh.say(other, "Hello.")
             with locked(seen), pytest.raises(Exception, match=r"(?i)already owned"):
