@@ -7,12 +7,25 @@ from tempfile import TemporaryDirectory
 
 import click
 
-from benchmarks import advice, app, bridge, commands, extremes, interlude, reading, screens, tavern, whole_home
+from benchmarks import (
+    advice,
+    app,
+    bridge,
+    commands,
+    extremes,
+    interlude,
+    reading,
+    releases,
+    screens,
+    tavern,
+    whole_home,
+)
 from benchmarks.figure import HEADING, Figure
 from benchmarks.lab import Lab
 
 BENCHMARKS: dict[str, Callable[[Lab], Iterator[Figure]]] = {
     "stats": reading.stats_against_dsh,
+    "releases": releases.later_shapes,
     "commands": commands.commands_against_stats,
     "shapes": extremes.shapes,
     "start-up": extremes.start_up,
