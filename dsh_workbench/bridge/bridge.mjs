@@ -55,7 +55,7 @@ const hasState = (folder, file) => existsSync(join(shared, 'sessions', folder, f
 const hasJobs = folder => namesIn(join(shared, 'queue', folder)).some(file => file.endsWith('.json'))
 // A later DSH's fork does not name its parent, so it could be any session; Python finds out which.
 const parentsIn = (place, { parentSession, isSeeded }) =>
-  parentSession !== undefined ? [folderName(parentSession)] : isSeeded ? namesIn(join(shared, place)) : []
+  typeof parentSession === 'string' ? [folderName(parentSession)] : isSeeded ? namesIn(join(shared, place)) : []
 const isTouched = ({ id, header = {} }) => {
   const own = folderName(id)
   return hasState(own, 'strategy.json') || hasState(own, 'interlude.json') || hasJobs(own) ||
@@ -79,10 +79,11 @@ class Python {
   constructor() {
     let said = ''
     this.#child = spawn(...pythonCommand('serve'))
-    this.#child.stderr.on('data', chunk => (said = (said + chunk).slice(-1000)))
     // Only a failed import is quoted: another error could hold a session's text.
     const cause = code => said.match(/No module named .*|ImportError: .*/)?.[0].trim() ?? `exit status ${code}`
     this.#child.on('error', error => this.stop(error.message)).on('close', code => this.stop(cause(code)))
+    // After the error handler: a child that could not be started has no streams, and an unhandled error would end DSH.
+    this.#child.stderr.on('data', chunk => (said = (said + chunk).slice(-1000)))
     this.#child.stdin.on('error', () => {})
     createInterface({ input: this.#child.stdout }).on('line', line => {
       try {
@@ -128,11 +129,12 @@ export function apply(ctx) {
   let isHooked = false, isProbed = false, isBooted = false, isUnloaded = false
 
   function save(path, text) {
-    attempt(() => {
+    return attempt(() => {
       const scratch = join(dirname(path), `~${process.pid}.tmp`)
       mkdirSync(dirname(path), { recursive: true, mode: 0o700 })
       writeFileSync(scratch, text, { mode: 0o600 })
       renameSync(scratch, path)
+      return true
     })
   }
 
@@ -150,13 +152,13 @@ export function apply(ctx) {
       format: dsh.SESSION_FORMAT_VERSION,
       eventTypes: attempt(() => [...dsh.KNOWN_SESSION_EVENT_TYPES]),
       abilities: Object.keys(abilities).filter(name => abilities[name]),
-      home: attempt(() => dirname(service('sessionPersistence').root)),
+      home: attempt(() => dirname(service('sessionPersistence').root ?? service('sessionPersistence').rootPath)),
       plugin,
       pythonError: failure?.message,
       pythonFailedAt: failure?.at,
     })
     if (isUnloaded || text === lastReport) return
-    save(join(presence, '~report.json'), lastReport = text)
+    if (save(join(presence, '~report.json'), text)) lastReport = text
     if (dsh.version || dsh.KNOWN_SESSION_EVENT_TYPES) save(join(shared, 'dsh', `${folderName(String(dsh.version ?? 'unknown'))}.json`), text)
   }
 
@@ -368,6 +370,7 @@ export function apply(ctx) {
 
   async function listNewSessions() {
     const notes = has('workspaceRegistry', 'list') ? namesIn(join(shared, 'unlisted')) : []
+    for (const note of unlistable) if (!notes.includes(note)) unlistable.delete(note)
     for (const note of notes.filter(note => note.endsWith('.json') && !unlistable.has(note))) {
       const path = join(shared, 'unlisted', note)
       await listInBrowser(readJson(path)).then(() => rmSync(path, { force: true }), () => unlistable.add(note))

@@ -16,7 +16,7 @@ _START_UP_SECONDS = 20
 _CLOCK_SLACK_SECONDS = 1
 _WITHOUT = {
     "records": say(
-        "It takes no records from the bridge: changes apply to each request, and are written once it exits."
+        "It takes no records from the bridge: changes stay queued while it runs, and apply to each request."
     ),
     "tools": say("It takes no tools from the bridge, so characters have none."),
     "wake-ups": say("It cannot open a session for the bridge, so closed sessions do not wake up."),

@@ -32,7 +32,8 @@ def main() -> None:
         # Click would expand ~, $NAME and wildcards in every argument, a secret to redact included.
         root(prog_name="dsh-workbench", windows_expand_args=False)
     except OSError as error:
-        if error.errno != errno.EINVAL or error.filename:  # a closed pipe on Windows; Click handles the others'
+        # How Windows reports a closed pipe. Elsewhere Click handles that.
+        if not (sys.platform == "win32" and error.errno == errno.EINVAL and not error.filename):
             raise
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit fails too
         sys.exit(1)

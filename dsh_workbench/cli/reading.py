@@ -30,9 +30,10 @@ def list_sessions(as_json: bool) -> None:
     if not sessions:
         note(f"No sessions in {bench.home.root}. --home picks another home.")
     width = max((len(session["id"]) for session in sessions), default=0)
+    state_width = max([len("damaged"), *(len(session["state"]) for session in sessions)])
     for session in sessions:
         about = " — ".join(" ".join(text.split()) for text in (session["title"], session["problem"]) if text)
-        show(f"{session['id']:{width}}  {local_time(session['updated'])}  {session['state']:8}  {about}")
+        show(f"{session['id']:{width}}  {local_time(session['updated'])}  {session['state']:{state_width}}  {about}")
     return None
 
 

@@ -5,6 +5,7 @@ from functools import reduce
 from dsh_workbench.engines.log.releases import ROW_TYPES
 from dsh_workbench.engines.log.session import Session
 from dsh_workbench.engines.log.unknown import listed
+from dsh_workbench.engines.presence import live_bridges
 from dsh_workbench.engines.refusal import Phrase, say
 
 
@@ -14,14 +15,12 @@ def is_new_branch(session: Session) -> bool:
 
 
 def branch_notes(branch: Session) -> list[Phrase]:
-    where = say(
-        "In DSH's browser, pick “{title}” in the sidebar. A DSH that is running without the bridge shows it as "
-        "Untitled, outside its workspace, until it restarts.",
-        title=branch.title,
-    )
-    notes = [where]
-    has_preset = "agentPreset" in branch.header or "agent-preset/selected" in branch.setup.modes
-    if "cwd" in branch.header and not has_preset:  # `dsh headless` takes no other
+    home, header = branch.log.home, branch.header
+    notes = [say("In DSH's browser, pick “{title}” in the sidebar.", title=branch.title)]
+    if home.workspace_file.exists() and not live_bridges(home):
+        notes.append(say("If DSH is running, it lists the branch as Untitled until it restarts."))
+    has_preset = "agentPreset" in header or "agent-preset/selected" in branch.setup.modes
+    if "cwd" in header and "parentSession" not in header and not has_preset:  # `dsh headless` takes no other
         notes.append(say('Or, in its folder: dsh headless --session-id {id} "…"', id=branch.id))
     names = branch.origin.left_behind
     lacks = [phrase for name in names if name in ROW_TYPES and (phrase := ROW_TYPES[name].left_behind)]

@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,7 +13,8 @@ import psutil
 
 from dsh_workbench.engines.log.home import Home
 
-_DSH = re.compile(r"(^|/)(dsh(\.\w+)?|deepseek[- ]harness[^/]*)$|@deepseek-ai/dsh", re.IGNORECASE)
+_DSH = re.compile(r"(^|/)(dsh(\.(exe|cmd|bat|ps1|[cm]?js))?|deepseek[- ]harness[^/]*)$|@deepseek-ai/dsh", re.IGNORECASE)
+_INTERPRETER = re.compile(r"(^|/)(node|nodejs|bun|electron|python[\d.]*)(\.exe)?$", re.IGNORECASE)
 _MAY_BE_DSH = re.compile("dsh|deepseek|harness|node|bun|electron", re.IGNORECASE)
 
 
@@ -28,8 +30,14 @@ def dsh_processes(home: Home) -> Iterator[DshProcess]:
     for process in _candidates():
         with suppress(psutil.Error, OSError):
             words = [word.replace("\\", "/") for word in process.cmdline()]
-            if any(map(_DSH.search, words[:2])) and ((its := _home_of(process)) is None or _is_same(its, home)):
+            if is_dsh_command(words) and ((its := _home_of(process)) is None or _is_same(its, home)):
                 yield DshProcess(process.pid, process.create_time(), its, "web" in words)
+
+
+def is_dsh_command(words: list[str]) -> bool:
+    """By its program, or the script that an interpreter runs; `vim dsh.js` is no DSH."""
+    program, script, *_ = [*(word for word in words if not word.startswith("-")), "", ""]
+    return bool(_DSH.search(script if _INTERPRETER.search(program) else program))
 
 
 def spellings_in_use(home: Home) -> set[Path]:
@@ -62,7 +70,9 @@ def _may_be_dsh(process: psutil.Process) -> bool:
         return True
 
 
+@lru_cache(maxsize=256)
 def _home_of(process: psutil.Process) -> Path | None:
+    """Kept, as on Windows every look at a lock asks."""
     try:
         environ = process.environ()
         user = environ.get("USERPROFILE" if sys.platform == "win32" else "HOME") or os.path.expanduser("~")

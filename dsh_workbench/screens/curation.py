@@ -22,6 +22,7 @@ from dsh_workbench.widgets.bars import KeyBar
 from dsh_workbench.widgets.draft_text import VIEWS, View
 from dsh_workbench.widgets.figures import term
 from dsh_workbench.widgets.line_list import LineList
+from dsh_workbench.widgets.passages import wrapped
 
 
 class CurationScreen(AdvisingScreen):
@@ -111,10 +112,10 @@ class CurationScreen(AdvisingScreen):
         self.show_title("curate")
         draft, problem = self.desk.draft, self.desk.problem
         if notices := "\n".join(self._notices()):
-            self._banner.update(Content(notices))
+            self._banner.update(Content(wrapped(notices, self.app.size.width - 2, self.app.console)))
         self._banner.display = bool(notices)
         if remarks := "\n".join(map(tell, self.desk.remarks)):
-            self._remarks.update(Content(remarks))
+            self._remarks.update(Content(wrapped(remarks, self.app.size.width - 2, self.app.console)))
         self._remarks.display = bool(remarks)
         title = _("Turns · dialogue only") if self.turns.dialogue_only else _("Turns")
         self.turns.set_title(_("Messages, largest first") if self.turns.by_size else title)

@@ -44,8 +44,12 @@ TABS = named(
 def session_title(desk: Desk, place: str, is_wide: bool) -> tuple[str, list[str], Content]:
     """For the title bar. `place` is a tab, or the name of a screen that is none."""
     session = desk.session
-    if desk.problem:
-        state = (_("newer"), "$text-warning") if desk.problem.code == "new-format" else (_("damaged"), "$text-error")
+    if desk.problem and desk.problem.code == "new-format":
+        state = _("newer"), "$text-warning"
+    elif desk.problem:
+        state = _("unreadable") if desk.problem.code == "unreadable" else _("damaged"), "$text-error"
+    elif session and session.problems and not desk.held:
+        state = _("damaged"), "$text-error"
     elif desk.is_archived:
         state = _("archived"), "$text-warning"
     elif desk.held:

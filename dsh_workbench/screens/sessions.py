@@ -34,7 +34,7 @@ _STATES = {
     "damaged": (say("damaged"), "drop"),
     "rescued": (say("rescued"), "keep"),
     "newer": (say("newer"), "summarise"),
-    "unread": (say("unread"), "drop"),
+    "unreadable": (say("unreadable"), "drop"),
 }
 
 
@@ -91,6 +91,7 @@ class SessionsScreen(WorkbenchScreen[None]):
         super().__init__()
         self._entries: list[Entry] | None = None
         self._held: set[Log] = set()
+        self._has_unreadable = False
         self._rescued: set[Log] = set()
         self._archived: set[str] = set()
         self._query = ""
@@ -117,6 +118,7 @@ class SessionsScreen(WorkbenchScreen[None]):
         home, query = str(self.workbench.bench.home.root), self._query
         self.query_one(Input).placeholder = _("Type to filter by title, workspace, model or id")
         entries = self._entries or []
+        self._has_unreadable = any(entry.facts.could_not_open for entry in entries)
         unread = sum(self._needs_reading(entry, self._held) for entry in entries)
         progress = Content.styled(_("Reading {n} more…", n=unread) if unread else "", MUTED)
         self.query_one(TitleBar).show("dsh-workbench", [_("demo") if self.workbench.bench.root else home], progress)
@@ -237,7 +239,8 @@ class SessionsScreen(WorkbenchScreen[None]):
         return self.has_class("-wide")
 
     def _columns(self, *values: tuple[str, str]) -> list[Cell]:
-        widths = (0, 20, 11, 8, 7, 18, 8) if self._is_wide else (0, 9, 10, 8, None, 8, 8)
+        state = 10 if self._has_unreadable else 8
+        widths = (0, 20, 11, 8, 7, 18, state) if self._is_wide else (0, 9, 10, 8, None, 8, state)
         cells = []
         for (text, ink), width, right in zip(values, widths, (0, 0, 1, 1, 1, 0, 0), strict=True):
             if width is not None:

@@ -2,11 +2,12 @@
 
 import pytest
 
-from dsh_workbench.engines.assembly.applied import Applied, applied_to, set_applied
+from dsh_workbench.engines.assembly.applied import Applied, applied_to, pin, set_applied
+from dsh_workbench.engines.curation.queue import Job, Queue, inherit_jobs
 from dsh_workbench.engines.log.reader import read_session
 from tests.bridge.stage import HISTORY, INPUT, SYSTEM, Chat, note, strategy, words_in
 from tests.support.logs import LogBuilder, conversation, stored_rows
-from tests.support.plans import edit
+from tests.support.plans import Messages, edit, plan, refused
 
 
 def named(words):
@@ -79,3 +80,49 @@ def test_the_real_dsh_sends_such_a_fork_with_its_parents_strategy_and_queue(flas
     assert ("INHERITED" in sent, "Corrected." in sent, "Third answer." in sent) == (True, True, False)
     sent = words_in(fork(plain).say("Go on.")[0])
     assert ("INHERITED" in sent, "Third answer." in sent) == (False, True)
+
+
+def test_a_fork_of_a_fork_in_which_nothing_was_said_follows_that_fork(bench):
+    parent = conversation("parent")
+    give(parent.write(bench.home), "PARENT")
+    silent = fork_of(parent, "silent")
+    give(silent.write(bench.home), "SILENT")
+    assert text_of(fork_of(silent, "of-silent").write(bench.home)) == "SILENT"
+
+
+def test_a_parent_that_cannot_be_opened_is_never_taken_for_a_stranger(bench):
+    parent = conversation("parent")
+    log = parent.write(bench.home)
+    give(log, "PARENT")
+    fork, stored = read_session(fork_of(parent, "fork").write(bench.home)), log.path.read_bytes()
+    log.path.unlink()
+    log.path.mkdir()
+    with refused("unreadable", "may inherit from parent"):
+        pin(fork)
+    log.path.rmdir()
+    log.path.write_bytes(stored)
+    pin(fork)
+    assert text_of(fork.log) == "PARENT"
+
+
+def test_a_parent_with_a_row_that_we_cannot_follow_is_still_the_parent(bench):
+    parent = conversation("parent")
+    give(parent.write(bench.home), "PARENT")
+    fork = fork_of(parent, "fork").write(bench.home)
+    parent.add("memory/message", {}, surfaceOp="append")
+    parent.write(bench.home)
+    assert text_of(fork) == "PARENT"
+
+
+def test_a_grandchild_gets_only_what_was_queued_before_its_line_left(bench):
+    parent = conversation("parent")
+    log = parent.write(bench.home)
+    middle = fork_of(parent, "middle").turn("More.", "Yes.")
+    middle.write(bench.home)
+    left_at = middle.rows[len(parent.rows)]["time"]
+    before, after = (Job(left_at + offset, plan(edit(Messages(log).replies[1], "New."))) for offset in (-1, 1))
+    for job in (before, after):
+        Queue(log).put(job)
+    grandchild = fork_of(middle, "grandchild").write(bench.home)
+    inherit_jobs(read_session(grandchild))
+    assert Queue(grandchild).waiting() == [before]

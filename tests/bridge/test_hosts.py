@@ -13,6 +13,7 @@ from dsh_workbench.engines.assembly.applied import set_applied
 from dsh_workbench.engines.curation.queue import Job, Queue
 from dsh_workbench.engines.log.reader import read_session
 from dsh_workbench.engines.log.releases import ROW_TYPES
+from dsh_workbench.engines.processes import is_dsh_command
 from tests.bridge.stage import HISTORY, INPUT, SYSTEM, Chat, note, strategy, wait_until, words_in
 from tests.bridge.test_held_sessions import everything, is_whole
 from tests.bridge.test_strategies import NOTED
@@ -49,7 +50,8 @@ def test_it_reports_the_dsh_that_it_runs_in(stage):
         assert (status["restart_needed"], status["not_loaded"], status["python_error"]) == (False, False, None)
         assert "no restart is needed" in run(stage.home, "bridge", "install").stdout
 
-        assert doctor(stage.home, "--fix")["sample"]["result"] == "sample"  # now it can tell
+        assert doctor(stage.home, "--fix")["sample"]["result"] is None  # a later DSH may share the home
+        assert doctor(stage.home, "sample", "--fix")["sample"]["result"] == "sample"
         dsh.resume(log.id)
     assert "Last seen, DSH 0.2.1-rc.2" in run(stage.home, "bridge", "status").stdout
 
@@ -184,3 +186,20 @@ def test_a_restart_is_asked_for_only_when_it_is_needed(bench):
     bench.home.bridge_module.write_bytes(bench.home.bridge_module.read_bytes() + b"// an earlier one\n")
     with Dsh(bench.home.root):
         assert "must restart" in str(installation.install().advice)
+
+
+@pytest.mark.parametrize(
+    ("command", "expected"),
+    [
+        ("/usr/bin/dsh web", True),
+        ("node --no-warnings /usr/lib/node_modules/@deepseek-ai/dsh/bin.js web", True),
+        ("C:/nodejs/node.exe C:/npm/dsh.js", True),
+        ("/env/bin/python3.12 /env/bin/dsh", True),
+        ("cat dsh.log", False),
+        ("vim dsh.js", False),
+        ("code /home/me/deepseek-harness", False),
+        ("node", False),
+    ],
+)
+def test_a_dsh_is_told_from_a_program_that_only_mentions_it(command, expected):
+    assert is_dsh_command(command.split()) == expected

@@ -7,10 +7,10 @@ import pytest
 
 from dsh_workbench.bridge.installation import Installation
 from dsh_workbench.bridge.server import Server
-from dsh_workbench.engines.curation import apply as applying
 from dsh_workbench.engines.curation.desk import Desk
 from dsh_workbench.engines.curation.queue import Queue
 from dsh_workbench.engines.log.follower import Follower
+from dsh_workbench.engines.log.lock import locked
 from dsh_workbench.engines.log.reader import read_session
 from tests.doctor.ward import codes, doctor
 from tests.releases.later import Database
@@ -129,25 +129,28 @@ def test_an_unreadable_database_never_falls_back_on_the_stale_log(store, trouble
         store.database.path.unlink() if trouble == "deleted" else store.database.path.write_bytes(b"junk" * 999)
     said = run(store.home, "show", "sample", status=1)
     assert said.stderr.startswith("new-format:" if trouble == "new-codec" else "unreadable:") and not said.stdout
-    assert [entry["state"] for entry in ask(store.home, "list")] == ["newer" if trouble == "new-codec" else "unread"]
+    assert [entry["state"] for entry in ask(store.home, "list")] == [
+        "newer" if trouble == "new-codec" else "unreadable"
+    ]
     assert codes(doctor(store.home, "--fix")["sample"]) == ["unreadable"]
 
 
-def test_a_live_bridge_takes_what_can_be_appended(bench, store, monkeypatch):
+def test_a_live_bridge_takes_what_can_be_appended(bench, store):
     Installation(bench).install()
     (presence := store.home.shared / "bridges" / str(os.getpid())).mkdir(parents=True)
     (presence / "sample").touch()
-    monkeypatch.setattr(applying, "is_held", lambda log: (presence / "sample").exists())
     found, original = Messages(store.log), request(store.log)
-    with refused("in-database"):
-        apply(bench, store.log, edit(found.replies[1], "No row can say this."))
-    assert apply(bench, store.log, mask(found.results[0]), drop(*found.turn(2))).status == "queued"
+    with locked(store.log):
+        with refused("in-database"):
+            apply(bench, store.log, edit(found.replies[1], "No row can say this."))
+        assert apply(bench, store.log, mask(found.results[0]), drop(*found.turn(2))).status == "queued"
 
     (presence / "sample").unlink()  # DSH exits before its next request
     foreseen = ask(store.home, "request", "sample")
     assert foreseen != original
     with refused("in-database"):
         Installation(bench).remove()
+    assert request(store.home.find(ask(store.home, "undo", "sample", "--branch")["session"])) == original
 
     server = Server(bench)
     store.grow(lambda builder: builder.add("turn/start", {"turn": 5}))
@@ -157,3 +160,24 @@ def test_a_live_bridge_takes_what_can_be_appended(bench, store, monkeypatch):
 
     assert "--branch" in run(store.home, "undo", "sample", status=1).stderr
     assert request(store.home.find(ask(store.home, "undo", "sample", "--branch")["session"])) == original
+
+
+@pytest.mark.parametrize("version", [4, 3])
+def test_a_log_that_dsh_imports_while_we_have_it_open_is_stale_from_then_on(bench, version):
+    log = conversation(version=version).write(bench.home)
+    desk, stored, change = Desk(bench, log), log.path.read_bytes(), drop(*Messages(log).turn(1))
+    desk.adopt(desk.read())
+    Database(bench.home).take_in(conversation().turn(LATEST, "Yes."))
+    assert [desk.poll(), desk.poll()] == [False, True]
+    assert desk.read().session.context[-2].text == LATEST
+    with refused("in-database"):
+        apply(bench, log, change)
+    assert log.path.read_bytes() == stored
+
+
+def test_the_bridge_follows_a_session_into_the_database(bench):
+    builder = conversation()
+    follower = Follower(builder.write(bench.home))
+    follower.catch_up()
+    Database(bench.home).take_in(builder.turn(LATEST, "Yes."))
+    assert follower.catch_up().context[-2].text == LATEST

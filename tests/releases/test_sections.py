@@ -197,3 +197,17 @@ def test_the_real_dsh_opens_what_we_write_to_such_logs(bench, tmp_path):
 
 def dialogue_blocks(request):
     return [block for entry in request["messages"] if entry["role"] != "system" for block in entry["content"]]
+
+
+def test_a_section_keeps_a_block_and_members_that_we_do_not_know(bench):
+    builder, diagram = sectioned(), {"type": "diagram", "ref": "d1"}
+    builder.open_turn()
+    seq = builder.sections([{"name": "map", "state": "active", "contentIndex": 0, "audience": "all"}], "replaced")
+    builder.rows[seq]["data"]["message"]["content"] = [diagram]
+    builder.user("More.")
+    builder.close_turn()
+    log = builder.write(bench.home)
+    head = next_request(bench, read_session(log), BUILTINS["builtin-lean"], "Next.").nodes[0].message
+    (entry,) = (entry for entry in head["source"]["sections"] if entry["name"] == "map")
+    assert (entry["audience"], head["content"][entry["contentIndex"]]) == ("all", diagram)
+    assert doctor(bench.home)["sample"]["problems"] == []

@@ -8,6 +8,8 @@ import pytest
 
 from dsh_workbench.engines.branch_notes import branch_notes
 from dsh_workbench.engines.curation.apply import apply_to_branch, undo_change
+from dsh_workbench.engines.curation.flush import flush_queues
+from dsh_workbench.engines.curation.queue import Job, Queue
 from dsh_workbench.engines.log.follower import Follower
 from dsh_workbench.engines.log.reader import read_session
 from dsh_workbench.engines.redaction import redact_to_branch
@@ -212,3 +214,44 @@ def test_every_kind_of_branch_carries_the_boundary_and_the_environment(bench, ho
 def test_redaction_never_moves_the_boundary(bench):
     with refused("cannot-redact"):
         redact_to_branch(bench, with_state().write(bench.home), "trees/fix")
+
+
+def test_a_later_row_may_have_no_data(bench):
+    builder = conversation()
+    del builder.rows[builder.add("idle/mark", {})]["data"]
+    log, files = builder.write(bench.home), files_under(bench.home.sessions)
+    assert codes(doctor(bench.home, "--fix")["sample"]) == ["unknown-event"]
+    assert (len(read_session(log).context), files_under(bench.home.sessions)) == (10, files)
+
+
+def test_a_job_waits_for_a_workbench_that_can_read_its_session(bench):
+    builder = conversation()
+    log = builder.write(bench.home)
+    Queue(log).put(job := Job(1, plan(drop(*Messages(log).turn(1)))))
+    builder.add("memory/message", {}, surfaceOp="append")
+    builder.write(bench.home)
+    assert [flushed.refusal.code for flushed in flush_queues(bench)] == ["new-format"]
+    assert Queue(log).waiting() == [job]
+
+
+@pytest.mark.parametrize("before", range(52, 72))
+def test_cutting_a_redacted_title_leaves_no_piece_of_the_text(bench, before):
+    builder = conversation()
+    builder.add(
+        "session/title", {"title": "t" * before + "QZXJKVWY-secret", "messageSeqs": [], "source": {"kind": "user"}}
+    )
+    title = redact_to_branch(bench, builder.write(bench.home), "QZXJKVWY-secret")[0].title
+    assert ("Q" in title, title.endswith(" (redacted)"), len(title.encode()) <= 80) == (False, True, True)
+
+
+@pytest.mark.parametrize("is_cleared", [False, True])
+def test_a_branch_has_the_todo_list_as_its_parent_has(bench, is_cleared):
+    builder, todos = conversation(), {"todos": [{"content": "Ship", "status": "pending"}]}
+    builder.open_turn()
+    builder.user("Plan it.")
+    builder.add("todo/write", todos)
+    builder.close_turn()
+    if is_cleared:
+        builder.turn("Something else.", "Fine.")
+    branch = apply_to_branch(bench, builder.write(bench.home), plan()).session
+    assert (branch.setup.modes["todo/write"], branch.is_todo_list_cleared) == (todos, is_cleared)

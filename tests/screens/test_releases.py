@@ -75,3 +75,13 @@ async def test_the_bridge_dialog_shows_what_dsh_reported(demo):
         await ui.press("3", "B")
         await ui.sees("DSH 0.4.0: 2 event types")
         assert "takes no records" in ui.text
+
+
+async def test_the_title_bar_agrees_with_the_list_about_a_log_that_dsh_refuses(bench):
+    builder = conversation()
+    builder.add("plugin:notes/pin", {})
+    builder.write(bench.home)
+    async with running(bench) as ui:
+        assert "damaged" in ui.row("▌")
+        await ui.press("enter")
+        assert "damaged" in ui.text.splitlines()[0] and "Nothing was written" not in ui.text

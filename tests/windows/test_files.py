@@ -72,7 +72,7 @@ def test_a_reader_that_stays_is_named_as_the_cause(bench, impatient):
 @windows_only
 def test_a_log_that_could_not_be_opened_is_not_remembered_as_damaged(bench, impatient):
     with scanned(conversation().write(bench.home).path):
-        assert ask(bench.home, "list")[0]["state"] == "unread"
+        assert ask(bench.home, "list")[0]["state"] == "unreadable"
     assert ask(bench.home, "list")[0]["state"] == "free"
 
 

@@ -88,9 +88,12 @@ def apply_to_branch(bench: Workbench, log: Log, plan: Plan) -> Outcome:
 def undo_to_branch(bench: Workbench, log: Log, seq: int | None = None) -> Outcome:
     """A branch without the change at `seq`, or our latest plan."""
     session, jobs = read_session(log), jobs_in_force(log)
-    before = Projector().project(session, jobs)
-    undo = Job(bench.now(), Plan(bench.new_id(), ()), find_change(before.base, seq).seq)
-    after = _compare(session, jobs, [*jobs, undo])[1]
+    before, unwritten = Projector().project(session, jobs), _unwritten_plans(session, jobs)
+    if seq is None and unwritten:
+        new_jobs = [job for job in jobs if job != unwritten[-1]]
+    else:
+        new_jobs = [*jobs, Job(bench.now(), Plan(bench.new_id(), ()), find_change(before.base, seq).seq)]
+    after = _compare(session, jobs, new_jobs)[1]
     return Outcome.between(before.session, branch_whole(bench, after, draft_branch(bench, after, after.context)))
 
 
@@ -148,13 +151,17 @@ def cancel_all(log: Log) -> int:
 def _queue_undo(bench: Workbench, log: Log, seq: int | None) -> Outcome:
     queue = Queue(log)
     jobs, session = queue.waiting(), read_session(log)
-    unwritten = [job for job in jobs if job.undoes is None and job.plan.id not in session.ledger.plan_ids]
+    unwritten = _unwritten_plans(session, jobs)
     if seq is None and unwritten:
         return cancel_job(log, unwritten[-1])
     change = find_change(Projector().project(session, jobs).base, seq)
     if log.in_database:
         raise in_database()
     return _enqueue(queue, session, jobs, Job(_after(jobs, bench.now()), Plan(bench.new_id(), ()), change.seq))
+
+
+def _unwritten_plans(session: Session, jobs: list[Job]) -> list[Job]:
+    return [job for job in jobs if job.undoes is None and job.plan.id not in session.ledger.plan_ids]
 
 
 def _enqueue(queue: Queue, session: Session, jobs: list[Job], job: Job) -> Outcome:

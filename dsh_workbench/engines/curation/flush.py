@@ -15,7 +15,11 @@ from dsh_workbench.engines.log.undo import find_change, undo_rows
 from dsh_workbench.engines.refusal import Refusal
 from dsh_workbench.engines.workbench import Workbench
 
-_PASSING_TROUBLE = ("busy", "write-failed", "backup-failed", "damaged", "unreadable")
+_JOB_KEEPS_WAITING = (
+    *("busy", "in-database", "write-failed", "backup-failed"),
+    *("damaged", "unreadable", "new-format", "too-large"),
+)
+"""Refusals that are about the log or the disk, and say nothing against the job."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +46,7 @@ def flush_queue(bench: Workbench, log: Log) -> Iterator[Flushed]:
                 bench, log, "apply" if job.undoes is None else "undo", partial(_rows, bench, job)
             )
         except Refusal as refusal:
-            if refusal.code in _PASSING_TROUBLE:
+            if refusal.code in _JOB_KEEPS_WAITING:
                 raise
             queue.report([(job, refusal)])
             yield Flushed(log.id, refusal)

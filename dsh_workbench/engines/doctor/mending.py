@@ -9,7 +9,7 @@ from dsh_workbench.engines.doctor.unknowns import UsersDsh
 from dsh_workbench.engines.jsontext import Json
 from dsh_workbench.engines.log.events import ROLE_OF_TYPE, text_block
 from dsh_workbench.engines.log.legacy import lift_source
-from dsh_workbench.engines.log.releases import ENVELOPE_MEMBERS, is_known_source
+from dsh_workbench.engines.log.releases import ENVELOPE_MEMBERS, ROW_TYPES, is_known_source, is_plugin_name
 from dsh_workbench.engines.log.rules import SOURCE_OF_ROLE
 
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
@@ -74,7 +74,8 @@ class Mender:
         if type(row.get("time")) is not int:
             row["time"] = round(row["time"]) if isinstance(row.get("time"), float) else self._time
         self._time = row["time"]
-        row.setdefault("data", {})
+        if row["type"] in ROW_TYPES or is_plugin_name(row["type"]) or self._remit.unknowns:
+            row.setdefault("data", {})
         if row["type"] == "request/header":
             config = row["data"]["header"]["config"]
             self._route = {key: config[key] for key in self._route}

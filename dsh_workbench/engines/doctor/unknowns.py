@@ -17,21 +17,18 @@ class UsersDsh:
 
     known_types: frozenset[str] = frozenset()
     """To any release that has run on this home."""
-    is_running: bool = False
-    """Only then is a type that it lacks surely refused: DSH may have been upgraded since an old report."""
 
     @classmethod
     def of(cls, home: Home) -> "UsersDsh":
-        live = live_reports(home)
-        known = frozenset(kind for report in (*live, *past_reports(home)) for kind in report.event_types or ())
-        return cls(known, bool(live) and all(report.event_types for report in live))
+        reports = (*live_reports(home), *past_reports(home))
+        return cls(frozenset(kind for report in reports for kind in report.event_types or ()))
 
     def knows(self, kind: str) -> bool:
         return kind in ROW_TYPES or kind in self.known_types
 
     def refuses(self, kind: str) -> bool:
-        """A row of this type that is not marked ignorable."""
-        return not self.knows(kind) and (self.is_running or is_plugin_name(kind))
+        """A row that is not marked ignorable. A report never proves that: another release may share the home."""
+        return not self.knows(kind) and is_plugin_name(kind)
 
     def refuses_any(self, found: Collection[Unknown]) -> bool:
         return any(part == "row" and self.refuses(name) for part, name in found)

@@ -46,10 +46,13 @@ def draft_branch(
             rows.add(kind, data, **({"ignorable": True} if kind in setup.ignorable_modes else {}))
     for data in setup.goal:
         rows.add("goal/change", {**data, "roundsStarted": 0})
-    _Transcript(rows, setup).write(_with_system_head(bench, context, setup))
+    _Transcript(rows, setup, parent.is_todo_list_cleared).write(_with_system_head(bench, context, setup))
     record = {"parentSession": parent.id, "parentFormat": parent.format, "leftBehind": _left_behind(parent)}
     rows.add_record(BRANCH_RECORD, record | setup.recorded_rates)
-    title = _unused_title(branch.log, parent.title or parent.id, label)
+    title = f"{_LABEL.sub('', parent.title or parent.id)} ({label})"
+    if scrub:  # before the title is cut, which could leave a piece of the text too short to recognise
+        title = scrub({"title": title})["title"]
+    title = _unused_title(branch.log, title, label)
     rows.add("session/title", {"title": title, "messageSeqs": [], "source": {"kind": "user"}})
     if scrub:
         scrub({"id": branch.header.get("cwd")})  # as structure, which is refused rather than changed
@@ -83,11 +86,11 @@ def _left_behind(parent: Session) -> list[str]:
     return sorted(known | unknown)
 
 
-def _unused_title(log: Log, parent_title: str, label: str) -> str:
+def _unused_title(log: Log, title: str, label: str) -> str:
     """Numbered, if the sidebar already has one like it in this workspace."""
     folders = log.path.parent.parent.glob("session-*")
     taken = [sidebar.listed_title(log.home, decode_name(folder.name)) for folder in folders]
-    name = _LABEL.sub("", parent_title)
+    name = title.rpartition(" (")[0]
     titles = (_fitted(name, f" ({label} {number})" if number > 1 else f" ({label})") for number in count(1))
     return next(title for title in titles if title not in taken)
 
@@ -132,8 +135,9 @@ def _move_in(log: Log, lines: list[bytes]) -> None:
 class _Transcript:
     """Lays messages out as turns and steps, one reply and its results to a step."""
 
-    def __init__(self, rows: Rows, setup: Setup) -> None:
+    def __init__(self, rows: Rows, setup: Setup, is_todo_list_cleared: bool) -> None:
         self._rows, self._setup = rows, setup
+        self._is_todo_list_cleared = is_todo_list_cleared
         self._at = {"turn": 0, "step": 0}
         self._open_calls: dict[str | None, int] = {}
         self._replied = False
@@ -150,15 +154,22 @@ class _Transcript:
         for node in nodes[1:]:
             if not self._open_calls and node.turn != turn:
                 turn = node.turn
+                if self._is_todo_list_cleared and self._at["turn"] == 1:
+                    self._add_todo_list()
                 self._end_turn()
                 self._start_turn()
             elif not self._open_calls and self._replied:
                 self._rows.add("step/end", self._at)
                 self._start_step()
             self._add(node)
-        if _TODO in self._setup.modes:  # in the last turn, as each one that starts clears the list
-            self._rows.add(_TODO, self._setup.modes[_TODO])
+        if not self._is_todo_list_cleared:
+            self._add_todo_list()
         self._end_turn()
+
+    def _add_todo_list(self) -> None:
+        """Each turn that starts clears the list, so only one that is written in the last turn is in force."""
+        if _TODO in self._setup.modes:
+            self._rows.add(_TODO, self._setup.modes[_TODO])
 
     def _add(self, node: Node) -> None:
         message = node.message

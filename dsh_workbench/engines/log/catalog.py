@@ -19,7 +19,7 @@ from dsh_workbench.engines.storage import load_record, save_record
 from dsh_workbench.engines.tokens import request_tokens
 from dsh_workbench.engines.workbench import Workbench
 
-State = Literal["free", "held", "archived", "damaged", "rescued", "newer", "unread"]
+State = Literal["free", "held", "archived", "damaged", "rescued", "newer", "unreadable"]
 _CACHE_VERSION = 2
 """Raise it when reading can judge an unchanged log differently."""
 
@@ -42,8 +42,8 @@ class Facts(msgspec.Struct, frozen=True):
     problem: StoredPhrase | None = None
     is_too_new: bool = False
     """Whether the problem is ours, not the log's."""
-    is_passing: bool = False
-    """Whether the file could not be opened, which may be otherwise next time."""
+    could_not_open: bool = False
+    """That may be otherwise next time, so it is not cached."""
     rescue_id: str | None = None
     """Of a log with a problem: the id that the doctor's branch of it has, or would have."""
 
@@ -69,7 +69,9 @@ class Entry(msgspec.Struct, frozen=True):
         facts = self.facts
         if not facts.problem:
             return "archived" if is_archived else "held" if is_held else "free"
-        return "rescued" if is_rescued else "newer" if facts.is_too_new else "unread" if facts.is_passing else "damaged"
+        if is_rescued:
+            return "rescued"
+        return "newer" if facts.is_too_new else "unreadable" if facts.could_not_open else "damaged"
 
     @property
     def problem(self) -> Phrase | None:
@@ -125,7 +127,7 @@ class Catalog:
         if self._changed:
             self._changed = False
             with suppress(Refusal):  # only a cache
-                lasting = {path: facts for path, facts in self._known.copy().items() if not facts.is_passing}
+                lasting = {path: facts for path, facts in self._known.copy().items() if not facts.could_not_open}
                 save_record(self._path, _Cache(lasting), _CACHE_VERSION)
 
 
@@ -178,7 +180,7 @@ def _read_facts(log: Log, progress: frames.Progress | None = None) -> Facts:
     except Refusal as refusal:
         facts = msgspec.structs.replace(_header_facts(log), problem=refusal.cause.stored(), rescue_id=_rescue_id(log))
         return msgspec.structs.replace(
-            facts, is_too_new=refusal.code == "new-format", is_passing=refusal.code == "unreadable"
+            facts, is_too_new=refusal.code == "new-format", could_not_open=refusal.code == "unreadable"
         )
     return msgspec.structs.replace(
         _facts_of(session.header),

@@ -77,6 +77,8 @@ def holding(log: Log) -> Iterator[None]:
     if is_held(log):
         raise busy()
     with refusing_os_errors("write-failed", log.path, WRITE_FAILED), locked(log):
+        if log.in_database:  # DSH imports a log under this lock
+            raise in_database()
         yield
 
 

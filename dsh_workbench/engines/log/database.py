@@ -59,7 +59,7 @@ def read_lines(
 
 def row_count(database: Path, session_id: str) -> int:
     """It changes whenever the session does, as rows are only ever added."""
-    return _row_counts(database, _stamp(database)).get(session_id.encode(), 0)
+    return _row_count(database, session_id, _stamp(database))
 
 
 def stored_bytes(database: Path, session_id: str) -> int:
@@ -68,11 +68,12 @@ def stored_bytes(database: Path, session_id: str) -> int:
         return int(connection.execute(query, [session_id]).fetchone()[0])
 
 
-@lru_cache(maxsize=1)
-def _row_counts(database: Path, _stamp: object) -> dict[bytes, int]:
+@lru_cache(maxsize=8192)
+def _row_count(database: Path, session_id: str, _stamp: object) -> int:
     with suppress(Refusal), _opened(database) as connection:
-        return dict(connection.execute("SELECT session_id, count(*) FROM session_events GROUP BY session_id"))
-    return {}
+        query = "SELECT coalesce(max(seq) + 1, 0) FROM session_events WHERE session_id = ?"
+        return int(connection.execute(query, [session_id]).fetchone()[0])
+    return 0
 
 
 def _stamp(database: Path) -> tuple[tuple[int, int], ...]:

@@ -8,7 +8,7 @@ import msgspec
 
 from dsh_workbench.engines.jsontext import Json, loads, out_of_memory
 from dsh_workbench.engines.log.damage import damaged
-from dsh_workbench.engines.log.releases import ENVELOPE_MEMBERS
+from dsh_workbench.engines.log.releases import ENVELOPE_MEMBERS, ROW_TYPES, is_plugin_name
 
 OURS = "plugin:dsh-workbench"
 PLAN_RECORD = f"{OURS}/plan"
@@ -85,10 +85,12 @@ class EventParser:
         """For rows with a new member or a lone surrogate, and rows whose `data` is no object."""
         try:
             row = loads(line)
-            data = row["data"] if isinstance(row["data"], dict) else {}
+            is_later_type = row["type"] not in ROW_TYPES and not is_plugin_name(row["type"])
+            data = row.get("data") if is_later_type else row["data"]
+            data = data if isinstance(data, dict) else {}
             stream = msgspec.Raw(b"[]" if isinstance(data.pop("stream", None), list) else b"")
             event = msgspec.convert({name: row[name] for name in ENVELOPE_MEMBERS & row.keys()} | {"data": data}, Event)
-        except (ValueError, LookupError, TypeError, RecursionError) as error:
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
             raise damaged(
                 "Row {seq} is not a valid event ({reason}).", seq=position, reason=str(error)[:200]
             ) from error

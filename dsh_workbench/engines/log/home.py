@@ -45,7 +45,7 @@ class Log:
 
     @property
     def compressed(self) -> bool:
-        return self.path.suffix in (".zstd", ".zst")
+        return self.path.suffix in (".zstd", ".zst") and not self.in_database
 
     @property
     def in_home(self) -> bool:
@@ -54,7 +54,8 @@ class Log:
 
     @property
     def in_database(self) -> bool:
-        return self.path.name == _IN_DATABASE and self.in_home
+        """Asked afresh each time, as DSH can take a session into its database while we have its log open."""
+        return (self.path.name == _IN_DATABASE or self.home.has_imported(self.id)) and self.in_home
 
     @property
     def file(self) -> Path:
@@ -64,7 +65,7 @@ class Log:
     @property
     def named_format(self) -> int:
         match = _LOG_NAME.fullmatch(self.path.name)
-        return int(match[1] or 0) if match else FORMAT
+        return int(match[1] or 0) if match and not self.in_database else FORMAT
 
     @property
     def key(self) -> str:
@@ -95,10 +96,19 @@ class Home:
     def sessions(self) -> Path:
         return self._disk / "sessions"
 
-    @property
+    @cached_property
     def database(self) -> Path:
         """Where a DSH that is set up for SQLite keeps each session that it has opened."""
         return self.sessions / ".segments" / "sessions.sqlite"
+
+    def has_imported(self, session_id: str) -> bool:
+        """DSH keeps a small file beside its database for each session in it."""
+        folder = os.path.dirname(self.database)
+        if not os.path.isdir(folder):
+            return False
+        from hashlib import sha256  # loads OpenSSL, which few homes need
+
+        return os.path.exists(os.path.join(folder, f"{sha256(session_id.encode(errors='replace')).hexdigest()}.json"))
 
     @property
     def workspace_file(self) -> Path:

@@ -1,6 +1,6 @@
 """What a log's rows say about where its session came from."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 from msgspec.structs import replace
@@ -8,19 +8,30 @@ from msgspec.structs import replace
 from dsh_workbench.engines.jsontext import Json
 
 
+class ForkPoint(NamedTuple):
+    seq: int
+    time: int
+    """Of the last row that the forked session is known to have written itself."""
+    forked_at: int
+
+
 class Origin(msgspec.Struct, frozen=True):
     seed_end: int = -1
     """In a fork, the row after those that DSH copied."""
-    fork_points: tuple[tuple[int, int], ...] = ()
-    """The seq and time of the last prompt or reply that each fork in its ancestry copied, oldest first."""
+    seed_end_time: int = 0
+    fork_points: tuple[ForkPoint, ...] = ()
+    """One for each fork in its ancestry, oldest first."""
     last_delivered_as: str | None = None
     """The session that its latest inherited upload receipt names."""
     branch_record: int = -1
     left_behind: tuple[str, ...] = ()
     """In a branch of ours, the row types and unknown names that it could not take from its parent."""
 
-    def forked_after(self, seq: int, last_words: tuple[int, int] | None) -> "Origin":
-        return replace(self, seed_end=seq, fork_points=(*self.fork_points, *filter(None, [last_words])))
+    def forked_after(self, seq: int, time: int, last_words: tuple[int, int] | None) -> "Origin":
+        """A fork in which nothing was said has still written the row that ends its own seed."""
+        own_seq, own_time = max(last_words or (-1, 0), (self.seed_end, self.seed_end_time))
+        points = (*self.fork_points, ForkPoint(own_seq, own_time, time)) if own_seq >= 0 else self.fork_points
+        return replace(self, seed_end=seq, seed_end_time=time, fork_points=points)
 
     def delivered_as(self, session_id: Any, own_id: str) -> "Origin":
         is_inherited = isinstance(session_id, str) and session_id != own_id

@@ -7,15 +7,26 @@ from msgspec.structs import replace
 
 from dsh_workbench.engines.jsontext import Json
 from dsh_workbench.engines.log.context import Node
-from dsh_workbench.engines.log.events import text_block
+
+
+class Section(msgspec.Struct, frozen=True):
+    """Kept as logged, with any member or kind of block that we do not know."""
+
+    entry: Json
+    block: Json
+
+    @property
+    def order(self) -> float:
+        order = self.entry.get("order")
+        return order if isinstance(order, int | float) else 0
 
 
 class Prompt(msgspec.Struct, frozen=True):
     """What DSH believes that it has told the model."""
 
     is_sectioned: bool = False
-    sections: dict[str, tuple[float, str]] = {}
-    """The order and text of each section in force, by name."""
+    sections: dict[str, Section] = {}
+    """Those in force, by name."""
     is_complete: bool = False
     """DSH's mark on a preset's one section that stands for all."""
     needs_rebuild: bool = False
@@ -39,8 +50,8 @@ class Prompt(msgspec.Struct, frozen=True):
         sections = {} if is_reset else self.sections.copy()
         for section in source["sections"]:
             if "contentIndex" in section:
-                sections[str(section["name"])] = float(section["order"]), content[section["contentIndex"]]["text"]
-            elif section["state"] == "retired":
+                sections[str(section["name"])] = Section(section, content[section["contentIndex"]])
+            elif section.get("state") == "retired":
                 sections.pop(section["name"], None)
         return Prompt(True, sections, bool(source.get("complete")), self.needs_rebuild and not is_reset)
 
@@ -49,14 +60,13 @@ class Prompt(msgspec.Struct, frozen=True):
 
     def as_one_message(self, node: Node) -> Node:
         """`node`, holding every section in force, as DSH's rebuild writes it."""
-        ordered = sorted(self.sections.items(), key=lambda section: (section[1][0], section[0]))
-        sections = [
-            {"name": name, "order": int(order) if order.is_integer() else order, "state": "active", "contentIndex": at}
-            for at, (name, (order, _text)) in enumerate(ordered)
-        ]
-        source = {"kind": "system-prompt", "sections": sections, "reset": True}
+        ordered = [self.sections[name] for name in sorted(self.sections, key=lambda n: (self.sections[n].order, n))]
+        entries = [{**section.entry, "contentIndex": index} for index, section in enumerate(ordered)]
+        for entry in entries:
+            entry.pop("noticeIndex", None)
+        source = {"kind": "system-prompt", "sections": entries, "reset": True}
         source |= {"complete": True} if self.is_complete else {}
-        content = [text_block(text) for _name, (_order, text) in ordered]
+        content = [section.block for section in ordered]
         return replace(node, message={**node.message, "source": source, "content": content})
 
     def at_next_request(self, context: Sequence[Node]) -> Sequence[Node]:

@@ -99,6 +99,10 @@ class Session:
         return str(next((move.get("cwd") for move in moves if isinstance(move, dict)), self.header.get("cwd")) or "")
 
     @property
+    def is_todo_list_cleared(self) -> bool:
+        return 0 <= self.timeline.todo_turn < self.lifecycle.last_turn
+
+    @property
     def unknown(self) -> set[Unknown]:
         return self._unknown | {Unknown("envelope", name) for name in self._parser.new_members}
 
@@ -221,7 +225,7 @@ class Session:
         elif kind == "session/end-seed":
             self.lifecycle.compaction = None
             if b'"inherited"' in line:
-                self.origin = self.origin.forked_after(event.seq, self.timeline.last_words)
+                self.origin = self.origin.forked_after(event.seq, event.time, self.timeline.last_words)
         elif kind == "session-log-deepseek/delivery-accepted" and self.header.get("isSeeded"):
             self.origin = self.origin.delivered_as(data_of(line).get("sessionId"), self.id)
         elif kind == "todo/write":

@@ -3,7 +3,6 @@
 from collections.abc import Collection, Iterable
 from typing import Literal, NamedTuple
 
-from dsh_workbench.engines.log.damage import damaged
 from dsh_workbench.engines.log.events import OURS
 from dsh_workbench.engines.log.releases import is_plugin_name
 from dsh_workbench.engines.refusal import Phrase, Refusal, say
@@ -41,9 +40,10 @@ def unknown_note(names: Collection[str]) -> Phrase | None:
 def sure_refusal(unknowns: Iterable[Unknown]) -> Refusal | None:
     """No release of DSH knows a plugin's row, so each refuses one that is not ignorable. We read past it even so."""
     if names := [name for part, name in unknowns if part == "row" and is_plugin_name(name)]:
-        return damaged(
+        cause = say(
             "DSH refuses this session: a plugin's rows are not marked ignorable ({names}).", names=listed(names)
         )
+        return Refusal("damaged", cause, say("The doctor can repair it: F5 in the app, or `dsh-workbench doctor`."))
     return None
 
 

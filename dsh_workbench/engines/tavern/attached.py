@@ -66,11 +66,14 @@ _NOTHING = Attached()
 
 def attached_to(session: Session) -> Attached:
     """A fork without a file of its own follows its parent's."""
-    for holder in filter(None, (session.id, parent_of(session))):
-        if (path := session.log.home.state_folder(holder) / FILE_NAME).exists():
-            status = path.stat()
-            return _load(path, (status.st_ino, status.st_mtime_ns, status.st_size))
-    return _NOTHING
+    home = session.log.home
+    path = home.state_folder(session.id) / FILE_NAME
+    if not path.exists():
+        path = home.state_folder(parent_of(session) or session.id) / FILE_NAME
+    if not path.exists():
+        return _NOTHING
+    status = path.stat()
+    return _load(path, (status.st_ino, status.st_mtime_ns, status.st_size))
 
 
 def set_attached(session: Session, attached: Attached) -> None:
