@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,7 +15,8 @@ import psutil
 from dsh_workbench.engines.log.home import Home
 
 _DSH = re.compile(r"(^|/)(dsh(\.(exe|cmd|bat|ps1|[cm]?js))?|deepseek[- ]harness[^/]*)$|@deepseek-ai/dsh", re.IGNORECASE)
-_INTERPRETER = re.compile(r"(^|/)(node|nodejs|bun|electron|python[\d.]*)(\.exe)?$", re.IGNORECASE)
+_INTERPRETER = re.compile(r"(^|/)(node|nodejs|bun|electron|python)[-\d.]*(\.exe)?$", re.IGNORECASE)
+_OPTIONS_WITH_A_VALUE = ("-r", "--require", "--import", "--loader")
 _MAY_BE_DSH = re.compile("dsh|deepseek|harness|node|bun|electron", re.IGNORECASE)
 
 
@@ -36,7 +38,8 @@ def dsh_processes(home: Home) -> Iterator[DshProcess]:
 
 def is_dsh_command(words: list[str]) -> bool:
     """By its program, or the script that an interpreter runs; `vim dsh.js` is no DSH."""
-    program, script, *_ = [*(word for word in words if not word.startswith("-")), "", ""]
+    arguments = [word for before, word in pairwise(["", *words]) if before not in _OPTIONS_WITH_A_VALUE]
+    program, script, *_ = [*(word for word in arguments if not word.startswith("-")), "", ""]
     return bool(_DSH.search(script if _INTERPRETER.search(program) else program))
 
 

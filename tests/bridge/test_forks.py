@@ -1,12 +1,14 @@
 """Forks whose header names no parent, as later releases write them."""
 
+import json
+
 import pytest
 
 from dsh_workbench.engines.assembly.applied import Applied, applied_to, pin, set_applied
 from dsh_workbench.engines.curation.queue import Job, Queue, inherit_jobs
 from dsh_workbench.engines.log.reader import read_session
 from tests.bridge.stage import HISTORY, INPUT, SYSTEM, Chat, note, strategy, words_in
-from tests.support.logs import LogBuilder, conversation, stored_rows
+from tests.support.logs import LogBuilder, conversation, frame, stored_rows
 from tests.support.plans import Messages, edit, plan, refused
 
 
@@ -16,10 +18,11 @@ def named(words):
 
 def fork_of(parent, name):
     """`parent` is a builder. The fork's own rows come later than all of its parent's."""
-    made = parent.rows[-1]["time"] + 1000 * len(name)
+    made = max(parent.header["createdAt"], parent.rows[-1]["time"]) + 1000 * len(name)
     fork = LogBuilder(name, cwd=parent.header.get("cwd"), time=made, isSeeded=True)
     fork.rows, fork.at = parent.rows[:], parent.at
-    fork.add("session/end-seed", {"inherited": True})
+    marker = fork.add("session/end-seed", {"inherited": True})
+    fork.rows[marker]["time"] = parent.rows[-1]["time"]  # as DSH dates it
     return fork
 
 
@@ -90,16 +93,21 @@ def test_a_fork_of_a_fork_in_which_nothing_was_said_follows_that_fork(bench):
     assert text_of(fork_of(silent, "of-silent").write(bench.home)) == "SILENT"
 
 
-def test_a_parent_that_cannot_be_opened_is_never_taken_for_a_stranger(bench):
+@pytest.mark.parametrize("trouble", ["no file", "corrupt", "newer"])
+def test_a_parent_that_cannot_be_read_is_never_taken_for_a_stranger(bench, trouble):
     parent = conversation("parent")
     log = parent.write(bench.home)
     give(log, "PARENT")
     fork, stored = read_session(fork_of(parent, "fork").write(bench.home)), log.path.read_bytes()
-    log.path.unlink()
-    log.path.mkdir()
+    if trouble == "no file":
+        log.path.unlink()
+        log.path.mkdir()
+    else:
+        header = json.dumps(parent.header | {"version": 5}).encode() + b"\n"
+        log.path.write_bytes(frame(header) if trouble == "newer" else b"junk" * 99)
     with refused("unreadable", "may inherit from parent"):
         pin(fork)
-    log.path.rmdir()
+    log.path.rmdir() if trouble == "no file" else log.path.unlink()
     log.path.write_bytes(stored)
     pin(fork)
     assert text_of(fork.log) == "PARENT"
@@ -119,10 +127,18 @@ def test_a_grandchild_gets_only_what_was_queued_before_its_line_left(bench):
     log = parent.write(bench.home)
     middle = fork_of(parent, "middle").turn("More.", "Yes.")
     middle.write(bench.home)
-    left_at = middle.rows[len(parent.rows)]["time"]
+    left_at = middle.header["createdAt"]
     before, after = (Job(left_at + offset, plan(edit(Messages(log).replies[1], "New."))) for offset in (-1, 1))
     for job in (before, after):
         Queue(log).put(job)
     grandchild = fork_of(middle, "grandchild").write(bench.home)
     inherit_jobs(read_session(grandchild))
     assert Queue(grandchild).waiting() == [before]
+
+
+def test_a_stranger_that_cannot_be_read_stops_no_fork(bench):
+    give(stranger := conversation("stranger", time=5).write(bench.home), "STRANGER")
+    stranger.path.write_bytes(b"junk" * 99)
+    parent = conversation("parent")
+    parent.write(bench.home)
+    assert text_of(fork_of(parent, "fork").write(bench.home)) is None

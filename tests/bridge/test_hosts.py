@@ -195,6 +195,7 @@ def test_a_restart_is_asked_for_only_when_it_is_needed(bench):
         ("node --no-warnings /usr/lib/node_modules/@deepseek-ai/dsh/bin.js web", True),
         ("C:/nodejs/node.exe C:/npm/dsh.js", True),
         ("/env/bin/python3.12 /env/bin/dsh", True),
+        ("node-22 -r ./preload.js /usr/bin/dsh", True),
         ("cat dsh.log", False),
         ("vim dsh.js", False),
         ("code /home/me/deepseek-harness", False),

@@ -16,7 +16,7 @@ from tests.doctor.ward import codes, doctor
 from tests.releases.later import Database
 from tests.support.commands import ask, run
 from tests.support.dsh import Dsh
-from tests.support.logs import conversation, files_under
+from tests.support.logs import conversation, files_under, stored_rows
 from tests.support.plans import Messages, apply, drop, edit, mask, refused, request
 from tests.support.trials import assert_sends_request
 
@@ -177,7 +177,9 @@ def test_a_log_that_dsh_imports_while_we_have_it_open_is_stale_from_then_on(benc
 
 def test_the_bridge_follows_a_session_into_the_database(bench):
     builder = conversation()
-    follower = Follower(builder.write(bench.home))
+    follower = Follower(log := builder.write(bench.home))
     follower.catch_up()
+    apply(bench, log, edit(Messages(log).replies[1], "Edited since."))
+    builder.rows = stored_rows(log)
     Database(bench.home).take_in(builder.turn(LATEST, "Yes."))
-    assert follower.catch_up().context[-2].text == LATEST
+    assert {LATEST, "Edited since."} <= {node.text for node in follower.catch_up().context}

@@ -12,7 +12,7 @@ from dsh_workbench.engines.curation.steps import replacement_id
 from dsh_workbench.engines.curation.wording import is_mask_stub
 from dsh_workbench.engines.log.context import Node
 from dsh_workbench.engines.log.home import Home, Log, decode_name, encode_name
-from dsh_workbench.engines.log.parentage import nearest_ancestor
+from dsh_workbench.engines.log.parentage import forked_at, parent_of
 from dsh_workbench.engines.log.session import Session
 from dsh_workbench.engines.refusal import Phrase, Refusal, StoredPhrase, refusing_os_errors, say
 from dsh_workbench.engines.storage import load_record, remove, save_record
@@ -83,9 +83,10 @@ def inherit_jobs(fork: Session) -> None:
     created = fork.header["createdAt"]
     if not fork.header.get("isSeeded") or any(sent.time > created for sent in fork.requests.sent()[-1:]):
         return
-    if (parent := nearest_ancestor(fork)) and parent.id in queued_session_ids(fork.log.home):
-        for job in Queue(fork.log.home.find(parent.id)).waiting():
-            if job.time <= parent.forked_at:
+    if (parent := parent_of(fork)) and parent in queued_session_ids(fork.log.home):
+        left_at = forked_at(fork)
+        for job in Queue(fork.log.home.find(parent)).waiting():
+            if job.time <= left_at:
                 Queue(fork.log).put(job)
 
 

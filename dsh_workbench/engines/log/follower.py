@@ -18,6 +18,7 @@ class Follower:
         self._log = log
         self._session: Session | None = None
         self._inode = self._offset = 0
+        self._was_in_database = False
         self._last_bytes = b""
         self.new_lines: list[bytes] = []
         """What the last `catch_up` added to the session that the one before returned."""
@@ -40,7 +41,9 @@ class Follower:
     def _unread_part(self, session: Session | None) -> tuple[bool, range | None]:
         """Whether `session` can be continued, and what to read."""
         if self._log.in_database:
-            return (True, range(session.next_seq, sys.maxsize)) if session else (False, None)
+            # The file may have been rewritten between our last look and DSH's import.
+            is_continued, self._was_in_database = self._was_in_database, True
+            return (True, range(session.next_seq, sys.maxsize)) if session and is_continued else (False, None)
         with refusing_os_errors("unreadable", self._log.path, say("Check that the file is there and yours to read.")):
             inode, end = self._log.path.stat().st_ino, frames.whole_length(self._log)[0]
             # An inode proves little: `cp` keeps it, and a second replacement is often given the first one's back.

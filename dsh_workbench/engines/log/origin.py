@@ -9,10 +9,12 @@ from dsh_workbench.engines.jsontext import Json
 
 
 class ForkPoint(NamedTuple):
+    """The last row that a forked session is known to have written itself."""
+
     seq: int
     time: int
-    """Of the last row that the forked session is known to have written itself."""
-    forked_at: int
+    is_seed_end: bool = False
+    """Whether that session was a fork in which nothing was said. This row can be dated before the session itself."""
 
 
 class Origin(msgspec.Struct, frozen=True):
@@ -28,9 +30,8 @@ class Origin(msgspec.Struct, frozen=True):
     """In a branch of ours, the row types and unknown names that it could not take from its parent."""
 
     def forked_after(self, seq: int, time: int, last_words: tuple[int, int] | None) -> "Origin":
-        """A fork in which nothing was said has still written the row that ends its own seed."""
-        own_seq, own_time = max(last_words or (-1, 0), (self.seed_end, self.seed_end_time))
-        points = (*self.fork_points, ForkPoint(own_seq, own_time, time)) if own_seq >= 0 else self.fork_points
+        point = max(ForkPoint(*last_words or (-1, 0)), ForkPoint(self.seed_end, self.seed_end_time, True))
+        points = (*self.fork_points, point) if point.seq >= 0 else self.fork_points
         return replace(self, seed_end=seq, seed_end_time=time, fork_points=points)
 
     def delivered_as(self, session_id: Any, own_id: str) -> "Origin":

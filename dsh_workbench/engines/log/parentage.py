@@ -1,8 +1,9 @@
 """Which session a fork came from. Since 0.2.3 a fork's header may not say, so it is told from the rows copied."""
 
+from collections.abc import Iterable
+from contextlib import suppress
 from functools import lru_cache
 from itertools import islice
-from typing import NamedTuple
 
 from dsh_workbench.engines.jsontext import loads
 from dsh_workbench.engines.log import frames
@@ -13,33 +14,26 @@ from dsh_workbench.engines.log.session import MALFORMED, Session
 from dsh_workbench.engines.refusal import Refusal, say
 
 
-class Ancestor(NamedTuple):
-    id: str
-    forked_at: int
-    """When the fork, or the fork that it descends from, left this session."""
-
-
 def names_no_parent(session: Session) -> bool:
     return bool(session.header.get("isSeeded")) and "parentSession" not in session.header
 
 
 def parent_of(session: Session, also_consider: str | None = None) -> str | None:
-    ancestor = nearest_ancestor(session, also_consider)
-    return ancestor.id if ancestor else None
+    """For a fork that names none: its nearest ancestor that has something to pass on, or is `also_consider`."""
+    if not names_no_parent(session):
+        return session.header.get("parentSession")
+    found = _nearest_ancestor(session, also_consider)
+    return found[0] if found else session.origin.last_delivered_as
 
 
-def nearest_ancestor(session: Session, also_consider: str | None = None) -> Ancestor | None:
-    """For a fork that names none, only one with something to pass on is looked for, and `also_consider`."""
-    named = session.header.get("parentSession")
-    if names_no_parent(session):
-        folders = (folder for place in ("sessions", "queue") for folder in session.log.home.shared.glob(f"{place}/*"))
-        candidates = frozenset(filter(None, (also_consider, *(decode_name(folder.name) for folder in folders))))
-        points = session.origin.fork_points
-        if found := _latest_writer(session.log, points, candidates - {session.id}):
-            writer, point = found
-            return Ancestor(writer, session.header["createdAt"] if point == points[-1] else point.forked_at)
-        named = session.origin.last_delivered_as
-    return Ancestor(named, session.header.get("createdAt", 0)) if named else None
+def forked_at(session: Session) -> int:
+    """When the fork, or the fork that it descends from, left `parent_of(session)`."""
+    created: int = session.header["createdAt"]
+    found = _nearest_ancestor(session) if names_no_parent(session) else None
+    for point in session.origin.fork_points[found[1] + 1 :] if found else ():
+        if middle := _writer_among(_neighbours(session.log), point, created)[0]:
+            return int(read_header(middle).header["createdAt"])
+    return created
 
 
 def is_fork_of(log: Log, parent: Session) -> bool:
@@ -55,43 +49,56 @@ def _share_workspace(one: Log, other: Log) -> bool:
     return one.path.parent.parent == other.path.parent.parent
 
 
+def _neighbours(fork: Log) -> list[Log]:
+    """A fork has its parent's workspace."""
+    return [log for log in fork.home.logs() if log.id != fork.id and _share_workspace(log, fork)]
+
+
+def _nearest_ancestor(session: Session, also_consider: str | None = None) -> tuple[str, int] | None:
+    """Its id, and the index of its fork point."""
+    folders = (folder for place in ("sessions", "queue") for folder in session.log.home.shared.glob(f"{place}/*"))
+    candidates = frozenset(filter(None, (also_consider, *(decode_name(folder.name) for folder in folders))))
+    return _search(session.log, session.header["createdAt"], session.origin.fork_points, candidates - {session.id})
+
+
 @lru_cache(maxsize=64)
-def _latest_writer(
-    fork: Log, points: tuple[ForkPoint, ...], candidates: frozenset[str]
-) -> tuple[str, ForkPoint] | None:
-    """Refuses if a log that cannot be opened might be the one: a guess would be pinned for good."""
-    logs = fork.home.logs() if points and candidates else []
-    neighbours = [log for log in logs if log.id in candidates and _share_workspace(log, fork)]
-    for point in reversed(points):
-        unopened = None
-        for log in neighbours:
-            try:
-                if _wrote(log, point.seq, point.time):
-                    return log.id, point
-            except Refusal as refusal:
-                unopened = say("This fork may inherit from {id}. {cause}", id=log.id, cause=refusal.cause), refusal
-        if unopened:
-            raise Refusal("unreadable", unopened[0], unopened[1].way_out)
+def _search(
+    fork: Log, created: int, points: tuple[ForkPoint, ...], candidates: frozenset[str]
+) -> tuple[str, int] | None:
+    neighbours = _neighbours(fork) if points and candidates else []
+    for index, point in reversed(list(enumerate(points))):
+        writer, doubt = _writer_among((log for log in neighbours if log.id in candidates), point, created)
+        if writer:
+            return writer.id, index
+        if doubt and not _writer_among(neighbours, point, created)[0]:
+            raise doubt  # a guess would be pinned for good
     return None
 
 
+def _writer_among(logs: Iterable[Log], point: ForkPoint, created: int) -> tuple[Log | None, Refusal | None]:
+    """Also returns why one of them could not be asked. Silent forks can look alike; then the latest counts."""
+    writers, doubt = [], None
+    for log in logs:
+        try:
+            its_start = read_header(log).header.get("createdAt", 0)
+            if its_start <= (created if point.is_seed_end else point.time) and _wrote(log, point):
+                writers.append((its_start, log))
+        except Refusal as refusal:
+            cause = say("This fork may inherit from {id}. {cause}", id=log.id, cause=refusal.cause)
+            way_out = say("Make that session readable again, or move its folder out of the home.")
+            doubt = Refusal("unreadable", cause, way_out)
+    return max(writers, key=lambda writer: writer[0])[1] if writers else None, doubt
+
+
 @lru_cache(maxsize=4096)
-def _wrote(log: Log, seq: int, time: int) -> bool:
-    """Whether that row is the session's own. Other forks of its writer hold a copy of it too."""
-    try:
-        header = read_header(log).header
-        if header["createdAt"] > time:
-            return False
-        lines = islice(frames.read_lines(log), seq + 1, None)
-        if loads(next(lines, b""))["time"] != time:
-            return False
-        return not (header.get("isSeeded") and any(map(_ends_seed, lines)))
-    except Refusal as refusal:
-        if refusal.code == "unreadable":
-            raise
-        return False
-    except MALFORMED:
-        return False
+def _wrote(log: Log, point: ForkPoint) -> bool:
+    """Whether that row is the session's own. Other forks of its writer hold a copy, before the end of their seed."""
+    lines = islice(frames.read_lines(log), point.seq + 1, None)
+    with suppress(*MALFORMED):
+        line = next(lines, b"")
+        if loads(line)["time"] == point.time and _ends_seed(line) == point.is_seed_end:
+            return not (read_header(log).header.get("isSeeded") and any(map(_ends_seed, lines)))
+    return False
 
 
 def _ends_seed(line: bytes) -> bool:
