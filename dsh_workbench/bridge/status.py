@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import msgspec
 
 from dsh_workbench.engines.jsontext import Json
-from dsh_workbench.engines.log.home import FORMAT, Home
+from dsh_workbench.engines.log.home import Home
 from dsh_workbench.engines.log.lock import held_logs
 from dsh_workbench.engines.presence import Report, is_bridged, live_bridges
 from dsh_workbench.engines.processes import DshProcess, dsh_processes, family_of
@@ -102,7 +102,10 @@ class Status:
                 if self.reports
                 else say("Last seen, DSH {version}: {types} event types. Abilities: {abilities}.", **facts)
             )
-            lines += [why for name, why in _WITHOUT.items() if name not in report.abilities and not _is_unable(report)]
+            if not _is_unable(report):
+                lines += [why for name, why in _WITHOUT.items() if name not in report.abilities]
+            elif not self.reports:
+                lines.append(say("The bridge could not change that DSH's requests. It needs DSH 0.2 or later."))
         return lines
 
     @property
@@ -119,7 +122,7 @@ _NOT_LOADED = say(
 
 
 def _is_unable(report: Report) -> bool:
-    return bool(report.plugin) and ("requests" not in report.abilities or report.format not in (None, FORMAT))
+    return bool(report.plugin) and "requests" not in report.abilities
 
 
 def without_bridge(home: Home) -> list[DshProcess]:

@@ -106,7 +106,7 @@ def redact(session: str, text: str | None, as_json: bool) -> None:
 
     bench = workbench()
     log = bench.home.find(session)
-    branch, count = redact_to_branch(bench, log, text or click.prompt("Text to remove", hide_input=True, err=True))
+    branch, count = redact_to_branch(bench, log, text or _ask_unseen("Text to remove"))
     note(str(ORIGINAL_KEEPS_IT))
     note_branch(branch)
     show_json({"session": branch.id, "removed": count}) if as_json else show(
@@ -127,6 +127,13 @@ def export(session: str, dialogue_only: bool, output: str | None) -> None:
         note(f"Exported to {export_markdown(read(session), dialogue_only, output)}.")
     else:
         show(as_markdown(read(session), dialogue_only).rstrip("\n"))
+
+
+def _ask_unseen(question: str) -> str:
+    """A hidden prompt reads the console, and would ignore a pipe."""
+    if sys.stdin.isatty():
+        return str(click.prompt(question, hide_input=True, err=True))
+    return sys.stdin.readline().removeprefix("\ufeff").rstrip("\r\n")
 
 
 def _every_log(home: "Home") -> list["Log"]:

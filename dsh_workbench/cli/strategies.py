@@ -107,7 +107,7 @@ def apply_strategy(name: str, session: str, as_json: bool) -> None:
     saved = Library(bench).find(name)
     notes = [f"{found.code}: {found.message}" for found in actions.apply_strategy(bench, state, saved).diagnostics]
     status = Installation(bench).status()
-    if not status.up_to_date or status.restart_needed:
+    if status.needs_attention:
         notes.append(f"{status.advice}{'' if status.up_to_date else ' Run `dsh-workbench bridge install`.'}")
     result = {"session": state.id, "strategy": saved.strategy.name}
     _report(result, f"Applied “{saved.strategy.name}” to {state.id}.", notes, as_json)

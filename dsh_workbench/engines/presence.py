@@ -8,8 +8,9 @@ from contextlib import suppress
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
-from dsh_workbench.engines.log.home import Home, Log, encode_name
+from dsh_workbench.engines.log.home import FORMAT, Home, Log, encode_name
 from dsh_workbench.engines.refusal import Refusal
 from dsh_workbench.engines.storage import load_record
 
@@ -48,9 +49,17 @@ def past_reports(home: Home) -> list[Report]:
     return []
 
 
+def latest_report(home: Home) -> Report | None:
+    """From a running DSH, or else from the last that ran with the bridge."""
+    return next((report for report in (*live_reports(home), *past_reports(home)) if report.plugin), None)
+
+
 def _load(path: Path) -> Report:
     with suppress(Refusal):
-        return load_record(path, Report) or Report()
+        report = load_record(path, Report) or Report()
+        if report.format not in (None, FORMAT):  # its hooks work, but we write no other format
+            return replace(report, abilities=[name for name in report.abilities if name != "requests"])
+        return report
     return Report()
 
 

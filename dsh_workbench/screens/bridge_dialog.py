@@ -16,9 +16,10 @@ async def manage_bridge(screen: WorkbenchScreen[Any], only_if_needed: bool = Fal
         return
     about = _(
         "The bridge is a small plugin through which DSH sends what you preview, and takes changes while it has a "
-        "session open. Installing adds one entry to {path}.",
-        path=str(installation.patch),
+        "session open."
     )
+    if not status.installed:
+        about += " " + _("Installing adds one entry to {path}.", path=str(installation.patch))
     answers = [] if status.up_to_date and not status.python_error else [Answer("i", _("Install the bridge"))]
     answers.append(Answer("n", _("Leave it as it is")))
     answers += [Answer("r", _("Remove the bridge"))] if status.installed and not only_if_needed else []

@@ -157,7 +157,7 @@ class TurnList(LineList[Row], keys="turns"):
         if row.turn and row.position is None:
             arrow = "▾" if row.turn.number in self._unfolded else "▸"
             digits = len(str(outline.turns[-1].number))
-            lead = next((p for p in positions if is_dialogue(outline.nodes[p])), positions.start)
+            lead = outline.telling_message(positions)
             start, ink = [Cell(f"{arrow} {row.turn.number:>{digits}}  ", "muted")], "strong"
         else:
             lead = positions.start

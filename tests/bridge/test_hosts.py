@@ -121,6 +121,10 @@ def test_an_older_dsh_starts_and_never_sends_a_session_without_its_strategy(stag
             (version.replace("rc", "-rc."), log_format)
         ]
         assert "cannot change this DSH's requests" in str(status.advice)
+        assert "requests" not in status.reports[0].abilities
+        assert doctor(stage.home, "--fix")["old"] == {"session": "old", "problems": [], "result": "old"}
+        assert "needs a later DSH than 0.1." in run(stage.home, "redact", "old", "Hello.").stderr
+        assert "cannot change" in run(stage.home, "strategy", "apply", "Lean history", "old").stderr
 
         chat.use(NOTED)
         with pytest.raises(TurnFailed, match=r"nothing was sent.*Upgrade DSH"):

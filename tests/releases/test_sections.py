@@ -8,6 +8,7 @@ import pytest
 from dsh_workbench.engines.assembly.actions import next_request
 from dsh_workbench.engines.assembly.assembler import Assembler
 from dsh_workbench.engines.assembly.builtins import BUILTINS
+from dsh_workbench.engines.assembly.preview import Previewer
 from dsh_workbench.engines.curation.apply import apply_to_branch, rehearse, undo_change
 from dsh_workbench.engines.curation.consequences import cache_cost
 from dsh_workbench.engines.curation.draft import Draft, Summary
@@ -211,3 +212,10 @@ def test_a_section_keeps_a_block_and_members_that_we_do_not_know(bench):
     (entry,) = (entry for entry in head["source"]["sections"] if entry["name"] == "map")
     assert (entry["audience"], head["content"][entry["contentIndex"]]) == ("all", diagram)
     assert doctor(bench.home)["sample"]["problems"] == []
+
+
+def test_the_default_strategy_previews_no_change(bench, log):
+    session = read_session(log)
+    preview = Previewer().preview(BUILTINS["builtin-native"], session, bench.now())
+    assert preview.tokens == request_tokens(session.context, session.setup)
+    assert not any(item.is_added for item in preview.messages)

@@ -8,7 +8,7 @@ from tests.releases.later import Database, sectioned
 from tests.releases.test_unknown import with_novelties
 from tests.screens.driver import running
 from tests.support.logs import conversation, files_under
-from tests.support.plans import request
+from tests.support.plans import Messages, apply, drop, request
 
 
 async def test_what_is_unknown_gets_a_quiet_note_and_stops_nothing(bench):
@@ -85,3 +85,10 @@ async def test_the_title_bar_agrees_with_the_list_about_a_log_that_dsh_refuses(b
         assert "damaged" in ui.row("▌")
         await ui.press("enter")
         assert "damaged" in ui.text.splitlines()[0] and "Nothing was written" not in ui.text
+
+
+async def test_a_dropped_turn_is_not_named_after_the_system_update_that_stays(bench):
+    log = sectioned().write(bench.home)
+    apply(bench, log, drop(Messages(log).prompts[1], Messages(log).turn(3)[1]))
+    async with running(bench, "sample") as ui:
+        assert "[Some messages omitted]" in ui.row("▸ 2") and "[Some messages omitted]" in ui.row("▸ 3")

@@ -94,3 +94,9 @@ def test_a_workspace_with_a_long_chinese_path(bench, tmp_path):
     shell(bench.home, "undo", log.id)
     assert stored_lines(log)[: len(original)] == original
     assert len(json.loads(shell(bench.home, "doctor", "--json"))) == 2
+
+
+def test_the_text_to_redact_can_be_piped_in(bench):
+    LogBuilder().turn("Mine is 密钥😀.", "Noted.").write(bench.home)
+    said = shell(bench.home, "redact", "sample", "--json", typed="密钥😀\r\n".encode("utf-8-sig"))
+    assert read_session(bench.home.find(json.loads(said)["session"])).context[1].text == "Mine is [redacted]."

@@ -29,7 +29,8 @@ def merge_system(placed: Sequence[Placed], setup: Setup) -> tuple[list[Placed], 
             result += run
             continue
         if is_sectioned:
-            result += run if result else [_joined(run, 0, is_sectioned)]
+            leads_with_added_text = not result and any(item.is_added for item in run)
+            result += [_joined(run, 0, is_sectioned)] if leads_with_added_text else run
             continue
         for item in run:
             if item.is_added or own is None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import groupby
+from itertools import chain, groupby
 
 from dsh_workbench.engines.curation.editing import edit_obstacle
 from dsh_workbench.engines.curation.steps import last_message
@@ -86,6 +86,12 @@ class Outline:
 
     def places_of(self, seqs: Iterable[int]) -> list[int]:
         return [self.position_of[seq] for seq in seqs if seq in self.position_of]
+
+    def telling_message(self, positions: range) -> int:
+        """The one that best names a turn: its first line of dialogue, or else anything but a system update."""
+        dialogue = (position for position in positions if is_dialogue(self.nodes[position]))
+        others = (position for position in positions if self.nodes[position].role != "system")
+        return next(chain(dialogue, others), positions.start)
 
     def editable_in(self, positions: range) -> int:
         """The message to edit for a row: itself, or a turn's first line of dialogue."""

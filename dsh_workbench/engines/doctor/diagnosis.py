@@ -19,6 +19,7 @@ from dsh_workbench.engines.log.reader import read_session
 from dsh_workbench.engines.log.rescue_id import rescue_id
 from dsh_workbench.engines.log.session import Session
 from dsh_workbench.engines.parallel import for_each_log
+from dsh_workbench.engines.presence import latest_report
 from dsh_workbench.engines.refusal import Refusal, say
 
 if TYPE_CHECKING:
@@ -103,6 +104,8 @@ def _examine_log(log: Log, progress: Progress | None) -> tuple[str, list[Problem
         session = read_session(log, progress, beside_strays=True)
         if not session.is_current_format:
             flaw = session.flaws[0].cause if session.flaws else None
+            if not flaw and (report := latest_report(log.home)) and report.format == session.format:
+                return session.title, [], "none"  # it is what the user's DSH writes
             return session.title, [problems.old_format(session.format, flaw)], "branch"
         failure = _failure_of(session)
         hidden = _hidden_damage(session, failure)

@@ -170,7 +170,8 @@ def misplaced(path: str) -> Problem:
 
 def old_format(version: int, flaw: Phrase | None) -> Problem:
     cause = flaw or say("The session has format {format}, which not every DSH can migrate.", format=version)
-    return Problem("old-format", say("It may refuse to migrate the session."), cause, _BRANCH, _ONLY_CONTEXT)
+    repair = say("Write the conversation to a new session, for DSH 0.2 or later. The original stays.")
+    return Problem("old-format", say("It may refuse to migrate the session."), cause, repair, _ONLY_CONTEXT)
 
 
 def broken_structure(cause: Phrase) -> Problem:

@@ -53,8 +53,11 @@ def report_lines(entries: Sequence[Json], fix: bool, is_named: bool) -> Iterator
     remaining = [entry for entry in entries if entry["result"] is None]
     unsure = sum(not any(problem["is_certain"] for problem in entry["problems"]) for entry in remaining)
     doubts = f" Perhaps healthy, but not known to be: {unsure}." if unsure else ""
-    can_repair = any(_repairable(entry, certain=True) or (is_named and _repairable(entry, False)) for entry in entries)
-    hint = " Nothing was written; --fix repairs." if can_repair and not fix else ""
+    hint = ""
+    if not fix and any(_repairable(entry, certain=True) for entry in entries):
+        hint = " Nothing was written; --fix repairs."
+    elif not fix and is_named and any(_repairable(entry, certain=False) for entry in entries):
+        hint = " Add --fix only if DSH refuses it."
     yield f"Examined: {len(entries)}. With problems remaining: {len(remaining) - unsure}.{doubts}{hint}"
 
 

@@ -63,7 +63,9 @@ class Entry(msgspec.Struct, frozen=True):
 
     @property
     def updated(self) -> int:
-        return self.facts.last_event if self.is_read and self.facts.last_event else self.signature[1] // 1_000_000
+        if self.is_read and self.facts.last_event:
+            return self.facts.last_event
+        return (self.signature[1] or _changed_at(self.log)) // 1_000_000
 
     def state(self, is_held: bool, is_rescued: bool, is_archived: bool) -> State:
         facts = self.facts
@@ -140,6 +142,12 @@ def _signature(log: Log) -> tuple[int, int, int]:
         raise
     except OSError:  # reading it says why
         return 0, 0, -1
+
+
+def _changed_at(log: Log) -> int:
+    with suppress(OSError):
+        return log.file.stat().st_mtime_ns
+    return 0
 
 
 def newest_first(entries: Iterable[Entry]) -> list[Entry]:

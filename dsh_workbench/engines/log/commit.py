@@ -66,7 +66,10 @@ def in_database() -> Refusal:
     return Refusal(
         "in-database",
         say("DSH keeps this session in its SQLite database, to which only DSH itself can add."),
-        say("Make the change as a branch (--branch), which DSH takes into the database when you open it."),
+        say(
+            "Make the change as a branch (--branch). A DSH that has the session open with the bridge also takes "
+            "drops, summaries and masks in place."
+        ),
     )
 
 

@@ -158,5 +158,5 @@ def _opened(database: Path) -> Iterator[sqlite3.Connection]:
             "DSH keeps this session in {path}, which cannot be read ({reason}).", path=database, reason=str(error)
         )
         raise Refusal(
-            "unreadable", cause, say("Start DSH once, which upgrades it; or upgrade dsh-workbench.")
+            "unreadable", cause, say("Restore it if it is damaged; otherwise start DSH once, or upgrade dsh-workbench.")
         ) from error
