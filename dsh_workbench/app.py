@@ -34,7 +34,7 @@ class Notice(Message):
     severity: SeverityLevel
 
 
-class WorkbenchApp(Rebindable, PacedApp, keys="app"):
+class WorkbenchApp(Rebindable, PacedApp):
     TITLE = "dsh-workbench"
     CSS_PATH = "app.tcss"
     ENABLE_COMMAND_PALETTE = False  # `action_palette` opens it, translated
@@ -42,11 +42,25 @@ class WorkbenchApp(Rebindable, PacedApp, keys="app"):
     last_search: "Results | None" = None
     """Kept here, as opening a match closes the screen that found it."""
     BINDINGS = [
-        Binding("question_mark,f1", "help", "help", tooltip="Show every key"),
-        Binding("ctrl+p", "palette", "commands", show=False, tooltip="Find a command by name"),
-        Binding("f2", "switch_language", "language", show=False, tooltip="Switch language: English / 简体中文"),
-        Binding("f3", "switch_theme", "theme", show=False, tooltip="Switch between the light and dark themes"),
-        Binding("ctrl+q", "quit", "quit", show=False, tooltip="Quit; drafts are kept"),
+        Binding("question_mark,f1", "help", "help", id="app.help", tooltip="Show every key"),
+        Binding("ctrl+p", "palette", "commands", id="app.commands", show=False, tooltip="Find a command by name"),
+        Binding(
+            "f2",
+            "switch_language",
+            "language",
+            id="app.language",
+            show=False,
+            tooltip="Switch language: English / 简体中文",
+        ),
+        Binding(
+            "f3",
+            "switch_theme",
+            "theme",
+            id="app.theme",
+            show=False,
+            tooltip="Switch between the light and dark themes",
+        ),
+        Binding("ctrl+q", "quit", "quit", id="app.quit", show=False, tooltip="Quit; drafts are kept"),
     ]
 
     def __init__(self, bench: Workbench, first: "Log | Desk | None" = None) -> None:

@@ -1,11 +1,10 @@
-"""Gives each key binding a name, by which `settings.yaml` can give it other keys."""
+"""The key bindings by id, and the other keys that `settings.yaml` gives them."""
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from difflib import get_close_matches
 from importlib import import_module
-from pkgutil import iter_modules
+from pkgutil import walk_packages
 from typing import Any, ClassVar
 
 from textual.binding import Binding
@@ -17,34 +16,21 @@ _MODIFIERS = re.compile(r"((?:(?:ctrl|shift|alt)\+)*)(.+)", re.IGNORECASE)
 _KEY_NAMES = {key.value for key in Keys}
 
 
-def named(group: str, bindings: list[Binding]) -> list[Binding]:
-    """Users' settings hold these names, so a binding that is reworded must keep its old one as its `id`."""
-    words = (
-        re.findall("[a-z]+", binding.description.lower()) or binding.action.split("_")[-1:] for binding in bindings
-    )
-    return [
-        replace(binding, id=binding.id or f"{group}.{'-'.join(own)}")
-        for binding, own in zip(bindings, words, strict=True)
-    ]
-
-
 class Rebindable:
-    """Names a class's bindings after it, such as `curation.drop`. It must come before Textual's class."""
+    """Collects a class's bindings by their ids, which users' settings hold: an id never changes."""
 
     declared: ClassVar[dict[str, Binding]] = {}
 
-    def __init_subclass__(cls, keys: str | None = None, **options: Any) -> None:
-        if own := vars(cls).get("BINDINGS"):
-            group = keys or re.sub("(?<=[a-z])(?=[A-Z])", "-", cls.__name__.removesuffix("Screen")).lower()
-            cls.BINDINGS = bindings = named(group, own)  # type: ignore[attr-defined]
-            Rebindable.declared |= {str(binding.id): binding for binding in bindings}
+    def __init_subclass__(cls, **options: Any) -> None:
+        Rebindable.declared |= {str(binding.id): binding for binding in vars(cls).get("BINDINGS", ())}
         super().__init_subclass__(**options)
 
 
 def all_bindings() -> dict[str, Binding]:
     import_module("dsh_workbench.app")
-    for module in iter_modules(import_module("dsh_workbench.screens").__path__):
-        import_module(f"dsh_workbench.screens.{module.name}")
+    screens = import_module("dsh_workbench.screens")
+    for module in walk_packages(screens.__path__, f"{screens.__name__}."):
+        import_module(module.name)
     return dict(sorted(Rebindable.declared.items(), key=lambda item: item[0].partition(".")[0]))
 
 

@@ -14,14 +14,25 @@ from dsh_workbench.widgets.figures import count
 from dsh_workbench.widgets.search_bar import SearchBar
 from dsh_workbench.widgets.turn_list import TurnList
 
-SUGGEST = Binding("b", "suggest", "suggest", tooltip="Give a budget, and get marks to review")
+SUGGEST = Binding("b", "suggest", "suggest", id="curation.suggest", tooltip="Give a budget, and get marks to review")
 ADVICE = [
-    Binding("B", "bulk", "bulk", show=False, tooltip="Mark in bulk by tool, source, size, age or text"),
-    Binding("s", "sort", "sort", show=False, tooltip="Sort the messages by size, or back by turn"),
-    Binding("i", "pictures", "pictures", tooltip="See what the context is made of, and how it grew"),
-    Binding("R", "redact", "redact", show=False, tooltip="Branch with every occurrence of a text removed"),
-    Binding("w", "export", "export", show=False, tooltip="Export the context as Markdown"),
-    Binding("f5", "doctor", "doctor", show=False, tooltip="Examine this session, and repair it"),
+    Binding(
+        "B", "bulk", "bulk", id="curation.bulk", show=False, tooltip="Mark in bulk by tool, source, size, age or text"
+    ),
+    Binding("s", "sort", "sort", id="curation.sort", show=False, tooltip="Sort the messages by size, or back by turn"),
+    Binding(
+        "i", "pictures", "pictures", id="curation.pictures", tooltip="See what the context is made of, and how it grew"
+    ),
+    Binding(
+        "R",
+        "redact",
+        "redact",
+        id="curation.redact",
+        show=False,
+        tooltip="Branch with every occurrence of a text removed",
+    ),
+    Binding("w", "export", "export", id="curation.export", show=False, tooltip="Export the context as Markdown"),
+    Binding("f5", "doctor", "doctor", id="curation.doctor", show=False, tooltip="Examine this session, and repair it"),
 ]
 
 

@@ -66,24 +66,67 @@ class AssemblyScreen(WorkshopScreen):
     }
     """
     BINDINGS = [
-        Binding("e,enter", "edit", "edit", tooltip="Edit the rule's text"),
-        Binding("space", "switch", "on/off", key_display="␣", tooltip="Switch the rule on or off"),
-        Binding("a", "add", "add", tooltip="Add a rule below"),
-        Binding("t", "tab('tavern')", "Tavern", tooltip="Import and attach presets, cards, personas and world books"),
-        Binding("o", "tab('positions')", "positions", tooltip="Switch and order positions; see what placed each block"),
-        Binding("J,shift+down", "reorder(1)", "move", key_display="J/K", tooltip="Move the rule down"),
-        Binding("K,shift+up", "reorder(-1)", "move up", show=False, tooltip="Move the rule up"),
-        Binding("r", "cycle('role')", "role", tooltip="Role: system, user or assistant"),
-        Binding("d", "ask('depth')", "depth", tooltip="Set the depth"),
-        Binding("i", "trial", "input", tooltip="Try an input"),
-        Binding("w", "wire", "JSON", tooltip="Show the wire JSON: of the message, then of the whole request"),
-        Binding("p", "past", "past", tooltip="Browse past requests, and compare them with this one"),
-        Binding("L", "cycle('lifetime')", "lifetime", tooltip="Lifetime: per request, or accumulating snapshots"),
-        Binding("y", "cycle('delivery')", "delivery", show=False, tooltip="Delivery: context or pre-step"),
-        Binding("n", "ask('name')", "name", show=False, tooltip="Name the rule"),
-        Binding("x,delete", "remove", "delete", show=False, tooltip="Delete the rule"),
-        Binding("m", "backend", "standard/advanced", tooltip="Make the strategy standard or advanced"),
-        Binding("escape,q", "back", "back", tooltip="Back"),
+        Binding("e,enter", "edit", "edit", id="assembly.edit", tooltip="Edit the rule's text"),
+        Binding(
+            "space", "switch", "on/off", id="assembly.on-off", key_display="␣", tooltip="Switch the rule on or off"
+        ),
+        Binding("a", "add", "add", id="assembly.add", tooltip="Add a rule below"),
+        Binding(
+            "t",
+            "tab('tavern')",
+            "Tavern",
+            id="assembly.tavern",
+            tooltip="Import and attach presets, cards, personas and world books",
+        ),
+        Binding(
+            "o",
+            "tab('positions')",
+            "positions",
+            id="assembly.positions",
+            tooltip="Switch and order positions; see what placed each block",
+        ),
+        Binding(
+            "J,shift+down", "reorder(1)", "move", id="assembly.move", key_display="J/K", tooltip="Move the rule down"
+        ),
+        Binding("K,shift+up", "reorder(-1)", "move up", id="assembly.move-up", show=False, tooltip="Move the rule up"),
+        Binding("r", "cycle('role')", "role", id="assembly.role", tooltip="Role: system, user or assistant"),
+        Binding("d", "ask('depth')", "depth", id="assembly.depth", tooltip="Set the depth"),
+        Binding("i", "trial", "input", id="assembly.input", tooltip="Try an input"),
+        Binding(
+            "w",
+            "wire",
+            "JSON",
+            id="assembly.json",
+            tooltip="Show the wire JSON: of the message, then of the whole request",
+        ),
+        Binding(
+            "p", "past", "past", id="assembly.past", tooltip="Browse past requests, and compare them with this one"
+        ),
+        Binding(
+            "L",
+            "cycle('lifetime')",
+            "lifetime",
+            id="assembly.lifetime",
+            tooltip="Lifetime: per request, or accumulating snapshots",
+        ),
+        Binding(
+            "y",
+            "cycle('delivery')",
+            "delivery",
+            id="assembly.delivery",
+            show=False,
+            tooltip="Delivery: context or pre-step",
+        ),
+        Binding("n", "ask('name')", "name", id="assembly.name", show=False, tooltip="Name the rule"),
+        Binding("x,delete", "remove", "delete", id="assembly.delete", show=False, tooltip="Delete the rule"),
+        Binding(
+            "m",
+            "backend",
+            "standard/advanced",
+            id="assembly.standard-advanced",
+            tooltip="Make the strategy standard or advanced",
+        ),
+        Binding("escape,q", "back", "back", id="assembly.back", tooltip="Back"),
     ]
 
     def __init__(self, desk: Desk) -> None:

@@ -32,10 +32,12 @@ def stop_if_cancelled(_share: float = 0) -> None:
         raise asyncio.CancelledError
 
 
-class WorkbenchScreen(Rebindable, Screen[Result], keys="app"):
+class WorkbenchScreen(Rebindable, Screen[Result]):
     ABOUT = ""
     """What the screen is for, at the top of its help."""
-    BINDINGS = [Binding("tab", "app.focus_next", "next pane", show=False, tooltip="Move to the next pane")]
+    BINDINGS = [
+        Binding("tab", "app.focus_next", "next pane", id="app.next-pane", show=False, tooltip="Move to the next pane")
+    ]
 
     is_writing = False
 
@@ -93,13 +95,29 @@ class WorkbenchScreen(Rebindable, Screen[Result], keys="app"):
         return [(node, bindings) for (node, _action), bindings in own_first]
 
 
-class SplitScreen(WorkbenchScreen[Result], keys="pane"):
+class SplitScreen(WorkbenchScreen[Result]):
     """A list or two, and a pane that reads the current row."""
 
     BINDINGS = [
-        Binding("z", "zoom", "zoom", show=False, tooltip="Give the reading pane the whole screen, or take it back"),
-        Binding("ctrl+f", "scroll_pane(1)", "read on", show=False, tooltip="Scroll the reading pane down"),
-        Binding("ctrl+b", "scroll_pane(-1)", "read back", show=False, tooltip="Scroll the reading pane up"),
+        Binding(
+            "z",
+            "zoom",
+            "zoom",
+            id="pane.zoom",
+            show=False,
+            tooltip="Give the reading pane the whole screen, or take it back",
+        ),
+        Binding(
+            "ctrl+f", "scroll_pane(1)", "read on", id="pane.read-on", show=False, tooltip="Scroll the reading pane down"
+        ),
+        Binding(
+            "ctrl+b",
+            "scroll_pane(-1)",
+            "read back",
+            id="pane.read-back",
+            show=False,
+            tooltip="Scroll the reading pane up",
+        ),
     ]
 
     def __init__(self) -> None:

@@ -37,8 +37,14 @@ class ChangesScreen(DeskScreen[None]):
     )
     AUTO_FOCUS = "LineList"
     BINDINGS = [
-        Binding("u,enter", "take_back", "undo / restore", tooltip="Undo the change, cancel it, or restore the backup"),
-        Binding("escape,q,U", "back", "back", tooltip="Back to the context"),
+        Binding(
+            "u,enter",
+            "take_back",
+            "undo / restore",
+            id="changes.undo-restore",
+            tooltip="Undo the change, cancel it, or restore the backup",
+        ),
+        Binding("escape,q,U", "back", "back", id="changes.back", tooltip="Back to the context"),
     ]
 
     def __init__(self, desk: Desk) -> None:

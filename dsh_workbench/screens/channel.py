@@ -33,14 +33,32 @@ class ChannelScreen(DeskScreen[None]):
     )
     AUTO_FOCUS = "LineList"
     BINDINGS = [
-        Binding("a", "accept", "accept", tooltip="Accept this contact into this session"),
-        Binding("x", "remove(True)", "refuse", tooltip="Drop this contact's messages, now and from now on"),
-        Binding("u", "remove(False)", "unbind", tooltip="Forget this contact, who becomes a stranger again"),
-        Binding("r", "resend", "resend", tooltip="Send the chunks that did not arrive"),
-        Binding("s", "set_up", "set up", tooltip="Set the channel up, or switch it on or off"),
-        Binding("b", "bind", "bind", tooltip="Bind a contact to this session by openid"),
-        Binding("i", "import", "import", tooltip="List the bindings of older dsh-hds-interlude releases as waiting"),
-        Binding("escape,q", "back", "back", tooltip="Back"),
+        Binding("a", "accept", "accept", id="channel.accept", tooltip="Accept this contact into this session"),
+        Binding(
+            "x",
+            "remove(True)",
+            "refuse",
+            id="channel.refuse",
+            tooltip="Drop this contact's messages, now and from now on",
+        ),
+        Binding(
+            "u",
+            "remove(False)",
+            "unbind",
+            id="channel.unbind",
+            tooltip="Forget this contact, who becomes a stranger again",
+        ),
+        Binding("r", "resend", "resend", id="channel.resend", tooltip="Send the chunks that did not arrive"),
+        Binding("s", "set_up", "set up", id="channel.set-up", tooltip="Set the channel up, or switch it on or off"),
+        Binding("b", "bind", "bind", id="channel.bind", tooltip="Bind a contact to this session by openid"),
+        Binding(
+            "i",
+            "import",
+            "import",
+            id="channel.import",
+            tooltip="List the bindings of older dsh-hds-interlude releases as waiting",
+        ),
+        Binding("escape,q", "back", "back", id="channel.back", tooltip="Back"),
     ]
 
     def __init__(self, desk: Desk) -> None:

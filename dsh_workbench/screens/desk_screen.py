@@ -12,7 +12,6 @@ from dsh_workbench.engines.curation.draft import Draft
 from dsh_workbench.engines.curation.outline import Outline
 from dsh_workbench.engines.refusal import Refusal, say
 from dsh_workbench.i18n import _, tell
-from dsh_workbench.keymap import named
 from dsh_workbench.screens.base import WIDE, Result, SplitScreen, stop_if_cancelled
 from dsh_workbench.themes import MUTED
 from dsh_workbench.widgets.bars import link
@@ -29,16 +28,13 @@ class ReadProgressed(Message):
     share: float
 
 
-TABS = named(
-    "tabs",
-    [
-        Binding("1", "tab('curate')", "curate", show=False, tooltip="Go to Curate"),
-        Binding("2", "tab('strategies')", "strategies", show=False, tooltip="Go to Strategies"),
-        Binding("3", "tab('assembly')", "assembly", show=False, tooltip="Go to Assembly"),
-        Binding("4", "tab('history')", "history", show=False, tooltip="Go to History"),
-        Binding("5", "tab('interlude')", "interlude", show=False, tooltip="Go to Interlude"),
-    ],
-)
+TABS = [
+    Binding("1", "tab('curate')", "curate", id="tabs.curate", show=False, tooltip="Go to Curate"),
+    Binding("2", "tab('strategies')", "strategies", id="tabs.strategies", show=False, tooltip="Go to Strategies"),
+    Binding("3", "tab('assembly')", "assembly", id="tabs.assembly", show=False, tooltip="Go to Assembly"),
+    Binding("4", "tab('history')", "history", id="tabs.history", show=False, tooltip="Go to History"),
+    Binding("5", "tab('interlude')", "interlude", id="tabs.interlude", show=False, tooltip="Go to Interlude"),
+]
 
 
 def session_title(desk: Desk, place: str, is_wide: bool) -> tuple[str, list[str], Content]:

@@ -49,10 +49,10 @@ class DoctorScreen(SplitScreen[None]):
     )
     AUTO_FOCUS = "LineList"
     BINDINGS = [
-        Binding("f", "fix(False)", "repair", tooltip="Repair this session"),
-        Binding("F", "fix(True)", "repair all", tooltip="Repair every session listed"),
-        Binding("enter", "open", "open", tooltip="Open the session, at its likely messages"),
-        Binding("escape,q", "back", "back", tooltip="Back"),
+        Binding("f", "fix(False)", "repair", id="doctor.repair", tooltip="Repair this session"),
+        Binding("F", "fix(True)", "repair all", id="doctor.repair-all", tooltip="Repair every session listed"),
+        Binding("enter", "open", "open", id="doctor.open", tooltip="Open the session, at its likely messages"),
+        Binding("escape,q", "back", "back", id="doctor.back", tooltip="Back"),
     ]
 
     def __init__(self, logs: Sequence[Log]) -> None:

@@ -45,11 +45,18 @@ class EditorScreen(WorkbenchScreen[None]):
     }
     """
     BINDINGS = [
-        Binding("escape,ctrl+s", "done", "done", priority=True, tooltip="Keep the edit and go back"),
-        Binding("tab", "part", "next part", priority=True, tooltip="Switch between reasoning and text"),
-        Binding("ctrl+r", "revert", "revert", tooltip="Back to the text as it was"),
-        Binding("ctrl+o", "externally", "$EDITOR", tooltip="Continue in $EDITOR"),
-        Binding("f1", "app.help", "help"),
+        Binding("escape,ctrl+s", "done", "done", id="editor.done", priority=True, tooltip="Keep the edit and go back"),
+        Binding(
+            "tab",
+            "part",
+            "next part",
+            id="editor.next-part",
+            priority=True,
+            tooltip="Switch between reasoning and text",
+        ),
+        Binding("ctrl+r", "revert", "revert", id="editor.revert", tooltip="Back to the text as it was"),
+        Binding("ctrl+o", "externally", "$EDITOR", id="editor.editor", tooltip="Continue in $EDITOR"),
+        Binding("f1", "app.help", "help", id="editor.help"),
     ]
 
     def __init__(

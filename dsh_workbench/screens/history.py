@@ -37,15 +37,32 @@ class HistoryScreen(WorkshopScreen):
     AUTO_FOCUS = "#settings"
     DEFAULT_CSS = "HistoryScreen #caution { height: 1; padding: 0 1; color: $text-muted; }"
     BINDINGS = [
-        Binding("space,enter", "switch", "keep/exclude", key_display="␣", tooltip="Keep or exclude this"),
-        Binding("f", "fragment(False)", "fragment", tooltip="Add a delimited fragment to cut"),
-        Binding("e", "fragment(True)", "edit", show=False, tooltip="Edit the fragment"),
-        Binding("x,delete", "remove", "delete", show=False, tooltip="Delete the fragment"),
         Binding(
-            "d", "only_affected", "only affected", tooltip="List every message, or only those that the filter affects"
+            "space,enter",
+            "switch",
+            "keep/exclude",
+            id="history.keep-exclude",
+            key_display="␣",
+            tooltip="Keep or exclude this",
         ),
-        Binding("W", "write_once", "write to log", tooltip="Write these exclusions to the log once, with no bridge"),
-        Binding("escape,q", "back", "back", tooltip="Back"),
+        Binding("f", "fragment(False)", "fragment", id="history.fragment", tooltip="Add a delimited fragment to cut"),
+        Binding("e", "fragment(True)", "edit", id="history.edit", show=False, tooltip="Edit the fragment"),
+        Binding("x,delete", "remove", "delete", id="history.delete", show=False, tooltip="Delete the fragment"),
+        Binding(
+            "d",
+            "only_affected",
+            "only affected",
+            id="history.only-affected",
+            tooltip="List every message, or only those that the filter affects",
+        ),
+        Binding(
+            "W",
+            "write_once",
+            "write to log",
+            id="history.write-to-log",
+            tooltip="Write these exclusions to the log once, with no bridge",
+        ),
+        Binding("escape,q", "back", "back", id="history.back", tooltip="Back"),
     ]
 
     def __init__(self, desk: Desk) -> None:

@@ -45,11 +45,11 @@ class InterludeScreen(CharacterScreen):
     AUTO_FOCUS = "LineList"
     DEFAULT_CSS = "InterludeScreen #clock { background: transparent; }"
     BINDINGS = [
-        Binding("s", "start", "start", tooltip="Make this a role-play session"),
-        Binding("enter,e", "edit(False)", "edit", tooltip="Edit this"),
-        Binding("a", "edit(True)", "add", tooltip="Add a fact, to-do or overlay to this section"),
-        Binding("x,delete", "remove", "delete", tooltip="Delete the fact, to-do or overlay"),
-        Binding("0", "now", "now", show=False, tooltip="Bring the clock back to now"),
+        Binding("s", "start", "start", id="interlude.start", tooltip="Make this a role-play session"),
+        Binding("enter,e", "edit(False)", "edit", id="interlude.edit", tooltip="Edit this"),
+        Binding("a", "edit(True)", "add", id="interlude.add", tooltip="Add a fact, to-do or overlay to this section"),
+        Binding("x,delete", "remove", "delete", id="interlude.delete", tooltip="Delete the fact, to-do or overlay"),
+        Binding("0", "now", "now", id="interlude.now", show=False, tooltip="Bring the clock back to now"),
         Binding(
             "right,l",
             "travel(60)",
@@ -58,7 +58,7 @@ class InterludeScreen(CharacterScreen):
             tooltip="Move the clock an hour back or on",
             id="interlude.hour-on",
         ),
-        Binding("left,h", "travel(-60)", "hour back", show=False),
+        Binding("left,h", "travel(-60)", "hour back", id="interlude.hour-back", show=False),
         Binding(
             "right_square_bracket",
             "travel(1440)",
@@ -67,15 +67,31 @@ class InterludeScreen(CharacterScreen):
             tooltip="Move the clock a day back or on",
             id="interlude.day-on",
         ),
-        Binding("left_square_bracket", "travel(-1440)", "day back", show=False),
-        Binding("comma", "travel(-10)", "minutes back", show=False, tooltip="Move the clock ten minutes back"),
-        Binding("full_stop", "travel(10)", "minutes on", show=False, tooltip="Move the clock ten minutes on"),
-        Binding("w", "week", "week", tooltip="Edit the week"),
-        Binding("z", "zoom", "zoom", tooltip="Give the reading pane the whole screen, or take it back"),
-        Binding("t", "go_to", "go to", tooltip="Move the clock to any time"),
-        Binding("W", "wake_ups", "wake-ups", tooltip="Switch wake-ups on or off"),
-        Binding("Q", "channel", "QQ", tooltip="Open the QQ channel"),
-        Binding("escape,q", "back", "back", tooltip="Back"),
+        Binding("left_square_bracket", "travel(-1440)", "day back", id="interlude.day-back", show=False),
+        Binding(
+            "comma",
+            "travel(-10)",
+            "minutes back",
+            id="interlude.minutes-back",
+            show=False,
+            tooltip="Move the clock ten minutes back",
+        ),
+        Binding(
+            "full_stop",
+            "travel(10)",
+            "minutes on",
+            id="interlude.minutes-on",
+            show=False,
+            tooltip="Move the clock ten minutes on",
+        ),
+        Binding("w", "week", "week", id="interlude.week", tooltip="Edit the week"),
+        Binding(
+            "z", "zoom", "zoom", id="interlude.zoom", tooltip="Give the reading pane the whole screen, or take it back"
+        ),
+        Binding("t", "go_to", "go to", id="interlude.go-to", tooltip="Move the clock to any time"),
+        Binding("W", "wake_ups", "wake-ups", id="interlude.wake-ups", tooltip="Switch wake-ups on or off"),
+        Binding("Q", "channel", "QQ", id="interlude.qq", tooltip="Open the QQ channel"),
+        Binding("escape,q", "back", "back", id="interlude.back", tooltip="Back"),
         *TABS,
     ]
 

@@ -30,9 +30,9 @@ class PastRequestsScreen(DeskScreen[None]):
     )
     AUTO_FOCUS = "LineList"
     BINDINGS = [
-        Binding("d,enter", "show('diff')", "diff", tooltip="Compare with the preview"),
-        Binding("w", "show('wire')", "JSON", tooltip="Show the wire JSON"),
-        Binding("escape,q,p", "back", "back", tooltip="Back"),
+        Binding("d,enter", "show('diff')", "diff", id="past-requests.diff", tooltip="Compare with the preview"),
+        Binding("w", "show('wire')", "JSON", id="past-requests.json", tooltip="Show the wire JSON"),
+        Binding("escape,q,p", "back", "back", id="past-requests.back", tooltip="Back"),
     ]
 
     def __init__(self, desk: Desk, preview: Preview) -> None:

@@ -25,10 +25,10 @@ class PicturesScreen(DeskScreen[int | None]):
     AUTO_FOCUS = "LineList"
     DEFAULT_CSS = "PicturesScreen LineList { height: 1fr; }"
     BINDINGS = [
-        Binding("enter", "jump", "go to turn", tooltip="Go to this turn in the context"),
-        Binding("left,h", "step(-1)", "earlier", show=False, tooltip="Previous turn"),
-        Binding("right,l", "step(1)", "later", show=False, tooltip="Next turn"),
-        Binding("escape,q,i", "dismiss", "back", tooltip="Back"),
+        Binding("enter", "jump", "go to turn", id="pictures.go-to-turn", tooltip="Go to this turn in the context"),
+        Binding("left,h", "step(-1)", "earlier", id="pictures.earlier", show=False, tooltip="Previous turn"),
+        Binding("right,l", "step(1)", "later", id="pictures.later", show=False, tooltip="Next turn"),
+        Binding("escape,q,i", "dismiss", "back", id="pictures.back", tooltip="Back"),
     ]
 
     def __init__(self, desk: Desk) -> None:

@@ -30,12 +30,25 @@ class PositionsScreen(WorkshopScreen):
     )
     AUTO_FOCUS = "LineList"
     BINDINGS = [
-        Binding("space", "switch", "on/off", key_display="␣", tooltip="Switch the position on or off"),
-        Binding("J,shift+down", "reorder(1)", "move", key_display="J/K", tooltip="Move the position down"),
-        Binding("K,shift+up", "reorder(-1)", "move up", show=False, tooltip="Move the position up"),
-        Binding("a", "automatic", "automatic", tooltip="Let the priorities place it again"),
-        Binding("p", "priorities", "priorities", tooltip="Try the next order of the priorities"),
-        Binding("escape,q,o", "back", "back", tooltip="Back"),
+        Binding(
+            "space", "switch", "on/off", id="positions.on-off", key_display="␣", tooltip="Switch the position on or off"
+        ),
+        Binding(
+            "J,shift+down",
+            "reorder(1)",
+            "move",
+            id="positions.move",
+            key_display="J/K",
+            tooltip="Move the position down",
+        ),
+        Binding(
+            "K,shift+up", "reorder(-1)", "move up", id="positions.move-up", show=False, tooltip="Move the position up"
+        ),
+        Binding("a", "automatic", "automatic", id="positions.automatic", tooltip="Let the priorities place it again"),
+        Binding(
+            "p", "priorities", "priorities", id="positions.priorities", tooltip="Try the next order of the priorities"
+        ),
+        Binding("escape,q,o", "back", "back", id="positions.back", tooltip="Back"),
     ]
 
     def __init__(self, desk: Desk) -> None:

@@ -43,17 +43,36 @@ class ReviewScreen(DeskScreen[bool]):
     )
     AUTO_FOCUS = "LineList"
     BINDINGS = [
-        Binding("a", "apply(False)", "apply", tooltip="Apply to this session"),
-        Binding("b", "apply(True)", "branch", tooltip="Apply to a new branch, leaving this session alone"),
-        Binding("x,space", "reject", "reject", tooltip="Reject this change, or accept it again"),
-        Binding("e", "edit(False)", "edit", tooltip="Edit the summary"),
-        Binding("E", "edit(True)", "$EDITOR", show=False, tooltip="Edit the summary in $EDITOR"),
-        Binding("r", "regenerate", "regenerate", tooltip="Write the summary again"),
-        Binding("o", "digest", "offline digest", tooltip="Use an offline digest for this summary"),
-        Binding("s", "stop", "stop", show=False, tooltip="Stop every summary that is being written"),
-        Binding("d", "dialogue", "dialogue", show=False, tooltip="Summarise from everything, or from dialogue only"),
-        Binding("enter", "step", "next", show=False, tooltip="Next change"),
-        Binding("escape,q", "back", "back", tooltip="Back to the draft; nothing is written"),
+        Binding("a", "apply(False)", "apply", id="review.apply", tooltip="Apply to this session"),
+        Binding(
+            "b",
+            "apply(True)",
+            "branch",
+            id="review.branch",
+            tooltip="Apply to a new branch, leaving this session alone",
+        ),
+        Binding("x,space", "reject", "reject", id="review.reject", tooltip="Reject this change, or accept it again"),
+        Binding("e", "edit(False)", "edit", id="review.edit", tooltip="Edit the summary"),
+        Binding("E", "edit(True)", "$EDITOR", id="review.editor", show=False, tooltip="Edit the summary in $EDITOR"),
+        Binding("r", "regenerate", "regenerate", id="review.regenerate", tooltip="Write the summary again"),
+        Binding(
+            "o",
+            "digest",
+            "offline digest",
+            id="review.offline-digest",
+            tooltip="Use an offline digest for this summary",
+        ),
+        Binding("s", "stop", "stop", id="review.stop", show=False, tooltip="Stop every summary that is being written"),
+        Binding(
+            "d",
+            "dialogue",
+            "dialogue",
+            id="review.dialogue",
+            show=False,
+            tooltip="Summarise from everything, or from dialogue only",
+        ),
+        Binding("enter", "step", "next", id="review.next", show=False, tooltip="Next change"),
+        Binding("escape,q", "back", "back", id="review.back", tooltip="Back to the draft; nothing is written"),
     ]
 
     def __init__(self, desk: Desk) -> None:

@@ -38,9 +38,9 @@ class SearchScreen(SplitScreen[None]):
     ABOUT = "Finds a text, in any letter case, in every message of every session, those compacted away included."
     AUTO_FOCUS = "Input"
     BINDINGS = [
-        Binding("enter", "open", "open", tooltip="Open the session at this message"),
-        Binding("slash", "app.focus('query')", "search", tooltip="Search for something else"),
-        Binding("escape", "back", "back", tooltip="Back"),
+        Binding("enter", "open", "open", id="search.open", tooltip="Open the session at this message"),
+        Binding("slash", "app.focus('query')", "search", id="search.search", tooltip="Search for something else"),
+        Binding("escape", "back", "back", id="search.back", tooltip="Back"),
     ]
 
     def __init__(self, titles: dict[Log, str], query: str = "") -> None:

@@ -71,20 +71,44 @@ class SessionsScreen(WorkbenchScreen[None]):
     }
     """
     BINDINGS = [
-        Binding("enter", "open", "open", tooltip="Open the session"),
-        Binding("down,ctrl+n", "list('move', 1)", "choose", key_display="↑↓", tooltip="Choose a session"),
-        Binding("up", "list('move', -1)", "up", show=False),
-        Binding("pagedown", "list('page', 1)", "page down", show=False),
-        Binding("pageup", "list('page', -1)", "page up", show=False),
-        Binding("slash", "app.focus('filter')", "filter", tooltip="Back to the filter"),
-        Binding("escape", "clear", "clear", show=False, tooltip="Clear the filter"),
-        Binding("ctrl+f", "search", "search", priority=True, tooltip="Search the messages of every session"),
-        Binding("f5", "doctor(False)", "doctor", tooltip="Examine this session, and repair it"),
-        Binding("f6", "doctor(True)", "doctor all", tooltip="Examine every session of the home"),
-        Binding("f4", "library", "strategies", tooltip="Open the strategy library, to start a session with one"),
-        Binding("f2", "app.switch_language", "中文", tooltip="Switch language: English / 简体中文"),
-        Binding("ctrl+q", "app.quit", "quit", priority=True, tooltip="Quit; drafts are kept"),
-        Binding("question_mark", "app.help", "help", priority=True),
+        Binding("enter", "open", "open", id="sessions.open", tooltip="Open the session"),
+        Binding(
+            "down,ctrl+n",
+            "list('move', 1)",
+            "choose",
+            id="sessions.choose",
+            key_display="↑↓",
+            tooltip="Choose a session",
+        ),
+        Binding("up", "list('move', -1)", "up", id="sessions.up", show=False),
+        Binding("pagedown", "list('page', 1)", "page down", id="sessions.page-down", show=False),
+        Binding("pageup", "list('page', -1)", "page up", id="sessions.page-up", show=False),
+        Binding("slash", "app.focus('filter')", "filter", id="sessions.filter", tooltip="Back to the filter"),
+        Binding("escape", "clear", "clear", id="sessions.clear", show=False, tooltip="Clear the filter"),
+        Binding(
+            "ctrl+f",
+            "search",
+            "search",
+            id="sessions.search",
+            priority=True,
+            tooltip="Search the messages of every session",
+        ),
+        Binding("f5", "doctor(False)", "doctor", id="sessions.doctor", tooltip="Examine this session, and repair it"),
+        Binding(
+            "f6", "doctor(True)", "doctor all", id="sessions.doctor-all", tooltip="Examine every session of the home"
+        ),
+        Binding(
+            "f4",
+            "library",
+            "strategies",
+            id="sessions.strategies",
+            tooltip="Open the strategy library, to start a session with one",
+        ),
+        Binding(
+            "f2", "app.switch_language", "中文", id="sessions.language", tooltip="Switch language: English / 简体中文"
+        ),
+        Binding("ctrl+q", "app.quit", "quit", id="sessions.quit", priority=True, tooltip="Quit; drafts are kept"),
+        Binding("question_mark", "app.help", "help", id="sessions.help", priority=True),
     ]
 
     def __init__(self) -> None:

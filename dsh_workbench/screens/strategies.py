@@ -40,21 +40,32 @@ class StrategiesScreen(SplitScreen[None]):
     AUTO_FOCUS = "LineList"
     BINDINGS = [
         *TABS,
-        Binding("enter,e", "open", "edit", tooltip="Open the strategy in Assembly"),
-        Binding("a", "apply", "apply", tooltip="Apply the strategy to this session"),
-        Binding("o", "off", "turn off", tooltip="Turn this session's strategy off"),
-        Binding("n", "create(False)", "new", tooltip="Create a strategy"),
-        Binding("c", "create(True)", "copy", tooltip="Copy the strategy"),
-        Binding("r", "rename", "rename", tooltip="Rename the strategy"),
-        Binding("x,delete", "delete", "delete", tooltip="Delete the strategy"),
-        Binding("i", "import", "import", tooltip="Import a JSON or YAML file"),
-        Binding("w", "export", "export", tooltip="Export to a JSON file"),
-        Binding("N", "start_session", "new session", tooltip="Start a session with this strategy in force"),
+        Binding("enter,e", "open", "edit", id="strategies.edit", tooltip="Open the strategy in Assembly"),
+        Binding("a", "apply", "apply", id="strategies.apply", tooltip="Apply the strategy to this session"),
+        Binding("o", "off", "turn off", id="strategies.turn-off", tooltip="Turn this session's strategy off"),
+        Binding("n", "create(False)", "new", id="strategies.new", tooltip="Create a strategy"),
+        Binding("c", "create(True)", "copy", id="strategies.copy", tooltip="Copy the strategy"),
+        Binding("r", "rename", "rename", id="strategies.rename", tooltip="Rename the strategy"),
+        Binding("x,delete", "delete", "delete", id="strategies.delete", tooltip="Delete the strategy"),
+        Binding("i", "import", "import", id="strategies.import", tooltip="Import a JSON or YAML file"),
+        Binding("w", "export", "export", id="strategies.export", tooltip="Export to a JSON file"),
         Binding(
-            "I", "import_plugin", "import all", show=False, tooltip="Import dsh-prompt-assembler's library and choices"
+            "N",
+            "start_session",
+            "new session",
+            id="strategies.new-session",
+            tooltip="Start a session with this strategy in force",
         ),
-        Binding("B", "bridge", "bridge", tooltip="Install, check or remove the bridge"),
-        Binding("escape,q", "back", "back", tooltip="Back"),
+        Binding(
+            "I",
+            "import_plugin",
+            "import all",
+            id="strategies.import-all",
+            show=False,
+            tooltip="Import dsh-prompt-assembler's library and choices",
+        ),
+        Binding("B", "bridge", "bridge", id="strategies.bridge", tooltip="Install, check or remove the bridge"),
+        Binding("escape,q", "back", "back", id="strategies.back", tooltip="Back"),
     ]
 
     def __init__(self, library: Library, desk: Desk | None) -> None:

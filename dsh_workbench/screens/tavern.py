@@ -34,14 +34,25 @@ class TavernScreen(DeskScreen[None]):
     BINDINGS = [
         *TABS,
         Binding(
-            "space,enter", "toggle_attached", "attach", key_display="␣", tooltip="Attach to this session, or detach"
+            "space,enter",
+            "toggle_attached",
+            "attach",
+            id="tavern.attach",
+            key_display="␣",
+            tooltip="Attach to this session, or detach",
         ),
-        Binding("i", "import", "import", tooltip="Import a JSON file, or a card as PNG"),
-        Binding("n", "persona", "new persona", tooltip="Write a persona"),
-        Binding("c", "story", "story", tooltip="Fill in the interlude story from this card"),
-        Binding("r", "greeting", "greeting", tooltip="Use the attached card's next greeting"),
-        Binding("x,delete", "remove", "delete", tooltip="Delete from the shelf; sessions keep their copies"),
-        Binding("escape,q,t", "back", "back", tooltip="Back"),
+        Binding("i", "import", "import", id="tavern.import", tooltip="Import a JSON file, or a card as PNG"),
+        Binding("n", "persona", "new persona", id="tavern.new-persona", tooltip="Write a persona"),
+        Binding("c", "story", "story", id="tavern.story", tooltip="Fill in the interlude story from this card"),
+        Binding("r", "greeting", "greeting", id="tavern.greeting", tooltip="Use the attached card's next greeting"),
+        Binding(
+            "x,delete",
+            "remove",
+            "delete",
+            id="tavern.delete",
+            tooltip="Delete from the shelf; sessions keep their copies",
+        ),
+        Binding("escape,q,t", "back", "back", id="tavern.back", tooltip="Back"),
     ]
 
     def __init__(self, desk: Desk) -> None:

@@ -45,15 +45,27 @@ class WeekScreen(CharacterScreen):
     AUTO_FOCUS = "LineList"
     DEFAULT_CSS = "WeekScreen LineList { height: 1fr; }"
     BINDINGS = [
-        Binding("a", "edit(True)", "add", tooltip="Add a block, on one day or several"),
-        Binding("enter,e", "edit(False)", "edit", tooltip="Edit the block"),
-        Binding("x,delete", "remove", "delete", tooltip="Delete the block, or all that differs on this date"),
-        Binding("s", "skip", "skip once", tooltip="Leave the block out on its next date"),
-        Binding("n", "regime(True)", "new week", tooltip="Add a copy of this week, for other dates"),
-        Binding("r", "regime(False)", "rename", tooltip="Change this week's name and dates"),
-        Binding("v", "next_regime", "other week", tooltip="Show the next of the schedule's weeks"),
-        Binding("X", "remove_regime", "delete week", show=False, tooltip="Delete this whole week"),
-        Binding("escape,q,w", "dismiss", "back", tooltip="Back"),
+        Binding("a", "edit(True)", "add", id="week.add", tooltip="Add a block, on one day or several"),
+        Binding("enter,e", "edit(False)", "edit", id="week.edit", tooltip="Edit the block"),
+        Binding(
+            "x,delete",
+            "remove",
+            "delete",
+            id="week.delete",
+            tooltip="Delete the block, or all that differs on this date",
+        ),
+        Binding("s", "skip", "skip once", id="week.skip-once", tooltip="Leave the block out on its next date"),
+        Binding(
+            "n", "regime(True)", "new week", id="week.new-week", tooltip="Add a copy of this week, for other dates"
+        ),
+        Binding("r", "regime(False)", "rename", id="week.rename", tooltip="Change this week's name and dates"),
+        Binding(
+            "v", "next_regime", "other week", id="week.other-week", tooltip="Show the next of the schedule's weeks"
+        ),
+        Binding(
+            "X", "remove_regime", "delete week", id="week.delete-week", show=False, tooltip="Delete this whole week"
+        ),
+        Binding("escape,q,w", "dismiss", "back", id="week.back", tooltip="Back"),
     ]
 
     def __init__(self, desk: Desk) -> None:

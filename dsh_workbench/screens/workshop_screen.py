@@ -23,11 +23,26 @@ _DIAGNOSTICS_SHOWN = 3
 class WorkshopScreen(DeskScreen[None]):
     BINDINGS = [
         *TABS,
-        Binding("A", "apply", "save+apply", tooltip="Save the strategy and apply it to this session"),
-        Binding("s,ctrl+s", "save", "save", tooltip="Save the strategy to the library"),
-        Binding("u", "undo", "undo", show=False, tooltip="Undo the last change to the strategy"),
-        Binding("U", "changes", "changes", show=False, tooltip="See and undo applied changes; restore a backup"),
-        Binding("B", "bridge", "bridge", show=False, tooltip="Install, check or remove the bridge"),
+        Binding(
+            "A",
+            "apply",
+            "save+apply",
+            id="workshop.save-apply",
+            tooltip="Save the strategy and apply it to this session",
+        ),
+        Binding("s,ctrl+s", "save", "save", id="workshop.save", tooltip="Save the strategy to the library"),
+        Binding("u", "undo", "undo", id="workshop.undo", show=False, tooltip="Undo the last change to the strategy"),
+        Binding(
+            "U",
+            "changes",
+            "changes",
+            id="workshop.changes",
+            show=False,
+            tooltip="See and undo applied changes; restore a backup",
+        ),
+        Binding(
+            "B", "bridge", "bridge", id="workshop.bridge", show=False, tooltip="Install, check or remove the bridge"
+        ),
     ]
 
     def __init__(self, desk: Desk) -> None:

@@ -39,14 +39,14 @@ def lay_out(cells: Sequence[Cell], width: int) -> list[tuple[str, str]]:
     ]
 
 
-class LineList(Canvas, Generic[Row], inherit_bindings=False, keys="list"):
+class LineList(Canvas, Generic[Row], inherit_bindings=False):
     BINDINGS = [
-        Binding("down,j", "move(1)", "down", show=False, tooltip="Next row"),
-        Binding("up,k", "move(-1)", "up", show=False, tooltip="Previous row"),
-        Binding("pagedown,ctrl+d", "page(1)", "page down", show=False, tooltip="Down a page"),
-        Binding("pageup,ctrl+u", "page(-1)", "page up", show=False, tooltip="Up a page"),
-        Binding("home,g", "jump(0)", "top", show=False, tooltip="To the top"),
-        Binding("end,G", "jump(-1)", "bottom", show=False, tooltip="To the bottom"),
+        Binding("down,j", "move(1)", "down", id="list.down", show=False, tooltip="Next row"),
+        Binding("up,k", "move(-1)", "up", id="list.up", show=False, tooltip="Previous row"),
+        Binding("pagedown,ctrl+d", "page(1)", "page down", id="list.page-down", show=False, tooltip="Down a page"),
+        Binding("pageup,ctrl+u", "page(-1)", "page up", id="list.page-up", show=False, tooltip="Up a page"),
+        Binding("home,g", "jump(0)", "top", id="list.top", show=False, tooltip="To the top"),
+        Binding("end,G", "jump(-1)", "bottom", id="list.bottom", show=False, tooltip="To the bottom"),
     ]
 
     @dataclass

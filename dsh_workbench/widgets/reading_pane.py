@@ -24,12 +24,14 @@ class ReadingPane(Canvas, inherit_bindings=False):
 
     DEFAULT_CSS = "ReadingPane { padding-left: 1; }"
     BINDINGS = [
-        Binding("down,j", "scroll_down", "down", show=False, tooltip="Scroll down"),
-        Binding("up,k", "scroll_up", "up", show=False, tooltip="Scroll up"),
-        Binding("pagedown,ctrl+d", "page_down", "page down", show=False, tooltip="Down a page"),
-        Binding("pageup,ctrl+u", "page_up", "page up", show=False, tooltip="Up a page"),
-        Binding("home,g", "scroll_home", "top", show=False, tooltip="To the top"),
-        Binding("end,G", "to_end", "bottom", show=False, tooltip="To the bottom"),
+        Binding("down,j", "scroll_down", "down", id="reading-pane.down", show=False, tooltip="Scroll down"),
+        Binding("up,k", "scroll_up", "up", id="reading-pane.up", show=False, tooltip="Scroll up"),
+        Binding(
+            "pagedown,ctrl+d", "page_down", "page down", id="reading-pane.page-down", show=False, tooltip="Down a page"
+        ),
+        Binding("pageup,ctrl+u", "page_up", "page up", id="reading-pane.page-up", show=False, tooltip="Up a page"),
+        Binding("home,g", "scroll_home", "top", id="reading-pane.top", show=False, tooltip="To the top"),
+        Binding("end,G", "to_end", "bottom", id="reading-pane.bottom", show=False, tooltip="To the bottom"),
     ]
 
     def __init__(self, id: str | None = None) -> None:

@@ -28,13 +28,20 @@ class Row(NamedTuple):
         return self.turn.positions if self.turn else range(0)
 
 
-class TurnList(LineList[Row], keys="turns"):
+class TurnList(LineList[Row]):
     BINDINGS = [
-        Binding("right,l", "unfold", "unfold", show=False, tooltip="Unfold the turn"),
-        Binding("left,h", "fold", "fold", show=False, tooltip="Fold the turn"),
-        Binding("Z", "toggle_all", "fold all", show=False, tooltip="Fold or unfold every turn"),
-        Binding("right_square_bracket", "turn(1)", "next turn", show=False, tooltip="Next turn"),
-        Binding("left_square_bracket", "turn(-1)", "previous turn", show=False, tooltip="Previous turn"),
+        Binding("right,l", "unfold", "unfold", id="turns.unfold", show=False, tooltip="Unfold the turn"),
+        Binding("left,h", "fold", "fold", id="turns.fold", show=False, tooltip="Fold the turn"),
+        Binding("Z", "toggle_all", "fold all", id="turns.fold-all", show=False, tooltip="Fold or unfold every turn"),
+        Binding("right_square_bracket", "turn(1)", "next turn", id="turns.next-turn", show=False, tooltip="Next turn"),
+        Binding(
+            "left_square_bracket",
+            "turn(-1)",
+            "previous turn",
+            id="turns.previous-turn",
+            show=False,
+            tooltip="Previous turn",
+        ),
     ]
 
     def __init__(self) -> None:
