@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 OLDER_DSH := .venv/dsh-0.1.5rc1 .venv/dsh-0.1.2rc1
-WINDOWS_TESTS := tests/windows tests/log/test_commit.py tests/log/test_backups.py tests/releases/test_database.py
+WINDOWS_TESTS := tests/system/windows tests/system/releases/test_database.py \
+	tests/engines/log/test_commit.py tests/engines/log/test_backups.py
 
 .PHONY: demo test windows lint installed snapshots docs bench
 
@@ -18,6 +19,7 @@ lint: .venv/dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 snapshots: .venv/dev
 	$(BIN)/pytest tests/screens/test_snapshots.py --snapshot-update

@@ -16,9 +16,9 @@ from deepseek_harness import DeepSeekHarness  # type: ignore[import-untyped]
 
 from benchmarks.figure import Figure
 from benchmarks.lab import MESSAGES, SESSION, Lab
+from dsh_workbench.engines.dsh.environment import Workbench
 from dsh_workbench.engines.interlude import memory, store
 from dsh_workbench.engines.log.reader import read_session
-from dsh_workbench.engines.workbench import Workbench
 
 _ALONE, _UNTOUCHED, _TEXT, _FILTER = "no bridge", "untouched session", "text strategy", "history filter"
 _ROLE_PLAY, _FACTS = "role-play", 200

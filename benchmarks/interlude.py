@@ -9,11 +9,11 @@ from statistics import median, quantiles
 from benchmarks.figure import Figure
 from benchmarks.lab import SESSION, WORKBENCH, Lab, script
 from benchmarks.terminal import running
+from dsh_workbench.engines.dsh.environment import Workbench
 from dsh_workbench.engines.interlude import store, todos
 from dsh_workbench.engines.interlude.clock import MINUTE
 from dsh_workbench.engines.interlude.tools import TOOLS
 from dsh_workbench.engines.log.reader import read_session
-from dsh_workbench.engines.workbench import Workbench
 
 _STATES = 1000
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import click
 
 from benchmarks.generator import write_context, write_session
-from dsh_workbench.engines.log.home import Home
+from dsh_workbench.engines.dsh.home import Home
 
 SESSION = "measured"
 MESSAGES = 2000

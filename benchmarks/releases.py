@@ -9,9 +9,9 @@ import zstandard
 
 from benchmarks.figure import Figure
 from benchmarks.lab import SESSION, Lab
-from dsh_workbench.engines.jsontext import Json, dumps, loads
+from dsh_workbench.engines.base.jsontext import Json, dumps, loads
+from dsh_workbench.engines.dsh.home import Log
 from dsh_workbench.engines.log import frames
-from dsh_workbench.engines.log.home import Log
 
 _COLUMNS = "session_id, seq, type, time, surface_op, source_seqs, ignorable, codec, data"
 

@@ -10,8 +10,8 @@ from benchmarks.figure import Figure
 from benchmarks.lab import MESSAGES, SESSION, Lab
 from dsh_workbench.engines.assembly.assembler import Assembler
 from dsh_workbench.engines.assembly.builtins import BUILTINS
-from dsh_workbench.engines.assembly.scene import Scene
 from dsh_workbench.engines.log.reader import read_session
+from dsh_workbench.engines.strategy.assembly_input import Scene
 from dsh_workbench.engines.tavern.attached import Attached, set_attached
 from dsh_workbench.engines.tavern.resources import LORE_POSITIONS, Book, Entry
 

@@ -9,9 +9,9 @@ import zstandard
 from benchmarks.figure import Figure
 from benchmarks.generator import write_session
 from benchmarks.lab import WORKBENCH, Lab, script
-from dsh_workbench.engines.jsontext import loads
+from dsh_workbench.engines.base.jsontext import loads
+from dsh_workbench.engines.dsh.home import Home
 from dsh_workbench.engines.log import frames
-from dsh_workbench.engines.log.home import Home
 from dsh_workbench.engines.log.rows import encode_row
 
 _COPIES = 20

@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 from dsh_workbench.app import WorkbenchApp
 from dsh_workbench.demo import demo_workbench
-from dsh_workbench.engines.preferences import remember
+from dsh_workbench.engines.dsh.preferences import remember
 
 KEYS = ["S", "j", "M", "j", "D", "j", "M", "j", "space", "j", "j", "j"]
 

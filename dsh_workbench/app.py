@@ -10,20 +10,20 @@ from textual.events import Key
 from textual.message import Message
 from textual.notifications import SeverityLevel
 
-from dsh_workbench import i18n
-from dsh_workbench.engines.log.home import Log
-from dsh_workbench.engines.preferences import load_preferences, remember
-from dsh_workbench.engines.refusal import Phrase, Refusal
-from dsh_workbench.engines.workbench import Workbench
-from dsh_workbench.i18n import _, tell
-from dsh_workbench.key_pacer import PacedApp
-from dsh_workbench.keymap import Rebindable, checked_keymap
-from dsh_workbench.screens.base import WIDE, WorkbenchScreen
-from dsh_workbench.themes import DARK, LIGHT
+from dsh_workbench.engines.base.errors import Phrase, Refusal
+from dsh_workbench.engines.dsh.environment import Workbench
+from dsh_workbench.engines.dsh.home import Log
+from dsh_workbench.engines.dsh.preferences import load_preferences, remember
+from dsh_workbench.screens.common.base import WIDE, WorkbenchScreen
+from dsh_workbench.ui import i18n
+from dsh_workbench.ui.i18n import _, tell
+from dsh_workbench.ui.key_pacer import PacedApp
+from dsh_workbench.ui.keymap import Rebindable, checked_keymap
+from dsh_workbench.ui.themes import DARK, LIGHT
 
 if TYPE_CHECKING:
-    from dsh_workbench.engines.curation.desk import Desk
-    from dsh_workbench.screens.search import Results
+    from dsh_workbench.engines.actions.open_session import Desk
+    from dsh_workbench.screens.sessions.search import Results
 
 POLL_SECONDS = 1
 
@@ -85,7 +85,7 @@ class WorkbenchApp(Rebindable, PacedApp):
 
     @work(thread=True)
     def _load_keys(self) -> None:
-        from dsh_workbench.engines.settings import load_settings  # pydantic must not delay the first paint
+        from dsh_workbench.engines.dsh.settings import load_settings  # pydantic must not delay the first paint
 
         try:
             keymap, problems = checked_keymap(load_settings(self.bench).keys)
@@ -103,7 +103,7 @@ class WorkbenchApp(Rebindable, PacedApp):
 
     def show_tab(self, desk: "Desk | None", tab: str) -> None:
         """Without a desk, only the library makes sense."""
-        from dsh_workbench.screens.tabs import screen_of_tab
+        from dsh_workbench.screens.registry import screen_of_tab
 
         self.switch_screen(screen_of_tab(self.bench, desk, tab))
 
@@ -115,7 +115,7 @@ class WorkbenchApp(Rebindable, PacedApp):
 
     def on_unmount(self) -> None:
         if any(self.bench.home.unlisted.glob("*.json")):
-            from dsh_workbench.engines.log.workspaces import list_noted_sessions
+            from dsh_workbench.engines.dsh.workspaces import list_noted_sessions
 
             list_noted_sessions(self.bench.home)  # in case a running DSH has overwritten our entry since
 
@@ -132,7 +132,7 @@ class WorkbenchApp(Rebindable, PacedApp):
             self.clear_notifications()
 
     def action_help(self) -> None:
-        from dsh_workbench.screens.help import HelpScreen
+        from dsh_workbench.screens.common.help import HelpScreen
 
         if isinstance(self.screen, WorkbenchScreen):
             self.push_screen(HelpScreen(self.screen))
@@ -140,7 +140,7 @@ class WorkbenchApp(Rebindable, PacedApp):
     def action_palette(self) -> None:
         from textual.command import CommandPalette
 
-        from dsh_workbench.screens.palette import KeyCommands
+        from dsh_workbench.screens.common.palette import KeyCommands
 
         self.push_screen(CommandPalette([KeyCommands], placeholder=_("Find a command…")))
 
@@ -166,11 +166,11 @@ class WorkbenchApp(Rebindable, PacedApp):
     def _screen_for(self, log: "Log | Desk | None", seqs: Sequence[int] = ()) -> WorkbenchScreen[None]:
         # Each screen is imported when first shown, which keeps the first paint early.
         if log is None:
-            from dsh_workbench.screens.sessions import SessionsScreen
+            from dsh_workbench.screens.sessions.list import SessionsScreen
 
             return SessionsScreen()
-        from dsh_workbench.engines.curation.desk import Desk
-        from dsh_workbench.screens.curation import CurationScreen
+        from dsh_workbench.engines.actions.open_session import Desk
+        from dsh_workbench.screens.curation.screen import CurationScreen
 
         return CurationScreen(log if isinstance(log, Desk) else Desk(self.bench, log), seqs)
 
@@ -192,7 +192,7 @@ class WorkbenchApp(Rebindable, PacedApp):
 
     @work(thread=True, group="queue")
     def _write_queued(self) -> None:
-        from dsh_workbench.engines.curation.flush import flush_queues
+        from dsh_workbench.engines.actions.flush import flush_queues
 
         for flushed in flush_queues(self.bench):
             if flushed.refusal is None:

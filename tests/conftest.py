@@ -2,8 +2,8 @@ import os
 
 import pytest
 
-from dsh_workbench.engines.log.home import Home
-from dsh_workbench.engines.workbench import Workbench
+from dsh_workbench.engines.dsh.environment import Workbench
+from dsh_workbench.engines.dsh.home import Home
 
 pytest.register_assert_rewrite("tests.support")
 

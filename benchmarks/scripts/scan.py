@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 
 from dsh_workbench.bridge.server import Server
-from dsh_workbench.engines.workbench import Workbench
+from dsh_workbench.engines.dsh.environment import Workbench
 
 server = Server(Workbench.of_user(Path(sys.argv[1])))
 start = time.perf_counter()

@@ -4,7 +4,7 @@ import gc
 import sys
 from pathlib import Path
 
-from dsh_workbench.engines.workbench import Workbench
+from dsh_workbench.engines.dsh.environment import Workbench
 
 
 def main() -> None:
@@ -12,7 +12,7 @@ def main() -> None:
     gc.set_threshold(100_000)
     bench = Workbench.of_user(Path(home))
     if mode == "flush":
-        from dsh_workbench.engines.curation.flush import flush_queues
+        from dsh_workbench.engines.actions.flush import flush_queues
 
         list(flush_queues(bench))
     else:

@@ -3,15 +3,15 @@
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 
+from dsh_workbench.engines.base.errors import Refusal
+from dsh_workbench.engines.base.jsontext import Json
+from dsh_workbench.engines.dsh.environment import Workbench
+from dsh_workbench.engines.dsh.home import decode_name
+from dsh_workbench.engines.dsh.lock import is_held
 from dsh_workbench.engines.interlude import store, tools, turns
 from dsh_workbench.engines.interlude.outbox import load_outbox, save_outbox
-from dsh_workbench.engines.jsontext import Json
-from dsh_workbench.engines.log.home import decode_name
-from dsh_workbench.engines.log.lock import is_held
 from dsh_workbench.engines.log.reader import read_session
 from dsh_workbench.engines.log.session import Session
-from dsh_workbench.engines.refusal import Refusal
-from dsh_workbench.engines.workbench import Workbench
 
 
 def wake_order(session: Session, message: Json | None) -> Json | None:

@@ -15,17 +15,17 @@ import yaml
 
 from dsh_workbench.bridge import patch_file
 from dsh_workbench.bridge.status import Status, why_absent, without_bridge
-from dsh_workbench.engines.curation.flush import flush_queues
-from dsh_workbench.engines.curation.queue import queued_session_ids
-from dsh_workbench.engines.documents import describe
+from dsh_workbench.engines.actions.flush import flush_queues
+from dsh_workbench.engines.base.documents import describe
+from dsh_workbench.engines.base.errors import Phrase, Refusal, refusing_os_errors, say
+from dsh_workbench.engines.base.files import load_record, patiently, remove, replacing, save_record
+from dsh_workbench.engines.base.paths import link_target, plain
+from dsh_workbench.engines.dsh.environment import Workbench
+from dsh_workbench.engines.dsh.lock import held_logs
+from dsh_workbench.engines.dsh.presence import live_bridges, live_reports, past_reports
+from dsh_workbench.engines.dsh.releases import EXPORTS
 from dsh_workbench.engines.log.backups import COUNT_VARIABLE, FOLDER_VARIABLE
-from dsh_workbench.engines.log.lock import held_logs
-from dsh_workbench.engines.log.releases import EXPORTS
-from dsh_workbench.engines.paths import link_target, plain
-from dsh_workbench.engines.presence import live_bridges, live_reports, past_reports
-from dsh_workbench.engines.refusal import Phrase, Refusal, refusing_os_errors, say
-from dsh_workbench.engines.storage import load_record, patiently, remove, replacing, save_record
-from dsh_workbench.engines.workbench import Workbench
+from dsh_workbench.engines.plans.queue import queued_session_ids
 
 _PASSED_ON = (FOLDER_VARIABLE, COUNT_VARIABLE, "XDG_DATA_HOME")
 _HOT_LOAD_SECONDS = 10

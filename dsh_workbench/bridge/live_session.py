@@ -6,26 +6,27 @@ import msgspec
 
 from dsh_workbench.engines.assembly.applied import applied_to, pin
 from dsh_workbench.engines.assembly.assembler import Assembler
-from dsh_workbench.engines.assembly.assembler_plugin import AssemblerPlugin
 from dsh_workbench.engines.assembly.builtins import DEFAULT
-from dsh_workbench.engines.assembly.diagnostics import require_no_error
-from dsh_workbench.engines.assembly.scene import Scene, is_role_play
-from dsh_workbench.engines.assembly.strategy import Strategy
-from dsh_workbench.engines.curation.live import rows_to_append
-from dsh_workbench.engines.curation.plan import fingerprint
-from dsh_workbench.engines.curation.projection import Projector
-from dsh_workbench.engines.curation.queue import Queue, inherit_jobs
+from dsh_workbench.engines.assembly.dsh_prompt_assembler import AssemblerPlugin
+from dsh_workbench.engines.base.errors import Refusal, say
+from dsh_workbench.engines.base.jsontext import Json, loads
+from dsh_workbench.engines.dsh.environment import Workbench
+from dsh_workbench.engines.dsh.home import FORMAT, Log
 from dsh_workbench.engines.history.filter import surviving
-from dsh_workbench.engines.jsontext import Json, loads
-from dsh_workbench.engines.log.context import Node
-from dsh_workbench.engines.log.events import REQUEST_RECORD
+from dsh_workbench.engines.log.commit import checked
 from dsh_workbench.engines.log.follower import Follower
-from dsh_workbench.engines.log.home import FORMAT, Log
 from dsh_workbench.engines.log.requests import Recorder
 from dsh_workbench.engines.log.rules import check_sendable
 from dsh_workbench.engines.log.session import Session
-from dsh_workbench.engines.refusal import Refusal, say
-from dsh_workbench.engines.workbench import Workbench
+from dsh_workbench.engines.messages.context import Node
+from dsh_workbench.engines.messages.events import REQUEST_RECORD
+from dsh_workbench.engines.plans.changes import fingerprint
+from dsh_workbench.engines.plans.compile import compile_job
+from dsh_workbench.engines.plans.projection import Projector
+from dsh_workbench.engines.plans.queue import Queue, inherit_jobs
+from dsh_workbench.engines.strategy.assembly_input import Scene, is_role_play
+from dsh_workbench.engines.strategy.diagnostics import require_no_error
+from dsh_workbench.engines.strategy.format import Strategy
 
 
 class LiveSession:
@@ -135,3 +136,24 @@ class LiveSession:
             for node in context
             if (node.message["id"] in asked if node.role == "system" else node.seq in results)
         ]
+
+
+def rows_to_append(session: Session, queue: Queue, now: int) -> list[bytes]:
+    """The next job's rows. From the first job that appending cannot do, the rest stay in force unwritten."""
+    for job in queue.waiting():
+        if job.plan.id in session.ledger.plan_ids:
+            if not session.overlay:  # otherwise it stays, so that someone writes the deferred rows
+                queue.remove(job)
+            continue
+        if not job.is_appendable:
+            break
+        try:
+            rows = compile_job(session, job, now)
+            checked(session, rows)
+        except Refusal as refusal:
+            queue.report([(job, refusal)])
+            continue
+        if rows.appended:
+            return rows.appended
+        queue.remove(job)
+    return []

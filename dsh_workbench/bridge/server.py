@@ -6,14 +6,14 @@ from functools import cached_property
 from typing import TYPE_CHECKING, BinaryIO
 
 from dsh_workbench.bridge.live_session import LiveSession
-from dsh_workbench.engines.jsontext import Json, dumps, loads
+from dsh_workbench.engines.base.errors import Refusal
+from dsh_workbench.engines.base.jsontext import Json, dumps, loads
+from dsh_workbench.engines.dsh.environment import Workbench
 from dsh_workbench.engines.log.session import Session
-from dsh_workbench.engines.refusal import Refusal
-from dsh_workbench.engines.workbench import Workbench
 
 if TYPE_CHECKING:
     from dsh_workbench.bridge.characters import Characters
-    from dsh_workbench.bridge.messenger import Messenger
+    from dsh_workbench.bridge.qq import Messenger
 
 
 class Server:
@@ -74,7 +74,7 @@ class Server:
 
     @cached_property
     def _messenger(self) -> "Messenger":
-        from dsh_workbench.bridge.messenger import Messenger  # only a channel that is on pays for it
+        from dsh_workbench.bridge.qq import Messenger  # only a channel that is on pays for it
 
         return Messenger(self._bench, self._characters)
 

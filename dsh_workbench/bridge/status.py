@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import msgspec
 
-from dsh_workbench.engines.jsontext import Json
-from dsh_workbench.engines.log.home import Home
-from dsh_workbench.engines.log.lock import held_logs
-from dsh_workbench.engines.presence import Report, is_bridged, live_bridges
-from dsh_workbench.engines.processes import DshProcess, dsh_processes, family_of
-from dsh_workbench.engines.refusal import Phrase, say
+from dsh_workbench.engines.base.errors import Phrase, say
+from dsh_workbench.engines.base.jsontext import Json
+from dsh_workbench.engines.dsh.home import Home
+from dsh_workbench.engines.dsh.lock import held_logs
+from dsh_workbench.engines.dsh.presence import Report, is_bridged, live_bridges
+from dsh_workbench.engines.dsh.processes import DshProcess, dsh_processes, family_of
 
 _START_UP_SECONDS = 20
 _CLOCK_SLACK_SECONDS = 1

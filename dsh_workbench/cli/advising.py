@@ -19,7 +19,7 @@ from dsh_workbench.cli.common import (
 )
 
 if TYPE_CHECKING:
-    from dsh_workbench.engines.log.home import Home, Log
+    from dsh_workbench.engines.dsh.home import Home, Log
 
 Item = TypeVar("Item")
 
@@ -53,8 +53,8 @@ def suggest(session: str, budget: str, as_json: bool) -> None:
 @json_option
 def search(text: str, limit: int, as_json: bool) -> None:
     """Find a text, in any letter case, in the messages of every session."""
-    from dsh_workbench.engines.describe import one_line
-    from dsh_workbench.engines.search import search_logs
+    from dsh_workbench.engines.log.search import search_logs
+    from dsh_workbench.engines.messages.describe import one_line
 
     logs = _every_log(workbench().home)
     hits, remarks = [], []
@@ -85,8 +85,9 @@ def search(text: str, limit: int, as_json: bool) -> None:
 @click.pass_context
 def doctor(ctx: click.Context, session: str | None, fix: bool, as_json: bool) -> None:
     """Find what stops a session, or any in the home, from opening or answering. Exits 1 while any remains."""
+    from dsh_workbench.cli.doctor_report import report_lines
+    from dsh_workbench.engines.doctor.checkup import report
     from dsh_workbench.engines.doctor.diagnosis import examine_all
-    from dsh_workbench.engines.doctor.report import report, report_lines
 
     bench = workbench(flush=fix)
     logs = [bench.home.find(session)] if session else _every_log(bench.home)
@@ -102,7 +103,7 @@ def doctor(ctx: click.Context, session: str | None, fix: bool, as_json: bool) ->
 @json_option
 def redact(session: str, text: str | None, as_json: bool) -> None:
     """Branch a session with every occurrence of TEXT removed. Without TEXT it is asked for, and not echoed."""
-    from dsh_workbench.engines.redaction import ORIGINAL_KEEPS_IT, redact_to_branch
+    from dsh_workbench.engines.actions.redaction import ORIGINAL_KEEPS_IT, redact_to_branch
 
     bench = workbench()
     log = bench.home.find(session)
@@ -121,7 +122,7 @@ def redact(session: str, text: str | None, as_json: bool) -> None:
 @home_option
 def export(session: str, dialogue_only: bool, output: str | None) -> None:
     """Print the context as Markdown."""
-    from dsh_workbench.engines.markdown_export import as_markdown, export_markdown
+    from dsh_workbench.engines.log.markdown_export import as_markdown, export_markdown
 
     if output:
         note(f"Exported to {export_markdown(read(session), dialogue_only, output)}.")
@@ -137,7 +138,7 @@ def _ask_unseen(question: str) -> str:
 
 
 def _every_log(home: "Home") -> list["Log"]:
-    from dsh_workbench.engines.refusal import Refusal, say
+    from dsh_workbench.engines.base.errors import Refusal, say
 
     if logs := home.logs():
         return sorted(logs, key=lambda log: log.id)

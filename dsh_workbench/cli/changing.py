@@ -18,7 +18,7 @@ from dsh_workbench.cli.common import (
 )
 
 if TYPE_CHECKING:
-    from dsh_workbench.engines.curation.apply import Outcome
+    from dsh_workbench.engines.actions.apply import Outcome
 
 
 @click.command()
@@ -55,7 +55,7 @@ def apply(
         block: 1              # optional; default is the last text block
         text: Use port 8443.
     """
-    from dsh_workbench.engines.curation.unattended import Options, run_plan_file
+    from dsh_workbench.engines.actions.apply_file import Options, run_plan_file
 
     bench = workbench(flush=not dry_run)
     options = Options(dry_run, branch, offline, send_to, dialogue_only)
@@ -74,7 +74,7 @@ def apply(
 @json_option
 def undo(session: str, change: int | None, branch: bool, as_json: bool) -> None:
     """Revert the latest applied plan, whole."""
-    from dsh_workbench.engines.curation.apply import undo_change, undo_to_branch
+    from dsh_workbench.engines.actions.apply import undo_change, undo_to_branch
 
     bench = workbench()
     outcome = (undo_to_branch if branch else undo_change)(bench, bench.home.find(session), change)
@@ -88,7 +88,7 @@ def undo(session: str, change: int | None, branch: bool, as_json: bool) -> None:
 @home_option
 def cancel(session: str) -> None:
     """Cancel the changes that are queued for a session, and dismiss stale ones."""
-    from dsh_workbench.engines.curation.apply import cancel_all
+    from dsh_workbench.engines.actions.apply import cancel_all
 
     show(f"Cancelled: {cancel_all(workbench(flush=False).home.find(session))}.")
 

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from dsh_workbench.engines.visible import visible
+from dsh_workbench.engines.base.terminal_text import visible
 
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
 
-    from dsh_workbench.engines.log.home import Log
+    from dsh_workbench.engines.dsh.environment import Workbench
+    from dsh_workbench.engines.dsh.home import Log
     from dsh_workbench.engines.log.session import Session
-    from dsh_workbench.engines.workbench import Workbench
 
 
 class UserPath(click.ParamType[Path]):
@@ -47,7 +47,7 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON."
 def complete_session(ctx: click.Context, _: object, start: str) -> "list[CompletionItem]":
     from click.shell_completion import CompletionItem
 
-    from dsh_workbench.engines.workbench import Workbench
+    from dsh_workbench.engines.dsh.environment import Workbench
 
     if "/" in start:
         return [CompletionItem(start, type="file")]
@@ -60,15 +60,15 @@ session_argument = click.argument("session", shell_complete=complete_session)
 
 def workbench(flush: bool = True) -> "Workbench":
     """The user's workbench, after writing any queued plan whose session DSH has let go."""
-    from dsh_workbench.engines.workbench import Workbench
+    from dsh_workbench.engines.dsh.environment import Workbench
 
     bench = Workbench.of_user(click.get_current_context().meta.get("home"))
     if flush and any(bench.home.unlisted.glob("*.json")):
-        from dsh_workbench.engines.log.workspaces import list_noted_sessions
+        from dsh_workbench.engines.dsh.workspaces import list_noted_sessions
 
         list_noted_sessions(bench.home)
     if flush and any(bench.home.shared.glob("queue/*/*.json")):
-        from dsh_workbench.engines.curation.flush import flush_queues
+        from dsh_workbench.engines.actions.flush import flush_queues
 
         for flushed in flush_queues(bench):
             if refusal := flushed.refusal:
@@ -92,8 +92,8 @@ def read(reference: str) -> "Session":
 
 
 def _read_with_queue(log: "Log") -> "Session":
-    from dsh_workbench.engines.curation.projection import read_as_sent
-    from dsh_workbench.engines.curation.queue import Queue
+    from dsh_workbench.engines.plans.projection import read_as_sent
+    from dsh_workbench.engines.plans.queue import Queue
 
     for job in Queue(log).jobs():
         if job.failure:
@@ -102,7 +102,7 @@ def _read_with_queue(log: "Log") -> "Session":
 
 
 def note_branch(branch: "Session") -> None:
-    from dsh_workbench.engines.branch_notes import branch_notes
+    from dsh_workbench.engines.log.branch_notes import branch_notes
 
     for phrase in branch_notes(branch):
         note(str(phrase))
@@ -119,7 +119,7 @@ def note(text: str) -> None:
 def show_json(value: object, indent: int = 1) -> None:
     import re
 
-    from dsh_workbench.engines.jsontext import dumps
+    from dsh_workbench.engines.base.jsontext import dumps
 
     # JSON escapes only the C0 controls, and terminals obey C1 too.
     click.echo(re.sub(rb"\xc2([\x80-\x9f])", lambda match: b"\\u00%02x" % match[1][0], dumps(value, indent)))

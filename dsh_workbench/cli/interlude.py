@@ -18,7 +18,7 @@ def interlude() -> None:
 @json_option
 def show_character(session: str, at: str | None, as_json: bool) -> None:
     """Print the state, and the block that would be injected. Nothing is written."""
-    from dsh_workbench.engines.interlude.report import character_report, report_lines
+    from dsh_workbench.cli.character_report import character_report, report_lines
 
     report, notes = character_report(workbench(flush=False), read(session), at)
     for line in notes:

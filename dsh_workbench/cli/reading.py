@@ -20,8 +20,8 @@ from dsh_workbench.cli.common import (
 @json_option
 def list_sessions(as_json: bool) -> None:
     """List the sessions, newest first."""
+    from dsh_workbench.cli.reports import session_list
     from dsh_workbench.engines.log.catalog import Catalog
-    from dsh_workbench.engines.reports import session_list
 
     bench = workbench()
     sessions = session_list(Catalog(bench).read_all())
@@ -43,7 +43,7 @@ def list_sessions(as_json: bool) -> None:
 @json_option
 def show_context(session: str, as_json: bool) -> None:
     """Print the context in order, with the seqs that plans name."""
-    from dsh_workbench.engines.reports import context_report
+    from dsh_workbench.cli.reports import context_report
 
     report = context_report(read(session))
     if as_json:
@@ -65,7 +65,7 @@ def show_context(session: str, as_json: bool) -> None:
 @json_option
 def stats(session: str, as_json: bool) -> None:
     """Count the next request's tokens by kind and by tool."""
-    from dsh_workbench.engines.reports import stats_report
+    from dsh_workbench.cli.reports import stats_report
 
     report = stats_report(read(session))
     if as_json:
@@ -88,7 +88,7 @@ def stats(session: str, as_json: bool) -> None:
 @click.option("--json", is_flag=True, expose_value=False, hidden=True)
 def request(session: str, before: int | None, trial_input: str) -> None:
     """Print the next request as JSON, with any applied strategy, as DSH will send it."""
-    from dsh_workbench.engines.request_report import request_report
+    from dsh_workbench.engines.actions.requests import request_report
 
     state = read(session)
     report, notes = request_report(workbench(flush=False).at(state.log.home), state, before, trial_input)
@@ -103,8 +103,8 @@ def request(session: str, before: int | None, trial_input: str) -> None:
 @json_option
 def changes(session: str, as_json: bool) -> None:
     """List what was applied to a session, newest first."""
-    from dsh_workbench.engines.curation.queue import Queue
-    from dsh_workbench.engines.reports import change_list
+    from dsh_workbench.cli.reports import change_list
+    from dsh_workbench.engines.plans.queue import Queue
 
     found = read(session)
     report = change_list(found, Queue(found.log).jobs())

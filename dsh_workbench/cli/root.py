@@ -8,8 +8,8 @@ from typing import Any
 import click
 
 from dsh_workbench.cli.common import complete_session, home_option, workbench
-from dsh_workbench.engines.refusal import Refusal
-from dsh_workbench.engines.visible import visible
+from dsh_workbench.engines.base.errors import Refusal
+from dsh_workbench.engines.base.terminal_text import visible
 
 
 class Root(click.Group):
@@ -82,7 +82,7 @@ def open_app(ctx: click.Context, session: str | None, demo: bool) -> None:
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise click.UsageError("The app needs a terminal. In a script, name a command such as `list`.", ctx.find_root())
 
-    from dsh_workbench.engines.curation.desk import Desk
+    from dsh_workbench.engines.actions.open_session import Desk
 
     if desk := log and Desk(bench, log):
         desk.start_reading()

@@ -22,7 +22,7 @@ and `--demo` neither reads nor saves your settings.
 @click.command()
 def keys() -> None:
     """Print every default key, with the name by which settings.yaml can change it."""
-    from dsh_workbench.keymap import reference
+    from dsh_workbench.ui.keymap import reference
 
     show("\n".join([_KEYS_PREFACE, *reference()]))
 

@@ -62,10 +62,10 @@ def list_strategies(as_json: bool) -> None:
 @json_option
 def import_strategy(file: Path | None, from_assembler: bool, as_json: bool) -> None:
     """Add a strategy file, in JSON or YAML, to the library."""
-    from dsh_workbench.engines.assembly.actions import import_from_plugin
+    from dsh_workbench.engines.actions.strategies import import_from_plugin
     from dsh_workbench.engines.assembly.checks import check_strategy
     from dsh_workbench.engines.assembly.library import Library
-    from dsh_workbench.engines.assembly.strategy import read_strategy
+    from dsh_workbench.engines.strategy.format import read_strategy
 
     if from_assembler == bool(file):
         raise click.UsageError("Give either FILE or --from-assembler.")
@@ -99,13 +99,13 @@ def export_strategy(name: str) -> None:
 def apply_strategy(name: str, session: str, as_json: bool) -> None:
     """Put a snapshot of a strategy in force on a session."""
     from dsh_workbench.bridge.installation import Installation
-    from dsh_workbench.engines.assembly import actions
+    from dsh_workbench.engines.actions import strategies
     from dsh_workbench.engines.assembly.library import Library
 
     state = read(session)
     bench = workbench(flush=False).at(state.log.home)
     saved = Library(bench).find(name)
-    notes = [f"{found.code}: {found.message}" for found in actions.apply_strategy(bench, state, saved).diagnostics]
+    notes = [f"{found.code}: {found.message}" for found in strategies.apply_strategy(bench, state, saved).diagnostics]
     status = Installation(bench).status()
     if status.needs_attention:
         notes.append(f"{status.advice}{'' if status.up_to_date else ' Run `dsh-workbench bridge install`.'}")

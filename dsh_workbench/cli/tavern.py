@@ -16,7 +16,7 @@ from dsh_workbench.cli.common import (
     show_json,
     workbench,
 )
-from dsh_workbench.engines.paths import with_wildcards
+from dsh_workbench.engines.base.paths import with_wildcards
 
 if TYPE_CHECKING:
     from dsh_workbench.engines.tavern.resources import Resource
@@ -34,7 +34,7 @@ def tavern() -> None:
 @json_option
 def import_files(files: tuple[Path, ...], as_json: bool) -> None:
     """Add JSON files, or cards as PNG, to the shelf."""
-    from dsh_workbench.engines.tavern.shelf import Shelf
+    from dsh_workbench.engines.tavern.library import Shelf
 
     _show_resources(Shelf(workbench()).import_files(with_wildcards(files)), as_json)
 
@@ -46,7 +46,7 @@ def import_files(files: tuple[Path, ...], as_json: bool) -> None:
 def list_resources(session: str | None, as_json: bool) -> None:
     """List the shelf, or what is attached to SESSION."""
     from dsh_workbench.engines.tavern.attached import attached_to
-    from dsh_workbench.engines.tavern.shelf import Shelf
+    from dsh_workbench.engines.tavern.library import Shelf
 
     resources, problems = (attached_to(read(session)).resources, []) if session else Shelf(workbench()).read()
     for problem in problems:
@@ -60,12 +60,12 @@ def list_resources(session: str | None, as_json: bool) -> None:
 @home_option
 def attach(name: str, session: str) -> None:
     """Give a session its own copy of a resource."""
-    from dsh_workbench.engines.tavern import actions
-    from dsh_workbench.engines.tavern.shelf import Shelf, named
+    from dsh_workbench.engines.actions import tavern
+    from dsh_workbench.engines.tavern.library import Shelf, named
 
     state = read(session)
     bench = workbench(flush=False).at(state.log.home)
-    show(str(actions.attach(bench, state, named(Shelf(bench).read()[0], name))))
+    show(str(tavern.attach(bench, state, named(Shelf(bench).read()[0], name))))
     if not bench.home.bridge_module.exists():
         note("DSH sends this only through the bridge. Run `dsh-workbench bridge install`.")
 
@@ -76,12 +76,12 @@ def attach(name: str, session: str) -> None:
 @home_option
 def detach(name: str, session: str) -> None:
     """Take a resource from a session."""
-    from dsh_workbench.engines.tavern import actions
+    from dsh_workbench.engines.actions import tavern
     from dsh_workbench.engines.tavern.attached import attached_to
-    from dsh_workbench.engines.tavern.shelf import named
+    from dsh_workbench.engines.tavern.library import named
 
     state = read(session)
-    actions.detach(workbench(flush=False), state, resource := named(attached_to(state).resources, name))
+    tavern.detach(workbench(flush=False), state, resource := named(attached_to(state).resources, name))
     show(f"Detached “{resource.name}”.")
 
 
@@ -92,7 +92,7 @@ def detach(name: str, session: str) -> None:
 @json_option
 def lore(session: str, trial_input: str, as_json: bool) -> None:
     """Say why each world-book entry is in the next request or out of it."""
-    from dsh_workbench.engines.tavern.actions import next_lore
+    from dsh_workbench.engines.actions.tavern import next_lore
 
     verdicts = next_lore(workbench(flush=False), read(session), trial_input)
     rows = [{"entry": entry.title, "in": is_in, "reason": str(reason)} for entry, is_in, reason in verdicts]
@@ -107,8 +107,8 @@ def lore(session: str, trial_input: str, as_json: bool) -> None:
 @home_option
 def story(card: str, session: str, replace: bool) -> None:
     """Fill in a session's interlude story from a card."""
-    from dsh_workbench.engines.tavern.actions import fill_story
-    from dsh_workbench.engines.tavern.shelf import Shelf, named
+    from dsh_workbench.engines.actions.tavern import fill_story
+    from dsh_workbench.engines.tavern.library import Shelf, named
 
     state = read(session)
     bench = workbench(flush=False).at(state.log.home)
@@ -117,8 +117,8 @@ def story(card: str, session: str, replace: bool) -> None:
 
 
 def _show_resources(resources: "list[Resource]", as_json: bool) -> None:
+    from dsh_workbench.engines.tavern.library import id_of
     from dsh_workbench.engines.tavern.resources import kind_of
-    from dsh_workbench.engines.tavern.shelf import id_of
 
     rows = [{"id": id_of(resource), "kind": kind_of(resource), "name": resource.name} for resource in resources]
     lines = (f"{row['id']}  {row['kind']:7}  {row['name']}" for row in rows)

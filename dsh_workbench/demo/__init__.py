@@ -6,9 +6,9 @@ from pathlib import Path
 
 from dsh_workbench.demo.keeper import write_keeper
 from dsh_workbench.demo.script import write_samples
-from dsh_workbench.engines.log.home import Home
-from dsh_workbench.engines.tavern.shelf import Shelf
-from dsh_workbench.engines.workbench import Workbench
+from dsh_workbench.engines.dsh.environment import Workbench
+from dsh_workbench.engines.dsh.home import Home
+from dsh_workbench.engines.tavern.library import Shelf
 
 
 def demo_workbench(folder: Path, now: Callable[[], int] = Workbench.now) -> Workbench:

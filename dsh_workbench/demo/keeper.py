@@ -3,6 +3,8 @@
 import tomllib
 from pathlib import Path
 
+from dsh_workbench.engines.base.files import save_record
+from dsh_workbench.engines.dsh.environment import Workbench
 from dsh_workbench.engines.interlude import store
 from dsh_workbench.engines.interlude.clock import MINUTE
 from dsh_workbench.engines.interlude.outbox import Letter, Outbox, save_outbox
@@ -10,9 +12,7 @@ from dsh_workbench.engines.interlude.tools import TOOLS
 from dsh_workbench.engines.log.reader import read_session
 from dsh_workbench.engines.log.session import Session
 from dsh_workbench.engines.qq.actions import accept
-from dsh_workbench.engines.qq.ledger import Contact, Delivery, Message, changing
-from dsh_workbench.engines.storage import save_record
-from dsh_workbench.engines.workbench import Workbench
+from dsh_workbench.engines.qq.state import Contact, Delivery, Message, changing
 
 
 def write_keeper(bench: Workbench) -> None:

@@ -6,12 +6,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from dsh_workbench.engines.jsontext import Json
-from dsh_workbench.engines.log.context import Node
-from dsh_workbench.engines.log.events import text_block
-from dsh_workbench.engines.log.home import FORMAT
+from dsh_workbench.engines.base.jsontext import Json
+from dsh_workbench.engines.dsh.home import FORMAT
 from dsh_workbench.engines.log.rows import Rows, encode_row
-from dsh_workbench.engines.tokens import dsh_tokens, span_tokens, text_tokens
+from dsh_workbench.engines.messages.context import Node
+from dsh_workbench.engines.messages.events import text_block
+from dsh_workbench.engines.messages.tokens import dsh_tokens, span_tokens, text_tokens
 
 ROUTE = {"provider": "deepseek-official", "model": "deepseek-flash"}
 

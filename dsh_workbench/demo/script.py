@@ -8,11 +8,11 @@ from pathlib import Path
 from dsh_workbench.demo.bulk import BULK
 from dsh_workbench.demo.recorder import Recorder, header_line
 from dsh_workbench.demo.workspace import TOOL_DEFINITIONS, Workspace
-from dsh_workbench.engines.jsontext import Json
+from dsh_workbench.engines.base.files import make_private_folder, open_private
+from dsh_workbench.engines.base.jsontext import Json
+from dsh_workbench.engines.dsh.home import FORMAT, Home
 from dsh_workbench.engines.log import frames
-from dsh_workbench.engines.log.curate_patches import PATCH_RECORD
-from dsh_workbench.engines.log.home import FORMAT, Home
-from dsh_workbench.engines.storage import make_private_folder, open_private
+from dsh_workbench.engines.log.dsh_curate import PATCH_RECORD
 
 _MINUTE = 60_000
 _TURN_TIME = 4 * _MINUTE

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from dsh_workbench.demo.recorder import Call
-from dsh_workbench.engines.jsontext import Json
+from dsh_workbench.engines.base.jsontext import Json
 
 _TOOLS = {
     "bash": ("Runs a shell command and returns its output.", "description", "command"),

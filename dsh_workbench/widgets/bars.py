@@ -7,10 +7,10 @@ from textual.content import Content
 from textual.style import Style
 from textual.widget import Widget
 
-from dsh_workbench.engines.visible import visible
-from dsh_workbench.i18n import translate
-from dsh_workbench.keymap import Rebindable
-from dsh_workbench.themes import FAINT, MUTED
+from dsh_workbench.engines.base.terminal_text import visible
+from dsh_workbench.ui.i18n import translate
+from dsh_workbench.ui.keymap import Rebindable
+from dsh_workbench.ui.themes import FAINT, MUTED
 
 
 def link(content: Content, action: str) -> Content:

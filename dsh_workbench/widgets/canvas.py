@@ -7,8 +7,8 @@ from textual.content import Content
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
-from dsh_workbench.engines.visible import visible
-from dsh_workbench.keymap import Rebindable
+from dsh_workbench.engines.base.terminal_text import visible
+from dsh_workbench.ui.keymap import Rebindable
 
 INKS = "muted strong keep summarise drop mask edit prompt reply tool added removed match cursor selected"
 

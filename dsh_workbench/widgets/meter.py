@@ -4,10 +4,10 @@ from collections import Counter
 
 from textual.content import Content
 
-from dsh_workbench.i18n import _
-from dsh_workbench.themes import MUTED
+from dsh_workbench.ui.format import before_after, count, term
+from dsh_workbench.ui.i18n import _
+from dsh_workbench.ui.themes import MUTED
 from dsh_workbench.widgets.bars import Bar
-from dsh_workbench.widgets.figures import before_after, count, term
 
 _CELLS = 20
 

@@ -11,9 +11,9 @@ from textual.binding import Binding
 from textual.geometry import Size
 from textual.strip import Strip
 
-from dsh_workbench.engines.describe import search_pattern
+from dsh_workbench.engines.messages.describe import search_pattern
+from dsh_workbench.ui.passages import SOFT_BREAK, Passage, Pen
 from dsh_workbench.widgets.canvas import Canvas
-from dsh_workbench.widgets.passages import SOFT_BREAK, Passage, Pen
 
 _AHEAD = 1000
 """Passages taken at a time, as a whole context can have 200,000."""

@@ -7,7 +7,7 @@ from textual.containers import Horizontal
 from textual.message import Message
 from textual.widgets import Input, Label
 
-from dsh_workbench.i18n import _
+from dsh_workbench.ui.i18n import _
 
 
 class SearchBar(Horizontal):

@@ -1,8 +1,8 @@
 import pytest
 
-pytest.register_assert_rewrite("tests.bridge.stage")
+pytest.register_assert_rewrite("tests.bridge.support")
 
-from tests.bridge.stage import Stage  # noqa: E402
+from tests.bridge.support import Stage  # noqa: E402
 from tests.support.dsh import FLASH, PRO  # noqa: E402
 
 

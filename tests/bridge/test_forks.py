@@ -5,9 +5,9 @@ import json
 import pytest
 
 from dsh_workbench.engines.assembly.applied import Applied, applied_to, pin, set_applied
-from dsh_workbench.engines.curation.queue import Job, Queue, inherit_jobs
 from dsh_workbench.engines.log.reader import read_session
-from tests.bridge.stage import HISTORY, INPUT, SYSTEM, Chat, note, strategy, words_in
+from dsh_workbench.engines.plans.queue import Job, Queue, inherit_jobs
+from tests.bridge.support import HISTORY, INPUT, SYSTEM, Chat, note, strategy, words_in
 from tests.support.logs import LogBuilder, conversation, frame, stored_rows
 from tests.support.plans import Messages, edit, plan, refused
 

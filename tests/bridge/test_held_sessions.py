@@ -2,14 +2,14 @@
 
 import pytest
 
+from dsh_workbench.engines.actions.apply import apply_plan, cancel_all, cancel_job, undo_change
 from dsh_workbench.engines.assembly.applied import set_applied
 from dsh_workbench.engines.assembly.assembler import Assembler
-from dsh_workbench.engines.curation.apply import apply_plan, cancel_all, cancel_job, undo_change
-from dsh_workbench.engines.curation.plan import Operation
-from dsh_workbench.engines.curation.queue import Job, Queue
 from dsh_workbench.engines.history.overview import exclusion_plan
 from dsh_workbench.engines.log.reader import read_session
-from tests.bridge.stage import LONG, NOISE, Stage, note, policy, strategy, wait_until, words_in
+from dsh_workbench.engines.plans.changes import Operation
+from dsh_workbench.engines.plans.queue import Job, Queue
+from tests.bridge.support import LONG, NOISE, Stage, note, policy, strategy, wait_until, words_in
 from tests.bridge.test_strategies import ASIDE, NATIVE, with_two_prompts
 from tests.support.dsh import CHECKPOINT_TEXT, FLASH, PRO, call, text
 from tests.support.plans import drop, edit, mask, plan, refused, summarise

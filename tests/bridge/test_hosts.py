@@ -10,14 +10,14 @@ import pytest
 
 from dsh_workbench.bridge.installation import Installation
 from dsh_workbench.engines.assembly.applied import set_applied
-from dsh_workbench.engines.curation.queue import Job, Queue
+from dsh_workbench.engines.dsh.processes import is_dsh_command
+from dsh_workbench.engines.dsh.releases import ROW_TYPES
 from dsh_workbench.engines.log.reader import read_session
-from dsh_workbench.engines.log.releases import ROW_TYPES
-from dsh_workbench.engines.processes import is_dsh_command
-from tests.bridge.stage import HISTORY, INPUT, SYSTEM, Chat, note, strategy, wait_until, words_in
+from dsh_workbench.engines.plans.queue import Job, Queue
+from tests.bridge.support import HISTORY, INPUT, SYSTEM, Chat, note, strategy, wait_until, words_in
 from tests.bridge.test_held_sessions import everything, is_whole
 from tests.bridge.test_strategies import NOTED
-from tests.doctor.ward import doctor
+from tests.engines.doctor.support import doctor
 from tests.support import hosts
 from tests.support.commands import ask, run
 from tests.support.dsh import Dsh, TurnFailed

@@ -10,16 +10,16 @@ import pytest
 
 from dsh_workbench.bridge.characters import Characters
 from dsh_workbench.engines.assembly.sources import BLOCK_KIND, RULES_KIND
-from dsh_workbench.engines.assembly.strategy import Rule
+from dsh_workbench.engines.base.files import save_record
+from dsh_workbench.engines.dsh.lock import is_held
 from dsh_workbench.engines.interlude import memory, store, todos, tools
 from dsh_workbench.engines.interlude.clock import MINUTE
-from dsh_workbench.engines.interlude.original import merged
+from dsh_workbench.engines.interlude.dsh_hds_interlude import merged
 from dsh_workbench.engines.interlude.outbox import load_outbox
 from dsh_workbench.engines.interlude.turns import WAKE_UP
-from dsh_workbench.engines.log.lock import is_held
 from dsh_workbench.engines.log.reader import read_session
-from dsh_workbench.engines.storage import save_record
-from tests.bridge.stage import HISTORY, INPUT, SYSTEM, Chat, Stage, off, strategy, wait_until, words_in
+from dsh_workbench.engines.strategy.format import Rule
+from tests.bridge.support import HISTORY, INPUT, SYSTEM, Chat, Stage, off, strategy, wait_until, words_in
 from tests.support import dsh
 from tests.support.dsh import FLASH, PRO, Dsh, TurnFailed, call, text
 from tests.support.trials import comparable

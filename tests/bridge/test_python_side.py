@@ -5,7 +5,7 @@ import json
 import pytest
 
 from dsh_workbench.engines.assembly.applied import set_applied
-from tests.bridge.stage import policy, strategy
+from tests.bridge.support import policy, strategy
 from tests.bridge.test_held_sessions import everything, is_whole
 from tests.bridge.test_strategies import NOTED
 from tests.support.dsh import TurnFailed, call, uncompressed

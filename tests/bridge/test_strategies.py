@@ -4,15 +4,15 @@ import json
 
 import pytest
 
-from dsh_workbench.engines.assembly.actions import start_session
+from dsh_workbench.engines.actions.apply import apply_to_branch, undo_change
+from dsh_workbench.engines.actions.flush import flush_queue
+from dsh_workbench.engines.actions.strategies import start_session
 from dsh_workbench.engines.assembly.applied import set_applied
 from dsh_workbench.engines.assembly.library import Saved
-from dsh_workbench.engines.curation.apply import apply_to_branch, undo_change
-from dsh_workbench.engines.curation.flush import flush_queue
-from dsh_workbench.engines.log.events import REQUEST_RECORD
-from dsh_workbench.engines.log.lock import is_held
+from dsh_workbench.engines.dsh.lock import is_held
 from dsh_workbench.engines.log.reader import read_header
-from tests.bridge.stage import (
+from dsh_workbench.engines.messages.events import REQUEST_RECORD
+from tests.bridge.support import (
     HISTORY,
     INPUT,
     NOISE,

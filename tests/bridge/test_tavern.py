@@ -2,12 +2,21 @@
 
 import pytest
 
+from dsh_workbench.engines.actions.tavern import attach
 from dsh_workbench.engines.assembly.builtins import text_rule
-from dsh_workbench.engines.tavern.actions import attach
-from dsh_workbench.engines.tavern.shelf import Shelf
-from tests.bridge.stage import look
+from dsh_workbench.engines.tavern.library import Shelf
+from tests.bridge.support import look
+from tests.engines.tavern.support import (
+    ADVANCED,
+    BOOK_FILE,
+    CARD_FILE,
+    PRESET_FILE,
+    ROLES,
+    SLOTS,
+    write_json,
+    write_png,
+)
 from tests.support.dsh import text
-from tests.tavern.support import ADVANCED, BOOK_FILE, CARD_FILE, PRESET_FILE, ROLES, SLOTS, write_json, write_png
 
 
 @pytest.mark.parametrize("strategy", [SLOTS, ROLES, ADVANCED], ids=lambda strategy: strategy.name)

@@ -7,9 +7,9 @@ import pytest
 from click.testing import CliRunner
 
 from dsh_workbench.cli import root
-from dsh_workbench.engines.curation.queue import Job, Queue
-from dsh_workbench.engines.log.lock import locked
-from tests.log.damage import CAUSES, READABLE, build_damaged, copy_damaged
+from dsh_workbench.engines.dsh.lock import locked
+from dsh_workbench.engines.plans.queue import Job, Queue
+from tests.engines.log.damage import CAUSES, READABLE, build_damaged, copy_damaged
 from tests.support.logs import START, conversation, files_under, needs_corpus
 from tests.support.plans import Messages, mask, plan, request
 

@@ -6,10 +6,10 @@ from click.testing import CliRunner
 from dsh_workbench.cli.root import root
 from dsh_workbench.demo import demo_workbench
 from dsh_workbench.demo.script import write_samples
+from dsh_workbench.engines.dsh.home import Home
 from dsh_workbench.engines.log.catalog import Catalog, as_tree
-from dsh_workbench.engines.log.home import Home
 from dsh_workbench.engines.log.reader import read_session
-from dsh_workbench.engines.provenance import provenance
+from dsh_workbench.engines.messages.provenance import provenance
 from dsh_workbench.engines.summary.endpoint import endpoint_choices
 from tests.support.dsh import Dsh
 

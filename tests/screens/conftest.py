@@ -1,14 +1,15 @@
 import time
-from pathlib import Path
 
 import pytest
 from pytest_textual_snapshot import SVGImageExtension
 
-from dsh_workbench import app, i18n
+from dsh_workbench import app
 from dsh_workbench.demo import demo_workbench
+from dsh_workbench.ui import i18n
+from tests.support.logs import PROJECT
 
 NOW = 1_790_000_000_000
-SNAPSHOTS = Path(__file__).parents[2] / "snapshots"
+SNAPSHOTS = PROJECT / "snapshots"
 
 SVGImageExtension.dirname = classmethod(lambda cls, *, test_location: str(SNAPSHOTS / test_location.basename))
 

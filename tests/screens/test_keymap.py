@@ -1,13 +1,13 @@
 import re
 from collections import Counter
-from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
 
 from dsh_workbench.cli import root
-from dsh_workbench.keymap import Rebindable, all_bindings
+from dsh_workbench.ui.keymap import Rebindable, all_bindings
 from tests.screens.driver import running
+from tests.support.logs import PROJECT
 
 
 def configure(bench, text):
@@ -47,7 +47,7 @@ def test_no_two_actions_share_a_name():
 
 
 def test_the_key_reference_is_current():
-    page = Path(__file__).parents[2] / "docs" / "keys.md"
+    page = PROJECT / "docs" / "keys.md"
     assert page.read_text("utf-8") == CliRunner().invoke(root, ["keys"]).output, "run `make docs`"
 
 

@@ -3,12 +3,12 @@
 import json
 
 from dsh_workbench.bridge.installation import Installation
-from dsh_workbench.engines.storage import save_record
-from tests.releases.later import Database, sectioned
-from tests.releases.test_unknown import with_novelties
+from dsh_workbench.engines.base.files import save_record
 from tests.screens.driver import running
 from tests.support.logs import conversation, files_under
 from tests.support.plans import Messages, apply, drop, request
+from tests.system.releases.later import Database, sectioned
+from tests.system.releases.test_unknown import with_novelties
 
 
 async def test_what_is_unknown_gets_a_quiet_note_and_stops_nothing(bench):

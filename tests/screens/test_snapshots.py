@@ -1,11 +1,11 @@
 import pytest
 
 from dsh_workbench.app import WorkbenchApp
-from dsh_workbench.engines.preferences import remember
-from tests.log.damage import build_damaged
-from tests.releases.test_unknown import with_novelties
+from dsh_workbench.engines.dsh.preferences import remember
+from tests.engines.log.damage import build_damaged
 from tests.screens.driver import Driver
 from tests.support.logs import LogBuilder
+from tests.system.releases.test_unknown import with_novelties
 
 CODING, BLANK = "invoice-rounding", "blank"
 MARKS = ["S", "j", "space", "j", "j", "j", "j", "M", "j", "j", "D"]

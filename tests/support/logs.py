@@ -11,11 +11,12 @@ from pathlib import Path
 import pytest
 import zstandard
 
-from dsh_workbench.engines.paths import without_length_limit
+from dsh_workbench.engines.base.paths import without_length_limit
 
 START = 1_780_000_000_000
 SYSTEM_PROMPT = "You are a careful assistant."
-CORPUS = Path(__file__).parents[3] / "shared/corpus"
+PROJECT = Path(__file__).parents[2]
+CORPUS = PROJECT.parent / "shared/corpus"
 needs_corpus = pytest.mark.skipif(not CORPUS.is_dir(), reason="no corpus beside the checkout")
 
 

@@ -5,11 +5,11 @@ from uuid import uuid4
 
 import pytest
 
-from dsh_workbench.engines.curation.apply import apply_plan
-from dsh_workbench.engines.curation.plan import Operation, Plan
+from dsh_workbench.engines.actions.apply import apply_plan
+from dsh_workbench.engines.base.errors import Refusal
 from dsh_workbench.engines.log.reader import read_session
-from dsh_workbench.engines.log.wire import wire_request
-from dsh_workbench.engines.refusal import Refusal
+from dsh_workbench.engines.messages.wire.deepseek import wire_request
+from dsh_workbench.engines.plans.changes import Operation, Plan
 
 
 def drop(first, last=None):

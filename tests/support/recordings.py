@@ -5,8 +5,8 @@ import json
 import time
 from uuid import uuid4
 
-from dsh_workbench.engines.log.home import Home
-from dsh_workbench.engines.workbench import Workbench
+from dsh_workbench.engines.dsh.environment import Workbench
+from dsh_workbench.engines.dsh.home import Home
 from tests.support.dsh import FLASH, TIME_CONTEXT, Dsh, call, text, thinking
 from tests.support.logs import frame, stored_lines
 

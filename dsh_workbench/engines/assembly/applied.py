@@ -11,13 +11,13 @@ from pathlib import Path
 import msgspec
 
 from dsh_workbench.engines.assembly.library import stored_strategy
-from dsh_workbench.engines.assembly.strategy import Strategy
-from dsh_workbench.engines.jsontext import Json
-from dsh_workbench.engines.log.home import Home
+from dsh_workbench.engines.base.errors import Refusal, refusing_os_errors, say
+from dsh_workbench.engines.base.files import load_record, remove, save_record
+from dsh_workbench.engines.base.jsontext import Json
+from dsh_workbench.engines.dsh.home import Home
 from dsh_workbench.engines.log.parentage import is_fork_of, names_no_parent, parent_of
 from dsh_workbench.engines.log.session import Session
-from dsh_workbench.engines.refusal import Refusal, refusing_os_errors, say
-from dsh_workbench.engines.storage import load_record, remove, save_record
+from dsh_workbench.engines.strategy.format import Strategy
 from dsh_workbench.engines.tavern import attached
 
 

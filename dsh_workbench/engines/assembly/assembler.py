@@ -7,23 +7,22 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from dsh_workbench.engines.assembly import snapshots
-from dsh_workbench.engines.assembly.blocks import Build
 from dsh_workbench.engines.assembly.checks import check_strategy, running_rules
-from dsh_workbench.engines.assembly.diagnostics import Diagnostic
 from dsh_workbench.engines.assembly.layout import Piece, arrange
 from dsh_workbench.engines.assembly.placed import Placed, added_message, clear_points, with_insertions
-from dsh_workbench.engines.assembly.role_play import with_character
 from dsh_workbench.engines.assembly.roles import with_roles
-from dsh_workbench.engines.assembly.scene import TRIAL_INPUT, Scene
 from dsh_workbench.engines.assembly.snapshots import Snapshot
-from dsh_workbench.engines.assembly.sources import NATIVE_KINDS, SOURCES
-from dsh_workbench.engines.assembly.strategy import Strategy
+from dsh_workbench.engines.assembly.sources import NATIVE_KINDS, SOURCES, with_character
 from dsh_workbench.engines.assembly.system_text import merge_system
+from dsh_workbench.engines.base.errors import say
 from dsh_workbench.engines.history.filter import Decision, HistoryFilter, surviving
-from dsh_workbench.engines.log.context import Node
-from dsh_workbench.engines.log.events import text_block
-from dsh_workbench.engines.log.prompt import Prompt, has_sections
-from dsh_workbench.engines.refusal import say
+from dsh_workbench.engines.messages.context import Node
+from dsh_workbench.engines.messages.events import text_block
+from dsh_workbench.engines.messages.prompt import Prompt, has_sections
+from dsh_workbench.engines.strategy.assembly_input import TRIAL_INPUT, Scene
+from dsh_workbench.engines.strategy.blocks import Build
+from dsh_workbench.engines.strategy.diagnostics import Diagnostic
+from dsh_workbench.engines.strategy.format import Strategy
 
 if TYPE_CHECKING:
     from dsh_workbench.engines.tavern.lore import Verdict

@@ -1,7 +1,7 @@
 """The strategies that ship with the workbench. Their texts are for the model, so they are never translated."""
 
-from dsh_workbench.engines.assembly.strategy import TEXT_KIND, Layout, Rule, Strategy
 from dsh_workbench.engines.history.policy import ContentTypes, Policy, SourceChoice
+from dsh_workbench.engines.strategy.format import TEXT_KIND, Layout, Rule, Strategy
 
 SYSTEM, HISTORY, INPUT = (Rule(id=kind, kind=kind) for kind in ("native-system", "history", "input"))
 DEFAULT = Strategy.of("DSH default", SYSTEM, HISTORY, INPUT, standard=True)

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from dsh_workbench.engines.assembly import template
-from dsh_workbench.engines.assembly.diagnostics import Diagnostic
 from dsh_workbench.engines.assembly.sources import SOURCES
-from dsh_workbench.engines.assembly.strategy import TEXT_KIND, Rule, Strategy
-from dsh_workbench.engines.refusal import Phrase, say
+from dsh_workbench.engines.base.errors import Phrase, say
+from dsh_workbench.engines.strategy import template
+from dsh_workbench.engines.strategy.diagnostics import Diagnostic
+from dsh_workbench.engines.strategy.format import TEXT_KIND, Rule, Strategy
 
 _SYSTEM, _HISTORY, _BEFORE_INPUT, _INPUT, _CONTEXT, _AFTER_INPUT = range(6)
 

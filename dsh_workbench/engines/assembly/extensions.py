@@ -5,10 +5,10 @@ from dataclasses import replace
 from functools import cache, partial
 from importlib.metadata import EntryPoint, entry_points
 
-from dsh_workbench.engines.assembly.blocks import Block, Build
 from dsh_workbench.engines.assembly.sources import Resolver, Source
-from dsh_workbench.engines.assembly.strategy import Rule
-from dsh_workbench.engines.refusal import Refusal, say
+from dsh_workbench.engines.base.errors import Refusal, say
+from dsh_workbench.engines.strategy.blocks import Block, Build
+from dsh_workbench.engines.strategy.format import Rule
 
 GROUP = "dsh_workbench.sources"
 

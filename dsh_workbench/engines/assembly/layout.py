@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 from typing import Literal
 
-from dsh_workbench.engines.assembly.blocks import HISTORY, INPUT, Anchor, Block, Build, Place
 from dsh_workbench.engines.assembly.sources import NATIVE_KINDS, SOURCES
-from dsh_workbench.engines.assembly.strategy import Rule, Strategy
-from dsh_workbench.engines.refusal import Refusal, say
+from dsh_workbench.engines.base.errors import Refusal, say
+from dsh_workbench.engines.strategy.blocks import HISTORY, INPUT, Anchor, Block, Build, Place
+from dsh_workbench.engines.strategy.format import Rule, Strategy
 
 PRIORITIES = ("preset", "resource", "default")
 PlacedBy = Literal["list", "preset", "resource", "default"]

@@ -11,11 +11,11 @@ import msgspec
 from filelock import FileLock
 
 from dsh_workbench.engines.assembly.builtins import BUILTINS
-from dsh_workbench.engines.assembly.strategy import Strategy
-from dsh_workbench.engines.jsontext import Json
-from dsh_workbench.engines.refusal import Refusal, refusing_os_errors, say
-from dsh_workbench.engines.storage import load_record, make_private_folder, patiently, save_record
-from dsh_workbench.engines.workbench import Workbench
+from dsh_workbench.engines.base.errors import Refusal, refusing_os_errors, say
+from dsh_workbench.engines.base.files import load_record, make_private_folder, patiently, save_record
+from dsh_workbench.engines.base.jsontext import Json
+from dsh_workbench.engines.dsh.environment import Workbench
+from dsh_workbench.engines.strategy.format import Strategy
 
 _NUMBER = re.compile(r" \(\d+\)$")
 

@@ -4,15 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from dsh_workbench.engines.assembly.placed import ADDED
-from dsh_workbench.engines.curation.editing import with_blocks
-from dsh_workbench.engines.jsontext import Json, loads
-from dsh_workbench.engines.log.context import Node
-from dsh_workbench.engines.log.events import message_of
+from dsh_workbench.engines.base.errors import MALFORMED
+from dsh_workbench.engines.base.jsontext import Json, loads
 from dsh_workbench.engines.log.frames import Progress
 from dsh_workbench.engines.log.reader import fetch_lines, read_before
-from dsh_workbench.engines.log.session import MALFORMED, Session, malformed
-from dsh_workbench.engines.log.setup import Setup
-from dsh_workbench.engines.log.wire import sent_nodes
+from dsh_workbench.engines.log.session import Session, malformed
+from dsh_workbench.engines.messages.context import Node
+from dsh_workbench.engines.messages.editing import with_blocks
+from dsh_workbench.engines.messages.events import message_of
+from dsh_workbench.engines.messages.session_config import Setup
+from dsh_workbench.engines.messages.wire.deepseek import sent_nodes
 
 
 @dataclass(frozen=True)

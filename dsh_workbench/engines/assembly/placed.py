@@ -2,8 +2,8 @@
 
 import msgspec
 
-from dsh_workbench.engines.log.context import Node
-from dsh_workbench.engines.log.events import OURS, text_block
+from dsh_workbench.engines.messages.context import Node
+from dsh_workbench.engines.messages.events import OURS, text_block
 
 ADDED = -1
 """The seq of a message that is in no row of the log."""

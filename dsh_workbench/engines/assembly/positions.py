@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from itertools import permutations
 from typing import Any, NamedTuple
 
-from dsh_workbench.engines.assembly.blocks import Place, positions_of
 from dsh_workbench.engines.assembly.layout import PRIORITIES, Piece, priorities_of
 from dsh_workbench.engines.assembly.sources import NATIVE_KINDS
-from dsh_workbench.engines.assembly.strategy import Layout, Position, Strategy
-from dsh_workbench.engines.refusal import Refusal, say
+from dsh_workbench.engines.base.errors import Refusal, say
+from dsh_workbench.engines.strategy.blocks import Place, positions_of
+from dsh_workbench.engines.strategy.format import Layout, Position, Strategy
 
 
 class Standing(NamedTuple):

@@ -8,12 +8,12 @@ from typing import Literal, NamedTuple
 
 from dsh_workbench.engines.assembly.assembler import Assembler, Assembly, is_trial_input
 from dsh_workbench.engines.assembly.placed import Placed
-from dsh_workbench.engines.assembly.scene import Scene
-from dsh_workbench.engines.assembly.strategy import Strategy
-from dsh_workbench.engines.log.context import Node
 from dsh_workbench.engines.log.session import Session
-from dsh_workbench.engines.log.wire import sent_nodes
-from dsh_workbench.engines.tokens import TokenCache, tool_definition_tokens
+from dsh_workbench.engines.messages.context import Node
+from dsh_workbench.engines.messages.tokens import TokenCache, tool_definition_tokens
+from dsh_workbench.engines.messages.wire.deepseek import sent_nodes
+from dsh_workbench.engines.strategy.assembly_input import Scene
+from dsh_workbench.engines.strategy.format import Strategy
 
 
 @dataclass(frozen=True)

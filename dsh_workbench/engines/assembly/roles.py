@@ -1,9 +1,9 @@
 """Gives each piece its role and, in a standard strategy, its region."""
 
-from dsh_workbench.engines.assembly.blocks import HISTORY, INPUT, Build
 from dsh_workbench.engines.assembly.checks import standard_region, unsupported
 from dsh_workbench.engines.assembly.layout import Piece
-from dsh_workbench.engines.refusal import say
+from dsh_workbench.engines.base.errors import say
+from dsh_workbench.engines.strategy.blocks import HISTORY, INPUT, Build
 
 
 def with_roles(build: Build, pieces: list[Piece]) -> list[Piece]:

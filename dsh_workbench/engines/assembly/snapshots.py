@@ -5,10 +5,10 @@ from itertools import accumulate
 
 import msgspec
 
-from dsh_workbench.engines.assembly.diagnostics import Diagnostic
 from dsh_workbench.engines.assembly.placed import Placed, added_message, clear_points, with_insertions
-from dsh_workbench.engines.assembly.scene import Scene
-from dsh_workbench.engines.refusal import say
+from dsh_workbench.engines.base.errors import say
+from dsh_workbench.engines.strategy.assembly_input import Scene
+from dsh_workbench.engines.strategy.diagnostics import Diagnostic
 
 _VANISHED = "The earlier copies of “{name}” above no longer apply."
 

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from dsh_workbench.engines.assembly import template
-from dsh_workbench.engines.assembly.blocks import Block, Build
-from dsh_workbench.engines.assembly.strategy import TEXT_KIND, Rule
-from dsh_workbench.engines.refusal import Phrase, say
+from dsh_workbench.engines.base.errors import Phrase, say
+from dsh_workbench.engines.strategy import template
+from dsh_workbench.engines.strategy.blocks import Block, Build
+from dsh_workbench.engines.strategy.format import TEXT_KIND, Rule, Strategy
 from dsh_workbench.engines.tavern.resources import LORE_POSITIONS
 
 NATIVE_KINDS = ("native-system", "history", "input")
@@ -158,3 +158,18 @@ _OURS = {
     ),
 }
 SOURCES = _Sources()
+
+
+def with_character(strategy: Strategy) -> Strategy:
+    """Adds whichever of the three the strategy does not place itself. To leave one out, switch its rule off."""
+    rules = list(strategy.rules)
+    kinds = [rule.kind for rule in rules]
+    at = kinds.index("native-system") + 1 if "native-system" in kinds else 0
+    rules[at:at] = [
+        Rule(id=kind.replace(".", "-"), kind=kind, role="system")
+        for kind in (CANON_KIND, RULES_KIND)
+        if kind not in kinds
+    ]
+    if BLOCK_KIND not in kinds:
+        rules.append(Rule(id="interlude-block", kind=BLOCK_KIND, role="user", delivery="pre-step"))
+    return strategy if len(rules) == len(kinds) else strategy.model_copy(update={"rules": rules})

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from itertools import count, groupby
 
 from dsh_workbench.engines.assembly.placed import Placed, added_message
-from dsh_workbench.engines.log.prompt import prompt_text
-from dsh_workbench.engines.log.setup import Setup
+from dsh_workbench.engines.messages.prompt import prompt_text
+from dsh_workbench.engines.messages.session_config import Setup
 
 
 def merge_system(placed: Sequence[Placed], setup: Setup) -> tuple[list[Placed], list[str]]:

@@ -1,1 +1,1 @@
-"""From marks and edits to a plan, and from a plan to rows."""
+"""Marks and edits, advice on them, and their review before they become a plan."""

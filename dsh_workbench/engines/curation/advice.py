@@ -5,11 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
 
-from dsh_workbench.engines.curation import wording
+from dsh_workbench.engines.base.errors import Phrase, Refusal, say
 from dsh_workbench.engines.curation.draft import Draft, Suggestion, Tone, guess_summary_tokens
-from dsh_workbench.engines.describe import call_path, call_subject
-from dsh_workbench.engines.log.wire import call_input
-from dsh_workbench.engines.refusal import Phrase, Refusal, say
+from dsh_workbench.engines.messages import placeholders
+from dsh_workbench.engines.messages.describe import call_input, call_path, call_subject
 
 WINDOW_SHARE = 0.8
 """Fitting the window leaves this much of it for the history, and the rest for the next turn."""
@@ -102,10 +101,10 @@ class _Adviser:
         elif span[0] in self._taken:
             return False
         elif suggestion.tone == "mask":
-            after = outline.count(wording.mask_stub(outline.calls[node.seq]))
+            after = outline.count(placeholders.mask_stub(outline.calls[node.seq]))
         else:
             after = outline.count(
-                wording.drop_marker() if suggestion.tone == "drop" else wording.without_reasoning(node)
+                placeholders.drop_marker() if suggestion.tone == "drop" else placeholders.without_reasoning(node)
             )
         saved = sum(self._sizes[span.start : span.stop]) - after
         if saved <= 0:

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from dsh_workbench.engines.base.errors import Refusal, say
 from dsh_workbench.engines.curation.outline import Outline
-from dsh_workbench.engines.refusal import Refusal, say
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,11 @@ from typing import Any, Literal, NamedTuple
 
 import msgspec
 
-from dsh_workbench.engines.curation import editing, wording
+from dsh_workbench.engines.base.errors import Phrase, Refusal, say
 from dsh_workbench.engines.curation.outline import Outline
-from dsh_workbench.engines.curation.plan import Operation
-from dsh_workbench.engines.log.context import Node
-from dsh_workbench.engines.refusal import Phrase, Refusal, say
+from dsh_workbench.engines.messages import editing, placeholders
+from dsh_workbench.engines.messages.context import Node
+from dsh_workbench.engines.plans.changes import Operation
 
 Tone = Literal["keep", "summarise", "drop", "mask", "strip"]
 Standing = Tone | Literal["fixed", "recent", "unmarked"]
@@ -187,9 +187,9 @@ class Draft:
         """The message with its staged edit or mask."""
         node = self.outline.nodes[position]
         if self.standings[position] == "mask":
-            return node.with_content(wording.mask_stub(self.outline.calls[node.seq]))
+            return node.with_content(placeholders.mask_stub(self.outline.calls[node.seq]))
         if self.standings[position] == "strip":
-            return node.with_content(wording.without_reasoning(node))
+            return node.with_content(placeholders.without_reasoning(node))
         return self.edited(position)
 
     def tokens_of(self, positions: range) -> int:
@@ -234,7 +234,7 @@ class Draft:
             if operation.action == "summarise":
                 total -= before - guess_summary_tokens(before)
             else:
-                content = wording.drop_marker() if operation.action == "drop" else self.previewed(first).content
+                content = placeholders.drop_marker() if operation.action == "drop" else self.previewed(first).content
                 total -= before - self.outline.count(content)
         return total
 

@@ -6,15 +6,15 @@ from threading import Lock
 
 import msgspec
 
+from dsh_workbench.engines.base.errors import Refusal, refusing_os_errors, say
+from dsh_workbench.engines.base.files import load_record, remove, save_record
 from dsh_workbench.engines.curation.draft import Draft, LostMark, Marks, Summary
 from dsh_workbench.engines.curation.outline import Outline
-from dsh_workbench.engines.curation.plan import fingerprint
-from dsh_workbench.engines.describe import full_text, one_line
-from dsh_workbench.engines.log.context import Node
-from dsh_workbench.engines.log.home import Log
-from dsh_workbench.engines.refusal import Refusal, refusing_os_errors, say
-from dsh_workbench.engines.storage import load_record, remove, save_record
-from dsh_workbench.engines.workbench import Workbench
+from dsh_workbench.engines.dsh.environment import Workbench
+from dsh_workbench.engines.dsh.home import Log
+from dsh_workbench.engines.messages.context import Node
+from dsh_workbench.engines.messages.describe import full_text, one_line
+from dsh_workbench.engines.plans.changes import fingerprint
 
 
 class _Stored(msgspec.Struct, frozen=True):

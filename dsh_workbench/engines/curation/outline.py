@@ -5,14 +5,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, groupby
 
-from dsh_workbench.engines.curation.editing import edit_obstacle
-from dsh_workbench.engines.curation.steps import last_message
-from dsh_workbench.engines.describe import calls_by_result, full_text, search_pattern
-from dsh_workbench.engines.jsontext import Json
-from dsh_workbench.engines.log.context import Node
+from dsh_workbench.engines.base.errors import Refusal, say
+from dsh_workbench.engines.base.jsontext import Json
 from dsh_workbench.engines.log.session import Session
-from dsh_workbench.engines.refusal import Refusal, say
-from dsh_workbench.engines.tokens import breakdown, content_tokens, tokens_by_seq
+from dsh_workbench.engines.messages.describe import calls_by_result, full_text, is_dialogue, search_pattern
+from dsh_workbench.engines.messages.editing import edit_obstacle
+from dsh_workbench.engines.messages.tokens import breakdown, content_tokens, tokens_by_seq
+from dsh_workbench.engines.plans.resolve import last_message
 
 
 @dataclass(frozen=True)
@@ -119,12 +118,3 @@ class Outline:
             turns.append(Turn(number, range(start, stop)))
             start = stop
         return turns
-
-
-def is_dialogue(node: Node) -> bool:
-    """What a person or the model said, or a summary of that."""
-    return node.is_prompt or is_summary(node) or (node.role == "assistant" and bool(node.text.strip()))
-
-
-def is_summary(node: Node) -> bool:
-    return node.source in ("compact-checkpoint", "plugin:dsh-curate") and node.effect != "drop"

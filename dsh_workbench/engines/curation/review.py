@@ -6,16 +6,16 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from dsh_workbench.engines.curation import editing, wording
+from dsh_workbench.engines.base.errors import Phrase, Refusal, say
+from dsh_workbench.engines.base.jsontext import Json
 from dsh_workbench.engines.curation.draft import Draft, Summary, guess_summary_tokens
 from dsh_workbench.engines.curation.outline import Rebuild
-from dsh_workbench.engines.curation.plan import Operation, Plan, fingerprint
-from dsh_workbench.engines.curation.steps import checked_summary, resolve, resulting_context, setup_after
-from dsh_workbench.engines.jsontext import Json
-from dsh_workbench.engines.log.context import Node
-from dsh_workbench.engines.log.setup import Rates
-from dsh_workbench.engines.refusal import Phrase, Refusal, say
-from dsh_workbench.engines.tokens import content_tokens, span_tokens
+from dsh_workbench.engines.messages import editing, placeholders
+from dsh_workbench.engines.messages.context import Node
+from dsh_workbench.engines.messages.session_config import Rates
+from dsh_workbench.engines.messages.tokens import content_tokens, span_tokens
+from dsh_workbench.engines.plans.changes import Operation, Plan, fingerprint
+from dsh_workbench.engines.plans.resolve import checked_summary, resolve, resulting_context, setup_after
 
 State = Literal["ready", "waiting", "writing", "failed", "no-gain"]
 
@@ -85,7 +85,7 @@ class Review:
 
     def set_summary(self, proposal: Proposal, summary: Summary) -> None:
         proposal.operation = replace(proposal.operation, text=summary.text, writer=summary.writer)
-        proposal.content = wording.framed_summary(summary.text)
+        proposal.content = placeholders.framed_summary(summary.text)
         self.draft.summaries[fingerprint(proposal.sources)] = summary
         try:
             checked_summary(proposal.operation, proposal.nodes)
@@ -130,7 +130,7 @@ class Review:
             draft.reason_for(first),
         )
         if operation.action == "drop":
-            proposal.content = wording.drop_marker()
+            proposal.content = placeholders.drop_marker()
         elif operation.action in ("mask", "filter"):
             proposal.content = draft.previewed(first).content
         elif operation.block is not None and operation.text is not None:

@@ -1,11 +1,11 @@
 """Advice as a plan file."""
 
+from dsh_workbench.engines.base.jsontext import Json
 from dsh_workbench.engines.curation.advice import Advice, advise, parse_budget
 from dsh_workbench.engines.curation.draft import Draft
 from dsh_workbench.engines.curation.outline import Outline
-from dsh_workbench.engines.curation.plan import fingerprint
-from dsh_workbench.engines.jsontext import Json
 from dsh_workbench.engines.log.session import Session
+from dsh_workbench.engines.plans.changes import fingerprint
 
 
 def suggest_plan(session: Session, budget: str) -> tuple[Advice, int, list[Json]]:

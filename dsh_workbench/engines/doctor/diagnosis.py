@@ -6,21 +6,21 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
+from dsh_workbench.engines.base.errors import Refusal, say
+from dsh_workbench.engines.base.jsontext import Json
 from dsh_workbench.engines.doctor import problems
 from dsh_workbench.engines.doctor.mending import Remit, has_lone_surrogate
 from dsh_workbench.engines.doctor.problems import Problem
 from dsh_workbench.engines.doctor.strays import is_copy, live_log, rightful_log, stray_files
 from dsh_workbench.engines.doctor.unknowns import UsersDsh
-from dsh_workbench.engines.jsontext import Json
+from dsh_workbench.engines.dsh.home import Log
+from dsh_workbench.engines.dsh.lock import is_held
+from dsh_workbench.engines.dsh.presence import latest_report
 from dsh_workbench.engines.log.frames import Progress
-from dsh_workbench.engines.log.home import Log
-from dsh_workbench.engines.log.lock import is_held
+from dsh_workbench.engines.log.parallel import for_each_log
 from dsh_workbench.engines.log.reader import read_session
 from dsh_workbench.engines.log.rescue_id import rescue_id
 from dsh_workbench.engines.log.session import Session
-from dsh_workbench.engines.parallel import for_each_log
-from dsh_workbench.engines.presence import latest_report
-from dsh_workbench.engines.refusal import Refusal, say
 
 if TYPE_CHECKING:
     from dsh_workbench.engines.doctor.survey import Survey

@@ -6,16 +6,16 @@ from collections.abc import Sequence
 from dsh_workbench.engines.curation.advice import WINDOW_SHARE, advise
 from dsh_workbench.engines.curation.draft import Draft
 from dsh_workbench.engines.curation.outline import Outline
-from dsh_workbench.engines.curation.plan import Operation, Plan
 from dsh_workbench.engines.curation.review import Review
-from dsh_workbench.engines.describe import one_line
 from dsh_workbench.engines.doctor import problems
 from dsh_workbench.engines.doctor.problems import Problem
-from dsh_workbench.engines.log.context import Node
-from dsh_workbench.engines.log.events import text_block
 from dsh_workbench.engines.log.session import Session
+from dsh_workbench.engines.messages.context import Node
+from dsh_workbench.engines.messages.describe import one_line
+from dsh_workbench.engines.messages.events import text_block
+from dsh_workbench.engines.messages.tokens import content_tokens
+from dsh_workbench.engines.plans.changes import Operation, Plan
 from dsh_workbench.engines.summary.digest import digest
-from dsh_workbench.engines.tokens import content_tokens
 
 _OVERFLOW = re.compile(
     r"CONTEXT_WINDOW_EXCEEDED|context.{0,20}(length|window)|(?<!took )too (long|large)|\b413\b", re.IGNORECASE

@@ -5,12 +5,12 @@ from collections import deque
 from dataclasses import dataclass
 from typing import Any
 
+from dsh_workbench.engines.base.jsontext import Json
 from dsh_workbench.engines.doctor.unknowns import UsersDsh
-from dsh_workbench.engines.jsontext import Json
-from dsh_workbench.engines.log.events import ROLE_OF_TYPE, text_block
+from dsh_workbench.engines.dsh.releases import ENVELOPE_MEMBERS, ROW_TYPES, is_known_source, is_plugin_name
 from dsh_workbench.engines.log.legacy import lift_source
-from dsh_workbench.engines.log.releases import ENVELOPE_MEMBERS, ROW_TYPES, is_known_source, is_plugin_name
 from dsh_workbench.engines.log.rules import SOURCE_OF_ROLE
+from dsh_workbench.engines.messages.events import ROLE_OF_TYPE, text_block
 
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 _ESCAPE = re.compile(r"\\ud[89ab]..\\ud[c-f]..|(?P<half>\\ud[89a-f]..)|\\.", re.IGNORECASE)

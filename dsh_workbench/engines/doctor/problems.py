@@ -2,9 +2,9 @@
 
 from typing import Any, NamedTuple
 
-from dsh_workbench.engines.jsontext import Json
+from dsh_workbench.engines.base.errors import Phrase, say
+from dsh_workbench.engines.base.jsontext import Json
 from dsh_workbench.engines.log.unknown import listed
-from dsh_workbench.engines.refusal import Phrase, say
 
 NOTHING = say("Nothing.")
 MANUAL_CODES = ("unreadable", "rejected")

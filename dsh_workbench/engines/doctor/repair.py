@@ -5,23 +5,23 @@ from collections.abc import Iterable
 from itertools import chain
 from pathlib import Path
 
-from dsh_workbench.engines.aftermath import branch_whole
-from dsh_workbench.engines.curation.apply import apply_plan
+from dsh_workbench.engines.actions.apply import apply_plan
+from dsh_workbench.engines.actions.side_state import branch_whole
+from dsh_workbench.engines.base.errors import Refusal, refusing_os_errors, say
+from dsh_workbench.engines.base.files import make_private_folder, open_to_read, replacing
 from dsh_workbench.engines.doctor.diagnosis import Diagnosis, examine, survey_of
 from dsh_workbench.engines.doctor.failures import relief
 from dsh_workbench.engines.doctor.strays import rightful_log
+from dsh_workbench.engines.dsh.environment import Workbench
+from dsh_workbench.engines.dsh.home import Log
 from dsh_workbench.engines.log import frames, rules
 from dsh_workbench.engines.log.branch import draft_branch
 from dsh_workbench.engines.log.commit import WRITE_FAILED, holding, replacing_log, staging_path
-from dsh_workbench.engines.log.events import REPAIR_RECORD
-from dsh_workbench.engines.log.home import Log
 from dsh_workbench.engines.log.reader import fold_lines, read_session
 from dsh_workbench.engines.log.rescue_id import rescue_id
 from dsh_workbench.engines.log.rows import Rows
 from dsh_workbench.engines.log.session import Session
-from dsh_workbench.engines.refusal import Refusal, refusing_os_errors, say
-from dsh_workbench.engines.storage import make_private_folder, open_to_read, replacing
-from dsh_workbench.engines.workbench import Workbench
+from dsh_workbench.engines.messages.events import REPAIR_RECORD
 
 
 def repair(bench: Workbench, diagnosis: Diagnosis) -> Diagnosis:

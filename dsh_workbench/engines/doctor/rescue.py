@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
-from dsh_workbench.engines.jsontext import Json
+from dsh_workbench.engines.base.errors import MALFORMED, Refusal
+from dsh_workbench.engines.base.jsontext import Json
+from dsh_workbench.engines.dsh.releases import ENVELOPE_MEMBERS, ROW_TYPES
 from dsh_workbench.engines.log import rules
 from dsh_workbench.engines.log.closing import interrupted_result
-from dsh_workbench.engines.log.context import Node, Surface
-from dsh_workbench.engines.log.events import OURS, ROLE_OF_TYPE, message_of, text_block
-from dsh_workbench.engines.log.releases import ENVELOPE_MEMBERS, ROW_TYPES
-from dsh_workbench.engines.log.session import MALFORMED, with_offloaded
-from dsh_workbench.engines.log.setup import SETUP_TYPES, Setup
+from dsh_workbench.engines.log.session import with_offloaded
 from dsh_workbench.engines.log.unknown import Unknown, unknown_row
-from dsh_workbench.engines.refusal import Refusal
+from dsh_workbench.engines.messages.context import Node, Surface
+from dsh_workbench.engines.messages.events import OURS, ROLE_OF_TYPE, message_of, text_block
+from dsh_workbench.engines.messages.session_config import SETUP_TYPES, Setup
 
 
 class Rescue:

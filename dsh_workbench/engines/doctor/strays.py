@@ -4,9 +4,9 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from dsh_workbench.engines.log.home import Log
+from dsh_workbench.engines.base.errors import Refusal
+from dsh_workbench.engines.dsh.home import Log
 from dsh_workbench.engines.log.reader import read_header
-from dsh_workbench.engines.refusal import Refusal
 
 _GENERATION = re.compile(r"session(\.v[1-9]\d*)?\.jsonl(\.zstd)?")
 

@@ -5,21 +5,21 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
+from dsh_workbench.engines.base.errors import MALFORMED, Phrase, Refusal
+from dsh_workbench.engines.base.jsontext import Json, loads
 from dsh_workbench.engines.doctor import problems
 from dsh_workbench.engines.doctor.mending import Mender, Remit
 from dsh_workbench.engines.doctor.problems import Problem
 from dsh_workbench.engines.doctor.rescue import Rescue
-from dsh_workbench.engines.jsontext import Json, loads
+from dsh_workbench.engines.dsh.home import FORMAT, Log
 from dsh_workbench.engines.log import frames, rules
-from dsh_workbench.engines.log.events import UNDONE_ROW, message_of
-from dsh_workbench.engines.log.home import FORMAT, Log
 from dsh_workbench.engines.log.legacy import is_delta
 from dsh_workbench.engines.log.reader import fold_lines, read_header
 from dsh_workbench.engines.log.rows import RECORD_VERSION, encode_row
 from dsh_workbench.engines.log.salvage import Salvage
-from dsh_workbench.engines.log.session import MALFORMED, Session
+from dsh_workbench.engines.log.session import Session
 from dsh_workbench.engines.log.unknown import Unknown, cannot_follow
-from dsh_workbench.engines.refusal import Phrase, Refusal
+from dsh_workbench.engines.messages.events import UNDONE_ROW, message_of
 
 _STRAY_ROWS = 200
 """How far back a second writer can have started."""

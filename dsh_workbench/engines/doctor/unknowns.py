@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from dsh_workbench.engines.doctor import problems
 from dsh_workbench.engines.doctor.problems import Problem
-from dsh_workbench.engines.log.home import Home
-from dsh_workbench.engines.log.releases import ROW_TYPES, is_plugin_name
+from dsh_workbench.engines.dsh.home import Home
+from dsh_workbench.engines.dsh.presence import live_reports, past_reports
+from dsh_workbench.engines.dsh.releases import ROW_TYPES, is_plugin_name
 from dsh_workbench.engines.log.unknown import Unknown
-from dsh_workbench.engines.presence import live_reports, past_reports
 
 
 @dataclass(frozen=True)

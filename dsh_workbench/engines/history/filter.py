@@ -6,12 +6,12 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from dsh_workbench.engines.curation.editing import with_blocks
+from dsh_workbench.engines.base.jsontext import Json
 from dsh_workbench.engines.history.fragments import cut_fragments
 from dsh_workbench.engines.history.policy import ContentTypes, Policy
-from dsh_workbench.engines.jsontext import Json
-from dsh_workbench.engines.log.context import Node
-from dsh_workbench.engines.log.prompt import Prompt, has_sections
+from dsh_workbench.engines.messages.context import Node
+from dsh_workbench.engines.messages.editing import with_blocks
+from dsh_workbench.engines.messages.prompt import Prompt, has_sections
 
 
 class Decision(Struct, frozen=True, gc=False):

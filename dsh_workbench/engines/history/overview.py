@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from dsh_workbench.engines.curation.plan import Operation, Plan, fingerprint
+from dsh_workbench.engines.base.errors import Phrase, say
+from dsh_workbench.engines.base.jsontext import Json
 from dsh_workbench.engines.history.filter import Decision
-from dsh_workbench.engines.jsontext import Json
-from dsh_workbench.engines.log.context import Node
-from dsh_workbench.engines.log.prompt import Prompt, emptied, has_sections
-from dsh_workbench.engines.refusal import Phrase, say
-from dsh_workbench.engines.tokens import TokenCache
+from dsh_workbench.engines.messages.context import Node
+from dsh_workbench.engines.messages.prompt import Prompt, emptied, has_sections
+from dsh_workbench.engines.messages.tokens import TokenCache
+from dsh_workbench.engines.plans.changes import Operation, Plan, fingerprint
 
 REASONS: dict[str, Phrase] = {
     "SOURCE_EXCLUDED": say("its source is excluded"),

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from dsh_workbench.engines.camel import Camel, Word
+from dsh_workbench.engines.base.models import Camel, Word
 
 Kind = Annotated[str, Field(pattern=r"^[\w.:/@-]{1,160}$")]
 Delimiter = Annotated[str, Field(max_length=256, pattern=r"^[^\r\n]*\S[^\r\n]*$")]

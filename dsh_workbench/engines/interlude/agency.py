@@ -3,10 +3,10 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from dsh_workbench.engines.base.jsontext import Json
 from dsh_workbench.engines.interlude.clock import HOUR, MINUTE, from_iso, to_iso
 from dsh_workbench.engines.interlude.config import AgencySettings
 from dsh_workbench.engines.interlude.state import AgencyWindow, State
-from dsh_workbench.engines.jsontext import Json
 
 AVAILABLE = "capacity-available"
 _ORIGINS = ("life-event", "promise", "practical-update", "relationship-follow-up")

@@ -4,7 +4,7 @@ import re
 from datetime import UTC, date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
-from dsh_workbench.engines.refusal import Refusal, say
+from dsh_workbench.engines.base.errors import Refusal, say
 
 MINUTE = 60_000
 HOUR = 60 * MINUTE

@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from dsh_workbench.engines.camel import Camel, Word
+from dsh_workbench.engines.base.models import Camel, Word
 from dsh_workbench.engines.interlude.clock import minute_of
 
 Minutes = Annotated[float, Field(ge=0, le=525_600)]

@@ -6,18 +6,18 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import Field, StringConstraints
 
-from dsh_workbench.engines.camel import Camel
-from dsh_workbench.engines.interlude import agency, memory, mood, original, store, todos
+from dsh_workbench.engines.base.errors import Refusal, say
+from dsh_workbench.engines.base.files import save_record
+from dsh_workbench.engines.base.jsontext import Json
+from dsh_workbench.engines.base.models import Camel
+from dsh_workbench.engines.dsh.environment import Workbench
+from dsh_workbench.engines.interlude import agency, dsh_hds_interlude, memory, mood, store, todos
 from dsh_workbench.engines.interlude.character import Character
 from dsh_workbench.engines.interlude.clock import MINUTE, clock_text, parse_moment, typed_minute
 from dsh_workbench.engines.interlude.config import Config, RestWindow, Share
 from dsh_workbench.engines.interlude.replanning import materialise
 from dsh_workbench.engines.interlude.state import Fact, Intent
-from dsh_workbench.engines.jsontext import Json
 from dsh_workbench.engines.log.session import Session
-from dsh_workbench.engines.refusal import Refusal, say
-from dsh_workbench.engines.storage import save_record
-from dsh_workbench.engines.workbench import Workbench
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=4000)]
 REST = "runtime.restWindows"
@@ -121,7 +121,9 @@ def put_settings(bench: Workbench, session: Session, typed: dict[str, Any]) -> N
         for path, value in typed.items():
             if str(value) != str(setting_at(before, path)):
                 nested = _rest_windows(value, before) if path == REST else value
-                own = original.merged(own, reduce(lambda inner, key: {key: inner}, reversed(path.split(".")), nested))
+                own = dsh_hds_interlude.merged(
+                    own, reduce(lambda inner, key: {key: inner}, reversed(path.split(".")), nested)
+                )
         after = store.checked_config(home, own)
         save_record(store.settings_path(home, session.id), store.OwnSettings(own))
     if after.time_zone != before.time_zone:  # a schedule counts only in its own zone

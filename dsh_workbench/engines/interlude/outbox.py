@@ -5,8 +5,8 @@ from typing import Literal
 
 import msgspec
 
-from dsh_workbench.engines.log.home import Home
-from dsh_workbench.engines.storage import load_record, save_record
+from dsh_workbench.engines.base.files import load_record, save_record
+from dsh_workbench.engines.dsh.home import Home
 
 Cause = Literal["reply", "to-do", "advance"]
 _KEPT = 500

@@ -6,11 +6,11 @@ from contextlib import suppress
 from datetime import date, timedelta
 from typing import Any
 
+from dsh_workbench.engines.base.errors import Refusal, say
 from dsh_workbench.engines.interlude.clock import WEEKDAYS, clock_text, local, parse_moment, to_iso, typed_minute
 from dsh_workbench.engines.interlude.config import Config
 from dsh_workbench.engines.interlude.schedule import SHOWN_A_DAY, blocks_on, minutes_of, overlap, regime_on
 from dsh_workbench.engines.interlude.state import BLOCK_KINDS, DayException, Preplan, Regime, ScheduleBlock, State
-from dsh_workbench.engines.refusal import Refusal, say
 
 _REGIMES, _EXCEPTIONS, _BLOCKS_A_DAY = 6, 30, 20
 _CHINESE_DAYS = "一二三四五六日"

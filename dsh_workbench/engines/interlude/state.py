@@ -4,8 +4,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, PlainSerializer
 
-from dsh_workbench.engines.camel import Camel
-from dsh_workbench.engines.jsontext import Json
+from dsh_workbench.engines.base.jsontext import Json
+from dsh_workbench.engines.base.models import Camel
 
 Instant = Annotated[int, BeforeValidator(lambda value: round(value) if isinstance(value, float) else value)]
 Number = Annotated[float, PlainSerializer(lambda value: int(value) if value % 1 == 0 else value)]

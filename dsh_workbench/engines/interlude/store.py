@@ -9,16 +9,8 @@ from pathlib import Path
 import msgspec
 from filelock import FileLock
 
-from dsh_workbench.engines.interlude import original
-from dsh_workbench.engines.interlude.character import Character
-from dsh_workbench.engines.interlude.config import Config
-from dsh_workbench.engines.interlude.state import State
-from dsh_workbench.engines.interlude.timing import fold_timing
-from dsh_workbench.engines.jsontext import Json, dumps, loads
-from dsh_workbench.engines.log.home import Home, encode_name
-from dsh_workbench.engines.log.session import Session
-from dsh_workbench.engines.refusal import Refusal, refusing_os_errors, say
-from dsh_workbench.engines.storage import (
+from dsh_workbench.engines.base.errors import Refusal, refusing_os_errors, say
+from dsh_workbench.engines.base.files import (
     load_record,
     make_private_folder,
     open_to_read,
@@ -27,7 +19,14 @@ from dsh_workbench.engines.storage import (
     replacing,
     save_record,
 )
-from dsh_workbench.engines.workbench import Workbench
+from dsh_workbench.engines.base.jsontext import Json, dumps, loads
+from dsh_workbench.engines.dsh.environment import Workbench
+from dsh_workbench.engines.dsh.home import Home, encode_name
+from dsh_workbench.engines.interlude import dsh_hds_interlude
+from dsh_workbench.engines.interlude.character import Character
+from dsh_workbench.engines.interlude.config import Config
+from dsh_workbench.engines.interlude.state import State
+from dsh_workbench.engines.log.session import Session
 
 _MAX_BYTES = 64 << 20
 _BACKUPS = 20
@@ -53,11 +52,11 @@ def own_settings(home: Home, session_id: str) -> OwnSettings | None:
 
 
 def inherited_config(home: Home) -> Json:
-    return _original(home, _stamps(original.configuration_files(home)))[0]
+    return _original(home, _stamps(dsh_hds_interlude.configuration_files(home)))[0]
 
 
 def checked_config(home: Home, own: Json) -> Config:
-    return Config.checked(**original.merged(inherited_config(home), own))
+    return Config.checked(**dsh_hds_interlude.merged(inherited_config(home), own))
 
 
 def change_stamp(home: Home, session_id: str) -> object:
@@ -90,7 +89,9 @@ def load_character(session: Session) -> Character | None:
         story = "".join(map(str, config.story.model_dump().values()))
         language = "zh" if _HAN.search(story if config.story != Config().story else session.title) else "en"
     is_roleplay = own is not None or state.roleplay or not config.runtime.roleplay_only or _has_preset(session)
-    is_run = is_roleplay and config.enabled and not _original(home, _stamps(original.configuration_files(home)))[1]
+    is_run = (
+        is_roleplay and config.enabled and not _original(home, _stamps(dsh_hds_interlude.configuration_files(home)))[1]
+    )
     return Character(state, config, language, is_run, is_run and wake_up_flag(home, session.id).exists())
 
 
@@ -99,7 +100,7 @@ def character_as_saved(home: Home, session_id: str, inherited: Json) -> Characte
     if (state := load_state(home, session_id)) is None:
         return None
     own = own_settings(home, session_id) or OwnSettings()
-    return Character(state, Config.checked(**original.merged(inherited, own.config)), "en", True, True)
+    return Character(state, Config.checked(**dsh_hds_interlude.merged(inherited, own.config)), "en", True, True)
 
 
 def running_character(session: Session) -> Character | None:
@@ -107,7 +108,7 @@ def running_character(session: Session) -> Character | None:
     try:
         character = load_character(session)
     except Refusal:
-        if settings_path(session.log.home, session.id).exists() and not original.owns_state(session.log.home):
+        if settings_path(session.log.home, session.id).exists() and not dsh_hds_interlude.owns_state(session.log.home):
             raise
         return None
     return character if character and character.is_run else None
@@ -153,7 +154,7 @@ def set_wake_ups(session: Session, on: bool) -> None:
 
 def write_state(bench: Workbench, home: Home, session_id: str, state: State) -> None:
     path = home.interlude_file(session_id)
-    if path.exists() and original.owns_state(home) and original.is_dsh_running(home):
+    if path.exists() and dsh_hds_interlude.owns_state(home) and dsh_hds_interlude.is_dsh_running(home):
         raise Refusal(
             "busy",
             say("dsh-hds-interlude is installed and DSH is running, so it would overwrite this change."),
@@ -243,4 +244,20 @@ def _stamps(paths: list[Path]) -> tuple[tuple[Path, int, int], ...]:
 @lru_cache(maxsize=4)
 def _original(home: Home, _stamps: object) -> tuple[Json, bool]:
     """Parsing DSH's YAML at every key and request would be most of their cost."""
-    return original.configuration(home), original.owns_state(home)
+    return dsh_hds_interlude.configuration(home), dsh_hds_interlude.owns_state(home)
+
+
+def fold_timing(state: State, session: Session) -> None:
+    """Only a person's words count, QQ's included; no plugin's do, nor the rows of a curation."""
+    timeline, end = session.timeline, session.next_seq - len(session.closing_rows)
+    if state.last_seen_seq > end:  # the log was put back to an earlier one
+        state.last_seen_seq = state.turns = 0
+        state.last_user_at = state.previous_user_at = state.last_assistant_at = None
+    cursor = state.last_seen_seq
+    for seq, time in timeline.last_prompts:
+        if seq >= cursor:
+            state.previous_user_at, state.last_user_at = state.last_user_at, time
+    if timeline.last_reply and timeline.last_reply[0] >= cursor:
+        state.last_assistant_at = max(timeline.last_reply[1], state.last_assistant_at or 0)
+    state.turns += sum(cursor <= turn.seq < end for turn in timeline.turns_since(cursor))
+    state.last_seen_seq = end

@@ -5,12 +5,12 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field, StringConstraints
 
-from dsh_workbench.engines.camel import Camel, Word
+from dsh_workbench.engines.base.errors import Refusal, say
+from dsh_workbench.engines.base.jsontext import Json
+from dsh_workbench.engines.base.models import Camel, Word
 from dsh_workbench.engines.interlude import agency, memory, mood, replanning, todos
 from dsh_workbench.engines.interlude.character import Character
 from dsh_workbench.engines.interlude.clock import MINUTE, local, parse_moment
-from dsh_workbench.engines.jsontext import Json
-from dsh_workbench.engines.refusal import Refusal, say
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 SAY, PLAN = "interlude_say", "interlude_plan"

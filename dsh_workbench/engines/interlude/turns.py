@@ -2,16 +2,16 @@
 
 from collections.abc import Sequence
 
+from dsh_workbench.engines.base.jsontext import Json
 from dsh_workbench.engines.interlude import advance, memory, speech, todos
 from dsh_workbench.engines.interlude.character import Character
 from dsh_workbench.engines.interlude.commitments import find_commitment, record_commitment
 from dsh_workbench.engines.interlude.outbox import Cause, Letter
 from dsh_workbench.engines.interlude.tools import PLAN, SAY
-from dsh_workbench.engines.jsontext import Json
-from dsh_workbench.engines.log.context import Node
-from dsh_workbench.engines.log.events import OURS, text_block
 from dsh_workbench.engines.log.timeline import TurnEnd
-from dsh_workbench.engines.log.wire import call_input
+from dsh_workbench.engines.messages.context import Node
+from dsh_workbench.engines.messages.describe import call_input
+from dsh_workbench.engines.messages.events import OURS, text_block
 
 WAKE_UP = f"{OURS}/wake-up"
 FROM_QQ = f"{OURS}/qq"

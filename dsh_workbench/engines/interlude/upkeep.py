@@ -2,17 +2,17 @@
 
 from collections.abc import Callable
 
+from dsh_workbench.engines.base.files import save_record
+from dsh_workbench.engines.base.jsontext import Json
+from dsh_workbench.engines.dsh.environment import Workbench
 from dsh_workbench.engines.interlude import store
 from dsh_workbench.engines.interlude.character import Character
-from dsh_workbench.engines.interlude.original import PLUGIN
+from dsh_workbench.engines.interlude.dsh_hds_interlude import PLUGIN
 from dsh_workbench.engines.interlude.outbox import Outbox, load_outbox, save_outbox
 from dsh_workbench.engines.interlude.state import State
-from dsh_workbench.engines.interlude.timing import fold_timing
-from dsh_workbench.engines.jsontext import Json
-from dsh_workbench.engines.log.context import Node
+from dsh_workbench.engines.interlude.store import fold_timing
 from dsh_workbench.engines.log.session import Session
-from dsh_workbench.engines.storage import save_record
-from dsh_workbench.engines.workbench import Workbench
+from dsh_workbench.engines.messages.context import Node
 
 CANON = f"{PLUGIN}:canon"
 _LOGGED_RULES = {f"{PLUGIN}:{name}" for name in ("rules", "story", "im-form")}

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-from dsh_workbench.engines.log.home import Log
-from dsh_workbench.engines.refusal import Refusal, refusing_os_errors, say
-from dsh_workbench.engines.storage import open_to_read, remove, replacing
-from dsh_workbench.engines.workbench import BACKUP_FOLDER_VARIABLE, Workbench
+from dsh_workbench.engines.base.errors import Refusal, refusing_os_errors, say
+from dsh_workbench.engines.base.files import open_to_read, remove, replacing
+from dsh_workbench.engines.dsh.environment import BACKUP_FOLDER_VARIABLE, Workbench
+from dsh_workbench.engines.dsh.home import Log
 
 FOLDER_VARIABLE = BACKUP_FOLDER_VARIABLE
 COUNT_VARIABLE = "DSH_WORKBENCH_BACKUP_KEEP"

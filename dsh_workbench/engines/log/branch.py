@@ -6,20 +6,21 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from itertools import count
 
-from dsh_workbench.engines.jsontext import Json, loads
-from dsh_workbench.engines.log import frames, sidebar, workspaces
+from dsh_workbench.engines.base.errors import refusing_os_errors
+from dsh_workbench.engines.base.files import make_private_folder, patiently, replacing, sync_folder
+from dsh_workbench.engines.base.jsontext import Json, loads
+from dsh_workbench.engines.dsh import workspaces
+from dsh_workbench.engines.dsh.environment import Workbench
+from dsh_workbench.engines.dsh.home import FORMAT, Home, Log, decode_name
+from dsh_workbench.engines.dsh.releases import ROW_TYPES
+from dsh_workbench.engines.log import frames, sidebar
 from dsh_workbench.engines.log.commit import WRITE_FAILED, checked, staging_path
-from dsh_workbench.engines.log.context import Node
-from dsh_workbench.engines.log.events import BRANCH_RECORD, OURS
-from dsh_workbench.engines.log.home import FORMAT, Home, Log, decode_name
-from dsh_workbench.engines.log.releases import ROW_TYPES
 from dsh_workbench.engines.log.rows import Rows, encode_row
 from dsh_workbench.engines.log.session import Session
-from dsh_workbench.engines.log.setup import Setup
-from dsh_workbench.engines.log.wire import sent_nodes
-from dsh_workbench.engines.refusal import refusing_os_errors
-from dsh_workbench.engines.storage import make_private_folder, patiently, replacing, sync_folder
-from dsh_workbench.engines.workbench import Workbench
+from dsh_workbench.engines.messages.context import Node
+from dsh_workbench.engines.messages.events import BRANCH_RECORD, OURS
+from dsh_workbench.engines.messages.session_config import Setup
+from dsh_workbench.engines.messages.wire.deepseek import sent_nodes
 
 _DAY = 86_400
 _TITLE_BYTES = 80

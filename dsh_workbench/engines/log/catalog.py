@@ -8,16 +8,16 @@ from typing import Literal
 
 import msgspec
 
-from dsh_workbench.engines.jsontext import Json
+from dsh_workbench.engines.base.errors import Phrase, Refusal, StoredPhrase
+from dsh_workbench.engines.base.files import load_record, save_record
+from dsh_workbench.engines.base.jsontext import Json
+from dsh_workbench.engines.dsh.environment import Workbench
+from dsh_workbench.engines.dsh.home import Log
 from dsh_workbench.engines.log import frames
-from dsh_workbench.engines.log.home import Log
 from dsh_workbench.engines.log.reader import read_header, read_session
 from dsh_workbench.engines.log.rescue_id import rescue_id
 from dsh_workbench.engines.log.unknown import noteworthy
-from dsh_workbench.engines.refusal import Phrase, Refusal, StoredPhrase
-from dsh_workbench.engines.storage import load_record, save_record
-from dsh_workbench.engines.tokens import request_tokens
-from dsh_workbench.engines.workbench import Workbench
+from dsh_workbench.engines.messages.tokens import request_tokens
 
 State = Literal["free", "held", "archived", "damaged", "rescued", "newer", "unreadable"]
 _CACHE_VERSION = 2
@@ -101,7 +101,7 @@ class Catalog:
         return entry if entry.is_read else self._learn(entry, _read_facts(entry.log, progress))
 
     def read_all(self) -> list[Entry]:
-        from dsh_workbench.engines.parallel import for_each_log
+        from dsh_workbench.engines.log.parallel import for_each_log
 
         entries = self._entries(lambda _log: Facts())
         unread = [entry for entry in entries if not entry.is_read]
@@ -205,7 +205,7 @@ def _read_facts(log: Log, progress: frames.Progress | None = None) -> Facts:
 
 def _stored_bytes(log: Log) -> int:
     if log.in_database:
-        from dsh_workbench.engines.log.database import stored_bytes  # few homes need SQLite
+        from dsh_workbench.engines.dsh.database import stored_bytes  # few homes need SQLite
 
         with suppress(Refusal):
             return stored_bytes(log.file, log.id)

@@ -6,17 +6,17 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
+from dsh_workbench.engines.base.errors import Refusal, refusing_os_errors, say
+from dsh_workbench.engines.base.files import make_private_folder, open_to_read, remove, replacing
+from dsh_workbench.engines.base.paths import link_target
+from dsh_workbench.engines.dsh.environment import Workbench
+from dsh_workbench.engines.dsh.home import Log
+from dsh_workbench.engines.dsh.lock import busy, is_held, locked
 from dsh_workbench.engines.log import frames, sidebar
 from dsh_workbench.engines.log.backups import Backups
-from dsh_workbench.engines.log.home import Log
-from dsh_workbench.engines.log.lock import busy, is_held, locked
 from dsh_workbench.engines.log.reader import read_session, rewritten_lines, with_rows
 from dsh_workbench.engines.log.rows import Rows
 from dsh_workbench.engines.log.session import Session
-from dsh_workbench.engines.paths import link_target
-from dsh_workbench.engines.refusal import Refusal, refusing_os_errors, say
-from dsh_workbench.engines.storage import make_private_folder, open_to_read, remove, replacing
-from dsh_workbench.engines.workbench import Workbench
 
 WRITE_FAILED = say("The log is as it was. Free some space or fix the permissions, then try again.")
 

@@ -2,13 +2,13 @@
 
 import sys
 
-from dsh_workbench.engines.calibration import calibrate
+from dsh_workbench.engines.base.errors import refusing_os_errors, say
+from dsh_workbench.engines.base.files import open_to_read
+from dsh_workbench.engines.dsh.home import Log
 from dsh_workbench.engines.log import frames, rules
-from dsh_workbench.engines.log.home import Log
+from dsh_workbench.engines.log.calibration import calibrate
 from dsh_workbench.engines.log.reader import fold_lines
 from dsh_workbench.engines.log.session import Session
-from dsh_workbench.engines.refusal import refusing_os_errors, say
-from dsh_workbench.engines.storage import open_to_read
 
 _COMPARED_BYTES = 4096
 

@@ -10,10 +10,11 @@ from typing import Any, BinaryIO
 
 import zstandard
 
-from dsh_workbench.engines.log import second_core
-from dsh_workbench.engines.log.damage import damaged
-from dsh_workbench.engines.log.home import Log
-from dsh_workbench.engines.log.limits import (
+from dsh_workbench.engines.base import forking
+from dsh_workbench.engines.base.errors import damaged, refusing_os_errors, say
+from dsh_workbench.engines.base.files import open_to_read
+from dsh_workbench.engines.dsh.home import Log
+from dsh_workbench.engines.dsh.limits import (
     MAX_LOG_BYTES,
     MAX_ROW_BRACKETS,
     MAX_ROW_BYTES,
@@ -23,8 +24,6 @@ from dsh_workbench.engines.log.limits import (
     too_intricate,
     too_large,
 )
-from dsh_workbench.engines.refusal import refusing_os_errors, say
-from dsh_workbench.engines.storage import open_to_read
 
 _FRAME_BYTES = 1 << 20
 _WORTH_A_PROCESS = 1 << 20
@@ -43,7 +42,7 @@ def read_lines(
     from its start on. `ahead` says that every line is wanted, so that a second core may start on them.
     """
     if log.in_database:
-        from dsh_workbench.engines.log import database  # few homes need SQLite
+        from dsh_workbench.engines.dsh import database  # few homes need SQLite
 
         return database.read_lines(log.file, log.id, progress, -1 if part is None else part.start)
     return _file_lines(log, progress, part, ahead, as_plain)
@@ -80,9 +79,7 @@ def _file_lines(
 
 def _decompressed(source: BinaryIO, ahead: bool) -> AbstractContextManager[BinaryIO]:
     frames = zstandard.ZstdDecompressor().stream_reader(source, read_across_frames=True, closefd=False)
-    return (
-        second_core.read_ahead(frames) if ahead and second_core.is_available() else io.BufferedReader(frames, 1 << 18)
-    )
+    return forking.read_ahead(frames) if ahead and forking.is_available() else io.BufferedReader(frames, 1 << 18)
 
 
 class _Part(io.RawIOBase):
@@ -106,7 +103,7 @@ def has_torn_tail(log: Log) -> bool:
 def change_stamp(log: Log) -> tuple[int, int, int]:
     """Differs whenever the log does: its size, its modification time and its inode, or only a count of rows."""
     if log.in_database:
-        from dsh_workbench.engines.log.database import row_count
+        from dsh_workbench.engines.dsh.database import row_count
 
         return 0, 0, row_count(log.file, log.id)
     status = log.path.stat()

@@ -3,15 +3,15 @@
 import re
 from collections.abc import Iterable
 
-from dsh_workbench.engines.jsontext import Json, loads
+from dsh_workbench.engines.base.errors import MALFORMED, Refusal, say
+from dsh_workbench.engines.base.jsontext import Json, loads
+from dsh_workbench.engines.dsh.releases import FORMAT_3_PLUGINS
 from dsh_workbench.engines.log import rules
 from dsh_workbench.engines.log.closing import interrupted_result
-from dsh_workbench.engines.log.context import Node
-from dsh_workbench.engines.log.events import ROLE_OF_TYPE, Event, Payload, message_of, text_block
-from dsh_workbench.engines.log.releases import FORMAT_3_PLUGINS
-from dsh_workbench.engines.log.session import MALFORMED, Session, malformed
-from dsh_workbench.engines.log.setup import SETUP_TYPES
-from dsh_workbench.engines.refusal import Refusal, say
+from dsh_workbench.engines.log.session import Session, malformed
+from dsh_workbench.engines.messages.context import Node
+from dsh_workbench.engines.messages.events import ROLE_OF_TYPE, Event, Payload, message_of, text_block
+from dsh_workbench.engines.messages.session_config import SETUP_TYPES
 
 # Nearly every row of a format-0 log is a delta that its reply repeats.
 is_delta = re.compile(rb'\{"type": ?"(?:assistant/chunk|(?:text|reasoning|tool-call)-chunks)"').match

@@ -5,9 +5,9 @@ from typing import Any
 
 import msgspec
 
-from dsh_workbench.engines.jsontext import Json
-from dsh_workbench.engines.log.damage import damaged
-from dsh_workbench.engines.log.events import Event
+from dsh_workbench.engines.base.errors import damaged
+from dsh_workbench.engines.base.jsontext import Json
+from dsh_workbench.engines.messages.events import Event
 
 
 class OpenCall(msgspec.Struct, frozen=True, gc=False):

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from dsh_workbench.engines.jsontext import Json
+from dsh_workbench.engines.base.jsontext import Json
 
 
 class ForkPoint(NamedTuple):

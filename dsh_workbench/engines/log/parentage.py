@@ -5,13 +5,13 @@ from contextlib import suppress
 from functools import lru_cache
 from itertools import islice
 
-from dsh_workbench.engines.jsontext import loads
+from dsh_workbench.engines.base.errors import MALFORMED, Refusal, say
+from dsh_workbench.engines.base.jsontext import loads
+from dsh_workbench.engines.dsh.home import Log, decode_name
 from dsh_workbench.engines.log import frames
-from dsh_workbench.engines.log.home import Log, decode_name
 from dsh_workbench.engines.log.origin import ForkPoint
 from dsh_workbench.engines.log.reader import read_header, read_session
-from dsh_workbench.engines.log.session import MALFORMED, Session
-from dsh_workbench.engines.refusal import Refusal, say
+from dsh_workbench.engines.log.session import Session
 
 
 def names_no_parent(session: Session) -> bool:

@@ -5,16 +5,15 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from itertools import chain, islice
 
-from dsh_workbench.engines.calibration import calibrate
-from dsh_workbench.engines.jsontext import Json, loads
+from dsh_workbench.engines.base.errors import MALFORMED, Refusal, damaged, refusing_os_errors, say
+from dsh_workbench.engines.base.jsontext import Json, loads
+from dsh_workbench.engines.dsh.home import Log
 from dsh_workbench.engines.log import closing, frames, rules
-from dsh_workbench.engines.log.damage import damaged
-from dsh_workbench.engines.log.events import UNDONE_ROW
-from dsh_workbench.engines.log.home import Log
+from dsh_workbench.engines.log.calibration import calibrate
 from dsh_workbench.engines.log.legacy import fold_legacy
 from dsh_workbench.engines.log.rows import Rows, encode_row
-from dsh_workbench.engines.log.session import MALFORMED, Session
-from dsh_workbench.engines.refusal import Refusal, refusing_os_errors, say
+from dsh_workbench.engines.log.session import Session
+from dsh_workbench.engines.messages.events import UNDONE_ROW
 
 
 def read_session(log: Log, progress: frames.Progress | None = None, beside_strays: bool = False) -> Session:

@@ -7,10 +7,10 @@ message in `messages`, of this record or an earlier one), or `[start, count]` (a
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from dsh_workbench.engines.jsontext import Json, dumps
-from dsh_workbench.engines.log.context import Node
-from dsh_workbench.engines.log.events import data_of
+from dsh_workbench.engines.base.jsontext import Json, dumps
 from dsh_workbench.engines.log.rows import RECORD_VERSION
+from dsh_workbench.engines.messages.context import Node
+from dsh_workbench.engines.messages.events import data_of
 
 Key = int | str
 

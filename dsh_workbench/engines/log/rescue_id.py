@@ -2,9 +2,9 @@
 
 import hashlib
 
+from dsh_workbench.engines.base.files import open_to_read
+from dsh_workbench.engines.dsh.home import Log
 from dsh_workbench.engines.log.frames import change_stamp
-from dsh_workbench.engines.log.home import Log
-from dsh_workbench.engines.storage import open_to_read
 
 
 def rescue_id(log: Log) -> str:

@@ -4,18 +4,18 @@ import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from dsh_workbench.engines.base.errors import Refusal, say
+from dsh_workbench.engines.base.files import open_to_read
+from dsh_workbench.engines.dsh.environment import Workbench
+from dsh_workbench.engines.dsh.home import Log
 from dsh_workbench.engines.log import frames
 from dsh_workbench.engines.log.backups import Backup
 from dsh_workbench.engines.log.commit import checked, holding, replacing_log, require_writable
-from dsh_workbench.engines.log.context import Node
-from dsh_workbench.engines.log.events import RESTORE_RECORD, ROLE_OF_TYPE, EventParser, data_of
-from dsh_workbench.engines.log.home import Log
 from dsh_workbench.engines.log.reader import read_session, rewritten_lines
 from dsh_workbench.engines.log.rows import Rows
 from dsh_workbench.engines.log.session import Session
-from dsh_workbench.engines.refusal import Refusal, say
-from dsh_workbench.engines.storage import open_to_read
-from dsh_workbench.engines.workbench import Workbench
+from dsh_workbench.engines.messages.context import Node
+from dsh_workbench.engines.messages.events import RESTORE_RECORD, ROLE_OF_TYPE, EventParser, data_of
 
 
 @dataclass(frozen=True)

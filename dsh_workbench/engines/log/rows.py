@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from dsh_workbench.engines.jsontext import Json, dumps
-from dsh_workbench.engines.log.events import TYPE_OF_ROLE
+from dsh_workbench.engines.base.jsontext import Json, dumps
+from dsh_workbench.engines.messages.events import TYPE_OF_ROLE
 
 RECORD_VERSION = 1
 

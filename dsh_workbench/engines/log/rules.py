@@ -3,12 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
-from dsh_workbench.engines.jsontext import Json, loads
-from dsh_workbench.engines.log.context import Node
-from dsh_workbench.engines.log.damage import damaged
-from dsh_workbench.engines.log.events import ROLE_OF_TYPE, Event
-from dsh_workbench.engines.log.home import FORMAT, encode_name
-from dsh_workbench.engines.log.releases import (
+from dsh_workbench.engines.base.errors import Refusal, damaged, say
+from dsh_workbench.engines.base.jsontext import Json, loads
+from dsh_workbench.engines.dsh.home import FORMAT, encode_name
+from dsh_workbench.engines.dsh.releases import (
     BLOCK_TYPES,
     HEADER_MEMBERS,
     OPTIONAL_HEADER_MEMBERS,
@@ -16,7 +14,8 @@ from dsh_workbench.engines.log.releases import (
     is_plugin_name,
 )
 from dsh_workbench.engines.log.unknown import Unknown
-from dsh_workbench.engines.refusal import Refusal, say
+from dsh_workbench.engines.messages.context import Node
+from dsh_workbench.engines.messages.events import ROLE_OF_TYPE, Event
 
 _MAX_NAME_BYTES = 255
 SOURCE_OF_ROLE = {"system": "system-prompt", "assistant": "model", "tool": "tool"}

@@ -6,9 +6,10 @@ from contextlib import suppress
 
 import zstandard
 
-from dsh_workbench.engines.log import frames, limits
-from dsh_workbench.engines.log.home import Log
-from dsh_workbench.engines.storage import open_to_read
+from dsh_workbench.engines.base.files import open_to_read
+from dsh_workbench.engines.dsh import limits
+from dsh_workbench.engines.dsh.home import Log
+from dsh_workbench.engines.log import frames
 
 
 class Salvage:

@@ -7,11 +7,20 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from dsh_workbench.engines.jsontext import Json, loads
-from dsh_workbench.engines.log import curate_patches, rules
-from dsh_workbench.engines.log.context import Node, Surface
-from dsh_workbench.engines.log.damage import damaged
-from dsh_workbench.engines.log.events import (
+from dsh_workbench.engines.base.errors import MALFORMED, Refusal, damaged
+from dsh_workbench.engines.base.jsontext import Json, loads
+from dsh_workbench.engines.dsh.home import FORMAT, Log
+from dsh_workbench.engines.dsh.releases import DIRECTORY_ROWS, ROW_TYPES
+from dsh_workbench.engines.log import dsh_curate, rules
+from dsh_workbench.engines.log.change_history import WORKBENCH, Ledger
+from dsh_workbench.engines.log.lifecycle import Lifecycle
+from dsh_workbench.engines.log.origin import Origin
+from dsh_workbench.engines.log.requests import RequestLog, Sent
+from dsh_workbench.engines.log.rows import encode_row
+from dsh_workbench.engines.log.timeline import Timeline
+from dsh_workbench.engines.log.unknown import Unknown, cannot_follow, sure_refusal, unknown_row
+from dsh_workbench.engines.messages.context import Node, Surface
+from dsh_workbench.engines.messages.events import (
     BRANCH_RECORD,
     PLAN_RECORD,
     REPAIR_RECORD,
@@ -23,20 +32,7 @@ from dsh_workbench.engines.log.events import (
     data_of,
     message_of,
 )
-from dsh_workbench.engines.log.home import FORMAT, Log
-from dsh_workbench.engines.log.ledger import WORKBENCH, Ledger
-from dsh_workbench.engines.log.lifecycle import Lifecycle
-from dsh_workbench.engines.log.origin import Origin
-from dsh_workbench.engines.log.releases import DIRECTORY_ROWS, ROW_TYPES
-from dsh_workbench.engines.log.requests import RequestLog, Sent
-from dsh_workbench.engines.log.rows import encode_row
-from dsh_workbench.engines.log.setup import SETUP_TYPES, Rates, Setup
-from dsh_workbench.engines.log.timeline import Timeline
-from dsh_workbench.engines.log.unknown import Unknown, cannot_follow, sure_refusal, unknown_row
-from dsh_workbench.engines.refusal import Refusal
-
-MALFORMED = (LookupError, TypeError, AttributeError, ValueError, RecursionError)
-"""What reading a row raises when its members are not the shape that its type promises."""
+from dsh_workbench.engines.messages.session_config import SETUP_TYPES, Rates, Setup
 
 
 class Session:
@@ -282,11 +278,11 @@ class Session:
             self.ledger.add_undo(event, data_of(line))
         elif event.type == "plugin:dsh-curate/plan":
             self.ledger.note_curate_plan(data_of(line))
-        elif event.type == curate_patches.PATCH_RECORD and (targets := curate_patches.targets_of(data_of(line))):
+        elif event.type == dsh_curate.PATCH_RECORD and (targets := dsh_curate.targets_of(data_of(line))):
             self.ledger.add_patch(event, targets)
             for target in targets:
                 node = self.surface.get(target["seq"])
-                if node and (content := curate_patches.patched_content(node, target)):
+                if node and (content := dsh_curate.patched_content(node, target)):
                     self.surface.update(replace(node, patched=content))
                     self.patch_rows[node.seq] = (*self.patch_rows.get(node.seq, ()), event.seq)
 

@@ -2,10 +2,11 @@
 
 from contextlib import suppress
 
-from dsh_workbench.engines.jsontext import Json, dumps, loads
-from dsh_workbench.engines.log.home import Home, Log
-from dsh_workbench.engines.log.session import MALFORMED, Session
-from dsh_workbench.engines.storage import patiently, remove, replacing
+from dsh_workbench.engines.base.errors import MALFORMED
+from dsh_workbench.engines.base.files import patiently, remove, replacing
+from dsh_workbench.engines.base.jsontext import Json, dumps, loads
+from dsh_workbench.engines.dsh.home import Home, Log
+from dsh_workbench.engines.log.session import Session
 
 _FILE_VERSION, _ROW_VERSION = 7, 1
 _TITLE, _DATE = "title", "sessionListMetadata"

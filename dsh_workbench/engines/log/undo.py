@@ -1,12 +1,12 @@
 """Takes a change back by retiring its rows under their own seqs, so nothing is renumbered."""
 
-from dsh_workbench.engines.jsontext import loads
-from dsh_workbench.engines.log.events import UNDO_RECORD, UNDONE_ROW
-from dsh_workbench.engines.log.ledger import WORKBENCH, Change
+from dsh_workbench.engines.base.errors import MALFORMED, Refusal, say
+from dsh_workbench.engines.base.jsontext import loads
+from dsh_workbench.engines.log.change_history import WORKBENCH, Change
 from dsh_workbench.engines.log.reader import fetch_lines
 from dsh_workbench.engines.log.rows import RECORD_VERSION, Rows
-from dsh_workbench.engines.log.session import MALFORMED, Session
-from dsh_workbench.engines.refusal import Refusal, say
+from dsh_workbench.engines.log.session import Session
+from dsh_workbench.engines.messages.events import UNDO_RECORD, UNDONE_ROW
 
 
 def find_change(session: Session, seq: int | None) -> Change:

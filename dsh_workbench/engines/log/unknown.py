@@ -3,9 +3,9 @@
 from collections.abc import Collection, Iterable
 from typing import Literal, NamedTuple
 
-from dsh_workbench.engines.log.events import OURS
-from dsh_workbench.engines.log.releases import is_plugin_name
-from dsh_workbench.engines.refusal import Phrase, Refusal, say
+from dsh_workbench.engines.base.errors import Phrase, Refusal, say
+from dsh_workbench.engines.dsh.releases import is_plugin_name
+from dsh_workbench.engines.messages.events import OURS
 
 _NAMED, _NAME_LENGTH = 6, 60
 

@@ -1,15 +1,15 @@
 """What the user does to the channel. A running bridge notices each change by itself."""
 
+from dsh_workbench.engines.base.errors import Refusal, say
+from dsh_workbench.engines.base.files import remove
+from dsh_workbench.engines.base.jsontext import Json
+from dsh_workbench.engines.dsh.environment import Workbench
 from dsh_workbench.engines.interlude import store
-from dsh_workbench.engines.jsontext import Json
 from dsh_workbench.engines.log.session import Session
 from dsh_workbench.engines.qq import bindings
 from dsh_workbench.engines.qq.bindings import Binding
-from dsh_workbench.engines.qq.ledger import Contact, Ledger, changing, load_ledger
 from dsh_workbench.engines.qq.settings import load_settings, save_settings, switch_flag
-from dsh_workbench.engines.refusal import Refusal, say
-from dsh_workbench.engines.storage import remove
-from dsh_workbench.engines.workbench import Workbench
+from dsh_workbench.engines.qq.state import Contact, Ledger, changing, load_ledger
 
 
 def set_up(bench: Workbench, on: bool, changes: Json) -> None:

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from dsh_workbench.engines.jsontext import Json
+from dsh_workbench.engines.base.errors import Phrase, say
+from dsh_workbench.engines.base.jsontext import Json
 from dsh_workbench.engines.qq.settings import Settings, private_url
-from dsh_workbench.engines.refusal import Phrase, say
 
 if TYPE_CHECKING:
     import httpx

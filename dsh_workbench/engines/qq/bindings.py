@@ -6,12 +6,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from dsh_workbench.engines.base.errors import Refusal, refusing_os_errors, say
+from dsh_workbench.engines.base.files import patiently, replacing
+from dsh_workbench.engines.base.jsontext import Json, dumps, loads
+from dsh_workbench.engines.dsh.home import Home
 from dsh_workbench.engines.interlude.clock import to_iso
-from dsh_workbench.engines.jsontext import Json, dumps, loads
-from dsh_workbench.engines.log.home import Home
-from dsh_workbench.engines.qq.ledger import Ledger
-from dsh_workbench.engines.refusal import Refusal, refusing_os_errors, say
-from dsh_workbench.engines.storage import patiently, replacing
+from dsh_workbench.engines.qq.state import Ledger
 
 OPENID = re.compile(r"[A-Za-z0-9_-]{1,128}")
 _PRIVATE = "c2c:"

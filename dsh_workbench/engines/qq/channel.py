@@ -8,14 +8,14 @@ from importlib.util import find_spec
 import httpx
 from filelock import FileLock, Timeout
 
-from dsh_workbench.engines.interlude.original import owns_state
+from dsh_workbench.engines.base.errors import Refusal, say
+from dsh_workbench.engines.dsh.credentials import find_key
+from dsh_workbench.engines.dsh.environment import Workbench
+from dsh_workbench.engines.interlude.dsh_hds_interlude import owns_state
 from dsh_workbench.engines.qq.api import Api
-from dsh_workbench.engines.qq.courier import Courier
+from dsh_workbench.engines.qq.sender import Courier
 from dsh_workbench.engines.qq.settings import folder, load_settings, switch_flag
 from dsh_workbench.engines.qq.status import report
-from dsh_workbench.engines.refusal import Refusal, say
-from dsh_workbench.engines.summary.dsh_config import find_key
-from dsh_workbench.engines.workbench import Workbench
 
 _WATCH_SECONDS = 0.5
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 
+from dsh_workbench.engines.base.errors import Phrase, say
 from dsh_workbench.engines.interlude.clock import DAY, MINUTE
 from dsh_workbench.engines.interlude.outbox import Letter
 from dsh_workbench.engines.qq.api import ApiError
-from dsh_workbench.engines.qq.ledger import Contact, Delivery, Ledger, Ticket
 from dsh_workbench.engines.qq.settings import Settings
-from dsh_workbench.engines.refusal import Phrase, say
+from dsh_workbench.engines.qq.state import Contact, Delivery, Ledger, Ticket
 
 ATTEMPTS = 7
 _SHELF_LIFE = 6 * 60 * MINUTE

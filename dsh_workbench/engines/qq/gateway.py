@@ -8,14 +8,14 @@ from collections.abc import Awaitable, Callable
 from websockets.asyncio.client import ClientConnection, connect
 from websockets.exceptions import ConnectionClosed, WebSocketException
 
-from dsh_workbench.engines.jsontext import Json
+from dsh_workbench.engines.base.errors import Phrase, say
+from dsh_workbench.engines.base.jsontext import Json
+from dsh_workbench.engines.dsh.environment import Workbench
 from dsh_workbench.engines.qq import inbox
 from dsh_workbench.engines.qq.api import Api, ApiError, unreachable
-from dsh_workbench.engines.qq.ledger import Resumption, changing, load_ledger
 from dsh_workbench.engines.qq.settings import Settings
+from dsh_workbench.engines.qq.state import Resumption, changing, load_ledger
 from dsh_workbench.engines.qq.status import State, report
-from dsh_workbench.engines.refusal import Phrase, say
-from dsh_workbench.engines.workbench import Workbench
 
 _DISPATCH, _HEARTBEAT, _IDENTIFY, _RESUME, _RECONNECT, _INVALID_SESSION, _ACKNOWLEDGED = 0, 1, 2, 6, 7, 9, 11
 _PRIVATE_MESSAGES = 1 << 25

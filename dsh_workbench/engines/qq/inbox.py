@@ -1,12 +1,12 @@
 """Incoming messages: kept once each, and handed to DSH only for a contact that the user has accepted."""
 
+from dsh_workbench.engines.base.jsontext import Json
 from dsh_workbench.engines.interlude.turns import FROM_QQ
-from dsh_workbench.engines.jsontext import Json
-from dsh_workbench.engines.log.events import text_block
 from dsh_workbench.engines.log.session import Session
+from dsh_workbench.engines.messages.events import text_block
 from dsh_workbench.engines.qq.bindings import OPENID
-from dsh_workbench.engines.qq.ledger import Contact, Handover, Ledger, Message, Window
 from dsh_workbench.engines.qq.settings import Settings
+from dsh_workbench.engines.qq.state import Contact, Handover, Ledger, Message, Window
 
 ATTEMPTS = 3
 _LONGEST_TEXT = 8000

@@ -7,15 +7,15 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field
 
-from dsh_workbench.engines.camel import Camel
-from dsh_workbench.engines.documents import read_document
+from dsh_workbench.engines.base.documents import read_document
+from dsh_workbench.engines.base.errors import Refusal, say
+from dsh_workbench.engines.base.files import save_record
+from dsh_workbench.engines.base.jsontext import Json
+from dsh_workbench.engines.base.models import Camel
+from dsh_workbench.engines.dsh.home import Home
 from dsh_workbench.engines.interlude.config import Minutes
-from dsh_workbench.engines.interlude.original import merged
+from dsh_workbench.engines.interlude.dsh_hds_interlude import merged
 from dsh_workbench.engines.interlude.store import inherited_config
-from dsh_workbench.engines.jsontext import Json
-from dsh_workbench.engines.log.home import Home
-from dsh_workbench.engines.refusal import Refusal, say
-from dsh_workbench.engines.storage import save_record
 
 
 def private_url(url: str) -> str:

@@ -7,15 +7,15 @@ from typing import Literal
 import msgspec
 import psutil
 
-from dsh_workbench.engines.jsontext import Json
-from dsh_workbench.engines.log.home import Home
+from dsh_workbench.engines.base.errors import Phrase, StoredPhrase, say
+from dsh_workbench.engines.base.files import load_record, save_record
+from dsh_workbench.engines.base.jsontext import Json
+from dsh_workbench.engines.dsh.environment import Workbench
+from dsh_workbench.engines.dsh.home import Home
 from dsh_workbench.engines.qq import dispatch, inbox
 from dsh_workbench.engines.qq.bindings import Binding, accepted_bindings, load_bindings
-from dsh_workbench.engines.qq.ledger import Contact, Delivery, Message, load_ledger
 from dsh_workbench.engines.qq.settings import Settings, folder, load_settings, switch_flag
-from dsh_workbench.engines.refusal import Phrase, StoredPhrase, say
-from dsh_workbench.engines.storage import load_record, save_record
-from dsh_workbench.engines.workbench import Workbench
+from dsh_workbench.engines.qq.state import Contact, Delivery, Message, load_ledger
 
 State = Literal["off", "idle", "connecting", "connected", "reconnecting", "stopped"]
 

@@ -8,9 +8,9 @@ from itertools import count
 
 import httpx
 
-from dsh_workbench.engines.describe import one_line
-from dsh_workbench.engines.jsontext import Json, dumps, loads
-from dsh_workbench.engines.refusal import Phrase, Refusal, say
+from dsh_workbench.engines.base.errors import Phrase, Refusal, say
+from dsh_workbench.engines.base.jsontext import Json, dumps, loads
+from dsh_workbench.engines.messages.describe import one_line
 from dsh_workbench.engines.summary.endpoint import DEEPSEEK, Endpoint
 from dsh_workbench.engines.summary.transcript import without_file_list
 

@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 
 from dsh_workbench.engines.curation.draft import Summary
-from dsh_workbench.engines.curation.outline import is_dialogue, is_summary
-from dsh_workbench.engines.curation.wording import unframed_summary
-from dsh_workbench.engines.describe import one_line
-from dsh_workbench.engines.log.context import Node
+from dsh_workbench.engines.messages.context import Node
+from dsh_workbench.engines.messages.describe import is_dialogue, is_summary, one_line
+from dsh_workbench.engines.messages.placeholders import unframed_summary
+from dsh_workbench.engines.messages.tokens import span_tokens
 from dsh_workbench.engines.summary.transcript import is_chinese, with_file_list, without_file_list
-from dsh_workbench.engines.tokens import span_tokens
 
 _SHORTEST_QUOTE, _LONGEST_QUOTE = 40, 600
 DIGEST_WRITER = ("dsh-workbench", "extractive-digest")

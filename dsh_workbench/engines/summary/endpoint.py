@@ -7,12 +7,12 @@ from typing import Literal
 import httpx
 from pydantic import HttpUrl, TypeAdapter
 
-from dsh_workbench.engines.log.setup import Setup
-from dsh_workbench.engines.preferences import load_preferences, remember
-from dsh_workbench.engines.refusal import Refusal, say
-from dsh_workbench.engines.settings import EndpointSettings, load_settings
-from dsh_workbench.engines.summary.dsh_config import deepseek_routes, find_key
-from dsh_workbench.engines.workbench import Workbench
+from dsh_workbench.engines.base.errors import Refusal, say
+from dsh_workbench.engines.dsh.credentials import deepseek_routes, find_key
+from dsh_workbench.engines.dsh.environment import Workbench
+from dsh_workbench.engines.dsh.preferences import load_preferences, remember
+from dsh_workbench.engines.dsh.settings import EndpointSettings, load_settings
+from dsh_workbench.engines.messages.session_config import Setup
 
 DEEPSEEK = "deepseek-official"
 

@@ -5,18 +5,18 @@ from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
-from dsh_workbench.engines.curation import wording
+from dsh_workbench.engines.base.errors import Refusal, say
 from dsh_workbench.engines.curation.draft import Summary
-from dsh_workbench.engines.curation.plan import Plan, fingerprint
 from dsh_workbench.engines.curation.review import Proposal, Review
-from dsh_workbench.engines.curation.steps import locate_all
-from dsh_workbench.engines.log.context import Node
+from dsh_workbench.engines.dsh.environment import Workbench
 from dsh_workbench.engines.log.session import Session
-from dsh_workbench.engines.refusal import Refusal, say
+from dsh_workbench.engines.messages import placeholders
+from dsh_workbench.engines.messages.context import Node
+from dsh_workbench.engines.plans.changes import Plan, fingerprint
+from dsh_workbench.engines.plans.resolve import locate_all
 from dsh_workbench.engines.summary.digest import digest
 from dsh_workbench.engines.summary.endpoint import Endpoint
 from dsh_workbench.engines.summary.summariser import Summariser, open_summariser
-from dsh_workbench.engines.workbench import Workbench
 
 
 def fill_plan(bench: Workbench, session: Session, plan: Plan, endpoint: Endpoint | None, dialogue_only: bool) -> Plan:
@@ -75,7 +75,7 @@ class ReviewWriter:
     def _start(self, summariser: Summariser, proposal: Proposal, dialogue_only: bool) -> asyncio.Task[Summary]:
         def show(text: str) -> None:
             if not task.cancelling():  # a piece can still deliver before the cancellation reaches it
-                proposal.content = wording.framed_summary(text)
+                proposal.content = placeholders.framed_summary(text)
                 self._on_change()
 
         self.stop(proposal)

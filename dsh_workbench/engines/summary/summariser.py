@@ -6,17 +6,17 @@ from contextlib import asynccontextmanager
 
 import httpx
 
+from dsh_workbench.engines.base.errors import Refusal, say
 from dsh_workbench.engines.curation.draft import Summary
-from dsh_workbench.engines.log.context import Node
-from dsh_workbench.engines.log.setup import Setup
-from dsh_workbench.engines.refusal import Refusal, say
-from dsh_workbench.engines.settings import SummarySettings, load_settings
+from dsh_workbench.engines.dsh.environment import Workbench
+from dsh_workbench.engines.dsh.settings import SummarySettings, load_settings
+from dsh_workbench.engines.messages.context import Node
+from dsh_workbench.engines.messages.session_config import Setup
+from dsh_workbench.engines.messages.tokens import text_tokens
 from dsh_workbench.engines.summary import transcript
 from dsh_workbench.engines.summary.client import Client, OnText
 from dsh_workbench.engines.summary.digest import digest
 from dsh_workbench.engines.summary.endpoint import DEEPSEEK, Endpoint
-from dsh_workbench.engines.tokens import text_tokens
-from dsh_workbench.engines.workbench import Workbench
 
 _SUMMARISE = """\
 You condense part of a conversation between a user and an AI assistant. Your notes will take its place, and the \

@@ -3,10 +3,9 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from dsh_workbench.engines.curation.outline import is_dialogue, is_summary
-from dsh_workbench.engines.describe import block_text, call_path
-from dsh_workbench.engines.log.context import Node
-from dsh_workbench.engines.tokens import text_tokens
+from dsh_workbench.engines.messages.context import Node
+from dsh_workbench.engines.messages.describe import block_text, call_path, is_dialogue, is_summary
+from dsh_workbench.engines.messages.tokens import text_tokens
 
 FILES_HEADING = "Files touched (from the tool calls):"
 _FILE_LIST = re.compile(rf"^{re.escape(FILES_HEADING)}\n((?:- .+\n?)+)", re.MULTILINE)

@@ -7,10 +7,10 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from dsh_workbench.engines.jsontext import Json, dumps, loads
+from dsh_workbench.engines.base.files import load_record, save_record
+from dsh_workbench.engines.base.jsontext import Json, dumps, loads
 from dsh_workbench.engines.log.parentage import parent_of
 from dsh_workbench.engines.log.session import Session
-from dsh_workbench.engines.storage import load_record, save_record
 from dsh_workbench.engines.tavern.resources import Book, Card, Persona, Preset, Resource, kind_of
 
 FILE_NAME = "tavern.json"

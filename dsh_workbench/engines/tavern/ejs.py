@@ -8,8 +8,8 @@ from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
 
-from dsh_workbench.engines.jsontext import Json
-from dsh_workbench.engines.refusal import Phrase, Refusal, say
+from dsh_workbench.engines.base.errors import Phrase, Refusal, say
+from dsh_workbench.engines.base.jsontext import Json
 
 MAX_TEMPLATE = 128 << 10
 _PROCESS_SECONDS = 60

@@ -7,7 +7,7 @@ from typing import Annotated, Any, get_args
 import pydantic
 from pydantic import AliasChoices, BeforeValidator, Field
 
-from dsh_workbench.engines.jsontext import Json
+from dsh_workbench.engines.base.jsontext import Json
 from dsh_workbench.engines.tavern.resources import (
     LORE_POSITIONS,
     Book,

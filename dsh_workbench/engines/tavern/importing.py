@@ -6,10 +6,10 @@ import json
 import warnings
 from pathlib import Path
 
-from dsh_workbench.engines.documents import describe
-from dsh_workbench.engines.paths import without_length_limit
-from dsh_workbench.engines.refusal import Refusal, refusing_os_errors, say
-from dsh_workbench.engines.storage import open_to_read
+from dsh_workbench.engines.base.documents import describe
+from dsh_workbench.engines.base.errors import Refusal, refusing_os_errors, say
+from dsh_workbench.engines.base.files import open_to_read
+from dsh_workbench.engines.base.paths import without_length_limit
 from dsh_workbench.engines.tavern.formats import resources_in
 from dsh_workbench.engines.tavern.resources import Resource
 

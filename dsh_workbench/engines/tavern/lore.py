@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import ahocorasick
 
-from dsh_workbench.engines.log.context import Node
-from dsh_workbench.engines.refusal import Phrase, say
+from dsh_workbench.engines.base.errors import Phrase, say
+from dsh_workbench.engines.messages.context import Node
 from dsh_workbench.engines.tavern.attached import Attached
 from dsh_workbench.engines.tavern.resources import Entry
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Mapping
 
-from dsh_workbench.engines.refusal import Refusal, say
+from dsh_workbench.engines.base.errors import Refusal, say
 
 MAX_OUTPUT = 4 << 20
 _NESTING = 5

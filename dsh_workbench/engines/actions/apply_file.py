@@ -1,0 +1,54 @@
+"""Runs a plan file with nobody there to review it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from dsh_workbench.engines.actions.apply import Outcome, apply_plan, apply_to_branch, rehearse, require_applicable
+from dsh_workbench.engines.base.errors import Phrase, say
+from dsh_workbench.engines.dsh.environment import Workbench
+from dsh_workbench.engines.dsh.home import Log
+from dsh_workbench.engines.dsh.lock import busy, is_held
+from dsh_workbench.engines.dsh.presence import is_bridged
+from dsh_workbench.engines.plans.changes import Plan
+from dsh_workbench.engines.plans.plan_file import read_plan
+from dsh_workbench.engines.plans.projection import read_as_sent
+from dsh_workbench.engines.plans.resolve import locate_all
+
+
+@dataclass(frozen=True)
+class Options:
+    dry_run: bool = False
+    branch: bool = False
+    offline: bool = False
+    send_to: str | None = None
+    dialogue_only: bool = False
+
+
+def run_plan_file(bench: Workbench, log: Log, path: Path, options: Options, tell: Callable[[Phrase], None]) -> Outcome:
+    plan = read_plan(path, bench.new_id())
+    if any(operation.lacks_summary for operation in plan.operations):
+        plan = _with_summaries(bench, log, plan, options, tell)
+    if options.dry_run:
+        return rehearse(bench, read_as_sent(log), plan, options.branch)
+    return (apply_to_branch if options.branch else apply_plan)(bench, log, plan)
+
+
+def _with_summaries(bench: Workbench, log: Log, plan: Plan, options: Options, tell: Callable[[Phrase], None]) -> Plan:
+    # httpx takes 60 ms to import, and most plans need none of it.
+    from dsh_workbench.engines.summary.endpoint import endpoint_choices
+    from dsh_workbench.engines.summary.filling import fill_plan
+
+    session = read_as_sent(log)
+    if not options.branch:  # nobody should pay for summaries that cannot be applied
+        require_applicable(session)
+        if not options.dry_run and is_held(log) and not is_bridged(log):
+            raise busy()
+    locate_all(session.context, plan)
+    offline = options.offline or options.dry_run
+    endpoint = None if offline else endpoint_choices(bench, session.setup).unattended(bench, options.send_to)
+    if endpoint:
+        tell(say("Asking {model} at {host} for the summaries.", model=endpoint.model, host=endpoint.host))
+    else:
+        tell(say("No model is asked: the missing summaries are extractive digests."))
+    return fill_plan(bench, session, plan, endpoint, options.dialogue_only)

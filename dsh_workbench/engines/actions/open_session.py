@@ -1,0 +1,142 @@
+"""One session open for work: the log as last read, and the draft on top of it."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from threading import Lock
+from typing import TYPE_CHECKING
+
+from dsh_workbench.engines.base import forking
+from dsh_workbench.engines.base.errors import Phrase, Refusal, say
+from dsh_workbench.engines.curation.draft import Draft, Marks
+from dsh_workbench.engines.curation.draft_store import DraftStore
+from dsh_workbench.engines.curation.outline import Outline
+from dsh_workbench.engines.dsh.environment import Workbench
+from dsh_workbench.engines.dsh.home import FORMAT, Log
+from dsh_workbench.engines.dsh.lock import is_held
+from dsh_workbench.engines.dsh.presence import is_bridged
+from dsh_workbench.engines.dsh.workspaces import archived_ids
+from dsh_workbench.engines.log.branch_notes import branch_notes, is_new_branch
+from dsh_workbench.engines.log.follower import Follower
+from dsh_workbench.engines.log.frames import Progress, change_stamp
+from dsh_workbench.engines.log.session import Session
+from dsh_workbench.engines.log.unknown import noteworthy, unknown_note
+from dsh_workbench.engines.plans.projection import read_as_sent
+from dsh_workbench.engines.plans.queue import Job, Queue
+
+if TYPE_CHECKING:
+    from dsh_workbench.engines.assembly.strategy_draft import Workshop
+
+Signature = tuple[object, ...] | None
+_HEAD_START = range(1 << 20, 24 << 20)
+
+
+class Desk:
+    """`read` and `save` are slow and may run on any thread; everything else belongs to one."""
+
+    def __init__(self, bench: Workbench, log: Log) -> None:
+        self.bench, self.log = bench, log
+        self.draft: Draft | None = None
+        self.problem: Refusal | None = None
+        """Why the log could not be read the last time."""
+        self.held = is_held(log)
+        self.bridged = self.held and is_bridged(log)
+        self.is_archived = False
+        self.queued: list[Job] = []
+        """Jobs that are not in the log yet, stale ones included."""
+        self._workshop: Workshop | None = None
+        self._follower: Follower | None = None
+        self._head_start: tuple[Signature, Callable[[], Outline | None]] | None = None
+        self._reading = Lock()
+        self._store = DraftStore(bench, log)
+        self._read_at: Signature = None
+        self._seen: Signature = None
+        self._saved: object = None
+
+    @property
+    def session(self) -> Session | None:
+        return self.draft.outline.session if self.draft else None
+
+    @property
+    def remarks(self) -> list[Phrase]:
+        """Worth knowing, though nothing is wrong."""
+        if not (session := self.session):
+            return []
+        unknown = unknown_note(noteworthy(session.unknown))
+        return [*(branch_notes(session) if is_new_branch(session) else ()), *filter(None, [unknown])]
+
+    @property
+    def workshop(self) -> "Workshop":
+        if self._workshop is None:
+            from dsh_workbench.engines.assembly.strategy_draft import Workshop  # pydantic: not before the first rows
+
+            if not self.session:
+                raise self.problem or Refusal("loading", say("The session is still being read."))
+            self._workshop = Workshop(self.bench, self.session)
+        return self._workshop
+
+    def start_reading(self) -> None:
+        """On another core, before the app is imported. A very large log is left to show its progress."""
+        signature = self._signature()
+        if forking.is_available() and not self.held and signature and signature[0] in _HEAD_START:
+            self._head_start = signature, forking.head_start(lambda: Outline(read_as_sent(self.log)))
+
+    def read(self, progress: Progress | None = None) -> Outline:
+        with self._reading:
+            self._read_at = self._signature()
+            self.is_archived = self.log.id in archived_ids(self.log.home)
+            started, self._head_start = self._head_start, None
+            if started and (outline := started[1]()) and started[0] == self._read_at:
+                return outline
+            is_growing = self.held and self.log.named_format == FORMAT  # while DSH holds a log, rows are only added
+            self._follower = (self._follower or Follower(self.log)) if is_growing else None
+            return Outline(read_as_sent(self.log, progress, self._follower))
+
+    def adopt(self, outline: Outline) -> list[Phrase | Refusal]:
+        """Moves the draft onto a fresh reading. Returns what the user should hear about that."""
+        self.problem = None
+        with suppress(Refusal):  # reading the session has reported it
+            self.queued = [job for job in Queue(self.log).jobs() if job.plan.id not in outline.session.ledger.plan_ids]
+        if self.draft:
+            self.draft = self._store.carry_over(self.draft, outline)
+            return []
+        self.draft, troubles = self._store.load(outline)
+        self._saved = self._state()
+        notes: list[Phrase | Refusal] = [*troubles]
+        return [say("Your draft is back as you left it."), *notes] if any(self.draft.operations()) else notes
+
+    def forget_reading(self) -> None:
+        """Call instead of `adopt`, so that `poll` asks for another."""
+        self._read_at = None
+
+    def poll(self) -> bool:
+        """Whether the log has changed and then rested since the last poll, so that it is worth reading again."""
+        self.held = is_held(self.log)
+        self.bridged = self.held and is_bridged(self.log)
+        previous, self._seen = self._seen, self._signature()
+        return self._seen == previous != self._read_at
+
+    def save(self) -> None:
+        if self._workshop:
+            self._workshop.keep_draft()
+        if self.draft and (state := self._state()) != self._saved:
+            self._store.save(self.draft)
+            self._saved = state
+
+    def start_afresh(self) -> None:
+        """Call once the draft has been applied or queued."""
+        if self.draft:
+            lost = self.draft.lost
+            self.draft = Draft(self.draft.outline, Marks(recent_turns=self.draft.marks.recent_turns))
+            self.draft.lost = lost
+            self.save()
+
+    def _state(self) -> object:
+        return self.draft and (self.draft.marks, self.draft.summaries.copy(), len(self.draft.lost))
+
+    def _signature(self) -> Signature:
+        try:
+            stamp = change_stamp(self.log)
+        except OSError:
+            return None
+        queued = sorted(Queue(self.log).folder.glob("[0-9]*"))
+        return *stamp, queued, bool(queued) and self.bridged

@@ -1,0 +1,148 @@
+"""A branch that is free of a text. The original, and its backups, still hold it."""
+
+import json
+import re
+from contextlib import suppress
+from itertools import chain
+from typing import Any
+
+from dsh_workbench.engines.actions.side_state import branch_whole
+from dsh_workbench.engines.assembly.applied import applied_to
+from dsh_workbench.engines.base.errors import Refusal, say
+from dsh_workbench.engines.base.jsontext import dumps, loads
+from dsh_workbench.engines.dsh.environment import Workbench
+from dsh_workbench.engines.dsh.home import Log
+from dsh_workbench.engines.interlude import store
+from dsh_workbench.engines.interlude.state import State
+from dsh_workbench.engines.log import frames
+from dsh_workbench.engines.log.branch import draft_branch
+from dsh_workbench.engines.log.session import Session
+from dsh_workbench.engines.plans.projection import read_as_sent
+from dsh_workbench.engines.strategy.format import Strategy
+from dsh_workbench.engines.tavern.attached import attached_to
+
+MARK = "[redacted]"
+ORIGINAL_KEEPS_IT = say("The original session, and its backups, still hold the text.")
+_LABEL = "redacted"
+_TELLING_START = 8
+"""Characters of the text from which a start of it, left by a shortened title or label, gives something away."""
+# These are read as structure. A text that occurs in one is refused, as changing it would break the session.
+_STRUCTURE = {"type", "role", "kind", "form", "id", "sessionId", "provider", "model", "format", "status", "mode"}
+_STRUCTURE |= {"position", "logic", "identifier"}
+_LOG_STRUCTURE = {
+    *_STRUCTURE,
+    *("callId", "toolCallId", "attachmentId", "compactionId", "mediaType", "name", "toolName", "required"),
+    *("surfaceOp", "reason", "operation", "phase", "preset", "agentPreset", "policy", "reasoningEffort"),
+    *("systemPromptUpdate", "toolUpdate", "state", "cwd"),
+}
+
+
+def redact_to_branch(bench: Workbench, log: Log, text: str) -> tuple[Session, int]:
+    """The branch, and how many occurrences it lost."""
+    parent, redactor = read_as_sent(log), Redactor(text)
+    _rehearse(parent, text)
+    draft = draft_branch(bench, parent, parent.context, _LABEL, scrub=redactor.scrub_row)
+    return branch_whole(bench, parent, draft, redactor.clean), redactor.count
+
+
+def _rehearse(parent: Session, text: str) -> None:
+    """Any refusal must come before the first write."""
+    redactor = Redactor(text)
+    redactor.scrub({"id": [parent.id, parent.header.get("agentPreset")]})
+    home, applied = parent.log.home, applied_to(parent)
+    state = own = None
+    with suppress(Refusal):  # then the branch inherits no character, and says so
+        state, own = store.load_state(home, parent.id), store.own_settings(home, parent.id)
+    try:  # the text may be one of the few words that a field allows
+        if applied:
+            Strategy.checked(**redactor.scrub([applied.strategy.as_json(), applied.library_id])[0])
+        redactor.scrub(attached_to(parent).as_json())
+        if state:
+            State.checked(**redactor.scrub(state.as_json()))
+        if own and (config := redactor.scrub(own.config)) != own.config:
+            store.checked_config(home, config)
+    except Refusal as refusal:
+        raise _is_structure() from refusal
+    rows = map(loads, frames.read_lines(parent.log))
+    if not (redactor.count or any(map(redactor.holds, chain((node.message for node in parent.context), rows)))):
+        cause = say("The session does not hold that text, so nothing was written.")
+        raise Refusal("not-found", cause, say("Check its spelling."))
+
+
+def _is_structure() -> Refusal:
+    cause = say("That text is also part of the log's own structure, such as an id, a field's name or the workspace.")
+    return Refusal("cannot-redact", cause, say("Give a longer or more particular text."))
+
+
+class Redactor:
+    def __init__(self, text: str) -> None:
+        if not text.strip():
+            raise Refusal("invalid", say("There is nothing to remove."), say("Type some text."))
+        # Tool output that is itself JSON holds the text escaped.
+        spellings = dict.fromkeys((json.dumps(text)[1:-1], dumps(text).decode()[1:-1], text))
+        self._pattern = re.compile("|".join(map(re.escape, spellings)), re.IGNORECASE)
+        start, ending = re.escape(text[:_TELLING_START]), rf"(?=…| \({_LABEL}(?: \d+)?\)$)"
+        self._cut_short = re.compile(f"(?=({start}.{{0,{len(text)}}}?){ending})", re.IGNORECASE)
+        self._text = text.lower()
+        self._mark = "█" if self._pattern.search(MARK) else MARK
+        self.count = 0
+
+    def clean(self, value: Any) -> Any:
+        """As `scrub`, for what has been checked already."""
+        return self._clean(value, _STRUCTURE)
+
+    def scrub_row(self, row: Any) -> Any:
+        return self.scrub(row, _LOG_STRUCTURE)
+
+    def scrub(self, value: Any, structure: set[str] = _STRUCTURE) -> Any:
+        """Any JSON value without the text. Refuses if the text is also part of the value's structure."""
+        clean = self._clean(value, structure)
+        if self.holds(clean):
+            raise _is_structure()
+        return clean
+
+    def _clean(self, value: Any, structure: set[str], key: str = "") -> Any:
+        if isinstance(value, list):
+            return [self._clean(item, structure, key) for item in value]
+        if isinstance(value, dict):
+            structure = structure - {"name"} if key == "attachment" else structure
+            clean = {name: self._clean(item, structure, name) for name, item in value.items()}
+            if clean.get("role") == "assistant" and clean.get("content") != value.get("content"):
+                clean.get("source", {}).pop("replayState", None)  # its signatures are of the old text
+            return clean
+        if not isinstance(value, str) or key in structure:
+            return value
+        if key == "arguments" and (inner := _inner(value)) is not None and self.holds([inner, value]):
+            value = dumps(self._clean_values(inner)).decode()
+        return self._clean_text(value)
+
+    def _clean_text(self, value: str) -> str:
+        cleaned, count = self._pattern.subn(self._mark, value)
+        self.count += count
+        for match in reversed(list(self._cut_short.finditer(cleaned))):
+            if self._text.startswith(match[1].lower()) and cleaned.startswith(match[1], match.start()):
+                cleaned = cleaned[: match.start()] + self._mark + cleaned[match.end(1) :]
+                self.count += 1
+        return cleaned
+
+    def _clean_values(self, value: Any) -> Any:
+        """A call's arguments are the model's own JSON, in which no key is structure."""
+        if isinstance(value, dict):
+            return {self._clean_text(name): self._clean_values(item) for name, item in value.items()}
+        if isinstance(value, list):
+            return [self._clean_values(item) for item in value]
+        written = value if isinstance(value, str) else json.dumps(value)  # a number too, which then becomes a string
+        return self._clean_text(written) if self.holds(written) else value
+
+    def holds(self, value: Any) -> bool:
+        if isinstance(value, dict):
+            return any(map(self.holds, (*value, *value.values())))
+        if isinstance(value, list):
+            return any(map(self.holds, value))
+        return isinstance(value, str) and self._pattern.search(value) is not None
+
+
+def _inner(arguments: str) -> Any:
+    with suppress(json.JSONDecodeError, RecursionError):
+        return loads(arguments)
+    return None

@@ -1,0 +1,93 @@
+"""What users do with strategies, for screens and commands alike."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from dsh_workbench.engines.assembly.applied import Applied, applied_to, set_applied
+from dsh_workbench.engines.assembly.assembler import Assembler, Assembly
+from dsh_workbench.engines.assembly.dsh_prompt_assembler import AssemblerPlugin
+from dsh_workbench.engines.assembly.library import Library, Saved
+from dsh_workbench.engines.base.errors import Phrase, Refusal, say
+from dsh_workbench.engines.base.files import file_name_for, write_new_file
+from dsh_workbench.engines.base.paths import typed_path
+from dsh_workbench.engines.dsh.environment import Workbench
+from dsh_workbench.engines.log.branch import blank_session, publish
+from dsh_workbench.engines.log.reader import read_header
+from dsh_workbench.engines.log.session import Session
+from dsh_workbench.engines.strategy.assembly_input import Scene
+from dsh_workbench.engines.strategy.diagnostics import require_no_error
+from dsh_workbench.engines.strategy.format import Strategy
+
+
+def next_request(bench: Workbench, session: Session, strategy: Strategy, trial_input: str = "") -> Assembly:
+    assembly = Assembler().assemble(strategy, Scene.of_next_turn(session, bench.now(), trial_input))
+    require_no_error(assembly.diagnostics)
+    return assembly
+
+
+def apply_strategy(bench: Workbench, session: Session, saved: Saved) -> Assembly:
+    """Stores a snapshot for the session; later changes to the library leave it alone."""
+    if not session.log.in_home:
+        cause = say("DSH runs only the sessions in its home, and this log is elsewhere.")
+        raise Refusal("not-in-home", cause, say("Branch it first."))
+    AssemblerPlugin(session.log.home).require_inactive(session.id)
+    assembly = next_request(bench, session, saved.strategy)
+    set_applied(session, Applied(saved.strategy, saved.id))
+    return assembly
+
+
+def start_session(bench: Workbench, workspace: str, saved: Saved) -> Session:
+    folder = typed_path(workspace)
+    if not workspace.strip() or not folder.is_dir():
+        raise Refusal("not-found", say("There is no folder {path}.", path=workspace), say("Give one that exists."))
+    session = blank_session(bench, bench.home, str(folder.resolve()))
+    apply_strategy(bench, session, saved)  # first, so that DSH can never see the session without it
+    return publish(bench, session)
+
+
+def export_name(strategy: Strategy) -> str:
+    return file_name_for(strategy.name, ".json")
+
+
+def export_strategy(strategy: Strategy, destination: str) -> Path:
+    return write_new_file(destination, strategy.exported())
+
+
+@dataclass
+class ImportReport:
+    strategies: int = 0
+    sessions: int = 0
+    skipped: list[Phrase] = field(default_factory=list)
+
+    @property
+    def summary(self) -> Phrase:
+        return say(
+            "Strategies imported: {n}. Sessions given theirs: {sessions}.", n=self.strategies, sessions=self.sessions
+        )
+
+
+def import_from_plugin(bench: Workbench) -> ImportReport:
+    """Copies dsh-prompt-assembler's library, and its choice for each session that has none of ours."""
+    plugin, library, report = AssemblerPlugin(bench.home), Library(bench), ImportReport()
+    if not plugin.has_library:
+        cause = say("dsh-prompt-assembler has no library in {path}.", path=str(plugin.folder))
+        raise Refusal("not-found", cause, say("Export its strategies in DSH, and import the files."))
+    valid: dict[str, Strategy] = {}
+    for key, preset in plugin.presets().items():
+        try:
+            valid[key] = Strategy.checked(**preset if isinstance(preset, dict) else {})
+        except Refusal as refusal:
+            report.skipped.append(say("{name}: {cause}", name=key, cause=refusal.cause))
+    imported = {key: saved.id for key, saved in zip(valid, library.adopt_all(valid.values()), strict=True)}
+    report.strategies = len(imported)
+    logs = {log.id: log for log in bench.home.logs()}
+    for session_id, selection in plugin.selections().items():
+        try:
+            if session_id in logs and not applied_to(session := read_header(logs[session_id])):
+                apply_strategy(
+                    bench, session, Saved(imported.get(str(selection.get("id")), ""), Strategy.checked(**selection))
+                )
+                report.sessions += 1
+        except Refusal as refusal:
+            report.skipped.append(say("{name}: {cause}", name=session_id, cause=refusal.cause))
+    return report

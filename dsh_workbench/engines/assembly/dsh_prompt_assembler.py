@@ -1,0 +1,76 @@
+"""What dsh-prompt-assembler has stored in a home. Its files are only ever read: it would erase outside edits."""
+
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from dsh_workbench.engines.base.documents import Model, read_document
+from dsh_workbench.engines.base.errors import Refusal, say
+from dsh_workbench.engines.base.jsontext import Json
+from dsh_workbench.engines.dsh.config import entry_config, is_installed, patch_files
+from dsh_workbench.engines.dsh.home import Home
+
+PLUGIN = "dsh-prompt-assembler"
+
+
+class _Presets(BaseModel):
+    presets: dict[str, Any] = {}
+    selections: dict[str, Json | None] = {}
+
+
+class _Policies(BaseModel):
+    sessions: dict[str, Json] = {}
+
+
+class AssemblerPlugin:
+    def __init__(self, home: Home) -> None:
+        self._home = home
+        configs = (entry_config(path, PLUGIN) for path in patch_files(home))
+        chosen = (
+            folder
+            for config in configs
+            if isinstance(config, dict) and isinstance(folder := config.get("storageDir"), str)
+        )
+        self.folder = home.root / Path(next(chosen, PLUGIN)).expanduser()
+
+    @property
+    def is_installed(self) -> bool:
+        return is_installed(self._home, PLUGIN)
+
+    @property
+    def has_library(self) -> bool:
+        return (self.folder / "assembly-presets.json").exists()
+
+    def presets(self) -> dict[str, Any]:
+        return self._presets().presets
+
+    def selections(self) -> dict[str, Json]:
+        """Each session's strategy, with the policy that the plugin keeps beside it."""
+        stored = self._presets().selections
+        policies = self._read("history-policies.json", _Policies).sessions
+        chosen: dict[str, Json | None] = {}
+        for prefix in ("play:", "native:"):  # older keys, which a plain id overrides
+            chosen |= {key.removeprefix(prefix): strategy for key, strategy in stored.items() if key.startswith(prefix)}
+        chosen |= {key: strategy for key, strategy in stored.items() if not key.startswith(("play:", "native:"))}
+        return {
+            session_id: {"historyPolicy": policies.get(session_id, {}).get("policy"), **strategy}
+            for session_id, strategy in chosen.items()
+            if strategy
+        }
+
+    def require_inactive(self, session_id: str) -> None:
+        if self.is_installed and (strategy := self.selections().get(session_id)):
+            raise Refusal(
+                "assembler-active",
+                say("dsh-prompt-assembler runs its strategy “{name}” on this session.", name=str(strategy.get("name"))),
+                say("Turn that off in DSH, or uninstall the plugin, so that nothing is injected twice."),
+            )
+
+    def _presets(self) -> _Presets:
+        return self._read("assembly-presets.json", _Presets)
+
+    def _read(self, name: str, model: type[Model]) -> Model:
+        path = self.folder / name
+        way_out = say("That file is dsh-prompt-assembler's, and was left alone.")
+        return read_document(path, model, "unreadable", way_out) if path.exists() else model()

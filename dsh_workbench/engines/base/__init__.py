@@ -1,0 +1,1 @@
+"""What any engine needs: errors, JSON, files and paths."""

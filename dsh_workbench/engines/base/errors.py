@@ -1,0 +1,78 @@
+"""How engines tell people things: in English, in a form that the screens can translate."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+from dsh_workbench.engines.base.paths import plain
+
+StoredPhrase = tuple[str, dict[str, Any]]
+
+
+class Phrase(NamedTuple):
+    template: str
+    fields: dict[str, Any]
+
+    def render(self, translate: Callable[[str], str] = str) -> str:
+        fields = {
+            name: value.render(translate) if isinstance(value, Phrase) else value for name, value in self.fields.items()
+        }
+        return translate(self.template).format_map(fields)
+
+    def stored(self) -> StoredPhrase:
+        """In JSON's terms; `Phrase(*stored)` brings it back."""
+        return self.template, {name: str(v) if isinstance(v, Phrase) else v for name, v in self.fields.items()}
+
+    def __str__(self) -> str:
+        return self.render()
+
+
+def say(template: str, /, **fields: Any) -> Phrase:
+    if "path" in fields:
+        fields["path"] = plain(fields["path"])
+    return Phrase(template, fields)
+
+
+class Refusal(Exception):
+    """Something was not done and nothing was lost. `code` is the stable word that scripts match."""
+
+    def __init__(self, code: str, cause: Phrase, way_out: Phrase | None = None) -> None:
+        super().__init__(code, cause, way_out)
+        self.code, self.cause, self.way_out = code, cause, way_out
+
+    @property
+    def is_about_access(self) -> bool:
+        """Whether the system kept us from a file, which says nothing against what the file holds."""
+        return isinstance(self.__cause__, OSError)
+
+    def render(self, translate: Callable[[str], str] = str) -> str:
+        return " ".join(phrase.render(translate) for phrase in (self.cause, self.way_out) if phrase)
+
+    def __str__(self) -> str:
+        return self.render()
+
+
+class FileInUse(OSError):
+    """Windows went on denying access for as long as we waited."""
+
+
+@contextmanager
+def refusing_os_errors(code: str, path: object, way_out: Phrase) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        name = error.filename or path
+        if isinstance(error, FileInUse):
+            cause = say("{path} is open in another program, or is read-only.", path=name)
+            raise Refusal(code, cause, say("Close that program, then try again.")) from error
+        cause = say("{path}: {reason}.", path=name, reason=error.strerror or str(error))
+        raise Refusal(code, cause, way_out) from error
+
+
+def damaged(cause: str, /, **fields: Any) -> Refusal:
+    way_out = say("Nothing was written. The doctor can repair it: F5 in the app, or `dsh-workbench doctor`.")
+    return Refusal("damaged", say(cause, **fields), way_out)
+
+
+MALFORMED = (LookupError, TypeError, AttributeError, ValueError, RecursionError)
+"""What reading a row raises when its members are not the shape that its type promises."""

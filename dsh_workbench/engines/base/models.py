@@ -1,0 +1,81 @@
+"""The base of the formats that DSH's plugins define in camelCase JSON."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import cache
+from typing import Any, Self
+
+import pydantic
+from pydantic import ValidationError
+from pydantic.alias_generators import to_camel
+
+from dsh_workbench.engines.base.documents import describe
+from dsh_workbench.engines.base.errors import Refusal, say
+from dsh_workbench.engines.base.jsontext import Json
+
+
+def _letters(key: str) -> str:
+    return key.lower().replace("_", "").replace("-", "").strip()
+
+
+@cache
+def _spellings(model: type[pydantic.BaseModel]) -> dict[str, str | None]:
+    return {_letters(name): field.alias for name, field in model.model_fields.items()}
+
+
+Word = pydantic.BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+"""For a field that holds one of a few lower-case words."""
+
+
+class Camel(pydantic.BaseModel, alias_generator=to_camel, populate_by_name=True, coerce_numbers_to_str=True):
+    """Takes keys in any case, so that a hand-typed `Role:` is not dropped as unknown. Treat instances as frozen."""
+
+    @pydantic.model_validator(mode="before")
+    @classmethod
+    def _spell_keys(cls, value: Any) -> Any:
+        if not isinstance(value, dict):
+            return value
+        spellings = _spellings(cls)
+        return {spellings.get(_letters(str(key)), key): item for key, item in value.items()}
+
+    def as_json(self) -> Json:
+        return self.model_dump(mode="json", by_alias=True, exclude_none=True)
+
+    @classmethod
+    def checked(cls, /, **fields: Any) -> Self:
+        try:
+            return cls.model_validate(fields)
+        except pydantic.ValidationError as error:
+            raise Refusal("invalid", say("{reason}.", reason=describe(error))) from error
+
+    def changed(self, **fields: Any) -> Self:
+        """A copy with other values, validated."""
+        return self.checked(**dict(self) | fields)
+
+
+@contextmanager
+def in_plain_words(labels: Mapping[str, str]) -> Iterator[None]:
+    """`labels` are by dotted key. Any other refusal passes through as it is."""
+    try:
+        yield
+    except Refusal as refusal:
+        if not isinstance(refusal.__cause__, ValidationError):
+            raise
+        error = refusal.__cause__.errors()[0]
+        key, limit = ".".join(map(str, error["loc"])), next(iter(error.get("ctx", {}).values()), "")
+        limit = f"{limit:g}" if isinstance(limit, float) else limit
+        number = say("write a number, such as 3 or 0.8")
+        complaints = {
+            "string_too_short": say("this cannot be empty"),
+            "string_too_long": say("write at most {limit} characters", limit=limit),
+            "float_parsing": number,
+            "finite_number": number,
+            "int_parsing": say("write a whole number"),
+            "greater_than_equal": say("the least is {limit}", limit=limit),
+            "less_than_equal": say("the most is {limit}", limit=limit),
+        }
+        zone = say("not a time zone; write Asia/Shanghai for China, or such as Europe/London")
+        complaint = zone if key == "timeZone" else complaints.get(error["type"])
+        if not (complaint and key in labels):
+            raise
+        raise Refusal(refusal.code, say("{label}: {complaint}.", label=labels[key], complaint=complaint)) from refusal

@@ -1,0 +1,1 @@
+"""DSH's home, settings, locks and processes, and the user's environment."""

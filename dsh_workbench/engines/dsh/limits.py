@@ -1,0 +1,35 @@
+"""How large a log may be, and the refusals past that."""
+
+from dsh_workbench.engines.base.errors import Refusal, say
+
+MAX_ROW_BYTES = 128 << 20
+MAX_LOG_BYTES = 4 << 30
+MAX_ROW_BRACKETS = 8_000_000
+"""Each list or object takes some 70 bytes once parsed, from three in the row."""
+MAX_SCRAPS = 10_000
+"""Lines too short to be rows. A small file can hold billions, and going through them would take hours."""
+SCRAP_BYTES = 32
+
+
+def too_large() -> Refusal:
+    return Refusal(
+        "too-large",
+        say("The log is past our limits of 128 MiB a row and 4 GiB in all, decompressed."),
+        say("Check that the file is a DSH session log."),
+    )
+
+
+def too_intricate() -> Refusal:
+    return Refusal(
+        "too-large",
+        say("A row of the log opens over {count} lists and objects.", count=MAX_ROW_BRACKETS),
+        say("Check that the file is a DSH session log."),
+    )
+
+
+def only_scraps() -> Refusal:
+    return Refusal(
+        "too-large",
+        say("The log has over {count} lines that are too short to be rows.", count=MAX_SCRAPS),
+        say("Check that the file is a DSH session log."),
+    )

@@ -1,0 +1,182 @@
+"""Every change ever made to a session's context, and which later rows depend on it."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Literal
+
+import msgspec
+
+from dsh_workbench.engines.base.jsontext import Json
+from dsh_workbench.engines.messages.context import Effect, Node
+from dsh_workbench.engines.messages.events import OURS, Event
+
+DSH = "DSH"
+WORKBENCH = "dsh-workbench"
+
+
+class Item(msgspec.Struct, frozen=True):
+    """One replaced or rewritten span."""
+
+    effect: Effect | Literal["patch"]
+    first: int
+    last: int
+    messages: int
+    text: str = ""
+    seq: int = -1
+    """The message that it left in the context."""
+
+
+class Change(msgspec.Struct):
+    seq: int
+    """Our audit record, or someone else's first replacement."""
+    time: int
+    author: str
+    items: list[Item]
+    rows: list[int] = []
+    """The rows to retire in an undo."""
+    amended: dict[int, str] = {}
+    """Rows that it rewrote, as they were before."""
+    plan_id: str = ""
+    tokens: tuple[int, int] | None = None
+    """The request's size before and after."""
+    undone: bool = False
+
+    @property
+    def effects(self) -> Counter[str]:
+        return Counter(item.effect for item in self.items)
+
+
+class Ledger:
+    def __init__(self) -> None:
+        self.changes: list[Change] = []
+        self.plan_ids: set[str] = set()
+        """Every plan and undo ever written here, so that a queued one is never written twice."""
+        self.rewrites: list[int] = []
+        """The records of our plans and undos that rewrote earlier rows."""
+        self._owned: set[int] = set()
+        self._cited_by: dict[int, tuple[int, ...]] = {}
+        self._price_row: int | None = None
+        self._compaction_rows: tuple[int, ...] = ()
+        self._curate_kinds: dict[tuple[int, int], str] = {}
+
+    def copy(self) -> "Ledger":
+        twin = Ledger()
+        twin.__dict__ = {
+            name: value.copy() if isinstance(value, list | set | dict) else value for name, value in vars(self).items()
+        }
+        if twin.changes:  # only the newest change can still grow
+            newest = twin.changes[-1]
+            twin.changes[-1] = msgspec.structs.replace(newest, items=newest.items[:], rows=newest.rows[:])
+        return twin
+
+    def dependants(self, change: Change) -> list[int]:
+        """Later rows that cite what `change` wrote, and so rule out undoing it."""
+        own = set(change.rows)
+        citing = {seq for row in (*own, *change.amended) for seq in self._cited_by.get(row, ())}
+        return sorted(seq for seq in citing - own if seq > change.seq)
+
+    def owner(self, seq: int) -> Change | None:
+        return next((change for change in reversed(self.changes) if seq in change.rows), None)
+
+    def cite(self, by: int, seqs: Iterable[int]) -> None:
+        for seq in self._owned.intersection(seqs):
+            self._cited_by[seq] = (*self._cited_by.get(seq, ()), by)
+
+    def note_price(self, seq: int) -> None:
+        self._price_row = seq
+
+    def note_compaction(self, event: Event) -> None:
+        if event.type == "compaction/start":
+            self._compaction_rows = (event.seq,)
+        elif event.type == "compaction/summary":
+            self._compaction_rows += (event.seq,)
+        elif self.changes and self._compaction_rows[0] in self.changes[-1].rows:
+            self.changes[-1].rows.append(event.seq)
+
+    def note_curate_plan(self, data: Json) -> None:
+        self._curate_kinds = {(op["startSeq"], op["endSeq"]): op["kind"] for op in data["ops"]}
+
+    def add_replacement(self, event: Event, message: Json, hidden: Sequence[Node]) -> Node:
+        """Records a replacement, and returns the node that stands for it in the context."""
+        first = hidden[0]
+        effect, author = self._classify(message, hidden)
+        original = (first.original or first.content) if effect in ("edit", "prune", "hide") else None
+        node = Node(event.seq, first.turn, message, effect, author, len(hidden), original)
+        self.cite(event.seq, event.cited())
+        if node.role == "system":  # DSH keeping its prompt current
+            return Node(event.seq, first.turn, message)
+        rows = [event.seq]
+        if node.source == "compact-checkpoint":
+            rows[:0] = self._compaction_rows
+        elif self._price_row == event.seq - 1:
+            rows.insert(0, event.seq - 1)
+        item = Item(
+            effect, first.seq, hidden[-1].seq, len(hidden), node.text if effect == "summarise" else "", event.seq
+        )
+        newest = self.changes[-1] if self.changes else None
+        in_a_run = newest and newest.rows[-1:] == [rows[0] - 1] and newest.items[-1].effect == effect
+        if newest and in_a_run and effect in ("prune", "hide") and newest.author == author:
+            newest.items.append(item)
+            newest.rows += rows
+        else:
+            self.changes.append(Change(event.seq, event.time, author, [item], rows))
+        self._owned.add(event.seq)
+        return node
+
+    def add_patch(self, event: Event, targets: Sequence[Json]) -> None:
+        items = [Item("patch", target["seq"], target["seq"], 1, target["text"]) for target in targets]
+        self.changes.append(Change(event.seq, event.time, "dsh-curate", items, [event.seq]))
+        self._owned.add(event.seq)
+
+    def add_plan(self, event: Event, data: Json) -> Change:
+        """Our audit record follows its plan's rows, and claims them."""
+        change = _recorded_change(event, data)
+        texts: dict[int, str] = {}
+        claims = []
+        while self.changes and self.changes[-1].seq >= data["firstSeq"]:
+            claims.append(self.changes.pop())
+        for seq in data.get("begun", ()):
+            if begun := self.owner(seq):
+                self.changes.remove(begun)
+                claims.append(begun)
+        for claimed in claims:
+            change.rows += claimed.rows
+            texts.update((item.first, item.text) for item in claimed.items)
+        change.rows = [*sorted(change.rows), event.seq]
+        change.items = [msgspec.structs.replace(item, text=texts.get(item.first, "")) for item in change.items]
+        change.amended = {entry["seq"]: entry["row"] for entry in data["amended"]}
+        self.cite(event.seq, change.amended)
+        self._owned.update(change.amended)
+        self.rewrites += [event.seq] if change.amended else []
+        self.changes.append(change)
+        self.plan_ids.add(change.plan_id)
+        return change
+
+    def add_undo(self, event: Event, data: Json) -> None:
+        undone = _recorded_change(event, data)
+        undone.seq, undone.author, undone.undone = data["change"], data["author"], True
+        self.changes.append(undone)
+        self.plan_ids.update((undone.plan_id, data["undoId"]))
+        self.rewrites += [event.seq, *([data["change"]] if data["amended"] else [])]
+
+    def _classify(self, message: Json, hidden: Sequence[Node]) -> tuple[Effect, str]:
+        first, source = hidden[0], message["source"]
+        kind = source["kind"]
+        plugin = kind.removeprefix("plugin:").partition("/")[0]
+        if kind == "compact-checkpoint":
+            return "summarise", DSH
+        if message["role"] == "tool":
+            return "prune", DSH
+        if not message["content"]:
+            return "hide", plugin
+        if kind == "plugin:dsh-curate" and (planned := self._curate_kinds.get((first.seq, hidden[-1].seq))):
+            return "drop" if planned == "drop" else "summarise", plugin
+        if len(hidden) == 1 and kind == first.source:
+            return "edit", str(source.get("editedBy", plugin))
+        return "drop" if kind == OURS else "replace", plugin
+
+
+def _recorded_change(event: Event, data: Json) -> Change:
+    items = msgspec.convert(data["items"], list[Item])
+    tokens = data["tokens"] and (data["tokens"][0], data["tokens"][1])
+    return Change(event.seq, event.time, WORKBENCH, items, plan_id=data["planId"], tokens=tokens)

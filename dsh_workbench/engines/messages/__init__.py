@@ -1,0 +1,1 @@
+"""Messages and the context that they form, with no knowledge of files."""

@@ -1,0 +1,129 @@
+"""The context: the messages that the model reads, in order. DSH calls it the surface."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+import msgspec
+
+from dsh_workbench.engines.base.errors import damaged
+from dsh_workbench.engines.base.jsontext import Json
+from dsh_workbench.engines.dsh.releases import PERSON_SOURCES, is_known_source
+
+Effect = Literal["edit", "mask", "prune", "drop", "summarise", "hide", "replace", "filter"]
+
+
+class Node(msgspec.Struct, frozen=True, gc=False):
+    """A message in the context."""
+
+    seq: int
+    turn: int
+    """A replacement takes the turn of the first message that it hides."""
+    message: Json
+    effect: Effect | None = None
+    """What was done to leave this message here."""
+    author: str = ""
+    hides: int = 0
+    original: list[Json] | None = None
+    """The content as first logged, if it has changed since."""
+    patched: list[Json] | None = None
+    """The content that the model reads only while dsh-curate is loaded."""
+
+    @property
+    def role(self) -> str:
+        role: str = self.message["role"]
+        return role
+
+    @property
+    def source(self) -> str:
+        kind: str = self.message["source"]["kind"]
+        return kind
+
+    @property
+    def content(self) -> list[Json]:
+        content: list[Json] = self.message["content"]
+        return content
+
+    @property
+    def calls(self) -> list[Json]:
+        return [block for block in self.content if block["type"] == "tool-call"]
+
+    @property
+    def call_id(self) -> str | None:
+        """The call that a tool result answers."""
+        return self.message.get("toolCallId")
+
+    @property
+    def text(self) -> str:
+        """What was said, without reasoning, calls or attachments."""
+        return "\n".join(block["text"] for block in self.content if block["type"] == "text")
+
+    @property
+    def is_prompt(self) -> bool:
+        """Whether a person wrote it. Their QQ messages arrive through the interlude plugin."""
+        source = self.message["source"]
+        return self.role == "user" and (source["kind"] in PERSON_SOURCES or source.get("summary") == "QQ 私聊消息")
+
+    @property
+    def may_be_prompt(self) -> bool:
+        """A source that we do not know can be a person's too, unless it calls itself a snapshot or a notice."""
+        if self.role == "user" and not is_known_source(self.source):
+            return self.message["source"].get("form") not in ("snapshot", "notice")
+        return self.is_prompt
+
+    def with_content(self, content: list[Json]) -> "Node":
+        return msgspec.structs.replace(self, message={**self.message, "content": content})
+
+
+class Surface:
+    """Folds appends and replacements, each at the cost of its own span."""
+
+    def __init__(self) -> None:
+        self._slots: list[Node | None] = []
+        self._slot_of: dict[int, int] = {}
+
+    @classmethod
+    def of(cls, nodes: Iterable[Node]) -> "Surface":
+        surface = cls()
+        for node in nodes:
+            surface.append(node)
+        return surface
+
+    def copy(self) -> "Surface":
+        twin = Surface()
+        twin._slots, twin._slot_of = self._slots.copy(), self._slot_of.copy()
+        return twin
+
+    def nodes(self) -> list[Node]:
+        return [node for node in self._slots if node is not None]
+
+    def head(self) -> Node | None:
+        return next((node for node in self._slots if node is not None), None)
+
+    def get(self, seq: int) -> Node | None:
+        slot = self._slot_of.get(seq)
+        return None if slot is None else self._slots[slot]
+
+    def append(self, node: Node) -> None:
+        self._slot_of[node.seq] = len(self._slots)
+        self._slots.append(node)
+
+    def update(self, node: Node) -> None:
+        self._slots[self._slot_of[node.seq]] = node
+
+    def span(self, start: int, end: int, cited_by: int) -> list[Node]:
+        first, last = self._slot_of.get(start), self._slot_of.get(end)
+        if first is None or last is None or first > last:
+            raise damaged(
+                "Row {seq} replaces {start} to {end}, which is not a span of the context.",
+                seq=cited_by,
+                start=start,
+                end=end,
+            )
+        return [node for node in self._slots[first : last + 1] if node is not None]
+
+    def replace(self, hidden: list[Node], node: Node) -> None:
+        for old in hidden:
+            slot = self._slot_of.pop(old.seq)
+            self._slots[slot] = None
+        # The last slot, so that the next checkpoint does not walk the emptied ones again.
+        self._slots[slot], self._slot_of[node.seq] = node, slot

@@ -1,0 +1,88 @@
+"""Messages and tool calls as plain text."""
+
+import json
+import re
+from collections.abc import Iterable
+
+from dsh_workbench.engines.base.jsontext import Json, loads
+from dsh_workbench.engines.messages.context import Node
+
+_PATH_ARGUMENTS = ("file_path", "path", "notebook_path", "filename")
+_TELLING_ARGUMENTS = ("command", "pattern", "query", "url", *_PATH_ARGUMENTS)
+
+
+def one_line(text: str, limit: int) -> str:
+    line = " ".join(text.lstrip()[: limit * 4].split())
+    return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def calls_by_result(context: Iterable[Node]) -> dict[int, Json]:
+    """The call that each tool result answers. Some providers reuse ids, so the nearest one counts."""
+    latest: dict[str | None, Json] = {}
+    calls: dict[int, Json] = {}
+    for node in context:
+        if node.role == "assistant":
+            latest.update((call["id"], call) for call in node.calls)
+        elif node.call_id in latest:
+            calls[node.seq] = latest[node.call_id]
+    return calls
+
+
+def call_path(call: Json) -> str | None:
+    return _first_text(call_input(call), _PATH_ARGUMENTS)
+
+
+def call_subject(call: Json) -> str:
+    """The one argument that best tells this call from others of its tool."""
+    arguments = call_input(call)
+    return one_line(_first_text(arguments, (*_TELLING_ARGUMENTS, *arguments)) or "", 80)
+
+
+def call_label(call: Json) -> str:
+    return f"{call['name']} {call_subject(call)}".strip()
+
+
+def block_text(block: Json) -> str:
+    match block:
+        case {"type": "text" | "reasoning", "text": str(text)}:
+            return text
+        case {"type": "tool-call"}:
+            return f"{block['name']} {block['arguments']}"
+        case {"attachment": {"name": name}} | {"toolName": name}:
+            return f"[{block['type']}: {name}]"
+    return f"[{block['type']}]"
+
+
+def full_text(node: Node) -> str:
+    return "\n".join(map(block_text, node.content))
+
+
+def first_words(node: Node) -> str:
+    text = node.text or ", ".join(map(call_label, node.calls))
+    return one_line(text or " ".join(map(block_text, (node.content or node.original or ())[:1])), 160)
+
+
+def search_pattern(query: str) -> re.Pattern[str]:
+    return re.compile(re.escape(query), re.IGNORECASE)
+
+
+def _first_text(arguments: Json, names: Iterable[str]) -> str | None:
+    return next((value for name in names if isinstance(value := arguments.get(name), str) and value), None)
+
+
+def call_input(call: Json) -> Json:
+    """A call's arguments; empty when the model wrote something other than a JSON object."""
+    try:
+        value = loads(call["arguments"])
+    except (json.JSONDecodeError, RecursionError):
+        return {}
+    return value if isinstance(value, dict) else {}
+
+
+def is_dialogue(node: Node) -> bool:
+    """What a person or the model said, or a summary of that."""
+    return node.is_prompt or is_summary(node) or (node.role == "assistant" and bool(node.text.strip()))
+
+
+def is_summary(node: Node) -> bool:
+    return node.source in ("compact-checkpoint", "plugin:dsh-curate") and node.effect != "drop"

@@ -1,0 +1,33 @@
+"""The texts that we put before the model. They are the same in every interface language."""
+
+from dsh_workbench.engines.base.jsontext import Json
+from dsh_workbench.engines.messages.context import Node
+from dsh_workbench.engines.messages.describe import call_label
+from dsh_workbench.engines.messages.events import text_block
+
+_SUMMARY_HEADING = "[Summary of earlier messages]\n"
+_MASK_OPENING = "[Output omitted: "
+
+
+def drop_marker() -> list[Json]:
+    return [text_block("[Some messages omitted]")]
+
+
+def framed_summary(text: str) -> list[Json]:
+    return [text_block(_SUMMARY_HEADING + text.strip())]
+
+
+def unframed_summary(text: str) -> str:
+    return text.removeprefix(_SUMMARY_HEADING.strip()).lstrip()
+
+
+def mask_stub(call: Json) -> list[Json]:
+    return [text_block(f"{_MASK_OPENING}{call_label(call)}]")]
+
+
+def without_reasoning(node: Node) -> list[Json]:
+    return [block for block in node.content if block["type"] != "reasoning"]
+
+
+def is_mask_stub(text: str) -> bool:
+    return text.startswith(_MASK_OPENING) and "\n" not in text

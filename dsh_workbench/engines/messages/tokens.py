@@ -1,0 +1,137 @@
+"""Token figures: ours for people, DSH's for the rows that its meter reads."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from math import ceil
+
+from dsh_workbench.engines.base.jsontext import Json, dumps
+from dsh_workbench.engines.messages.context import Node
+from dsh_workbench.engines.messages.session_config import USUAL_RATES, Rates, Setup
+from dsh_workbench.engines.messages.wire.deepseek import sent_nodes
+
+_PER_MESSAGE = 4
+_CACHED_MESSAGES = 200_000
+_PER_ATTACHMENT = 260
+
+
+def text_tokens(text: str, rates: Rates = USUAL_RATES) -> int:
+    """A Chinese character takes three bytes."""
+    wide = 0 if text.isascii() else (len(text.encode("utf-8", "surrogatepass")) - len(text)) / 2
+    return int((len(text) - wide) * rates[0] + wide * rates[1] + 0.999)
+
+
+def block_tokens(block: Json, rates: Rates = USUAL_RATES) -> int:
+    match block["type"]:
+        case "text" | "reasoning":
+            return text_tokens(block["text"], rates)
+        case "tool-call":
+            return text_tokens(block["name"], rates) + text_tokens(block["arguments"], rates) + _PER_MESSAGE
+        case "image" | "file":
+            return _PER_ATTACHMENT
+    return text_tokens(dumps(block).decode(), rates)
+
+
+def content_tokens(content: Sequence[Json], rates: Rates = USUAL_RATES) -> int:
+    return sum([block_tokens(block, rates) for block in content]) + _PER_MESSAGE if content else 0
+
+
+def span_tokens(nodes: Iterable[Node], rates: Rates = USUAL_RATES) -> int:
+    return sum(content_tokens(node.content, rates) for node in nodes)
+
+
+def fixed_tokens(nodes: Sequence[Node]) -> int:
+    """The part of their size that is no text, and so depends on no rate."""
+    kinds = Counter([block["type"] for node in nodes for block in node.content])
+    return (len(nodes) + kinds["tool-call"]) * _PER_MESSAGE + (kinds["image"] + kinds["file"]) * _PER_ATTACHMENT
+
+
+class TokenCache:
+    """Counts each logged message once, for screens that add up a whole context at every key."""
+
+    def __init__(self) -> None:
+        self._known: dict[int, tuple[Json, int]] = {}
+        self._rates = USUAL_RATES
+
+    def use(self, rates: Rates) -> None:
+        if rates != self._rates:
+            self._known, self._rates = {}, rates
+
+    def of(self, node: Node) -> int:
+        if (known := self._known.get(id(node.message))) is None:
+            known = node.message, content_tokens(node.content, self._rates)
+            if len(self._known) > _CACHED_MESSAGES:  # mostly discarded previews by now
+                self._known.clear()
+            if node.seq >= 0:
+                self._known[id(node.message)] = known
+        return known[1]
+
+
+def tokens_by_seq(context: Sequence[Node], setup: Setup) -> dict[int, int]:
+    """What each node adds to the request: nothing, if it is not sent."""
+    sent = {node.seq: content_tokens(node.content, setup.rates) for node in sent_nodes(context, setup)}
+    return {node.seq: sent.get(node.seq, 0) for node in context}
+
+
+def tool_definition_tokens(setup: Setup) -> int:
+    return text_tokens(dumps(setup.tools).decode(), setup.rates) if setup.tools else 0
+
+
+def request_tokens(context: Sequence[Node], setup: Setup) -> int:
+    return span_tokens(sent_nodes(context, setup), setup.rates) + tool_definition_tokens(setup)
+
+
+@dataclass(frozen=True)
+class Breakdown:
+    by_kind: Counter[str]
+    """Adds up to the whole request."""
+    by_tool: Counter[str]
+    """Tool output only."""
+
+
+def breakdown(context: Sequence[Node], setup: Setup) -> Breakdown:
+    kinds: Counter[str] = Counter(definitions=tool_definition_tokens(setup))
+    tools: Counter[str] = Counter()
+    names: dict[str | None, str] = {}
+    for node in sent_nodes(context, setup):
+        tokens = content_tokens(node.content, setup.rates)
+        if node.role == "tool":
+            kinds["tools"] += tokens
+            tools[names.get(node.call_id, "")] += tokens
+        elif node.role == "assistant":
+            names.update((call["id"], call["name"]) for call in node.calls)
+            for block in node.content:
+                if kind := {"reasoning": "reasoning", "tool-call": "calls"}.get(block["type"]):
+                    kinds[kind] += (share := block_tokens(block, setup.rates))
+                    tokens -= share
+            kinds["text"] += tokens
+        elif node.role == "system":
+            kinds["system"] += tokens
+        else:
+            kinds["text" if node.is_prompt else "summaries" if node.source == "compact-checkpoint" else "injected"] += (
+                tokens
+            )
+    return Breakdown(+kinds, +tools)
+
+
+def dsh_tokens(nodes: Iterable[Node]) -> int:
+    """DSH's own estimate. Its meter drifts if a price row holds any other figure."""
+    total = 0
+    for node in nodes:
+        if node.role == "system":
+            total += _quarter("".join(block.get("text", "") for block in node.content)) + 4 if node.content else 0
+        elif node.content or node.role in ("user", "tool"):
+            total += sum(_dsh_block_tokens(block) + 4 for block in node.content) + 4
+    return total
+
+
+def _dsh_block_tokens(block: Json) -> int:
+    if block["type"] in ("text", "reasoning"):
+        return _quarter(block["text"])
+    if block["type"] == "tool-call":
+        return _quarter(block["name"]) + _quarter(block["arguments"])
+    return _quarter(dumps({key: value for key, value in block.items() if key != "offloaded"}).decode())
+
+
+def _quarter(text: str) -> int:
+    return ceil(len(text.encode("utf-16-le", "surrogatepass")) / 8)

@@ -1,0 +1,125 @@
+"""A context as DSH's DeepSeek adapter sends it to the Messages API."""
+
+from collections.abc import Iterable, Sequence
+
+from dsh_workbench.engines.base.jsontext import Json
+from dsh_workbench.engines.dsh.releases import BLOCK_TYPES
+from dsh_workbench.engines.messages.context import Node
+from dsh_workbench.engines.messages.describe import call_input
+from dsh_workbench.engines.messages.events import text_block
+from dsh_workbench.engines.messages.prompt import prompt_text
+from dsh_workbench.engines.messages.session_config import Setup
+
+
+def sent_nodes(context: Sequence[Node], setup: Setup) -> list[Node]:
+    """The nodes that reach the model: not empty ones, nor a system prompt that a later one replaces whole."""
+    nodes = [node for node in setup.prompt.at_next_request(context) if node.content or node.role == "tool"]
+    leading = len(nodes)
+    if setup.prompt.is_sectioned:
+        leading = 0
+    elif setup.system_in_history:
+        leading = next((index for index, node in enumerate(nodes) if node.role not in ("system", "developer")), leading)
+    replaced = {id(node) for node in [node for node in nodes[:leading] if node.role == "system"][:-1]}
+    takes_updates = {node.seq for node in nodes if node.role == "developer"}.issuperset(setup.tool_updates)
+    return [
+        node
+        for node in nodes
+        if id(node) not in replaced and (node.role != "developer" or (takes_updates and _developer_blocks(node, setup)))
+    ]
+
+
+def wire_request(context: Sequence[Node], setup: Setup) -> Json:
+    system = ""
+    entries: list[Json] = []
+    updates: list[Json] = []  # they wait for the user turn that they precede
+    for node in sent_nodes(context, setup):
+        if node.role == "system":
+            if not (text := prompt_text(node, setup.prompt.is_sectioned)):
+                continue
+            if setup.system_in_history and entries:
+                updates.append({"role": "system", "content": [text_block(text)]})
+            else:
+                system = f"{system}\n\n{text}" if system else text
+        elif node.role == "developer":
+            updates.append({"role": "system", "content": _developer_blocks(node, setup)})
+        elif blocks := wire_blocks(node, setup):
+            role = "assistant" if node.role == "assistant" else "user"
+            if role == "assistant":
+                entries += updates
+                updates = []
+            if entries and entries[-1]["role"] == role:
+                entries[-1]["content"] += blocks
+            else:
+                entries.append({"role": role, "content": blocks})
+    for entry in entries:
+        entry["content"].sort(key=lambda block: block["type"] != "tool_result")
+    return {"system": system, "messages": entries + updates}
+
+
+def wire_message(node: Node, setup: Setup) -> Json:
+    """One message's share of the request."""
+    if node.role == "developer":
+        return {"role": "system", "content": _developer_blocks(node, setup)}
+    if node.role == "system":
+        return {"role": "system", "content": [text_block(prompt_text(node, setup.prompt.is_sectioned))]}
+    return {"role": "user" if node.role == "tool" else node.role, "content": wire_blocks(node, setup)}
+
+
+def wire_blocks(node: Node, setup: Setup) -> list[Json]:
+    if node.role == "assistant":
+        return _assistant_blocks(node, setup.model)
+    blocks = _input_blocks(node.content)
+    if node.role != "tool":
+        return blocks
+    flag = {"is_error": node.message["isError"]} if "isError" in node.message else {}
+    return [{"type": "tool_result", "tool_use_id": node.call_id, "content": blocks, **flag}]
+
+
+def _input_blocks(content: Iterable[Json]) -> list[Json]:
+    """Attachments stay as the log's references: DSH expands them from its own store at each request."""
+    return [
+        text_block(block["text"]) if block["type"] == "text" else block
+        for block in content
+        if block["type"] not in ("reasoning", "tool-call") and block.get("text") != ""
+    ]
+
+
+def _assistant_blocks(node: Node, model: str) -> list[Json]:
+    blocks: list[Json] = []
+    for block, replay in zip(node.content, _replay_blocks(node, model), strict=True):
+        if block["type"] == "reasoning":
+            signature = {"signature": replay["signature"]} if "signature" in replay else {}
+            blocks.append({"type": "thinking", "thinking": block["text"], **signature})
+        elif block["type"] == "tool-call":
+            blocks.append({"type": "tool_use", "id": block["id"], "name": block["name"], "input": call_input(block)})
+        else:
+            blocks += _input_blocks([block])
+    return blocks
+
+
+def _replay_blocks(node: Node, model: str) -> list[Json]:
+    """Signatures count only for the model that made them, and only while they line up with the content."""
+    source = node.message["source"]
+    match source.get("replayState"):
+        case {"response": {"kind": "deepseek-messages", "version": 1, "model": signer}, "blocks": list(blocks)} if (
+            signer == model == source.get("model")
+            and [isinstance(block, dict) and block.get("type") for block in blocks] == [b["type"] for b in node.content]
+        ):
+            return blocks
+    return [{}] * len(node.content)
+
+
+def _developer_blocks(node: Node, setup: Setup) -> list[Json]:
+    """DeepSeek's in-history model takes tool additions but no removals; the other takes no developer message."""
+    if not setup.system_in_history or node.seq < setup.series_start:
+        return []
+    added = {tool["name"] for tool in setup.tools} - setup.offered
+    return [
+        {"type": "tool_addition", "tool": {"type": "tool_reference", "name": block.get("toolName")}}
+        if block["type"] == "tool-addition"
+        else block
+        for block in node.content
+        if (block["type"] == "tool-addition" and block.get("toolName") in added)
+        or block.get("text")
+        or block["type"] not in BLOCK_TYPES
+    ]

@@ -1,0 +1,115 @@
+"""A session as the model reads it while jobs are queued: the bridge applies them to each request."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from dsh_workbench.engines.base.errors import Refusal
+from dsh_workbench.engines.base.jsontext import Json
+from dsh_workbench.engines.dsh.home import Log
+from dsh_workbench.engines.dsh.presence import is_bridged
+from dsh_workbench.engines.log import frames
+from dsh_workbench.engines.log.follower import Follower
+from dsh_workbench.engines.log.reader import read_session, with_rows
+from dsh_workbench.engines.log.session import Session
+from dsh_workbench.engines.log.undo import find_change, retiring_rows
+from dsh_workbench.engines.messages.context import Surface
+from dsh_workbench.engines.messages.session_config import Setup
+from dsh_workbench.engines.plans.queue import Job, Queue, what_remains
+from dsh_workbench.engines.plans.resolve import resolve, resulting_context, setup_after
+
+
+@dataclass(frozen=True)
+class Projection:
+    session: Session
+    base: Session
+    """With the undos only."""
+    failures: Sequence[tuple[Job, Refusal]]
+    starts_series: bool
+    """Whether the bridge will append a replacement, upon which DSH starts a new request series."""
+    setup_once_appended: Setup
+
+    def as_logged(self) -> dict[int, Json]:
+        """By seq, the messages that are just what their rows in the file say."""
+        return {node.seq: node.message for node in self.base.context if node.seq not in self.base.overlay}
+
+
+class Projector:
+    """An undo means folding the log again, so the result is kept, and fed the rows that follow."""
+
+    def __init__(self) -> None:
+        self._kept: tuple[Session, list[Job], Session] | None = None
+
+    def follow(self, lines: Sequence[bytes]) -> None:
+        try:
+            if self._kept:
+                base = self._kept[2]
+                changes = len(base.ledger.changes)
+                for line in lines:
+                    base.feed(line)
+                if len(base.ledger.changes) != changes:  # such as a compaction, which can rule an undo out
+                    self._kept = None
+        except Refusal:  # DSH has built on what is being undone
+            self._kept = None
+
+    def project(self, session: Session, jobs: Sequence[Job]) -> Projection:
+        jobs = [job for job in jobs if job.plan.id not in session.ledger.plan_ids]
+        failures: list[tuple[Job, Refusal]] = []
+        base = self._without(session, [job for job in jobs if job.undoes is not None], failures)
+        context = unchanged = base.context
+        starts_series, is_appended, setup = False, base is session, base.setup
+        for job in (job for job in jobs if job.undoes is None):
+            try:
+                steps = resolve(context, what_remains(job.plan, context))
+            except Refusal as refusal:
+                failures.append((job, refusal))
+                continue
+            context = resulting_context(context, steps)
+            is_appended &= job.is_appendable
+            setup = setup_after(setup, steps) if is_appended else setup
+            starts_series |= is_appended and not all(step.in_place for step in steps)
+        result = base if context is unchanged else base.copy()
+        if result is not base:
+            result.surface = Surface.of(context)
+        return Projection(result, base, failures, starts_series, setup)
+
+    def _without(self, session: Session, undos: list[Job], failures: list[tuple[Job, Refusal]]) -> Session:
+        if self._kept and self._kept[0] is session and self._kept[1] == undos:
+            return self._kept[2]
+        base = session
+        for job in undos:
+            try:
+                base = with_rows(base, retiring_rows(base, find_change(base, job.undoes), job.time)[0])
+            except Refusal as refusal:
+                failures.append((job, refusal))
+        self._kept = (session, undos, base) if undos and not failures else None
+        return base
+
+
+def jobs_in_force(log: Log) -> list[Job]:
+    """Those that a bridge will apply. For a session in the database, they wait until DSH opens it again."""
+    jobs = Queue(log).waiting()
+    return jobs if jobs and (is_bridged(log) or (log.in_database and log.home.bridge_module.exists())) else []
+
+
+def read_as_sent(log: Log, progress: frames.Progress | None = None, follower: Follower | None = None) -> Session:
+    """The session, with whatever is queued if a live bridge will apply that."""
+    jobs = jobs_in_force(log)  # first: a job that is written meanwhile is then still in one of the two
+    session = follower.read(progress) if follower else read_session(log, progress)
+    if not jobs:
+        return session
+    projection = Projector().project(session, jobs)
+    return _in_new_series(projection) if projection.starts_series else projection.session
+
+
+def _in_new_series(projection: Projection) -> Session:
+    """DSH then redeclares its tools. Without sections, it also moves its current prompt into the first message."""
+    result, setup = projection.session.copy(), projection.setup_once_appended
+    if not setup.prompt.is_sectioned:
+        prompts = [node for node in result.context if node.role == "system"]
+        current = next((node.content for node in reversed(prompts) if node.content), [])
+        for node in prompts:
+            result.surface.update(node.with_content(current if node is prompts[0] else []))
+    if header := setup.request_header:
+        setup = setup.after("request/header", result.next_seq, {"header": header, "reason": "series"})
+    result.setup = setup
+    return result

@@ -1,0 +1,125 @@
+"""What the channel must remember across a restart. One file, so that each step is recorded whole or not at all."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Literal
+
+import msgspec
+from filelock import FileLock
+
+from dsh_workbench.engines.base.errors import Phrase, StoredPhrase, refusing_os_errors, say
+from dsh_workbench.engines.base.files import load_record, make_private_folder, save_record
+from dsh_workbench.engines.dsh.home import Home
+from dsh_workbench.engines.interlude.outbox import Cause
+from dsh_workbench.engines.qq.dedupe import SeenMessages
+from dsh_workbench.engines.qq.settings import folder
+
+_FINISHED_KEPT = 100
+
+
+class Message(msgspec.Struct):
+    text: str
+    time: int
+    handed_as: str = ""
+    """The id of the DSH message that it was last put into."""
+
+
+class Handover(msgspec.Struct):
+    """The latest try at getting a contact's messages into DSH."""
+
+    pid: int
+    time: int
+    seq: int
+    attempts: int
+
+
+class Window(msgspec.Struct):
+    """The contact's latest message, which passive replies cite."""
+
+    message_id: str
+    time: int
+    used: int = 0
+    is_closed: bool = False
+
+
+class Contact(msgspec.Struct):
+    standing: Literal["waiting", "accepted", "refused"] = "waiting"
+    session_id: str = ""
+    """The session that the user accepted it into."""
+    inbox: list[Message] = []
+    handover: Handover | None = None
+    window: Window | None = None
+    collected: tuple[int, int] = (0, 0)
+    """The time and turn of the last letter taken from the outbox."""
+
+
+class Ticket(msgspec.Struct):
+    """How one chunk goes out. Without a message id it is proactive."""
+
+    message_id: str = ""
+    seq: int = 0
+    is_in_doubt: bool = False
+    """Whether an earlier try may have arrived."""
+
+
+class Delivery(msgspec.Struct):
+    id: int
+    openid: str
+    time: int
+    cause: Cause
+    chunks: list[str]
+    pace_ms: float = 0
+    outcome: Literal["pending", "sent", "failed", "not-sent"] = "pending"
+    reason: StoredPhrase | None = None
+    sent: int = 0
+    proactive: int = 0
+    """How many of the sent chunks were."""
+    failures: int = 0
+    not_before: int = 0
+    queued_at: int = 0
+    ticket: Ticket | None = None
+
+    def explain(self, reason: Phrase | None) -> None:
+        self.reason = reason.stored() if reason else None
+
+
+class Resumption(msgspec.Struct):
+    app_id: str = ""
+    session_id: str = ""
+    seq: int | None = None
+
+
+class Ledger(msgspec.Struct):
+    contacts: dict[str, Contact] = {}
+    """By openid."""
+    deliveries: list[Delivery] = []
+    proactive_times: list[int] = []
+    seen: SeenMessages = msgspec.field(default_factory=SeenMessages)
+    gateway: Resumption = msgspec.field(default_factory=Resumption)
+
+    def pending(self) -> list[Delivery]:
+        return [delivery for delivery in self.deliveries if delivery.outcome == "pending"]
+
+    def delivery(self, number: int) -> Delivery | None:
+        return next((delivery for delivery in self.deliveries if delivery.id == number), None)
+
+
+def load_ledger(home: Home) -> Ledger:
+    return load_record(folder(home) / "ledger.json", Ledger) or Ledger()
+
+
+@contextmanager
+def changing(home: Home) -> Iterator[Ledger]:
+    """Under a lock that also covers the bindings; saved if the block changes it and ends without error."""
+    place = folder(home)
+    with (
+        refusing_os_errors("write-failed", place, say("Check the folder's permissions.")),
+        FileLock(make_private_folder(place) / "ledger.lock", timeout=10, mode=0o600),
+    ):
+        ledger = load_ledger(home)
+        before = msgspec.to_builtins(ledger)
+        yield ledger
+        if msgspec.to_builtins(ledger) != before:
+            older, recent = ledger.deliveries[:-_FINISHED_KEPT], ledger.deliveries[-_FINISHED_KEPT:]
+            ledger.deliveries = [delivery for delivery in older if delivery.outcome == "pending"] + recent
+            save_record(place / "ledger.json", ledger)

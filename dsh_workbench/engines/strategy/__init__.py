@@ -1,0 +1,1 @@
+"""The strategy format, and what a source is given and returns."""

@@ -1,0 +1,95 @@
+"""The moment at which a request is assembled: what is history, what is entering, and the variables."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from random import Random
+from typing import TYPE_CHECKING
+
+from dsh_workbench.engines.base.errors import Refusal
+from dsh_workbench.engines.log.session import Session
+from dsh_workbench.engines.messages.context import Node
+from dsh_workbench.engines.messages.events import text_block
+
+if TYPE_CHECKING:
+    from dsh_workbench.engines.interlude.character import Character
+
+TRIAL_INPUT = "trial-input"
+
+
+@dataclass(frozen=True)
+class Scene:
+    session: Session
+    history: Sequence[Node]
+    entering: Sequence[Node]
+    """The messages of this step: the input, and what DSH injects with it."""
+    open_turn: int | None
+    now: int
+    character: "Character | None" = None
+    """If the session is role-play, and ours to run."""
+    trouble: Refusal | None = None
+    """Why its character could not be read."""
+    chance: Callable[[], float] = lambda: 0.5
+    """A preview's dice always fall the same."""
+
+    @classmethod
+    def of_next_turn(cls, session: Session, now: int, trial_input: str = "") -> "Scene":
+        """An empty input still takes its place, so that depths count as they will when there is one."""
+        content = [text_block(trial_input)] if trial_input else []
+        message = {"id": TRIAL_INPUT, "role": "user", "source": {"kind": "user"}, "content": content}
+        turn = session.lifecycle.last_turn + 1
+        history = _audible(session.setup.prompt.at_next_request(session.context))
+        return cls(session, history, [Node(session.next_seq, turn, message)], turn, now)._cast()
+
+    @classmethod
+    def of_open_step(cls, session: Session, now: int) -> "Scene":
+        """While DSH is about to send a request."""
+        context, lifecycle = _audible(session.context), session.lifecycle
+        split = len(context)
+        while split and context[split - 1].seq > lifecycle.step_started_at and context[split - 1].effect is None:
+            split -= 1
+        chance = Random(
+            f"{session.header.get('createdAt')}:{lifecycle.turn}"
+        ).random  # one throw a turn keeps the cache
+        return cls(session, context[:split], context[split:], lifecycle.turn, now, chance=chance)._cast()
+
+    def _cast(self) -> "Scene":
+        if not self.session.log.home.interlude_file(self.session.id).exists():  # spares importing the interlude
+            return self
+        from dsh_workbench.engines.interlude.store import running_character
+        from dsh_workbench.engines.interlude.upkeep import is_superseded
+
+        try:
+            if not (character := running_character(self.session)):
+                return self
+        except Refusal as refusal:
+            return replace(self, trouble=refusal)
+        history = [node for node in self.history if not is_superseded(node, character)]
+        return replace(self, history=history, character=character)
+
+    def interlude_block(self) -> str:
+        """A trial input is not in the log yet; a real one is, and must not count as the last time that they wrote."""
+        logged = (node for node in (*self.history, *self.entering) if node.seq < self.session.next_seq)
+        has_prompt = any(node.turn == self.open_turn and node.is_prompt for node in logged)
+        return self.character.block(self.now, after_own_prompt=has_prompt) if self.character else ""
+
+    @property
+    def variables(self) -> Mapping[str, str]:
+        session, moment = self.session, datetime.fromtimestamp(self.now / 1000)
+        return {
+            "cwd": session.cwd,
+            "provider": session.setup.provider,
+            "model": session.setup.model,
+            "date": f"{moment:%Y-%m-%d}",
+            "time": f"{moment:%H:%M}",
+        }
+
+
+def is_role_play(session: Session) -> bool:
+    """Whether its requests are assembled even with no strategy applied."""
+    scene = Scene(session, (), (), None, 0)._cast()
+    return bool(scene.character or scene.trouble)
+
+
+def _audible(context: Sequence[Node]) -> list[Node]:
+    return [node for node in context if node.content or node.role == "tool"]

@@ -1,0 +1,94 @@
+"""What a source returns, and what it is given."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+from dsh_workbench.engines.base.errors import Phrase
+from dsh_workbench.engines.strategy.assembly_input import Scene
+from dsh_workbench.engines.strategy.diagnostics import Diagnostic
+from dsh_workbench.engines.strategy.format import Position, Rule, Strategy
+
+if TYPE_CHECKING:
+    from dsh_workbench.engines.tavern.blocks import Stage
+    from dsh_workbench.engines.tavern.lore import Verdict
+
+
+class Place(NamedTuple):
+    """One of a source's positions."""
+
+    source: str
+    position: str = "content"
+
+
+HISTORY, INPUT = Place("history"), Place("input")
+
+
+class Anchor(NamedTuple):
+    place: Place
+    side: str
+
+
+@dataclass(frozen=True)
+class Block:
+    """A text that a source adds. Its rule's role and depth override its own."""
+
+    id: str
+    text: str
+    role: str | None = None
+    depth: int | None = None
+    order: float = 100
+    position: str = "content"
+    title: str = ""
+    slot: tuple[Place, ...] = ()
+    """If set, the block is no text but pulls in the content of these."""
+    anchor: Anchor | None = None
+    """Where it goes if no slot takes it."""
+    source: str | None = None
+    """Whose position it has, if not its rule's."""
+
+
+def positions_of(strategy: Strategy) -> dict[Place, Position]:
+    return {Place(p.source_id, p.position_id): p for p in (strategy.layout and strategy.layout.positions) or ()}
+
+
+class Build:
+    """One assembly in progress."""
+
+    def __init__(self, strategy: Strategy, scene: Scene) -> None:
+        self.strategy, self.scene = strategy, scene
+        self.diagnostics: list[Diagnostic] = []
+        self.lore: list[Verdict] = []
+        self.inlined: set[Place] = set()
+        """Content that another block has taken into its own text."""
+        self.positions = positions_of(strategy)
+        self._silenced = {r.kind for r in strategy.rules} - {r.kind for r in strategy.rules if r.enabled}
+
+    @cached_property
+    def tavern(self) -> "Stage":
+        from dsh_workbench.engines.tavern.blocks import Stage  # most strategies never need it
+
+        return Stage(self)
+
+    def is_on(self, place: Place) -> bool:
+        return place.source not in self._silenced and (place not in self.positions or self.positions[place].enabled)
+
+    def is_listed(self, place: Place) -> bool:
+        """Whether the user has placed it."""
+        return place in self.positions and self.positions[place].placement == "list"
+
+    def warn(self, code: str, message: Phrase, rule: Rule | None = None, is_fallback: bool = False) -> None:
+        """A layout can ask that each fallback be an error."""
+        layout = self.strategy.layout
+        self.note(
+            Diagnostic(
+                code, message, rule.id if rule else None, is_fallback and bool(layout and layout.fallback == "error")
+            )
+        )
+
+    def fail(self, code: str, message: Phrase, rule: Rule | None = None) -> None:
+        self.note(Diagnostic(code, message, rule.id if rule else None, is_error=True))
+
+    def note(self, diagnostic: Diagnostic) -> None:
+        if diagnostic not in self.diagnostics:
+            self.diagnostics.append(diagnostic)

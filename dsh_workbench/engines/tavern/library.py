@@ -1,0 +1,79 @@
+"""The resources that the user has imported, one file each."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import msgspec
+
+from dsh_workbench.engines.base.errors import Refusal, refusing_os_errors, say
+from dsh_workbench.engines.base.files import load_record, remove, save_record
+from dsh_workbench.engines.base.jsontext import dumps
+from dsh_workbench.engines.dsh.environment import Workbench
+from dsh_workbench.engines.tavern.resources import Persona, Resource, kind_of
+
+
+class _File(msgspec.Struct):
+    resource: Resource
+
+
+def id_of(resource: Resource) -> str:
+    """By content: importing a file twice adds nothing, and a new version never replaces the old."""
+    return hashlib.sha256(dumps(msgspec.to_builtins(resource))).hexdigest()[:8]
+
+
+class Shelf:
+    def __init__(self, bench: Workbench) -> None:
+        self._folder = bench.data_folder / "tavern"
+
+    def read(self) -> tuple[list[Resource], list[Refusal]]:
+        """Also why any file could not be read."""
+        resources, problems = [], []
+        for path in sorted(self._folder.glob("*.json")):
+            try:
+                resources += [stored.resource] if (stored := load_record(path, _File)) else []
+            except Refusal as refusal:
+                problems.append(refusal)
+        return resources, problems
+
+    def add(self, resource: Resource) -> None:
+        save_record(self._path(resource), _File(resource))
+
+    def add_persona(self, name: str, description: str) -> Persona:
+        if not name.strip():
+            raise Refusal("invalid", say("A persona needs a name."))
+        self.add(persona := Persona(name.strip(), description.strip()))
+        return persona
+
+    def import_files(self, paths: Iterable[Path]) -> list[Resource]:
+        """All of them or, if one is refused, none."""
+        from dsh_workbench.engines.tavern.importing import read_resources
+
+        resources = [resource for path in paths for resource in read_resources(path)]
+        for resource in resources:
+            self.add(resource)
+        return resources
+
+    def remove(self, resource: Resource) -> None:
+        with refusing_os_errors("write-failed", self._folder, say("Check the folder's permissions.")):
+            remove(self._path(resource))
+
+    def _path(self, resource: Resource) -> Path:
+        return self._folder / f"{id_of(resource)}.json"
+
+
+def named(resources: Sequence[Resource], name: str) -> Resource:
+    """By its name, or the start of its id."""
+    wanted = name.strip().casefold()
+    found = [resource for resource in resources if resource.name.casefold() == wanted]
+    found = found or [resource for resource in resources if len(wanted) > 2 and id_of(resource).startswith(wanted)]
+    if len(found) > 1:
+        choices = ", ".join(f"{id_of(resource)} ({kind_of(resource)})" for resource in found)
+        cause = say("Several resources are named “{name}”.", name=name)
+        raise Refusal("ambiguous", cause, say("Give an id: {ids}.", ids=choices))
+    if not found:
+        cause = say(
+            "“{name}” is none of these: {names}.", name=name, names=", ".join(r.name for r in resources[:20]) or "—"
+        )
+        raise Refusal("not-found", cause, say("`dsh-workbench tavern list` shows the names."))
+    return found[0]

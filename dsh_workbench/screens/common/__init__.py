@@ -1,0 +1,1 @@
+"""Base screens and dialogs that every feature uses."""

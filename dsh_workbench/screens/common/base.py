@@ -1,0 +1,146 @@
+"""What every screen has in common."""
+
+import asyncio
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, TypeVar, cast
+
+from textual.binding import Binding
+from textual.dom import DOMNode
+from textual.screen import Screen
+from textual.widget import Widget
+from textual.worker import get_current_worker
+
+from dsh_workbench.engines.base.errors import Refusal
+from dsh_workbench.ui.keymap import Rebindable
+from dsh_workbench.widgets.bars import KeyBar, TitleBar
+from dsh_workbench.widgets.reading_pane import ReadingPane
+
+if TYPE_CHECKING:
+    from dsh_workbench.app import WorkbenchApp
+
+WIDE = 110
+"""Columns. From here on, panes stand side by side."""
+
+Result = TypeVar("Result")
+Value = TypeVar("Value")
+
+
+def stop_if_cancelled(_share: float = 0) -> None:
+    """A progress callback that ends a worker thread once its screen has gone."""
+    if get_current_worker().is_cancelled:
+        raise asyncio.CancelledError
+
+
+class WorkbenchScreen(Rebindable, Screen[Result]):
+    ABOUT = ""
+    """What the screen is for, at the top of its help."""
+    BINDINGS = [
+        Binding("tab", "app.focus_next", "next pane", id="app.next-pane", show=False, tooltip="Move to the next pane")
+    ]
+
+    is_writing = False
+
+    @property
+    def workbench(self) -> "WorkbenchApp":
+        return cast("WorkbenchApp", self.app)
+
+    def refresh_view(self) -> None:
+        """Brings every widget up to date with the state behind it and with the language."""
+
+    def poll(self) -> None:
+        """Called every second or two while the screen is on top."""
+
+    def redraw(self) -> None:
+        self.refresh_view()
+        for widget in self.query("Canvas, Bar"):
+            widget.refresh()
+
+    def on_screen_resume(self) -> None:
+        self.redraw()
+
+    def on_resize(self) -> None:
+        if self.is_active:
+            self.refresh_view()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        return None if self.is_writing else True
+
+    @contextmanager
+    def explaining(self) -> Iterator[None]:
+        """An action that is refused says why."""
+        try:
+            yield
+        except Refusal as refusal:
+            self.workbench.refuse(refusal)
+
+    async def write(self, job: Callable[[], Value]) -> Value:
+        """Runs a write off the event loop, with the screen's own keys off until it ends."""
+        self.is_writing = True
+        self.query_one(KeyBar).refresh()
+        try:
+            return await asyncio.to_thread(job)
+        finally:
+            self.is_writing = False
+            self.query(KeyBar).refresh()
+
+    def documented_keys(self) -> list[tuple[DOMNode, list[Binding]]]:
+        """Each action that a key reaches now, with all of its keys."""
+        actions: dict[tuple[DOMNode, str], list[Binding]] = {}
+        for node, binding, _enabled, _tooltip in self.active_bindings.values():
+            if binding.tooltip and type(node).__module__.startswith("dsh_workbench"):
+                actions.setdefault((node, binding.action), []).append(binding)
+        own = {binding.action for binding in Binding.make_bindings(self.BINDINGS)}
+        own_first = sorted(actions.items(), key=lambda action: (action[0][0] is not self, action[0][1] not in own))
+        return [(node, bindings) for (node, _action), bindings in own_first]
+
+
+class SplitScreen(WorkbenchScreen[Result]):
+    """A list or two, and a pane that reads the current row."""
+
+    BINDINGS = [
+        Binding(
+            "z",
+            "zoom",
+            "zoom",
+            id="pane.zoom",
+            show=False,
+            tooltip="Give the reading pane the whole screen, or take it back",
+        ),
+        Binding(
+            "ctrl+f", "scroll_pane(1)", "read on", id="pane.read-on", show=False, tooltip="Scroll the reading pane down"
+        ),
+        Binding(
+            "ctrl+b",
+            "scroll_pane(-1)",
+            "read back",
+            id="pane.read-back",
+            show=False,
+            tooltip="Scroll the reading pane up",
+        ),
+    ]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.title_bar, self.pane = TitleBar(), ReadingPane()
+        self._zoomed_from: Widget | None = None
+
+    def action_zoom(self) -> None:
+        split = self.query_one(".split")
+        if split.has_class("-zoomed"):
+            self.leave_pane()
+        else:
+            self._zoomed_from = None if self.pane.has_focus else self.focused
+            split.add_class("-zoomed")
+            self.set_focus(self.pane)
+
+    def action_scroll_pane(self, pages: int) -> None:
+        self.pane.scroll_relative(y=pages * max(self.pane.size.height - 1, 1), animate=False)
+
+    def leave_pane(self) -> bool:
+        """Escape's first job: back to the list. Returns whether there was anything to leave."""
+        split = self.query_one(".split").remove_class("-zoomed")
+        target, self._zoomed_from = self._zoomed_from or split.children[0], None
+        was_elsewhere = not target.has_focus
+        self.set_focus(target)
+        return was_elsewhere

@@ -1,0 +1,162 @@
+"""Edits a text in place or in $EDITOR. Every keystroke is staged, so leaving never loses any."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from textual import on
+from textual.app import ComposeResult, SuspendNotSupported
+from textual.binding import Binding
+from textual.containers import Container
+from textual.content import Content
+from textual.widgets import TextArea
+
+from dsh_workbench.engines.base.errors import Refusal, say
+from dsh_workbench.engines.base.terminal_text import Editable
+from dsh_workbench.engines.curation.diff import word_diff
+from dsh_workbench.screens.common.base import WorkbenchScreen
+from dsh_workbench.ui import passages
+from dsh_workbench.ui.external_editor import edit_externally
+from dsh_workbench.ui.i18n import _
+from dsh_workbench.ui.themes import MUTED
+from dsh_workbench.widgets.bars import KeyBar, TitleBar, link
+from dsh_workbench.widgets.reading_pane import ReadingPane
+
+IN_PLACE_LIMIT = 200_000
+"""Characters. Past this a text area makes keys wait."""
+_DIFF_DELAY = 0.1
+
+
+class Part(NamedTuple):
+    name: str
+    original: str
+    text: str
+
+
+class EditorScreen(WorkbenchScreen[None]):
+    ABOUT = (
+        "Your edit is staged as you type, and written only when you review and apply. Attachments and call arguments "
+        "stay as they are. Symbols such as ␛ stand for control characters, which are kept."
+    )
+    AUTO_FOCUS = "TextArea"
+    DEFAULT_CSS = """
+    EditorScreen {
+        TextArea, TextArea:focus { background: $background; border: round $primary; }
+        &.-narrow .split > TextArea { height: 2fr; }
+    }
+    """
+    BINDINGS = [
+        Binding("escape,ctrl+s", "done", "done", id="editor.done", priority=True, tooltip="Keep the edit and go back"),
+        Binding(
+            "tab",
+            "part",
+            "next part",
+            id="editor.next-part",
+            priority=True,
+            tooltip="Switch between reasoning and text",
+        ),
+        Binding("ctrl+r", "revert", "revert", id="editor.revert", tooltip="Back to the text as it was"),
+        Binding("ctrl+o", "externally", "$EDITOR", id="editor.editor", tooltip="Continue in $EDITOR"),
+        Binding("f1", "app.help", "help", id="editor.help"),
+    ]
+
+    def __init__(
+        self,
+        title: str,
+        parts: Sequence[Part],
+        first: int,
+        stage: Callable[[Sequence[str]], None],
+        externally: bool = False,
+    ) -> None:
+        super().__init__()
+        self._heading, self._parts, self._index, self._stage = title, parts, first, stage
+        self._texts = [part.text for part in parts]
+        self._starts_externally = externally
+        self._editable = Editable("")
+        self.area, self.pane = TextArea(), ReadingPane()
+        self.pane.can_focus = False
+
+    def compose(self) -> ComposeResult:
+        yield TitleBar()
+        yield Container(self.area, self.pane, classes="split")
+        yield KeyBar()
+
+    def on_mount(self) -> None:
+        self._diff_timer = self.set_interval(_DIFF_DELAY, self._show_changes, pause=True)
+        self._load()
+        if self._starts_externally:
+            self.call_after_refresh(self.action_externally, then_leave=True)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        return action != "part" or len(self._parts) > 1
+
+    def refresh_view(self) -> None:
+        tabs = [
+            link(Content.styled(f" {part.name} ", "bold reverse" if i == self._index else ""), f"screen.part({i})")
+            for i, part in enumerate(self._parts)
+        ]
+        self.area.border_title = Content("").join(tabs)
+        self.query_one(TitleBar).show(_("Edit"), [self._heading], Content.styled(_("staged as you type"), MUTED))
+        self.pane.set_title(_("Changes"))
+        self._show_changes()
+
+    @on(TextArea.Changed)
+    def _typed(self) -> None:
+        if not self.area.read_only:
+            self._set_text(self._editable.restore(self.area.text))
+            self._diff_timer.reset()
+
+    def action_part(self, index: int | None = None) -> None:
+        self._typed()
+        self._index = (self._index + 1) % len(self._parts) if index is None else index
+        self._load()
+
+    def action_revert(self) -> None:
+        self._set_text(self._parts[self._index].original)
+        self._load()
+
+    def action_externally(self, then_leave: bool = False) -> None:
+        with self.explaining():
+            try:
+                with self.app.suspend():
+                    try:
+                        edited: str | Refusal = edit_externally(self._texts[self._index], self.workbench.bench.environ)
+                    except Refusal as refusal:  # raised inside `suspend`, it would leave the terminal suspended
+                        edited = refusal
+            except SuspendNotSupported:
+                edited = Refusal("editor-failed", say("This terminal cannot hand over to another editor."))
+            if isinstance(edited, Refusal):
+                raise edited
+            self._set_text(edited)
+            self._load()
+        if then_leave:
+            self.action_done()
+
+    def action_done(self) -> None:
+        self._typed()
+        if any(not text.strip() and part.original for text, part in zip(self._texts, self._parts, strict=True)):
+            self.workbench.refuse(
+                Refusal("empty-text", say("An empty text is not staged. To remove a message, drop it."))
+            )
+        self.dismiss()
+
+    def _set_text(self, text: str) -> None:
+        if text != self._texts[self._index]:
+            self._texts[self._index] = text
+            self._stage(self._texts)
+
+    def _load(self) -> None:
+        text = self._texts[self._index]
+        self.area.read_only = len(text) > IN_PLACE_LIMIT
+        too_long = _("This text is too long to edit here. Press ctrl+o to open it in $EDITOR.")
+        self._editable = Editable(too_long if self.area.read_only else text)
+        with self.area.prevent(TextArea.Changed):
+            self.area.load_text(self._editable.text)
+        self.refresh_view()
+
+    def _show_changes(self) -> None:
+        self._diff_timer.pause()
+        original, text = self._parts[self._index].original, self._texts[self._index]
+        unchanged = [passages.line((_("No change yet."), "muted"))]
+        self.pane.show(
+            self._index, lambda: unchanged if text == original else passages.differences(word_diff(original, text))
+        )

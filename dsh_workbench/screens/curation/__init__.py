@@ -1,0 +1,1 @@
+"""Marking, reviewing and undoing changes to a session."""

@@ -1,0 +1,78 @@
+"""The conversation around a write: what to offer when it cannot be made here and now."""
+
+from functools import partial
+from typing import Any
+
+from dsh_workbench.engines.actions.apply import Outcome, apply_plan, apply_to_branch, queue_plan
+from dsh_workbench.engines.base.errors import Refusal, say
+from dsh_workbench.engines.plans.changes import Plan
+from dsh_workbench.screens.common.choice import Answer, ChoiceScreen
+from dsh_workbench.screens.common.session_screen import DeskScreen
+from dsh_workbench.ui.format import before_after
+from dsh_workbench.ui.i18n import _, tell
+
+
+async def apply_here(screen: DeskScreen[bool], plan: Plan) -> None:
+    desk = screen.desk
+    if not plan.operations:
+        raise Refusal("empty", say("Every change is rejected or would save nothing, so there is nothing to apply."))
+    try:
+        outcome = await screen.write(partial(apply_plan, desk.bench, desk.log, plan))
+    except Refusal as refusal:
+        if refusal.code == "stale":
+            screen.workbench.refuse(Refusal("stale", refusal.cause, say("Nothing was written. Check the draft again.")))
+            screen.dismiss(True)
+        elif refusal.code in ("busy", "old-format", "damaged", "in-database"):
+            await _offer_ways_out(screen, plan, refusal)
+        else:
+            raise
+    else:
+        _finish(screen, applied_news(outcome))
+
+
+async def apply_to_new_branch(screen: DeskScreen[bool], plan: Plan) -> None:
+    desk = screen.desk
+    outcome = await screen.write(partial(apply_to_branch, desk.bench, desk.log, plan))
+    desk.start_afresh()
+    show_branch(screen, outcome)
+
+
+def show_branch(screen: DeskScreen[Any], outcome: Outcome) -> None:
+    screen.workbench.say(_("This is the new branch: {tokens} tokens.", tokens=_tokens(outcome)))
+    screen.workbench.open(outcome.session.log)
+
+
+async def _offer_ways_out(screen: DeskScreen[bool], plan: Plan, refusal: Refusal) -> None:
+    desk = screen.desk
+    answers = [Answer("b", _("Apply to a new branch now"))]
+    if refusal.code == "busy":
+        answers.append(Answer("w", _("Apply when DSH exits (by any open or later workbench)")))
+        answers.append(Answer("i", _("Set up the bridge, so that changes reach a running DSH")))
+    question = f"{tell(refusal.cause)}\n\n{_('Your draft is kept if you cancel.')}"
+    answer = await screen.app.push_screen_wait(ChoiceScreen(_("It cannot be applied here now"), question, answers))
+    if answer == "b":
+        await apply_to_new_branch(screen, plan)
+    elif answer == "i":
+        from dsh_workbench.screens.common.bridge_dialog import manage_bridge
+
+        await manage_bridge(screen)
+    elif answer == "w":
+        await screen.write(partial(queue_plan, desk.bench, desk.log, plan))
+        _finish(screen, _("Queued until DSH exits. U lists it, to cancel."))
+
+
+def applied_news(outcome: Outcome) -> str:
+    if outcome.status == "queued":
+        return _("In force from DSH's next request: {tokens} tokens. U lists it.", tokens=_tokens(outcome))
+    return _("Applied: {tokens} tokens. U lists it, to undo.", tokens=_tokens(outcome))
+
+
+def _finish(screen: DeskScreen[bool], news: str) -> None:
+    screen.workbench.say(news)
+    with screen.explaining():
+        screen.desk.start_afresh()
+    screen.dismiss(True)
+
+
+def _tokens(outcome: Outcome) -> str:
+    return before_after(outcome.tokens_before, outcome.tokens_after)

@@ -1,0 +1,115 @@
+"""A review's proposals as list rows and as passages."""
+
+from collections.abc import Iterable
+from itertools import chain
+
+from dsh_workbench.engines.base.terminal_text import visible
+from dsh_workbench.engines.curation.cost import CacheCost, lost_details
+from dsh_workbench.engines.curation.review import Proposal, Review
+from dsh_workbench.engines.messages.context import Node
+from dsh_workbench.engines.messages.describe import call_label, full_text, is_dialogue, one_line
+from dsh_workbench.engines.plans.changes import USER_WRITER
+from dsh_workbench.engines.summary.digest import DIGEST_WRITER
+from dsh_workbench.ui import message_text
+from dsh_workbench.ui.format import before_after, count, term
+from dsh_workbench.ui.i18n import _, tell
+from dsh_workbench.ui.passages import GAP, Passage, line
+from dsh_workbench.widgets.line_list import Cell
+
+
+def place(proposal: Proposal) -> str:
+    first, last = proposal.nodes[0].turn, proposal.nodes[-1].turn
+    return _("Turn {n}", n=first) if first == last else _("Turns {first}–{last}", first=first, last=last)
+
+
+def cells(review: Review, proposal: Proposal | None) -> list[Cell]:
+    if proposal is None:
+        total = count(review.tokens_after())
+        return [Cell("= ", "muted"), Cell(_("Resulting context"), "strong", 0), Cell(total, "strong", 7, right=True)]
+    action, nodes = proposal.operation.action.replace("filter", "strip"), proposal.nodes
+    call = review.draft.outline.calls.get(nodes[0].seq)
+    lead = next(filter(is_dialogue, nodes), nodes[0])
+    about = call_label(call) if call else one_line(lead.text or full_text(lead), 120)
+    mark, status, ink = _status(proposal)
+    return [
+        Cell(f"{mark} ", ink),
+        Cell(term(action), action.replace("strip", "mask") if proposal.is_included else "muted", 10),
+        Cell(f"{place(proposal)}  ", "muted"),
+        Cell(about, "" if proposal.is_included else "muted", 0),
+        Cell(
+            f" {status or before_after(proposal.tokens_before, proposal.tokens_after)}",
+            ink if status else "muted",
+            16,
+            True,
+        ),
+    ]
+
+
+def cache_note(cost: CacheCost) -> str:
+    tokens, requests = count(cost.forfeited), cost.paid_back_after
+    note = (
+        _("Forfeits {tokens} tokens of the prompt cache.", tokens=tokens)
+        if requests is None
+        else _("Forfeits {tokens} tokens of the prompt cache; paid back by request {n}.", tokens=tokens, n=requests)
+    )
+    return f"{note} {_('After a summary, DSH rebuilds its system prompt.')}" if cost.rebuilds_prompt else note
+
+
+def details(review: Review, proposal: Proposal | None) -> Iterable[Passage]:
+    if proposal is None:
+        unfinished = any(p.is_included and p.state != "ready" for p in review.proposals)
+        note = [line((_("Summaries that are not ready are left out of this view."), "summarise")), GAP]
+        return chain(note if unfinished else [], message_text.conversation(review.result()))
+    node = proposal.nodes[0]
+    call = review.draft.outline.calls.get(node.seq)
+    notes = [line((text, ink)) for text, ink in _notes(proposal)]
+    if proposal.operation.action == "edit":
+        return [*notes, message_text.heading(node, call), *message_text.changes(node.content, proposal.content)]
+    message = {"role": "user", "source": {"kind": "compact-checkpoint" if proposal.is_summary else ""}}
+    replacement = Node(node.seq, node.turn, {**message, "content": proposal.content})
+    shows_new = proposal.content and proposal.is_included
+    new = [line((_("The model will read"), "keep")), *message_text.body(replacement), GAP] if shows_new else []
+    old = (
+        message_text.conversation(proposal.sources)
+        if not call
+        else [message_text.heading(node, call), *message_text.body(node, call)]
+    )
+    heading = line((_("In place of these messages ({n})", n=len(proposal.nodes)), "drop"))
+    return chain(notes, [GAP] if notes else [], new, [heading] if proposal.is_included else [], old)
+
+
+def _status(proposal: Proposal) -> tuple[str, str, str]:
+    if proposal.rejected:
+        return "✗", _("rejected"), "muted"
+    return {
+        "ready": ("✓", "", "keep"),
+        "waiting": ("·", _("not written"), "summarise"),
+        "writing": ("…", _("writing"), "summarise"),
+        "failed": ("!", _("failed"), "drop"),
+        "no-gain": ("✗", _("saves nothing"), "muted"),
+    }[proposal.state]
+
+
+def _notes(proposal: Proposal) -> list[tuple[str, str]]:
+    notes = [(_("Suggested: {reason}.", reason=tell(proposal.reason)), "tool")] if proposal.reason else []
+    writer = proposal.operation.writer
+    if proposal.rejected:
+        notes.append((_("Rejected: these messages stay as they are. x accepts it again."), "summarise"))
+    elif proposal.state == "no-gain":
+        notes.append((_("A summary would be no smaller, so these messages stay as they are."), "summarise"))
+    elif proposal.problem:
+        notes.append((tell(proposal.problem), "drop"))
+    if proposal.state in ("waiting", "failed") and not proposal.rejected:
+        notes.append((_("r asks for a summary, o uses a digest, e lets you write one, x rejects the change."), "muted"))
+    elif proposal.is_summary and proposal.state == "ready":
+        authors = {
+            USER_WRITER: _("Written by you."),
+            DIGEST_WRITER: _("An offline digest of quotes; no model wrote it."),
+        }
+        notes.append((authors.get(writer) or _("Written by {model}.", model=writer[1]), "muted"))
+        if lost := lost_details(proposal.sources, proposal.operation.text or ""):
+            named = visible(", ".join(lost[:40])) + (f" (+{len(lost) - 40})" if len(lost) > 40 else "")
+            notes.append((_("Not in the summary: {details}", details=named), "summarise"))
+    if proposal.regenerates and proposal.is_included:
+        notes.append((_("DSH adds its current runtime context and workspace instructions again if they go."), "muted"))
+    return notes

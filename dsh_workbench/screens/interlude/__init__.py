@@ -1,0 +1,1 @@
+"""A role-play character's state, week and QQ channel."""

@@ -1,0 +1,51 @@
+"""What the interlude screen and its week editor have in common: a character that may change on disk at any time."""
+
+from collections.abc import Callable
+
+from dsh_workbench.engines.actions.open_session import Desk
+from dsh_workbench.engines.base.errors import Refusal
+from dsh_workbench.engines.interlude import store
+from dsh_workbench.engines.interlude.character import Character
+from dsh_workbench.screens.common.choice import confirmation
+from dsh_workbench.screens.common.session_screen import DeskScreen
+from dsh_workbench.screens.interlude.forms import Forms
+from dsh_workbench.ui.i18n import _
+
+
+class CharacterScreen(DeskScreen[None]):
+    def __init__(self, desk: Desk) -> None:
+        super().__init__(desk)
+        self.loaded: Character | None = None
+        self.problem: Refusal | None = None
+
+    @property
+    def character(self) -> Character:
+        if self.loaded is None:
+            raise self.problem or store.no_state()
+        return self.loaded
+
+    @property
+    def moment(self) -> int:
+        return self.desk.bench.now()
+
+    @property
+    def forms(self) -> Forms:
+        return Forms(self.desk.bench, self.draft.outline.session, self.character, self.moment)
+
+    def load(self) -> None:
+        try:
+            with store.naming_backups(self.desk.bench, self.draft.outline.session):
+                self.loaded, self.problem = store.load_character(self.draft.outline.session), None
+        except Refusal as refusal:
+            self.loaded, self.problem = None, refusal
+
+    def change(self, change: Callable[[Character], object], done: str = "") -> None:
+        with self.explaining():
+            with store.changing(self.desk.bench, self.draft.outline.session) as character:
+                change(character)
+            if done:
+                self.workbench.say(done)
+        self.refresh_view()
+
+    async def confirm_deletion(self, what: str) -> bool:
+        return await self.app.push_screen_wait(confirmation(_("Delete it?"), what, _("Yes, delete it"))) == "y"

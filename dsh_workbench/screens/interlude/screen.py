@@ -1,0 +1,350 @@
+"""A role-play character at a glance, beside the exact block that the model will read."""
+
+from collections.abc import Sequence
+
+from textual import on, work
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Container
+from textual.content import Content
+from textual.widgets import Static
+
+from dsh_workbench.engines.actions.open_session import Desk
+from dsh_workbench.engines.base.errors import Refusal, say
+from dsh_workbench.engines.interlude import corrections, dsh_hds_interlude, memory, store
+from dsh_workbench.engines.interlude.character import Character
+from dsh_workbench.engines.interlude.clock import DAY, MINUTE, WEEKDAYS, local, parse_moment
+from dsh_workbench.engines.interlude.forecast import Outlook, outlook
+from dsh_workbench.engines.interlude.outbox import Letter, load_outbox
+from dsh_workbench.engines.interlude.state import Fact, Intent, Overlay
+from dsh_workbench.screens.common.base import WIDE, stop_if_cancelled
+from dsh_workbench.screens.common.bridge_dialog import manage_bridge
+from dsh_workbench.screens.common.choice import confirmation
+from dsh_workbench.screens.common.form import Field, FormScreen
+from dsh_workbench.screens.common.session_screen import TABS
+from dsh_workbench.screens.interlude import character_text
+from dsh_workbench.screens.interlude.base import CharacterScreen
+from dsh_workbench.screens.interlude.character_text import Row
+from dsh_workbench.screens.interlude.day_bar import DayBar
+from dsh_workbench.screens.interlude.terms import word
+from dsh_workbench.screens.interlude.week import WeekScreen
+from dsh_workbench.ui import passages
+from dsh_workbench.ui.i18n import _, tell
+from dsh_workbench.ui.passages import GAP, Passage, line
+from dsh_workbench.ui.themes import MUTED
+from dsh_workbench.widgets.bars import KeyBar, TitleBar
+from dsh_workbench.widgets.line_list import LineList
+
+
+class InterludeScreen(CharacterScreen):
+    ABOUT = (
+        "What a role-play character remembers, feels and plans, and the block that tells the model so. A change is "
+        "saved at once, and DSH sees it at its next request.\n\n"
+        "Moving the clock writes nothing: it shows what would happen until then. **Wake-ups** call the model without "
+        "you, at your cost, so they are off until you switch them on for this session."
+    )
+    AUTO_FOCUS = "LineList"
+    DEFAULT_CSS = "InterludeScreen #clock { background: transparent; }"
+    BINDINGS = [
+        Binding("s", "start", "start", id="interlude.start", tooltip="Make this a role-play session"),
+        Binding("enter,e", "edit(False)", "edit", id="interlude.edit", tooltip="Edit this"),
+        Binding("a", "edit(True)", "add", id="interlude.add", tooltip="Add a fact, to-do or overlay to this section"),
+        Binding("x,delete", "remove", "delete", id="interlude.delete", tooltip="Delete the fact, to-do or overlay"),
+        Binding("0", "now", "now", id="interlude.now", show=False, tooltip="Bring the clock back to now"),
+        Binding(
+            "right,l",
+            "travel(60)",
+            "±hour",
+            key_display="←→",
+            tooltip="Move the clock an hour back or on",
+            id="interlude.hour-on",
+        ),
+        Binding("left,h", "travel(-60)", "hour back", id="interlude.hour-back", show=False),
+        Binding(
+            "right_square_bracket",
+            "travel(1440)",
+            "±day",
+            key_display="[ ]",
+            tooltip="Move the clock a day back or on",
+            id="interlude.day-on",
+        ),
+        Binding("left_square_bracket", "travel(-1440)", "day back", id="interlude.day-back", show=False),
+        Binding(
+            "comma",
+            "travel(-10)",
+            "minutes back",
+            id="interlude.minutes-back",
+            show=False,
+            tooltip="Move the clock ten minutes back",
+        ),
+        Binding(
+            "full_stop",
+            "travel(10)",
+            "minutes on",
+            id="interlude.minutes-on",
+            show=False,
+            tooltip="Move the clock ten minutes on",
+        ),
+        Binding("w", "week", "week", id="interlude.week", tooltip="Edit the week"),
+        Binding(
+            "z", "zoom", "zoom", id="interlude.zoom", tooltip="Give the reading pane the whole screen, or take it back"
+        ),
+        Binding("t", "go_to", "go to", id="interlude.go-to", tooltip="Move the clock to any time"),
+        Binding("W", "wake_ups", "wake-ups", id="interlude.wake-ups", tooltip="Switch wake-ups on or off"),
+        Binding("Q", "channel", "QQ", id="interlude.qq", tooltip="Open the QQ channel"),
+        Binding("escape,q", "back", "back", id="interlude.back", tooltip="Back"),
+        *TABS,
+    ]
+
+    def __init__(self, desk: Desk) -> None:
+        super().__init__(desk)
+        self.listing: LineList[Row] = LineList(lambda row: row.cells)
+        self.clock, self.day = TitleBar(id="clock"), DayBar()
+        self._banner = Static(classes="banner")
+        self._set_to: int | None = None
+        """Where the user has moved the clock."""
+        self._outlook: Outlook | None = None
+        """What would happen until then."""
+        self._letters: Sequence[Letter] = ()
+        self._adding_to: str | None = None
+        self._seen: object = None
+        self._shape: object = None
+        self._first_row: int | None = 1  # past the story, so that the block is what shows first
+
+    @property
+    def moment(self) -> int:
+        return self.desk.bench.now() if self._set_to is None else self._set_to
+
+    def compose(self) -> ComposeResult:
+        yield self.title_bar
+        yield self.clock
+        yield self.day
+        yield self._banner
+        yield Container(self.listing, self.pane, classes="split list-first")
+        yield KeyBar()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        if action == "start":
+            return not self.problem and not (self.loaded and (self.loaded.is_run or self.loaded.state.roleplay))
+        if action == "now":
+            return self._set_to is not None
+        if action in ("edit", "remove", "travel", "go_to", "wake_ups", "week", "zoom", "channel"):
+            return self.loaded is not None
+        return super().check_action(action, parameters)
+
+    def poll(self) -> None:
+        super().poll()
+        if self._stamp() != self._seen:
+            self.refresh_view()
+
+    def _stamp(self) -> object:
+        return self.desk.bench.now() // MINUTE, store.change_stamp(self.desk.log.home, self.draft.outline.session.id)
+
+    def refresh_view(self) -> None:
+        self._seen = self._stamp()
+        self.load()
+        with self.explaining():
+            self._letters = load_outbox(self.desk.log.home, self.draft.outline.session.id).letters
+        self.show_title("interlude")
+        self._show()
+
+    def _show(self) -> None:
+        character, moment = self.loaded, self.moment
+        notice = self._notice()
+        self._banner.update(Content(notice), layout=bool(notice))
+        self._banner.display, self.clock.display = bool(notice), character is not None
+        self.pane.display = character is not None
+        # Stacked, the list needs the room to reach its facts, unless there is a forecast to read.
+        if (shape := (self.size.width < WIDE, self._set_to is None, character, self.problem)) != self._shape:
+            self._shape, self.listing.styles.height = shape, "3fr" if shape[0] and shape[1] else None
+            self.refresh_bindings()
+        self.day.show(character, moment)
+        self.listing.set_title(_("Character"))
+        invitation = _("Give this session's character a clock, a memory, moods and plans. Press s to start.")
+        self.listing.placeholder = tell(self.problem) if self.problem else invitation
+        if character and self._set_to is not None:
+            self.call_after_refresh(self._look_ahead, character, moment)  # its thread would slow the paint
+        else:
+            self.workers.cancel_group(self, "forecast")
+            self._list(None)
+        if character:
+            at = local(moment, character.config.zone)
+            facts = [_("now") if self._set_to is None else _("simulated; 0 returns to now")]
+            facts += [character.config.time_zone]
+            facts += [_("resting")] if character.config.rest_window_at(at) else []
+            wakes = (_("wake-ups on"), "$text-success") if character.wakes_up else (_("wake-ups off"), MUTED)
+            self.clock.show(f"{word(WEEKDAYS[at.weekday()])} {at:%Y-%m-%d %H:%M}", facts, Content.styled(*wakes))
+
+    def _list(self, found: Outlook | None) -> None:
+        """The cursor stays with its item, or goes to one that has just been added."""
+        self._outlook = found
+        character, current = found.character if found else self.loaded, self.listing.current
+        rows = character_text.rows(character, self._letters, self.moment, self.desk.bench.now()) if character else []
+        known, cursor = {row.key for row in self.listing.rows}, self._first_row
+        self._first_row = None
+        if current:
+            added = [row.key for row in rows if row.section == self._adding_to and row.key not in known]
+            wanted = added[0] if added else current.key
+            places = [index for index, row in enumerate(rows) if row.key == wanted]
+            cursor = min(places, key=lambda index: abs(index - self.listing.cursor), default=None)
+            self._adding_to = None if added else self._adding_to
+        self.listing.set_rows(rows, cursor)
+
+    def _notice(self) -> str:
+        if self.loaded is None or self.loaded.is_run:
+            return ""
+        if dsh_hds_interlude.owns_state(self.desk.log.home):
+            return _(
+                "dsh-hds-interlude is installed and runs this character. Changes can be saved while DSH is stopped."
+            )
+        return _("This character is not being run. Press s, or switch it on in Settings.")
+
+    @work(thread=True, exclusive=True, group="forecast")
+    def _look_ahead(self, character: Character, moment: int) -> None:
+        found = outlook(character, self.desk.bench.now(), moment, stop_if_cancelled, self._outlook)
+        stop_if_cancelled()
+        self.call_later(lambda: self._list(found) if self.loaded is character and self._set_to == moment else None)
+
+    @on(LineList.Moved)
+    def _read_current(self) -> None:
+        row, character = self.listing.current, self.loaded
+        if not (row and character):
+            self.pane.show(None, list)
+        elif row.section == "story":
+            self.pane.set_title(_("Canon and rules, as injected"))
+            self.pane.show(
+                "story", lambda: passages.plain(f"{character.prompts.canon()}\n\n{character.prompts.rules()}".strip())
+            )
+        elif row.section == "mood" and self._set_to is None:
+            self.pane.set_title(_("Mood history, against the threshold"))
+            self.pane.show("mood", lambda: character_text.mood_history(character, self.moment, self.pane.size.width))
+        elif isinstance(letter := row.item, Letter) and letter.chunks:
+            self.pane.set_title(_("Outbox"))
+            self.pane.show(letter.time, lambda: [line(("› ", "muted"), (chunk, "")) for chunk in letter.chunks])
+        else:
+            self.pane.set_title(_("Block, as injected") if self._set_to is None else _("Until then, and the block"))
+            self.pane.show("block", lambda: self._block(character))
+
+    def _block(self, character: Character) -> list[Passage]:
+        block = (self._outlook.character if self._outlook else character).block(self.moment)
+        result = (
+            passages.plain(block)
+            if block
+            else [line((_("There is nothing to tell, so no block is injected."), "muted"))]
+        )
+        if self._outlook is None:
+            return result
+        if self.moment < self.desk.bench.now():
+            past = _("The past is not replayed: the state is today's, and only the time and the schedule go back.")
+            return [line((past, "strong")), GAP, *result]
+        events = character_text.happenings(self._outlook, self.moment)
+        premise = _("If nobody writes:") if character.wakes_up else _("If wake-ups were on and nobody wrote:")
+        nothing = [line((_("Nothing happens."), "muted"))]
+        return [
+            line((premise, "strong")),
+            *(events or nothing),
+            GAP,
+            line((_("The block by then:"), "strong")),
+            *result,
+        ]
+
+    def action_travel(self, minutes: int) -> None:
+        self._set_to = max(self.moment - self.moment % MINUTE + minutes * MINUTE, DAY)
+        self._leave_story()
+
+    def action_now(self) -> None:
+        self._set_to = None
+        self._show()
+
+    def action_go_to(self) -> None:
+        def accept(time: str) -> None:
+            self._set_to = parse_moment(time, self.character.config.zone, self.desk.bench.now())
+
+        fields = [Field("time", _("Time"), hint="18:30, +90m, tomorrow 8:00, 09-21 18:30")]
+        self.app.push_screen(FormScreen(_("Move the clock"), fields, accept), lambda _result: self._leave_story())
+
+    def _leave_story(self) -> None:
+        self.listing.cursor = max(self.listing.cursor, 1)
+        self._show()
+
+    @on(LineList.Activated)
+    def _activated(self) -> None:
+        self.action_edit(False)
+
+    def action_edit(self, is_new: bool) -> None:
+        if row := self.listing.current:
+            if row.section == "schedule":
+                self.action_week()
+            elif form := self.forms.of_section(row.section, None if is_new else row.item):
+                self._adding_to = row.section if is_new or row.item is None else None
+                self.app.push_screen(form, self._edited)
+            else:
+                self.workbench.refuse(Refusal("read-only", say("The outbox is a record, and cannot be changed.")))
+
+    def _edited(self, is_saved: bool | None) -> None:
+        if not is_saved:
+            self._adding_to = None
+
+    def action_channel(self) -> None:
+        from dsh_workbench.screens.interlude.qq import ChannelScreen
+
+        self.app.push_screen(ChannelScreen(self.desk))
+
+    def action_week(self) -> None:
+        self.app.push_screen(WeekScreen(self.desk))
+
+    @work(group="dialog")
+    async def action_remove(self) -> None:
+        item = self.listing.current.item if self.listing.current else None
+        if not isinstance(item, Fact | Intent | Overlay):
+            self.workbench.refuse(Refusal("read-only", say("Only a fact, a to-do or an overlay can be deleted.")))
+            return
+        text = item.summary if isinstance(item, Intent) else item.content
+        if await self.confirm_deletion(text):
+            if isinstance(item, Overlay):
+                self.change(lambda character: memory.set_overlay(character.state, 0, item.layer, ""))
+            else:
+                self.change(lambda character: corrections.remove(character, item.id))
+
+    @work(group="dialog")
+    async def action_start(self) -> None:
+        with self.explaining():
+            store.start_character(self.desk.bench, self.draft.outline.session)
+            self.refresh_view()
+            await self._offer_bridge()
+            zone = self.character.config.time_zone
+            self.workbench.say(_("The story runs on {zone} time. Enter on Story changes that.", zone=zone))
+
+    async def _offer_bridge(self) -> None:
+        without_it = _("The bridge is not installed, so DSH does not run this character.")
+        await manage_bridge(self, only_if_needed=True, without_it=without_it)
+
+    @work(group="dialog")
+    async def action_wake_ups(self) -> None:
+        with self.explaining():
+            character, session = self.character, self.draft.outline.session
+            if not character.is_run:
+                raise Refusal("not-run", say("Only a character that we run can be woken."))
+            question = _(
+                "While DSH runs, the model is called for due to-dos, and about every {n} minutes to advance the "
+                "story. Each call sends the whole context and costs tokens.",
+                n=f"{character.config.runtime.auto_advance_interval_minutes:g}",
+            )
+            on = not character.wakes_up
+            if (
+                not on
+                or await self.app.push_screen_wait(
+                    confirmation(_("Switch wake-ups on?"), question, _("Yes, switch them on"))
+                )
+                == "y"
+            ):
+                store.set_wake_ups(session, on)
+                self.refresh_view()
+                if on:
+                    await self._offer_bridge()
+
+    def action_back(self) -> None:
+        if self._set_to is not None:
+            self.action_now()
+        elif not self.leave_pane():
+            self.action_tab("curate")

@@ -1,0 +1,1 @@
+"""The home's sessions: the list, search and the doctor."""

@@ -1,0 +1,1 @@
+"""The strategy library, and the screens that edit and preview a strategy."""

@@ -1,0 +1,347 @@
+"""A strategy's rules beside the request that they produce."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from textual import on, work
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Container
+from textual.content import Content
+from textual.widgets import TextArea
+from textual.widgets.text_area import Edit, EditResult
+
+from dsh_workbench.engines.actions.open_session import Desk
+from dsh_workbench.engines.assembly.past import last_request
+from dsh_workbench.engines.assembly.placed import Placed
+from dsh_workbench.engines.assembly.preview import Preview
+from dsh_workbench.engines.assembly.sources import SOURCES
+from dsh_workbench.engines.assembly.strategy_draft import Workshop
+from dsh_workbench.engines.base.errors import Refusal, say
+from dsh_workbench.engines.base.terminal_text import Editable, visible
+from dsh_workbench.engines.log.session import Session
+from dsh_workbench.engines.messages.wire.deepseek import wire_message, wire_request
+from dsh_workbench.engines.strategy.format import Rule
+from dsh_workbench.screens.common.base import stop_if_cancelled
+from dsh_workbench.screens.common.choice import Answer, ChoiceScreen
+from dsh_workbench.screens.common.form import Field, FormScreen
+from dsh_workbench.screens.strategies import request_text, strategy_text, tavern_text
+from dsh_workbench.screens.strategies.base import WorkshopScreen
+from dsh_workbench.ui.i18n import _, tell
+from dsh_workbench.ui.passages import Passage
+from dsh_workbench.widgets.bars import KeyBar
+from dsh_workbench.widgets.line_list import Cell, LineList
+
+_WHILE_TYPING = ("back", "save")
+
+
+class LiveTextArea(TextArea):
+    """Reports an edit at once. `Changed` arrives only after a paint, which would put the preview a frame behind."""
+
+    def __init__(self, on_edit: Callable[[], None]) -> None:
+        super().__init__()
+        self._on_edit = on_edit
+
+    def edit(self, edit: Edit) -> EditResult:
+        with self.prevent(TextArea.Changed):
+            result = super().edit(edit)
+        self._on_edit()
+        return result
+
+
+class AssemblyScreen(WorkshopScreen):
+    ABOUT = (
+        "The rules, in order, and the request that they produce. `+` marks what the strategy adds.\n\n"
+        "- **depth** N places a text before the Nth-last message, never inside a tool exchange; 0 is the very end\n"
+        "- **lifetime**: per request, a text is sent once; as a snapshot, each new version is added and old ones stay\n"
+        "- **delivery** places user text in a standard strategy: *context* after the input, *pre-step* on either side\n"
+        "- a **standard** strategy also runs in dsh-prompt-assembler; an **advanced** one needs only the bridge"
+    )
+    AUTO_FOCUS = "#rules"
+    DEFAULT_CSS = """
+    AssemblyScreen {
+        TextArea, TextArea:focus { display: none; height: 1fr; background: $background; border: round $primary; }
+        &.-typing TextArea { display: block; }
+        &.-typing ReadingPane { display: none; }
+    }
+    """
+    BINDINGS = [
+        Binding("e,enter", "edit", "edit", id="assembly.edit", tooltip="Edit the rule's text"),
+        Binding(
+            "space", "switch", "on/off", id="assembly.on-off", key_display="␣", tooltip="Switch the rule on or off"
+        ),
+        Binding("a", "add", "add", id="assembly.add", tooltip="Add a rule below"),
+        Binding(
+            "t",
+            "tab('tavern')",
+            "Tavern",
+            id="assembly.tavern",
+            tooltip="Import and attach presets, cards, personas and world books",
+        ),
+        Binding(
+            "o",
+            "tab('positions')",
+            "positions",
+            id="assembly.positions",
+            tooltip="Switch and order positions; see what placed each block",
+        ),
+        Binding(
+            "J,shift+down", "reorder(1)", "move", id="assembly.move", key_display="J/K", tooltip="Move the rule down"
+        ),
+        Binding("K,shift+up", "reorder(-1)", "move up", id="assembly.move-up", show=False, tooltip="Move the rule up"),
+        Binding("r", "cycle('role')", "role", id="assembly.role", tooltip="Role: system, user or assistant"),
+        Binding("d", "ask('depth')", "depth", id="assembly.depth", tooltip="Set the depth"),
+        Binding("i", "trial", "input", id="assembly.input", tooltip="Try an input"),
+        Binding(
+            "w",
+            "wire",
+            "JSON",
+            id="assembly.json",
+            tooltip="Show the wire JSON: of the message, then of the whole request",
+        ),
+        Binding(
+            "p", "past", "past", id="assembly.past", tooltip="Browse past requests, and compare them with this one"
+        ),
+        Binding(
+            "L",
+            "cycle('lifetime')",
+            "lifetime",
+            id="assembly.lifetime",
+            tooltip="Lifetime: per request, or accumulating snapshots",
+        ),
+        Binding(
+            "y",
+            "cycle('delivery')",
+            "delivery",
+            id="assembly.delivery",
+            show=False,
+            tooltip="Delivery: context or pre-step",
+        ),
+        Binding("n", "ask('name')", "name", id="assembly.name", show=False, tooltip="Name the rule"),
+        Binding("x,delete", "remove", "delete", id="assembly.delete", show=False, tooltip="Delete the rule"),
+        Binding(
+            "m",
+            "backend",
+            "standard/advanced",
+            id="assembly.standard-advanced",
+            tooltip="Make the strategy standard or advanced",
+        ),
+        Binding("escape,q", "back", "back", id="assembly.back", tooltip="Back"),
+    ]
+
+    def __init__(self, desk: Desk) -> None:
+        super().__init__(desk)
+        self.rules: LineList[Rule] = LineList(self._rule_cells, id="rules")
+        self.request: LineList[Placed | None] = LineList(self._message_cells, id="request")
+        self.area = LiveTextArea(self._typed)
+        self.preview: Preview | None = None
+        self._typing: tuple[int | None, Editable] | None = None
+        """The rule whose text is in the area, or None for the trial input."""
+        self._wire = 0
+        self._reads_rule = True
+        self._compared_with: Session | None = None
+
+    def compose(self) -> ComposeResult:
+        yield self.title_bar
+        yield self.meter
+        yield Container(self.rules, self.request.add_class("results"), self.pane, self.area, classes="split three")
+        yield self.banner
+        yield KeyBar()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        return (not self._typing or action in _WHILE_TYPING) and super().check_action(action, parameters)
+
+    def refresh_view(self) -> None:
+        self.show_title("assembly")
+        strategy, session = self.workshop.strategy, self.draft.outline.session
+        if session is not self._compared_with:
+            self._compared_with = session
+            self._find_last_request(session)
+        self.preview = preview = self.make_preview()
+        self.rules.set_title(self.strategy_title())
+        self.rules.border_subtitle = strategy_text.backend(strategy)
+        self.rules.placeholder = _("A strategy is a list of rules. Press a to add one.")
+        self.rules.set_rows(strategy.rules)
+        rows: list[Placed | None] = list(preview.messages)
+        if preview.cache_lost_at is not None:
+            rows.insert(preview.cache_lost_at, None)
+        self.request.set_title(_("Next request · {n} messages", n=len(preview.messages)))
+        self.request.set_rows(rows, self._row_of_rule(rows) if self._reads_rule else None)
+
+    @work(thread=True, exclusive=True, group="past")
+    def _find_last_request(self, session: Session) -> None:
+        with self.explaining():
+            self.workshop.previewer.last_request = last_request(session, stop_if_cancelled)
+        self.call_later(self.refresh_view)
+
+    def _row_of_rule(self, rows: Sequence[Placed | None]) -> int | None:
+        """The last message of the rule being worked on, so that its effect is in view."""
+        rule = self.rules.current
+        if self._typing and self._typing[0] is None:
+            rule = next((rule for rule in self.rules.rows if rule.kind == "input"), None)
+        own = (index for index in reversed(range(len(rows))) if rule and (row := rows[index]) and rule.id in row.rules)
+        return next(own, None)
+
+    def _rule_cells(self, rule: Rule) -> list[Cell]:
+        found = self.preview.assembly.diagnostics if self.preview else ()
+        return strategy_text.rule_cells(rule, self.workshop.strategy, any(d.rule_id == rule.id for d in found))
+
+    def _message_cells(self, item: Placed | None) -> list[Cell]:
+        return (
+            request_text.cells(item, self.workshop.previewer.tokens.of(item.node))
+            if item
+            else request_text.cache_cells()
+        )
+
+    @on(LineList.Moved)
+    def _moved(self, moved: LineList.Moved) -> None:
+        follows_rule = moved.control_list is self.rules and self.rules.has_focus
+        if follows_rule and (row := self._row_of_rule(self.request.rows)) is not None:
+            self.request.move_to(row)
+        self._read_current()
+
+    def on_descendant_focus(self) -> None:
+        if self.rules.has_focus or self.request.has_focus:
+            self._reads_rule = self.rules.has_focus
+            self._read_current()
+        if self._typing and not self.area.has_focus:
+            self._stop_typing()
+
+    def _read_current(self) -> None:
+        rule, item = self.rules.current, self.request.current
+        if self._wire:
+            self.pane.set_title(_("Wire JSON of the message") if self._wire == 1 else _("Wire JSON of the request"))
+        else:
+            self.pane.set_title(_("Rule") if self._reads_rule else _("Message"))
+        subject = self._wire, self._reads_rule, self._wire == 2 or (self.rules.cursor, self.request.cursor)
+        if not self._typing:
+            self.pane.show(subject, partial(self._passages, rule, item))
+
+    def _passages(self, rule: Rule | None, item: Placed | None) -> list[Passage]:
+        setup = self.draft.outline.session.setup
+        if self.preview and self._wire == 2:
+            return request_text.wire(wire_request(self.preview.assembly.nodes, setup))
+        if self.preview and self._reads_rule and not self._wire:
+            found = self.preview.assembly.diagnostics
+            lore = tavern_text.verdicts(self.preview.assembly.lore if rule and rule.kind == "worldbook" else ())
+            return (
+                lore + strategy_text.rule_details(rule, [d for d in found if d.rule_id in (rule.id, None)])
+                if rule
+                else []
+            )
+        if not item:
+            return []
+        return request_text.wire(wire_message(item.node, setup)) if self._wire else request_text.details(item)
+
+    def _rule_index(self) -> int:
+        if not self.rules.rows:
+            raise Refusal("empty", say("There is no rule yet."), say("Press a to add one."))
+        return self.rules.cursor
+
+    def action_switch(self) -> None:
+        self.change(
+            lambda shop: shop.change_rule(index := self._rule_index(), enabled=not shop.strategy.rules[index].enabled)
+        )
+
+    def action_reorder(self, by: int) -> None:
+        self.change(lambda workshop: self.rules.move_to(workshop.move_rule(self._rule_index(), by)))
+
+    def action_cycle(self, field: str) -> None:
+        self.change(lambda workshop: workshop.cycle_rule(self._rule_index(), field))
+
+    def action_remove(self) -> None:
+        self.change(lambda workshop: workshop.remove_rule(self._rule_index()))
+
+    def action_backend(self) -> None:
+        self.change(Workshop.toggle_standard)
+
+    def action_wire(self) -> None:
+        self._wire = (self._wire + 1) % 3
+        self._read_current()
+
+    @work(group="dialog")
+    async def action_add(self) -> None:
+        kinds = self.workshop.addable_kinds()
+        answers = [
+            Answer(key, tell(SOURCES[kind].name)) for key, kind in zip("123456789abcdefghi", kinds, strict=False)
+        ]
+        if key := await self.app.push_screen_wait(
+            ChoiceScreen(_("Add a rule"), _("It goes below the cursor."), answers)
+        ):
+            kind, index = kinds[int(key, 19) - 1], min(self.rules.cursor + 1, len(self.rules.rows))
+            self.change(lambda workshop: workshop.add_rule(kind, index))
+            self.rules.move_to(index)
+            if SOURCES[kind].is_text:
+                self.action_edit()
+
+    def action_ask(self, name: str) -> None:
+        with self.explaining():
+            index, workshop = self._rule_index(), self.workshop
+            rule = workshop.strategy.rules[index]
+            field = Field("value", _("Name"), rule.name)
+            if name == "depth":
+                workshop.require_adjustable(rule)
+                field = Field(
+                    "value", _("Depth"), rule.depth, hint=_("0 is the very end; empty keeps the rule's place")
+                )
+            form = FormScreen(
+                strategy_text.rule_name(rule),
+                [field],
+                lambda value: workshop.change_rule(index, **{name: value.strip() or None}),
+            )
+            self.app.push_screen(form, lambda _result: self.change(lambda _workshop: None))
+
+    @on(LineList.Activated)
+    def action_edit(self) -> None:
+        if self.request.has_focus:
+            self.action_zoom()
+            return
+        with self.explaining():
+            rule = self.workshop.strategy.rules[index := self._rule_index()]
+            self.workshop.require_text(rule)
+            self._start_typing(index, rule.text, strategy_text.rule_name(rule))
+
+    def action_trial(self) -> None:
+        self._start_typing(None, self.workshop.trial_input, _("Trial input"))
+
+    def _start_typing(self, index: int | None, text: str, title: str) -> None:
+        editable = Editable(text)
+        with self.area.prevent(TextArea.Changed):
+            self.area.load_text(editable.text)
+        self.area.border_title, self.area.border_subtitle = Content(visible(title)), _("esc done")
+        self.area.move_cursor(self.area.document.end)
+        self.leave_pane()
+        self.add_class("-typing")
+        self.set_focus(self.area)
+        self._typing, self._reads_rule = (index, editable), True
+        self.refresh_bindings()
+
+    @on(TextArea.Changed)
+    def _typed(self) -> None:
+        if self._typing:
+            index, text = self._typing[0], self._typing[1].restore(self.area.text)
+            if index is None:
+                self.workshop.trial_input = text
+                self.refresh_view()
+            else:
+                self.change(lambda workshop: workshop.change_rule(index, text=text))
+
+    def _stop_typing(self) -> None:
+        self._typed()
+        self._typing = None
+        self.remove_class("-typing")
+        self.refresh_bindings()
+        self._read_current()
+
+    def action_past(self) -> None:
+        from dsh_workbench.screens.strategies.past_requests import PastRequestsScreen
+
+        if self.preview:
+            self.app.push_screen(PastRequestsScreen(self.desk, self.preview))
+
+    def action_back(self) -> None:
+        if self._typing:
+            self._stop_typing()
+            self.rules.focus()
+        elif not self.leave_pane():
+            self.action_tab("strategies")

@@ -1,0 +1,115 @@
+"""Every position of a strategy's sources, in the order of the request."""
+
+from collections.abc import Callable
+from functools import partial
+
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Container
+
+from dsh_workbench.engines.actions.open_session import Desk
+from dsh_workbench.engines.assembly import positions
+from dsh_workbench.engines.assembly.assembler import Assembly
+from dsh_workbench.engines.assembly.layout import priorities_of
+from dsh_workbench.engines.assembly.positions import Standing
+from dsh_workbench.engines.strategy.format import Layout, Strategy
+from dsh_workbench.screens.strategies import tavern_text
+from dsh_workbench.screens.strategies.base import WorkshopScreen
+from dsh_workbench.ui.i18n import _
+from dsh_workbench.ui.passages import Passage
+from dsh_workbench.widgets.bars import KeyBar
+from dsh_workbench.widgets.line_list import LineList
+
+
+class PositionsScreen(WorkshopScreen):
+    ABOUT = (
+        "Every position, empty ones too, in the order of the request, and what placed it. The first of the "
+        "**priorities** that applies wins: a preset's slot, the content's own anchor or depth, or the order of the "
+        "rules. A position that you move beats them all."
+    )
+    AUTO_FOCUS = "LineList"
+    BINDINGS = [
+        Binding(
+            "space", "switch", "on/off", id="positions.on-off", key_display="␣", tooltip="Switch the position on or off"
+        ),
+        Binding(
+            "J,shift+down",
+            "reorder(1)",
+            "move",
+            id="positions.move",
+            key_display="J/K",
+            tooltip="Move the position down",
+        ),
+        Binding(
+            "K,shift+up", "reorder(-1)", "move up", id="positions.move-up", show=False, tooltip="Move the position up"
+        ),
+        Binding("a", "automatic", "automatic", id="positions.automatic", tooltip="Let the priorities place it again"),
+        Binding(
+            "p", "priorities", "priorities", id="positions.priorities", tooltip="Try the next order of the priorities"
+        ),
+        Binding("escape,q,o", "back", "back", id="positions.back", tooltip="Back"),
+    ]
+
+    def __init__(self, desk: Desk) -> None:
+        super().__init__(desk)
+        self.listing: LineList[Standing] = LineList(tavern_text.position_cells)
+        self._assembly: Assembly | None = None
+
+    def compose(self) -> ComposeResult:
+        yield from (
+            self.title_bar,
+            self.meter,
+            Container(self.listing, self.pane, classes="split"),
+            self.banner,
+            KeyBar(),
+        )
+
+    def refresh_view(self) -> None:
+        self.show_title("assembly")
+        strategy, current = self.workshop.strategy, self.listing.current
+        self._assembly = self.make_preview().assembly
+        rows = positions.standings(strategy, self._assembly.pieces)
+        self.listing.set_title(f"{_('Positions')} · {self.strategy_title()}")
+        self.listing.border_subtitle = " › ".join(
+            map(tavern_text.priority_name, priorities_of(strategy) or ["default"])
+        )
+        self.listing.placeholder = _("There is no rule yet.")
+        self.listing.set_rows(
+            rows, next((at for at, row in enumerate(rows) if current and row.place == current.place), None)
+        )
+
+    @on(LineList.Moved)
+    def _read_current(self) -> None:
+        self.pane.set_title(_("Blocks"))
+        if row := self.listing.current:
+            self.pane.show(row.place, partial(self._passages, row))
+
+    def _passages(self, row: Standing) -> list[Passage]:
+        lore = self._assembly.lore if self._assembly and row.place.source == "worldbook" else ()
+        return tavern_text.position_details(row) + tavern_text.verdicts(
+            [v for v in lore if v.entry.position == row.place.position]
+        )
+
+    def _lay_out(self, layout: Callable[[Strategy, Standing], Layout]) -> None:
+        if row := self.listing.current:
+            self.change(lambda workshop: workshop.set_layout(layout(workshop.strategy, row)))
+
+    def action_switch(self) -> None:
+        self._lay_out(positions.switched)
+
+    def action_automatic(self) -> None:
+        self._lay_out(positions.automatic)
+
+    def action_priorities(self) -> None:
+        self._lay_out(lambda strategy, _row: positions.with_next_priorities(strategy))
+        self.workbench.say(_("Priorities: {order}", order=self.listing.border_subtitle))
+
+    def action_reorder(self, by: int) -> None:
+        rows, index = self.listing.rows, self.listing.cursor
+        if 0 <= index + by < len(rows):
+            self._lay_out(lambda strategy, _row: positions.moved(strategy, rows, index, index + by))
+
+    def action_back(self) -> None:
+        if not self.leave_pane():
+            self.action_tab("assembly")

@@ -1,0 +1,169 @@
+"""The shelf of Tavern resources, and which of them this session has."""
+
+import asyncio
+from collections import Counter
+from functools import partial
+
+from textual import on, work
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Container
+
+from dsh_workbench.engines.actions import tavern
+from dsh_workbench.engines.actions.open_session import Desk
+from dsh_workbench.engines.base.paths import typed_path
+from dsh_workbench.engines.tavern.attached import Attached, attached_to, set_attached
+from dsh_workbench.engines.tavern.library import Shelf, id_of
+from dsh_workbench.engines.tavern.resources import Resource
+from dsh_workbench.screens.common.bridge_dialog import manage_bridge
+from dsh_workbench.screens.common.choice import confirmation
+from dsh_workbench.screens.common.form import Field, FormScreen
+from dsh_workbench.screens.common.session_screen import TABS, DeskScreen
+from dsh_workbench.screens.strategies import tavern_text
+from dsh_workbench.ui.i18n import _, tell
+from dsh_workbench.widgets.bars import KeyBar
+from dsh_workbench.widgets.line_list import Cell, LineList
+
+
+class TavernScreen(DeskScreen[None]):
+    ABOUT = (
+        "SillyTavern presets, character cards, personas and world books. A session has one preset, card and persona, "
+        "and any number of books. Attaching gives it its own copy, which the strategy's Tavern rules read."
+    )
+    AUTO_FOCUS = "LineList"
+    BINDINGS = [
+        *TABS,
+        Binding(
+            "space,enter",
+            "toggle_attached",
+            "attach",
+            id="tavern.attach",
+            key_display="␣",
+            tooltip="Attach to this session, or detach",
+        ),
+        Binding("i", "import", "import", id="tavern.import", tooltip="Import a JSON file, or a card as PNG"),
+        Binding("n", "persona", "new persona", id="tavern.new-persona", tooltip="Write a persona"),
+        Binding("c", "story", "story", id="tavern.story", tooltip="Fill in the interlude story from this card"),
+        Binding("r", "greeting", "greeting", id="tavern.greeting", tooltip="Use the attached card's next greeting"),
+        Binding(
+            "x,delete",
+            "remove",
+            "delete",
+            id="tavern.delete",
+            tooltip="Delete from the shelf; sessions keep their copies",
+        ),
+        Binding("escape,q,t", "back", "back", id="tavern.back", tooltip="Back"),
+    ]
+
+    def __init__(self, desk: Desk) -> None:
+        super().__init__(desk)
+        self._shelf, self._attached = Shelf(desk.bench), Attached()
+        self._labels: dict[int, str] = {}
+        self.listing: LineList[Resource] = LineList(self._cells)
+
+    def compose(self) -> ComposeResult:
+        yield from (self.title_bar, Container(self.listing, self.pane, classes="split"), KeyBar())
+
+    def on_mount(self) -> None:
+        self._read_shelf()
+
+    @work(exclusive=True, group="shelf")
+    async def _read_shelf(self, wanted: Resource | None = None) -> None:
+        resources, problems = await asyncio.to_thread(self._shelf.read)
+        for problem in problems:
+            self.workbench.refuse(problem)
+        with self.explaining():
+            self._attached = attached_to(self.draft.outline.session)
+        rows = tavern.listed(resources, self._attached)
+        names = Counter(resource.name for resource in rows)
+        self._labels = {id(resource): id_of(resource) for resource in rows if names[resource.name] > 1}
+        self.listing.set_rows(rows, rows.index(wanted) if wanted in rows else None)
+
+    def refresh_view(self) -> None:
+        self.show_title("assembly")
+        self.listing.set_title(_("Tavern resources"))
+        self.listing.placeholder = _("Press i to import a SillyTavern preset, character card, persona or world book.")
+        self._read_current()
+
+    def _cells(self, resource: Resource) -> list[Cell]:
+        return tavern_text.resource_cells(
+            resource, resource in self._attached.resources, self._labels.get(id(resource), "")
+        )
+
+    @on(LineList.Moved)
+    def _read_current(self) -> None:
+        resource = self.listing.current
+        greeting = self._attached.greeting if resource == self._attached.card else 0
+        self.pane.set_title(resource.name if resource else _("Details"))
+        self.pane.show(
+            self.listing.cursor, partial(tavern_text.resource_details, resource, greeting) if resource else list
+        )
+
+    @on(LineList.Activated)
+    @work(group="dialog")
+    async def action_toggle_attached(self) -> None:
+        session, workshop = self.draft.outline.session, self.desk.workshop
+        with self.explaining():
+            if (resource := self.listing.current) is None:
+                return
+            if resource in self._attached.resources:
+                await self.write(partial(tavern.detach, self.desk.bench, session, resource))
+                self._read_shelf(resource)
+                return
+            was_in_force = workshop.is_in_force and not workshop.is_unsaved
+            self.workbench.say(tell(await self.write(partial(tavern.attach, self.desk.bench, session, resource))))
+            workshop.look_again(session)
+            self._read_shelf(resource)
+            if was_in_force and not workshop.is_in_force:
+                workshop.open_applied()
+                await manage_bridge(self, only_if_needed=True)
+
+    @work(group="dialog")
+    async def action_import(self) -> None:
+        field = Field("path", _("File"), hint=_("such as {example}", example="~/Downloads/card.png"))
+        form = FormScreen(_("Import"), [field], lambda path: self._shelf.import_files([typed_path(path)]))
+        if imported := await self.app.push_screen_wait(form):
+            self._read_shelf(imported[0])
+
+    @work(group="dialog")
+    async def action_persona(self) -> None:
+        fields = [Field("name", _("Name")), Field("description", _("Description"), multiline=True)]
+        if persona := await self.app.push_screen_wait(
+            FormScreen(_("Who you are in the story"), fields, self._shelf.add_persona)
+        ):
+            self._read_shelf(persona)
+
+    @work(group="dialog")
+    async def action_story(self) -> None:
+        with self.explaining():
+            card = tavern.require_card(self.listing.current)
+            question = _("The card replaces the story's name, profile, speech, setting and starting point.")
+            if await self.app.push_screen_wait(confirmation(card.name, question, _("Yes, fill it in"))) == "y":
+                await self.write(partial(tavern.fill_story, self.desk.bench, self.draft.outline.session, card))
+                self.action_tab("interlude")
+
+    def action_greeting(self) -> None:
+        with self.explaining():
+            card = tavern.require_card(self._attached.card)
+            set_attached(self.draft.outline.session, attached := self._attached.with_next_greeting())
+            self.workbench.say(
+                _(
+                    "Greeting {n} of {total}. Only an advanced strategy sends it.",
+                    n=attached.greeting + 1,
+                    total=len(card.greetings),
+                )
+            )
+            self._read_shelf(card)
+
+    @work(group="dialog")
+    async def action_remove(self) -> None:
+        with self.explaining():
+            if resource := self.listing.current:
+                question = _("It leaves the shelf. Sessions keep their copies.")
+                if await self.app.push_screen_wait(confirmation(resource.name, question, _("Yes, delete it"))) == "y":
+                    self._shelf.remove(resource)
+                    self._read_shelf()
+
+    def action_back(self) -> None:
+        if not self.leave_pane():
+            self.action_tab("assembly")

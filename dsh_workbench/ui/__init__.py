@@ -1,0 +1,1 @@
+"""What screens and widgets share that is no widget: language, keys, themes and text."""

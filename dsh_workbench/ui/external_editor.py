@@ -1,0 +1,42 @@
+"""Edits a text in the user's own editor."""
+
+import os
+import shlex
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+
+from dsh_workbench.engines.base.errors import Refusal, refusing_os_errors, say
+from dsh_workbench.engines.base.files import patiently
+from dsh_workbench.engines.base.terminal_text import Editable
+
+
+def edit_externally(text: str, environ: Mapping[str, str]) -> str:
+    editor = environ.get("VISUAL") or environ.get("EDITOR") or ("notepad" if os.name == "nt" else "vi")
+    way_out = say("Set EDITOR to an editor that waits until you close the file, such as `code --wait`.")
+    editable = Editable(text)
+    with (
+        refusing_os_errors("editor-failed", editor, way_out),
+        tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder,
+    ):
+        path = Path(folder, "message.md")
+        path.write_text(editable.text, "utf-8")
+        try:
+            subprocess.run([*_command(editor, environ.get("PATH")), str(path)], check=True)
+            edited = patiently(lambda: path.read_text("utf-8-sig"))
+        except (subprocess.CalledProcessError, ValueError) as error:
+            raise Refusal(
+                "editor-failed", say("The text is unchanged: {reason}", reason=str(error)), way_out
+            ) from error
+    # Most editors end the file with a newline of their own.
+    return editable.restore(edited if text.endswith("\n") else edited.removesuffix("\n"))
+
+
+def _command(editor: str, search_path: str | None) -> list[str]:
+    """Windows starts only an `.exe` by its bare name, and `code` is a `.cmd`. A whole path needs no quotes."""
+    if whole := shutil.which(editor, path=search_path):
+        return [whole]
+    program, *arguments = (word.strip('"') for word in shlex.split(editor, posix=os.name == "posix"))
+    return [shutil.which(program, path=search_path) or program, *arguments]

@@ -1,0 +1,87 @@
+"""Numbers, times and the product's terms, as the interface shows them."""
+
+from datetime import datetime
+
+from dsh_workbench.engines.base.errors import say
+from dsh_workbench.engines.base.jsontext import Json
+from dsh_workbench.engines.base.terminal_text import visible
+from dsh_workbench.engines.messages.context import Node
+from dsh_workbench.ui.i18n import _, tell
+
+_TERMS = {
+    "keep": say("keep"),
+    "summarise": say("summarise"),
+    "drop": say("drop"),
+    "mask": say("mask"),
+    "strip": say("strip"),
+    "edit": say("edit"),
+    "mixed": say("mixed"),
+    "recent": say("recent"),
+    "fixed": say("fixed"),
+    "filter": say("filter"),
+    "undo": say("undo"),
+    "image": say("images"),
+    "prune": say("prune"),
+    "hide": say("hide"),
+    "patch": say("patch"),
+    "replace": say("replace"),
+    "tools": say("tool output"),
+    "reasoning": say("reasoning"),
+    "calls": say("calls"),
+    "text": say("text"),
+    "injected": say("injected"),
+    "system": say("system"),
+    "summaries": say("summaries"),
+    "definitions": say("tool list"),
+}
+
+
+def count(number: int) -> str:
+    if number < 1000:
+        return str(number)
+    if number < 99_950:
+        return f"{number / 1000:.1f}k"
+    return f"{number / 1000:.0f}k" if number < 999_500 else f"{number / 1e6:.1f}M".replace(".0M", "M")
+
+
+def before_after(before: int, after: int) -> str:
+    if before == after:
+        return count(before)
+    return f"{before:,} → {after:,}" if count(before) == count(after) else f"{count(before)} → {count(after)}"
+
+
+def size(byte_count: int) -> str:
+    return f"{byte_count / 1e3:.0f} kB" if byte_count < 999_500 else f"{byte_count / 1e6:.1f} MB"
+
+
+def age(then: int, now: int) -> str:
+    minutes = (now - then) // 60_000
+    if minutes < 1:
+        return _("just now")
+    if minutes < 60:
+        return _("{n} min ago", n=minutes)
+    return _("{n} h ago", n=minutes // 60) if minutes < 48 * 60 else _("{n} d ago", n=minutes // (24 * 60))
+
+
+def moment(milliseconds: int) -> str:
+    return f"{datetime.fromtimestamp(min(max(milliseconds / 1000, 86_400), 2**32)):%Y-%m-%d %H:%M}"
+
+
+def term(word: str) -> str:
+    """The interface's word for a tone, an effect or a kind of token."""
+    return "" if word == "unmarked" else tell(_TERMS[word]) if word in _TERMS else visible(word)
+
+
+def speaker(node: Node, call: Json | None = None) -> tuple[str, str]:
+    """Who or what a message is from, and the ink to write that in."""
+    if node.role == "tool":
+        return call["name"] if call else _("tool"), "drop" if node.message.get("isError") else "tool"
+    if node.is_prompt:
+        return _("you"), "prompt"
+    if node.role == "assistant":
+        return _("reply") if node.text.strip() or not node.calls else _("call"), "reply"
+    if node.effect == "summarise" or node.source == "compact-checkpoint":
+        return _("summary"), "summarise"
+    if node.effect in ("drop", "hide") or not node.content:
+        return _("dropped") if node.effect == "drop" else _("hidden"), "muted"
+    return _("system") if node.role == "system" else _("injected"), "muted"

@@ -1,0 +1,173 @@
+"""Text cut into passages that are laid out only when they scroll into view."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import PurePath
+from typing import TYPE_CHECKING, Any
+
+from rich.console import Console, RenderableType
+from rich.style import Style
+from rich.text import Text
+
+from dsh_workbench.engines.base.terminal_text import visible
+from dsh_workbench.engines.curation.diff import Piece
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+    from pygments.lexer import Lexer
+
+_PASSAGE = 1200
+"""Characters. Laying out one passage must stay well inside a frame."""
+_FENCE = re.compile(r"^ {0,3}(```+|~~~+)(.*)$", re.MULTILINE)
+_CONTEXT_LINES = 3
+
+SOFT_BREAK = "\x1f"
+"""Rich wraps only at whitespace, which Chinese lacks. This counts as whitespace and takes no cell."""
+_BREAKABLE = re.compile(r"(?<=[\u3040-\u9fff，。、；：！？）」》])(?![\s，。、；：！？）」》”…])")
+
+
+def _wrappable(safe_text: str) -> str:
+    return safe_text if safe_text.isascii() else _BREAKABLE.sub(SOFT_BREAK, safe_text)
+
+
+@dataclass(frozen=True)
+class Pen:
+    ink: Callable[[str], Style]
+    code_theme: str | None
+    """None without colour, where some of a theme's would be too dark to read."""
+
+    def syntax_theme(self) -> Any:
+        from rich.syntax import ANSISyntaxTheme
+
+        return self.code_theme or ANSISyntaxTheme({})
+
+
+@dataclass(frozen=True)
+class Passage:
+    text: str
+    draw: Callable[[str, Pen], RenderableType]
+
+
+def line(*parts: tuple[str, str]) -> Passage:
+    """Pieces of text, each with its ink."""
+
+    def draw(_text: str, pen: Pen) -> Text:
+        return Text.assemble(*((_wrappable(visible(text)), pen.ink(ink)) for text, ink in parts))
+
+    return Passage("".join(text for text, _ in parts), draw)
+
+
+def wrapped(text: str, width: int, console: Console) -> str:
+    """For Textual's own widgets, which also wrap only at whitespace."""
+    lines = Text(_wrappable(visible(text))).wrap(console, max(width, 8))
+    return "\n".join(line.plain.replace(SOFT_BREAK, "").rstrip() for line in lines)
+
+
+GAP = line(("", ""))
+
+
+def plain(text: str, ink: str = "") -> list[Passage]:
+    return [line((part, ink)) for part in _cut(text, "\n")]
+
+
+def code(text: str, language: str) -> list[Passage]:
+    def draw(part: str, pen: Pen) -> RenderableType:
+        from rich.syntax import Syntax
+
+        if not (lexer := _lexer(language)):
+            return Text(_wrappable(visible(part)))
+        highlighted = Syntax("", lexer, theme=pen.syntax_theme()).highlight(visible(part))
+        highlighted.no_wrap = False
+        return highlighted
+
+    return [Passage(part, draw) for part in _cut(text, "\n")]
+
+
+def language_of(path: str | None) -> str:
+    return PurePath(path).suffix.lstrip(".").lower() if path else ""
+
+
+def markdown(text: str) -> list[Passage]:
+    passages: list[Passage] = []
+    open_fence = ""
+    for part in _cut(text, "\n\n"):
+        if passages and not open_fence:
+            passages.append(GAP)
+        passages.append(Passage(f"{open_fence}\n{part}" if open_fence else part, _draw_markdown))
+        for fence in _FENCE.finditer(part):
+            if not open_fence:
+                open_fence = fence[0]
+            elif not fence[2].strip() and open_fence.lstrip().startswith(fence[1][:3]):
+                open_fence = ""
+    return passages
+
+
+def differences(pieces: Sequence[Piece]) -> list[Passage]:
+    """Long unchanged stretches are folded to a few lines either side of a change."""
+    passages: list[Passage] = []
+    parts: list[tuple[str, str]] = []
+    length = 0
+    for index, (kind, text) in enumerate(pieces):
+        if kind == "same":
+            text = _folded(text, keep_start=index > 0, keep_end=index < len(pieces) - 1)
+        for row in re.findall(rf"[^\n]{{1,{_PASSAGE}}}\n?|\n", text):
+            length += len(row)
+            if length > (_PASSAGE if row.endswith("\n") else 4 * _PASSAGE):
+                passages.append(line(*parts, (row.removesuffix("\n"), kind.removeprefix("same"))))
+                parts, length = [], 0
+            else:
+                parts.append((row, kind.removeprefix("same")))
+    return [*passages, line(*parts)]
+
+
+def _folded(text: str, keep_start: bool, keep_end: bool) -> str:
+    rows = text.split("\n")
+    if len(rows) <= 3 * _CONTEXT_LINES or not (keep_start or keep_end):
+        return text
+    start, end = rows[: _CONTEXT_LINES * keep_start], rows[len(rows) - _CONTEXT_LINES * keep_end :]
+    return "\n".join([*start, "⋯", *end])
+
+
+def _cut(text: str, separator: str) -> Iterator[str]:
+    start = 0
+    while len(text) - start > 2 * _PASSAGE:
+        low, high = start + _PASSAGE // 2, start + 2 * _PASSAGE
+        found = ((at, len(mark)) for mark in (separator, "\n", " ") if (at := text.find(mark, low, high)) >= 0)
+        stop, skipped = next(found, (high, 0))
+        yield text[start:stop]
+        start = stop + skipped
+    yield text[start:]
+
+
+def _draw_markdown(text: str, pen: Pen) -> RenderableType:
+    from rich.markdown import Markdown  # with Pygments, 60 ms that the first rows should not wait for
+
+    document = Markdown("", code_theme=pen.syntax_theme(), hyperlinks=False)
+    document.parsed = _parser().parse(visible(text))
+    for token in document.parsed:
+        for child in token.children or ():
+            if child.type == "softbreak":  # chat text means its line breaks
+                child.type = "hardbreak"
+            child.content = _wrappable(child.content)
+    return document
+
+
+@cache
+def _parser() -> "MarkdownIt":
+    """Without the rules that would hide text from the reader, or turn an entity into a control character."""
+    from markdown_it import MarkdownIt
+
+    parser = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
+    return parser.disable(["entity", "reference", "image", "link"])
+
+
+@cache
+def _lexer(language: str) -> "Lexer | None":
+    from pygments.lexers import get_all_lexers, get_lexer_by_name
+
+    for _name, aliases, patterns, _types in get_all_lexers(plugins=False):
+        if aliases and (language in aliases or f"*.{language}" in patterns):
+            return get_lexer_by_name(aliases[0], stripnl=False, ensurenl=False)
+    return None

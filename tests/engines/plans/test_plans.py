@@ -1,0 +1,141 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from msgspec.structs import replace
+
+from dsh_workbench.engines.actions.apply import apply_plan, apply_to_branch, rehearse, undo_change
+from dsh_workbench.engines.log.reader import read_before, read_session
+from dsh_workbench.engines.messages.tokens import dsh_tokens
+from dsh_workbench.engines.plans.changes import Operation, fingerprint
+from tests.engines.plans.random_plans import random_operations
+from tests.support.logs import conversation, files_under, stored_lines, stored_rows
+from tests.support.plans import Messages, apply, drop, edit, mask, plan, refused, request, summarise
+
+
+@pytest.fixture
+def log(bench):
+    builder = conversation()
+    builder.user("The time is noon.", kind="runtime-context")
+    return builder.turn("Good.", "Indeed.").write(bench.home)
+
+
+REFUSED = [
+    ("stale", lambda m: [Operation("drop", 999, 999)]),
+    ("stale", lambda m: [Operation("mask", 0, 0)]),
+    ("stale", lambda m: [replace(mask(m.results[0]), expect=fingerprint(m.results[1:]))]),
+    ("tool-pair", lambda m: [drop(m.replies[0])]),
+    ("tool-pair", lambda m: [drop(m.replies[0], m.results[0])]),
+    ("tool-pair", lambda m: [drop(m.results[1])]),
+    ("tool-pair", lambda m: [summarise(m.results[0], m.replies[1])]),
+    ("fixed", lambda m: [drop(m.all[0], m.all[1])]),
+    ("fixed", lambda m: [summarise(m.all[1], m.all[-1])]),
+    ("overlap", lambda m: [drop(*m.turn(1)), mask(m.results[0])]),
+    ("overlap", lambda m: [edit(m.results[0], "New."), mask(m.results[0])]),
+    ("overlap", lambda m: [edit(m.replies[1], "One."), edit(m.replies[1], "Two.", 1)]),
+    ("not-smaller", lambda m: [summarise(*m.turn(2), "long " * 500)]),
+    ("not-a-result", lambda m: [mask(m.replies[0])]),
+    ("not-editable", lambda m: [edit(m.replies[0], "New.", 0)]),
+    ("not-editable", lambda m: [edit(m.prompts[0], "New.", 7)]),
+    ("not-editable", lambda m: [edit(m.prompts[0], "New.", 1)]),
+    ("regenerated", lambda m: [edit(m.all[0], "New.")]),
+    ("regenerated", lambda m: [edit(m.saying("noon"), "New.")]),
+    ("empty-text", lambda m: [edit(m.prompts[0], " \n")]),
+    ("empty-text", lambda m: [summarise(*m.turn(1), "")]),
+    ("invalid-plan", lambda m: [drop(m.replies[1], m.prompts[0])]),
+]
+
+
+@pytest.mark.parametrize(("code", "operations"), REFUSED, ids=[code for code, _ in REFUSED])
+def test_one_bad_change_stops_the_whole_plan(bench, log, tmp_path, code, operations):
+    m, before = Messages(log), files_under(tmp_path)
+    bad = plan(edit(m.prompts[2], "A good change."), *operations(m))
+    for write in (apply_plan, apply_to_branch):
+        with refused(code):
+            write(bench, log, bad)
+    for branch in (False, True):
+        with refused(code):
+            rehearse(bench, read_session(log), bad, branch)
+    assert files_under(tmp_path) == before
+
+
+def test_new_turns_do_not_spoil_a_plan_but_a_change_to_its_messages_does(bench):
+    log = conversation().write(bench.home)
+    reply = Messages(log).replies[1]
+    editing = replace(edit(reply, "New."), expect=fingerprint([reply]))
+    conversation().turn("More?", "More.").write(bench.home)
+    apply(bench, log, editing)
+    with refused("stale", "has changed"):
+        apply(bench, log, editing)
+
+
+def test_a_plan_that_changes_nothing_writes_nothing(bench, log, tmp_path):
+    prompt, before = Messages(log).prompts[0], files_under(tmp_path)
+    apply(bench, log, edit(prompt, prompt.text))
+    assert files_under(tmp_path) == before
+
+
+def test_each_replacement_follows_its_price_and_results_share_one_turn(bench, log):
+    m, old = Messages(log), len(stored_rows(log))
+    apply(bench, log, *map(mask, m.results), summarise(*m.turn(2)), drop(m.prompts[0]), edit(m.prompts[2], "New."))
+    rows = stored_rows(log)
+    replacements = [row for row in rows if isinstance(row.get("surfaceOp"), dict)]
+    assert len(replacements) == 5 and [row["type"] for row in rows[old:]].count("turn/start") == 1
+    for row in replacements:
+        price = rows[row["seq"] - 1]["data"]
+        assert price["shadowedRange"] == {"start": row["surfaceOp"]["startSeq"], "end": row["surfaceOp"]["endSeq"]}
+        hidden = map(read_before(read_session(log), old).surface.get, price["shadowedSeqs"])
+        assert price["shadowedTokenCount"] == dsh_tokens(hidden) > 0
+
+
+@pytest.mark.parametrize("kind", ["prompts", "replies", "results"])
+def test_the_first_wording_is_remembered_through_edits(bench, log, kind):
+    original = getattr(Messages(log), kind)[1].content
+    for words in ("Second.", "Third."):
+        apply(bench, log, edit(getattr(Messages(log), kind)[1], words))
+    node = getattr(Messages(log), kind)[1]
+    assert (node.text, node.original, node.effect, node.author) == ("Third.", original, "edit", "dsh-workbench")
+
+
+@pytest.mark.parametrize("kind", ["prompts", "replies", "results"])
+@pytest.mark.parametrize("later", ["edit", "drop"])
+def test_undo_waits_for_what_builds_on_a_change(bench, log, kind, later):
+    before, index = request(log), int(kind == "replies")
+    apply(bench, log, edit(getattr(Messages(log), kind)[index], "Second."))
+    m = Messages(log)
+    apply(bench, log, edit(m.saying("Second."), "Third.") if later == "edit" else drop(*m.turn(1)))
+    first, second = read_session(log).ledger.changes
+    with refused("depends", f"Change {second.seq} "):
+        undo_change(bench, log, first.seq)
+    undo_change(bench, log)
+    undo_change(bench, log, first.seq)
+    assert request(log) == before
+    with refused("nothing-to-undo"):
+        undo_change(bench, log)
+
+
+def test_undo_is_refused_while_a_title_cites_the_change(bench):
+    builder = conversation()
+    seq = builder.user("Reworded.", replacing=builder.seqs("user/message")[:1])
+    builder.add("session/title", {"title": "Reworded", "messageSeqs": [seq], "source": {"kind": "fallback"}})
+    with refused("depends", "backup"):
+        undo_change(bench, builder.write(bench.home), seq)
+
+
+@settings(max_examples=40, derandomize=True, database=None, deadline=None)
+@given(dice=st.randoms(use_true_random=True), recording=st.sampled_from(["coding", "compacted", "goal", "image"]))
+def test_random_plans_do_what_was_rehearsed_and_undo_exactly(recorded, dice, recording):
+    bench, log = recorded.bench, recorded.copy(recording)
+    original, history = stored_lines(log), []
+    for _ in range(dice.randint(1, 3)):
+        history.append(request(log))
+        session = read_session(log)
+        drawn = plan(*random_operations(dice, session.context))
+        rehearsed, branched = rehearse(bench, session, drawn, False), apply_to_branch(bench, log, drawn)
+        applied = apply_plan(bench, log, drawn)
+        assert history[-1] != request(log) == request(branched.session.log)
+        assert read_session(log).context == applied.session.context == rehearsed.session.context
+        assert applied.tokens_after == rehearsed.tokens_after == branched.tokens_after
+    while history:
+        undo_change(bench, log)
+        assert request(log) == history.pop()
+    assert stored_lines(log)[: len(original)] == original

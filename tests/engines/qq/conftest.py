@@ -1,0 +1,88 @@
+import dataclasses
+
+import httpx
+import pytest
+
+from dsh_workbench.engines.interlude import store
+from dsh_workbench.engines.interlude.outbox import Letter, load_outbox, save_outbox
+from dsh_workbench.engines.log.reader import read_session
+from dsh_workbench.engines.qq import actions, inbox
+from dsh_workbench.engines.qq.api import Api
+from dsh_workbench.engines.qq.sender import Courier
+from dsh_workbench.engines.qq.settings import load_settings
+from dsh_workbench.engines.qq.state import changing
+from dsh_workbench.engines.qq.status import read_status
+from tests.engines.qq.stand_in import MIRA, SECRET, SECRET_NAME, Platform
+from tests.support.logs import START, LogBuilder
+
+
+@pytest.fixture
+def qq(monkeypatch):
+    monkeypatch.setenv("no_proxy", "*")
+    with Platform() as platform:
+        yield platform
+
+
+def new_client():
+    """The stand-in has no TLS, and loading certificates would be most of each test's time."""
+    return httpx.AsyncClient(trust_env=False, verify=False)
+
+
+class Rig:
+    """A home whose channel is on and points at the stand-in, with Mira accepted, and a clock that tests move."""
+
+    def __init__(self, bench, qq, client):
+        self.time, self.client, self.home = START, client, bench.home
+        self.bench = dataclasses.replace(bench, environ={SECRET_NAME: SECRET}, now=lambda: self.time)
+        self.session = self.character("keeper")
+        self.configure(**qq.settings)
+        actions.accept(self.bench, MIRA, self.session)
+
+    def character(self, name):
+        LogBuilder(name).turn("Hello.", "Hello.").write(self.home)
+        store.start_character(self.bench, session := read_session(self.home.find(name)))
+        return session
+
+    def configure(self, **changes):
+        actions.set_up(self.bench, True, changes)
+        self.restart()
+
+    def restart(self):
+        self.settings = load_settings(self.home)
+        self.api = Api(self.client, self.settings, lambda: self.bench.environ.get(SECRET_NAME), self.bench.now)
+        self.courier = Courier(self.bench, self.settings, self.api)
+
+    @property
+    def status(self):
+        return read_status(self.bench)
+
+    @property
+    def outcomes(self):
+        return [(delivery.outcome, delivery.sent) for delivery in reversed(self.status.deliveries)]
+
+    def person(self, openid=MIRA):
+        return next(person for person in self.status.people if person.openid == openid)
+
+    def hear(self, message_id, openid=MIRA):
+        event = {"id": message_id, "author": {"user_openid": openid}, "content": f"text of {message_id}"}
+        with changing(self.home) as ledger:
+            inbox.receive(ledger, self.settings, event, self.time)
+
+    def speak(self, *chunks, cause="reply", answers_qq=True, withheld=None):
+        self.time += 1
+        outbox = load_outbox(self.home, self.session.id)
+        outbox.letters.append(Letter(self.time, len(outbox.letters), cause, list(chunks), withheld, answers_qq))
+        save_outbox(self.home, self.session.id, outbox)
+
+    async def deliver(self, seconds=5):
+        """Runs the courier for that long on the rig's clock."""
+        end = self.time + seconds * 1000
+        while self.time < end:
+            wait = await self.courier.step()
+            self.time += round(wait * 1000)
+
+
+@pytest.fixture
+async def rig(bench, qq):
+    async with new_client() as client:
+        yield Rig(bench, qq, client)

@@ -1,0 +1,46 @@
+"""Runs commands in this process, and says what a home holds as a user would see it."""
+
+import json
+import os
+from unittest.mock import patch
+
+import pytest
+from click.testing import CliRunner
+
+from dsh_workbench.cli import root
+from dsh_workbench.engines.dsh.environment import Workbench
+
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs fork, signals and resource limits")
+
+READING = [
+    ["list"],
+    ["show", "sample"],
+    ["stats", "sample"],
+    ["request", "sample"],
+    ["request", "sample", "--before", "20"],
+    ["changes", "sample"],
+    ["export", "sample"],
+    ["suggest", "sample", "--budget", "90%"],
+    ["search", "cache"],
+    ["doctor", "sample"],
+    ["interlude", "show", "sample"],
+    ["tavern", "list", "sample"],
+]
+
+
+def run(bench, *arguments):
+    """Anything but a refusal is raised."""
+    with patch.object(Workbench, "of_user", lambda _home=None: bench):
+        return CliRunner().invoke(root, list(map(str, arguments)), catch_exceptions=False)
+
+
+def succeed(bench, *arguments):
+    result = run(bench, *arguments)
+    assert result.exit_code == 0, result.output
+    return result
+
+
+def write_json(path, value):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(json.dumps(value))
+    return path
