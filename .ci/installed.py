@@ -13,7 +13,7 @@ sys.path.insert(0, str(CHECKOUT))
 
 from benchmarks.terminal import running  # noqa: E402
 
-WRITE_DEMO = "from pathlib import Path; from dsh_workbench.demo import demo_workbench; demo_workbench(Path())"
+WRITE_DEMO = "from pathlib import Path; from dsh_workbench.demo import demo_environment; demo_environment(Path())"
 SESSION = "invoice-rounding"
 
 

@@ -16,7 +16,7 @@ from deepseek_harness import DeepSeekHarness  # type: ignore[import-untyped]
 
 from benchmarks.figure import Figure
 from benchmarks.lab import MESSAGES, SESSION, Lab
-from dsh_workbench.engines.dsh.environment import Workbench
+from dsh_workbench.engines.dsh.environment import Environment
 from dsh_workbench.engines.interlude import memory, store
 from dsh_workbench.engines.log.reader import read_session
 
@@ -108,11 +108,11 @@ def _session(lab: Lab, case: str, port: int) -> Iterator[Any]:
 
 
 def _start_character(lab: Lab) -> None:
-    bench, session = Workbench(lab.home, {}, root=lab.folder / "workbench"), read_session(lab.home.find(SESSION))
-    store.start_character(bench, session)
-    with store.changing(bench, session) as character:
+    env, session = Environment(lab.home, {}, root=lab.folder / "workbench"), read_session(lab.home.find(SESSION))
+    store.start_character(env, session)
+    with store.changing(env, session) as character:
         for number in range(_FACTS):
-            memory.add_fact(character.state, bench.now(), f"Remembers ferry {number}.", "general", 0.5)
+            memory.add_fact(character.state, env.now(), f"Remembers ferry {number}.", "general", 0.5)
 
 
 def _require_effects(sent: dict[str, str]) -> None:

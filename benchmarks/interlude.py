@@ -9,7 +9,7 @@ from statistics import median, quantiles
 from benchmarks.figure import Figure
 from benchmarks.lab import SESSION, WORKBENCH, Lab, script
 from benchmarks.terminal import running
-from dsh_workbench.engines.dsh.environment import Workbench
+from dsh_workbench.engines.dsh.environment import Environment
 from dsh_workbench.engines.interlude import store, todos
 from dsh_workbench.engines.interlude.clock import MINUTE
 from dsh_workbench.engines.interlude.tools import TOOLS
@@ -20,14 +20,14 @@ _STATES = 1000
 
 def _start_character(lab: Lab, facts: int, to_dos: int) -> None:
     lab.reset(0.5)
-    bench, session = Workbench(lab.home, {}, lab.folder / "workbench"), read_session(lab.home.find(SESSION))
-    store.start_character(bench, session)
+    env, session = Environment(lab.home, {}, lab.folder / "workbench"), read_session(lab.home.find(SESSION))
+    store.start_character(env, session)
     store.set_wake_ups(session, True)
-    with store.changing(bench, session) as character:
-        now = character.state.last_auto_advance_at = bench.now()
+    with store.changing(env, session) as character:
+        now = character.state.last_auto_advance_at = env.now()
         for number in range(facts):
             fact = {"action": "add", "content": f"第 {number} 件事：{lab.seed * number:x}"}
-            TOOLS["interlude_memory"].checked(**fact).run(character, now - number * 60 * MINUTE)
+            TOOLS["interlude_memory"].validated(**fact).run(character, now - number * 60 * MINUTE)
         for number in range(to_dos):
             todos.add_todo(character.state, now, f"问问第 {number} 件事", now + (number + 1) * 50 * MINUTE, "reminder")
         assert len(character.state.facts) == facts

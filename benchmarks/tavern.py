@@ -11,7 +11,7 @@ from benchmarks.lab import MESSAGES, SESSION, Lab
 from dsh_workbench.engines.assembly.assembler import Assembler
 from dsh_workbench.engines.assembly.builtins import BUILTINS
 from dsh_workbench.engines.log.reader import read_session
-from dsh_workbench.engines.strategy.assembly_input import Scene
+from dsh_workbench.engines.strategy.assembly_input import AssemblyInput
 from dsh_workbench.engines.tavern.attached import Attached, set_attached
 from dsh_workbench.engines.tavern.resources import LORE_POSITIONS, Book, Entry
 
@@ -35,7 +35,7 @@ def world_book(lab: Lab) -> Iterator[Figure]:
     for _ in range(lab.presses):
         typed = " ".join(entry.keys[0] for entry in random.sample(entries, _MENTIONED))
         started = perf_counter()
-        assembler.assemble(BUILTINS["builtin-st"], Scene.of_next_turn(session, 0, typed))
+        assembler.assemble(BUILTINS["builtin-st"], AssemblyInput.of_next_turn(session, 0, typed))
         times.append((perf_counter() - started) * 1000)
     name = f"Assembly with {_ENTRIES:,} entries, {MESSAGES:,} messages"
     yield Figure(f"{name}, first", times[0], "The time allowed", 50)

@@ -6,7 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from dsh_workbench.app import WorkbenchApp
-from dsh_workbench.demo import demo_workbench
+from dsh_workbench.demo import demo_environment
 from dsh_workbench.engines.dsh.preferences import remember
 
 KEYS = ["S", "j", "M", "j", "D", "j", "M", "j", "space", "j", "j", "j"]
@@ -14,9 +14,9 @@ KEYS = ["S", "j", "M", "j", "D", "j", "M", "j", "space", "j", "j", "j"]
 
 async def draw(language: str, name: str) -> None:
     with TemporaryDirectory() as folder:
-        bench = demo_workbench(Path(folder), lambda: 1_790_000_000_000)
-        remember(bench, language=language)
-        app = WorkbenchApp(bench, bench.home.find("invoice-rounding"))
+        env = demo_environment(Path(folder), lambda: 1_790_000_000_000)
+        remember(env, language=language)
+        app = WorkbenchApp(env, env.home.find("invoice-rounding"))
         async with app.run_test(size=(132, 30)) as pilot:
             await pilot.pause(1)
             await pilot.press(*KEYS)

@@ -11,18 +11,18 @@ from textual.message import Message
 from textual.notifications import SeverityLevel
 
 from dsh_workbench.engines.base.errors import Phrase, Refusal
-from dsh_workbench.engines.dsh.environment import Workbench
+from dsh_workbench.engines.dsh.environment import Environment
 from dsh_workbench.engines.dsh.home import Log
 from dsh_workbench.engines.dsh.preferences import load_preferences, remember
 from dsh_workbench.screens.common.base import WIDE, WorkbenchScreen
 from dsh_workbench.ui import i18n
-from dsh_workbench.ui.i18n import _, tell
+from dsh_workbench.ui.i18n import _, localise
 from dsh_workbench.ui.key_pacer import PacedApp
 from dsh_workbench.ui.keymap import Rebindable, checked_keymap
 from dsh_workbench.ui.themes import DARK, LIGHT
 
 if TYPE_CHECKING:
-    from dsh_workbench.engines.actions.open_session import Desk
+    from dsh_workbench.engines.actions.open_session import OpenSession
     from dsh_workbench.screens.sessions.search import Results
 
 POLL_SECONDS = 1
@@ -63,13 +63,13 @@ class WorkbenchApp(Rebindable, PacedApp):
         Binding("ctrl+q", "quit", "quit", id="app.quit", show=False, tooltip="Quit; drafts are kept"),
     ]
 
-    def __init__(self, bench: Workbench, first: "Log | Desk | None" = None) -> None:
+    def __init__(self, env: Environment, first: "Log | OpenSession | None" = None) -> None:
         super().__init__()
-        self.bench = bench
+        self.env = env
         self._first = first
         self._notice: Notice | None = None
         self._reported: list[Phrase] = []
-        preferences = load_preferences(bench)
+        preferences = load_preferences(env)
         i18n.set_language(preferences.language or i18n.language_of_locale())
         self.register_theme(DARK)
         self.register_theme(LIGHT)
@@ -80,7 +80,7 @@ class WorkbenchApp(Rebindable, PacedApp):
         self.push_screen(self._screen_for(self._first))
         self.set_interval(POLL_SECONDS, self._poll)
         self._poll()
-        if self.bench.settings_file.exists():
+        if self.env.settings_file.exists():
             self._load_keys()
 
     @work(thread=True)
@@ -88,7 +88,7 @@ class WorkbenchApp(Rebindable, PacedApp):
         from dsh_workbench.engines.dsh.settings import load_settings  # pydantic must not delay the first paint
 
         try:
-            keymap, problems = checked_keymap(load_settings(self.bench).keys)
+            keymap, problems = checked_keymap(load_settings(self.env).keys)
         except Refusal as refusal:
             keymap, problems = {}, [refusal]
         self.call_later(self.set_keymap, keymap)
@@ -101,23 +101,23 @@ class WorkbenchApp(Rebindable, PacedApp):
             self.pop_screen()
         self.switch_screen(self._screen_for(log, seqs))
 
-    def show_tab(self, desk: "Desk | None", tab: str) -> None:
+    def show_tab(self, open_session: "OpenSession | None", tab: str) -> None:
         """Without a desk, only the library makes sense."""
         from dsh_workbench.screens.registry import screen_of_tab
 
-        self.switch_screen(screen_of_tab(self.bench, desk, tab))
+        self.switch_screen(screen_of_tab(self.env, open_session, tab))
 
-    def say(self, text: str) -> None:
+    def inform(self, text: str) -> None:
         self.post_message(Notice(text, "information"))
 
     def refuse(self, refusal: Refusal) -> None:
-        self.post_message(Notice(tell(refusal), "warning"))
+        self.post_message(Notice(localise(refusal), "warning"))
 
     def on_unmount(self) -> None:
-        if any(self.bench.home.unlisted.glob("*.json")):
+        if any(self.env.home.unlisted.glob("*.json")):
             from dsh_workbench.engines.dsh.workspaces import list_noted_sessions
 
-            list_noted_sessions(self.bench.home)  # in case a running DSH has overwritten our entry since
+            list_noted_sessions(self.env.home)  # in case a running DSH has overwritten our entry since
 
     def on_notice(self, notice: Notice) -> None:
         """One at a time, for as long as it takes to read: more would bury a small screen."""
@@ -145,7 +145,7 @@ class WorkbenchApp(Rebindable, PacedApp):
         self.push_screen(CommandPalette([KeyCommands], placeholder=_("Find a command…")))
 
     def action_help_quit(self) -> None:
-        self.say(_("Press ctrl+q to quit."))
+        self.inform(_("Press ctrl+q to quit."))
 
     def action_switch_language(self) -> None:
         i18n.set_language(next(language for language in i18n.LANGUAGES if language != i18n.current_language()))
@@ -163,20 +163,20 @@ class WorkbenchApp(Rebindable, PacedApp):
 
         self.panic(Traceback())
 
-    def _screen_for(self, log: "Log | Desk | None", seqs: Sequence[int] = ()) -> WorkbenchScreen[None]:
+    def _screen_for(self, log: "Log | OpenSession | None", seqs: Sequence[int] = ()) -> WorkbenchScreen[None]:
         # Each screen is imported when first shown, which keeps the first paint early.
         if log is None:
             from dsh_workbench.screens.sessions.list import SessionsScreen
 
             return SessionsScreen()
-        from dsh_workbench.engines.actions.open_session import Desk
+        from dsh_workbench.engines.actions.open_session import OpenSession
         from dsh_workbench.screens.curation.screen import CurationScreen
 
-        return CurationScreen(log if isinstance(log, Desk) else Desk(self.bench, log), seqs)
+        return CurationScreen(log if isinstance(log, OpenSession) else OpenSession(self.env, log), seqs)
 
     def _remember(self, **choices: Any) -> None:
         try:
-            remember(self.bench, **choices)
+            remember(self.env, **choices)
         except Refusal as refusal:
             self.refuse(refusal)
 
@@ -187,16 +187,16 @@ class WorkbenchApp(Rebindable, PacedApp):
     def _poll(self) -> None:
         if isinstance(self.screen, WorkbenchScreen) and self.screen.is_mounted:
             self.screen.poll()
-        if any(self.bench.home.shared.glob("queue/*/*.json")) and not any(w.group == "queue" for w in self.workers):
+        if any(self.env.home.shared.glob("queue/*/*.json")) and not any(w.group == "queue" for w in self.workers):
             self._write_queued()
 
     @work(thread=True, group="queue")
     def _write_queued(self) -> None:
         from dsh_workbench.engines.actions.flush import flush_queues
 
-        for flushed in flush_queues(self.bench):
+        for flushed in flush_queues(self.env):
             if flushed.refusal is None:
-                self.say(
+                self.inform(
                     _("DSH has let go of {session}, and the queued change is written.", session=flushed.session_id)
                 )
             elif flushed.refusal.cause not in self._reported:

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from dsh_workbench.engines.dsh.environment import Workbench
+from dsh_workbench.engines.dsh.environment import Environment
 from dsh_workbench.engines.dsh.home import Home
 
 pytest.register_assert_rewrite("tests.support")
@@ -33,9 +33,9 @@ def _move_user(patch, folder):
 
 
 @pytest.fixture
-def bench(tmp_path):
+def env(tmp_path):
     """A workbench on an empty DSH home. Its `environ` is a plain dict that tests may fill."""
-    return Workbench(Home(tmp_path / "home"), {}, root=tmp_path / "workbench")
+    return Environment(Home(tmp_path / "home"), {}, root=tmp_path / "workbench")
 
 
 @pytest.fixture(scope="session")

@@ -5,9 +5,9 @@ import time
 from pathlib import Path
 
 from dsh_workbench.bridge.server import Server
-from dsh_workbench.engines.dsh.environment import Workbench
+from dsh_workbench.engines.dsh.environment import Environment
 
-server = Server(Workbench.of_user(Path(sys.argv[1])))
+server = Server(Environment.of_user(Path(sys.argv[1])))
 start = time.perf_counter()
 assert server.answer({"method": "scan", "open": [], "busy": []}) == {"wakeUps": []}
 print((time.perf_counter() - start) * 1000)

@@ -4,22 +4,22 @@ import gc
 import sys
 from pathlib import Path
 
-from dsh_workbench.engines.dsh.environment import Workbench
+from dsh_workbench.engines.dsh.environment import Environment
 
 
 def main() -> None:
     home, mode = sys.argv[1:]
     gc.set_threshold(100_000)
-    bench = Workbench.of_user(Path(home))
+    env = Environment.of_user(Path(home))
     if mode == "flush":
         from dsh_workbench.engines.actions.flush import flush_queues
 
-        list(flush_queues(bench))
+        list(flush_queues(env))
     else:
         from dsh_workbench.bridge.server import Server
 
         if mode == "serve":  # a check is done once everything is imported
-            Server(bench).serve(sys.stdin.buffer, sys.stdout.buffer)
+            Server(env).serve(sys.stdin.buffer, sys.stdout.buffer)
 
 
 main()

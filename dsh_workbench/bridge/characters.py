@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from dsh_workbench.engines.base.errors import Refusal
 from dsh_workbench.engines.base.jsontext import Json
-from dsh_workbench.engines.dsh.environment import Workbench
+from dsh_workbench.engines.dsh.environment import Environment
 from dsh_workbench.engines.dsh.home import decode_name
 from dsh_workbench.engines.dsh.lock import is_held
 from dsh_workbench.engines.interlude import store, tools, turns
@@ -15,57 +15,57 @@ from dsh_workbench.engines.log.session import Session
 
 
 def wake_order(session: Session, message: Json | None) -> Json | None:
-    route = {"provider": session.setup.provider, "model": session.setup.model}
+    route = {"provider": session.config.provider, "model": session.config.model}
     return message and {"session": session.id, "message": message, "route": route}
 
 
 class Characters:
-    def __init__(self, bench: Workbench) -> None:
-        self._bench = bench
+    def __init__(self, env: Environment) -> None:
+        self._env = env
 
-    def worth_a_look(self, open_here: Collection[str]) -> Iterator[str]:
+    def due_sessions(self, open_here: Collection[str]) -> Iterator[str]:
         """The sessions with wake-ups on. A closed one's log is not read while its state shows nothing due."""
-        home = self._bench.home
+        home = self._env.home
         inherited = store.inherited_config(home)
         for session_id in sorted(decode_name(flag.name) for flag in home.shared.glob("awake/*")):
             with suppress(Refusal):
-                if session_id in open_here or self._is_stirring(session_id, inherited):
+                if session_id in open_here or self._has_something_due(session_id, inherited):
                     yield session_id
 
-    def _is_stirring(self, session_id: str, inherited: Json) -> bool:
-        if not (character := store.character_as_saved(self._bench.home, session_id, inherited)):
+    def _has_something_due(self, session_id: str, inherited: Json) -> bool:
+        if not (character := store.character_as_saved(self._env.home, session_id, inherited)):
             return False
         state = character.state
         is_unsettled = state.advance_mode or any(intent.status == "delivering" for intent in state.intents)
-        return bool(is_unsettled) or turns.needs_attention(character, self._bench.now())
+        return bool(is_unsettled) or turns.needs_attention(character, self._env.now())
 
     def tools_for(self, session: Session) -> list[Json]:
         # An unreadable state is left for the request to report: by then the person's message is in the log.
         with suppress(Refusal):
             if not store.running_character(session):
                 return []
-            self.settle(session)  # marks where this character's turns begin, the first time
+            self.finish_turns(session)  # marks where this character's turns begin, the first time
         return tools.definitions()
 
     def run_tool(self, session: Session, name: str, arguments: Json) -> Json:
         """A failure is the model's to read, and to correct."""
         try:
-            call = tools.TOOLS[name].checked(**arguments)
-            with store.changing(self._bench, session) as character:
-                return {"text": call.run(character, self._bench.now())}
+            call = tools.TOOLS[name].validated(**arguments)
+            with store.changing(self._env, session) as character:
+                return {"text": call.run(character, self._env.now())}
         except Refusal as refusal:
             return {"failure": str(refusal)}
 
-    def settle(self, session: Session) -> None:
+    def finish_turns(self, session: Session) -> None:
         """Deals with each turn that has ended since the last time, even if DSH was restarted in between."""
         home = session.log.home
         settled = load_outbox(home, session.id).settled_seq
         ends = session.timeline.turns_since(session.next_seq if settled is None else settled)
         if (settled is not None and not ends) or not store.running_character(session):
             return
-        with store.changing(self._bench, session) as character:
+        with store.changing(self._env, session) as character:
             letters = {
-                end.seq: turns.settle(character, end, [node for node in session.context if node.turn == end.turn])
+                end.seq: turns.finish_turn(character, end, [node for node in session.context if node.turn == end.turn])
                 for end in ends
             }
         # The state goes first: settling a turn again is harmless, whereas a to-do left open would wake it again.
@@ -79,27 +79,27 @@ class Characters:
     def wake_up(self, session: Session, open_here: Collection[str]) -> Json | None:
         """Only for a session that is idle in this DSH, or that no DSH holds."""
         character = store.running_character(session)
-        if not (character and character.wakes_up and session.setup.model):
+        if not (character and character.wakes_up and session.config.model):
             return None
         is_closed = session.id not in open_here
         if is_closed and not character.config.proactive.wake_idle_sessions:
             return None
         is_settled = not session.timeline.turns_since(load_outbox(session.log.home, session.id).settled_seq or 0)
-        if is_settled and not turns.needs_attention(character, self._bench.now()):
+        if is_settled and not turns.needs_attention(character, self._env.now()):
             return None
         if is_closed and is_held(session.log):
             return None
-        session = self.settle_at_rest(session, open_here)
-        with store.changing(self._bench, session) as character:
-            message = turns.wake_up(character, self._bench.now(), self._bench.new_id())
+        session = self.finish_turns_at_rest(session, open_here)
+        with store.changing(self._env, session) as character:
+            message = turns.wake_up(character, self._env.now(), self._env.new_id())
         return wake_order(session, message)
 
-    def settle_at_rest(self, session: Session, open_here: Collection[str]) -> Session:
+    def finish_turns_at_rest(self, session: Session, open_here: Collection[str]) -> Session:
         if session.id not in open_here and session.lifecycle.turn is not None:
             session = read_session(session.log)  # ends the turn that DSH died in, which may already have spoken
-        self.settle(session)
+        self.finish_turns(session)
         return session
 
     def call_off(self, session: Session, failure: str) -> None:
-        with suppress(Refusal), store.changing(self._bench, session) as character:
-            turns.call_off(character, self._bench.now(), failure[:200])
+        with suppress(Refusal), store.changing(self._env, session) as character:
+            turns.call_off(character, self._env.now(), failure[:200])

@@ -17,10 +17,10 @@ from dsh_workbench.bridge import patch_file
 from dsh_workbench.bridge.status import Status, why_absent, without_bridge
 from dsh_workbench.engines.actions.flush import flush_queues
 from dsh_workbench.engines.base.documents import describe
-from dsh_workbench.engines.base.errors import Phrase, Refusal, refusing_os_errors, say
+from dsh_workbench.engines.base.errors import Phrase, Refusal, phrase, refusing_os_errors
 from dsh_workbench.engines.base.files import load_record, patiently, remove, replacing, save_record
 from dsh_workbench.engines.base.paths import link_target, plain
-from dsh_workbench.engines.dsh.environment import Workbench
+from dsh_workbench.engines.dsh.environment import Environment
 from dsh_workbench.engines.dsh.lock import held_logs
 from dsh_workbench.engines.dsh.presence import live_bridges, live_reports, past_reports
 from dsh_workbench.engines.dsh.releases import EXPORTS
@@ -45,10 +45,10 @@ class _Launch(msgspec.Struct, rename="camel"):
 
 
 class Installation:
-    def __init__(self, bench: Workbench) -> None:
-        self._bench = bench
-        self.patch = bench.home.root / "cordis.patch.yml"
-        self._module = bench.home.bridge_module
+    def __init__(self, env: Environment) -> None:
+        self._env = env
+        self.patch = env.home.root / "cordis.patch.yml"
+        self._module = env.home.bridge_module
         self._folder, self._launch = self._module.parent, self._module.with_name("launch.json")
 
     def is_installed(self) -> bool:
@@ -56,7 +56,7 @@ class Installation:
             return self._module.exists() and patch_file.has_entry(self._patch_text())
 
     def status(self) -> Status:
-        home, installed, source = self._bench.home, self.is_installed(), _plugin_source()
+        home, installed, source = self._env.home, self.is_installed(), _plugin_source()
         launch, reports = self._stored_launch(), live_reports(home)
         error = _python_error(launch) if installed and launch else None
         restart_needed = not_loaded = is_current = False
@@ -81,17 +81,17 @@ class Installation:
         )
 
     def install(self) -> Status:
-        home = self._bench.home
+        home = self._env.home
         if not home.root.is_dir():
             raise Refusal(
                 "not-found",
-                say("There is no DSH home at {path}.", path=str(home.root)),
-                say("Run DSH once, or pass --home."),
+                phrase("There is no DSH home at {path}.", path=str(home.root)),
+                phrase("Run DSH once, or pass --home."),
             )
         with self._editing():
             text = self._patch_text()
             earlier = self._stored_launch()
-            environ = {name: self._bench.environ[name] for name in _PASSED_ON if name in self._bench.environ}
+            environ = {name: self._env.environ[name] for name in _PASSED_ON if name in self._env.environ}
             # -P keeps the workspace's own files off Python's path.
             command = [sys.executable, "-P", "-m", "dsh_workbench.bridge", str(home.root)]
             launch = _Launch(command, plain(home.shared), environ, EXPORTS)
@@ -114,24 +114,24 @@ class Installation:
 
     def remove(self) -> Phrase:
         """First writes whatever is queued, which nothing would apply afterwards."""
-        home = self._bench.home
-        for flushed in list(flush_queues(self._bench)):
+        home = self._env.home
+        for flushed in list(flush_queues(self._env)):
             if flushed.refusal and flushed.session_id in queued_session_ids(home):
                 raise flushed.refusal
         if held := {log.id for log in held_logs(home.logs())}.intersection(queued_session_ids(home)):
             raise Refusal(
                 "busy",
-                say("DSH still holds {sessions}, with changes queued.", sessions=", ".join(sorted(held))),
-                say("Quit DSH and try again, or cancel those changes."),
+                phrase("DSH still holds {sessions}, with changes queued.", sessions=", ".join(sorted(held))),
+                phrase("Quit DSH and try again, or cancel those changes."),
             )
         if waiting := {log.id for log in home.logs() if log.in_database}.intersection(queued_session_ids(home)):
             raise Refusal(
                 "in-database",
-                say(
+                phrase(
                     "Changes are queued for {sessions}, which only the bridge can write.",
                     sessions=", ".join(sorted(waiting)),
                 ),
-                say("Send each a message in DSH and try again, or cancel those changes."),
+                phrase("Send each a message in DSH and try again, or cancel those changes."),
             )
         with self._editing():
             launch, text = self._stored_launch(), self._patch_text()
@@ -145,12 +145,12 @@ class Installation:
             if self._folder.exists():
                 patiently(lambda: shutil.rmtree(self._folder))
         if live_bridges(home):
-            return say("The bridge is removed, but stays loaded until DSH restarts.")
-        return say("The bridge is removed. Strategies are kept, and have no effect without it.")
+            return phrase("The bridge is removed, but stays loaded until DSH restarts.")
+        return phrase("The bridge is removed. Strategies are kept, and have no effect without it.")
 
     def _entry_name(self) -> str:
         """DSH 0.1.2 takes a drive letter for a URL's scheme, and then does not start."""
-        relative = self._module.relative_to(self._bench.home.root).as_posix()
+        relative = self._module.relative_to(self._env.home.root).as_posix()
         return f"./{relative}" if self._module.drive else str(self._module)
 
     def _stored_launch(self) -> _Launch | None:
@@ -163,12 +163,12 @@ class Installation:
 
     @contextmanager
     def _editing(self) -> Iterator[None]:
-        way_out = say("The patch file was left as it is. Correct it, then try again.")
+        way_out = phrase("The patch file was left as it is. Correct it, then try again.")
         try:
-            with refusing_os_errors("write-failed", self.patch, say("Check the folder's permissions.")):
+            with refusing_os_errors("write-failed", self.patch, phrase("Check the folder's permissions.")):
                 yield
         except (yaml.YAMLError, ValueError, RecursionError) as error:
-            cause = say("{path}: {reason}.", path=str(self.patch), reason=describe(error))
+            cause = phrase("{path}: {reason}.", path=str(self.patch), reason=describe(error))
             raise Refusal("invalid-patch", cause, way_out) from error
 
 

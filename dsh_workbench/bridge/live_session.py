@@ -8,9 +8,9 @@ from dsh_workbench.engines.assembly.applied import applied_to, pin
 from dsh_workbench.engines.assembly.assembler import Assembler
 from dsh_workbench.engines.assembly.builtins import DEFAULT
 from dsh_workbench.engines.assembly.dsh_prompt_assembler import AssemblerPlugin
-from dsh_workbench.engines.base.errors import Refusal, say
+from dsh_workbench.engines.base.errors import Refusal, phrase
 from dsh_workbench.engines.base.jsontext import Json, loads
-from dsh_workbench.engines.dsh.environment import Workbench
+from dsh_workbench.engines.dsh.environment import Environment
 from dsh_workbench.engines.dsh.home import FORMAT, Log
 from dsh_workbench.engines.history.filter import surviving
 from dsh_workbench.engines.log.commit import checked
@@ -18,29 +18,29 @@ from dsh_workbench.engines.log.follower import Follower
 from dsh_workbench.engines.log.requests import Recorder
 from dsh_workbench.engines.log.rules import check_sendable
 from dsh_workbench.engines.log.session import Session
-from dsh_workbench.engines.messages.context import Node
+from dsh_workbench.engines.messages.context import ContextMessage
 from dsh_workbench.engines.messages.events import REQUEST_RECORD
 from dsh_workbench.engines.plans.changes import fingerprint
 from dsh_workbench.engines.plans.compile import compile_job
 from dsh_workbench.engines.plans.projection import Projector
 from dsh_workbench.engines.plans.queue import Queue, inherit_jobs
-from dsh_workbench.engines.strategy.assembly_input import Scene, is_role_play
+from dsh_workbench.engines.strategy.assembly_input import AssemblyInput, is_role_play
 from dsh_workbench.engines.strategy.diagnostics import require_no_error
 from dsh_workbench.engines.strategy.format import Strategy
 
 
 class LiveSession:
-    def __init__(self, bench: Workbench, log: Log) -> None:
+    def __init__(self, env: Environment, log: Log) -> None:
         if log.named_format < FORMAT:
             raise Refusal(
                 "old-format",
-                say(
+                phrase(
                     "This DSH writes format {format}, on which strategies and changes cannot run.",
                     format=log.named_format,
                 ),
-                say("Upgrade DSH to 0.2 or later, or turn the strategy off and cancel what is queued."),
+                phrase("Upgrade DSH to 0.2 or later, or turn the strategy off and cancel what is queued."),
             )
-        self._bench, self._queue = bench, Queue(log)
+        self._env, self._queue = env, Queue(log)
         self._follower, self._projector = Follower(log), Projector()
         self._assembler, self._recorder = Assembler(), Recorder()
         self._plugin_has: set[str] = set()
@@ -49,13 +49,15 @@ class LiveSession:
         session = self._follower.catch_up()
         self._projector.follow(self._follower.new_lines)
         if session.next_seq < seq:
-            raise Refusal("behind", say("DSH has not written all of this session to its log."), say("Send again."))
+            raise Refusal(
+                "behind", phrase("DSH has not written all of this session to its log."), phrase("Send again.")
+            )
         inherit_jobs(session)
         pin(session)
         return session
 
     def rows_to_append(self, seq: int) -> list[Json]:
-        return [loads(line) for line in rows_to_append(self.catch_up(seq), self._queue, self._bench.now())]
+        return [loads(line) for line in rows_to_append(self.catch_up(seq), self._queue, self._env.now())]
 
     def rewrite(self, seq: int, ids: Sequence[str | None], purpose: str | None, can_record: bool = True) -> Json:
         """The layout names each message by its index in DSH's own request, or by the key of one that we send."""
@@ -68,19 +70,21 @@ class LiveSession:
         if purpose:
             nodes = self._for_compaction(live, session, strategy, index_of)
         elif strategy:
-            scene = Scene.of_open_step(session, self._bench.now())
-            if scene.trouble:  # with its own way out: no change to the strategy would help
-                raise scene.trouble
-            assembly = self._assembler.assemble(strategy, scene)
+            inputs = AssemblyInput.of_open_step(session, self._env.now())
+            if inputs.error:  # with its own way out: no change to the strategy would help
+                raise inputs.error
+            assembly = self._assembler.assemble(strategy, inputs)
             require_no_error(assembly.diagnostics)
             if assembly.snapshots and not can_record:
-                cause = say("This DSH takes no records from the bridge, and a rule with snapshots needs them.")
-                raise Refusal("unsupported", cause, say("Give that rule another lifetime, or upgrade dsh-workbench."))
+                cause = phrase("This DSH takes no records from the bridge, and a rule with snapshots needs them.")
+                raise Refusal(
+                    "unsupported", cause, phrase("Give that rule another lifetime, or upgrade dsh-workbench.")
+                )
             nodes = assembly.nodes
             extra = {"strategy": strategy.name, "snapshots": msgspec.to_builtins(assembly.snapshots)}
         else:
             nodes = [node for node in session.context if node.content or node.role == "tool"]
-        check_sendable(nodes, session.setup.system_in_history and not purpose)
+        check_sendable(nodes, session.config.system_in_history and not purpose)
 
         as_logged = projection.as_logged()
         in_dsh = {node.seq: node.message["id"] for node in live.context}
@@ -111,7 +115,7 @@ class LiveSession:
 
     def _for_compaction(
         self, live: Session, session: Session, strategy: Strategy | None, asked: dict[str | None, int]
-    ) -> list[Node]:
+    ) -> list[ContextMessage]:
         """The span that DSH wants summarised, as queued changes and the filter leave it. Rules add nothing to it."""
         context = [node for node in session.context if node.content or node.role == "tool"]
         position_of = {node.message["id"]: position for position, node in enumerate(context)}
@@ -127,7 +131,7 @@ class LiveSession:
         span = context[start:stop]
         if strategy:
             span = surviving(self._assembler.filter_for(strategy).decide(context)[start:stop])
-        if not session.setup.prompt.is_sectioned:
+        if not session.config.prompt.is_sectioned:
             return [*head, *span]
         # Sections add up, so every update that DSH sends stays, inside the span or not.
         results = {node.seq: node for node in span}
@@ -141,7 +145,7 @@ class LiveSession:
 def rows_to_append(session: Session, queue: Queue, now: int) -> list[bytes]:
     """The next job's rows. From the first job that appending cannot do, the rest stay in force unwritten."""
     for job in queue.waiting():
-        if job.plan.id in session.ledger.plan_ids:
+        if job.plan.id in session.history.plan_ids:
             if not session.overlay:  # otherwise it stays, so that someone writes the deferred rows
                 queue.remove(job)
             continue

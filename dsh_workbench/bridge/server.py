@@ -8,17 +8,17 @@ from typing import TYPE_CHECKING, BinaryIO
 from dsh_workbench.bridge.live_session import LiveSession
 from dsh_workbench.engines.base.errors import Refusal
 from dsh_workbench.engines.base.jsontext import Json, dumps, loads
-from dsh_workbench.engines.dsh.environment import Workbench
+from dsh_workbench.engines.dsh.environment import Environment
 from dsh_workbench.engines.log.session import Session
 
 if TYPE_CHECKING:
     from dsh_workbench.bridge.characters import Characters
-    from dsh_workbench.bridge.qq import Messenger
+    from dsh_workbench.bridge.qq import QQRelay
 
 
 class Server:
-    def __init__(self, bench: Workbench) -> None:
-        self._bench = bench
+    def __init__(self, env: Environment) -> None:
+        self._env = env
         self._sessions: dict[str, LiveSession] = {}
 
     def serve(self, questions: BinaryIO, answers: BinaryIO) -> None:
@@ -61,7 +61,7 @@ class Server:
             case "tool":
                 return self._characters.run_tool(self._read(question), question["name"], question["arguments"])
             case "settle":
-                self._characters.settle(self._read(question))
+                self._characters.finish_turns(self._read(question))
             case "call-off":
                 self._characters.call_off(self._read(question), question["failure"])
         return {}
@@ -70,21 +70,21 @@ class Server:
     def _characters(self) -> "Characters":
         from dsh_workbench.bridge.characters import Characters  # only role-play pays for it
 
-        return Characters(self._bench)
+        return Characters(self._env)
 
     @cached_property
-    def _messenger(self) -> "Messenger":
-        from dsh_workbench.bridge.qq import Messenger  # only a channel that is on pays for it
+    def _qq_relay(self) -> "QQRelay":
+        from dsh_workbench.bridge.qq import QQRelay  # only a channel that is on pays for it
 
-        return Messenger(self._bench, self._characters)
+        return QQRelay(self._env, self._characters)
 
     def _incoming(self, open_here: list[str], busy: list[str]) -> Iterator[Json]:
-        self._messenger.keep_running()
+        self._qq_relay.keep_running()
         with suppress(Refusal):  # the channel's status reports it
-            for binding in self._messenger.bindings():
+            for binding in self._qq_relay.bindings():
                 with suppress(Refusal):
                     if session := self._at_rest(binding.session_id, busy):
-                        yield from filter(None, [self._messenger.incoming(binding, session, open_here)])
+                        yield from filter(None, [self._qq_relay.incoming(binding, session, open_here)])
 
     def _at_rest(self, session_id: str, busy: list[str]) -> Session | None:
         session = None if session_id in busy else self._read({"session": session_id})
@@ -96,7 +96,7 @@ class Server:
     def _wake_ups(self, open_here: list[str], busy: list[str]) -> Iterator[Json]:
         awake: list[str] = []
         with suppress(Refusal):  # an unreadable configuration, which each character's screen shows
-            awake += self._characters.worth_a_look(open_here)
+            awake += self._characters.due_sessions(open_here)
         for session_id in awake:
             # One session's trouble, which its screen shows, must not stop the others.
             with suppress(Refusal):
@@ -105,5 +105,5 @@ class Server:
 
     def _live(self, session_id: str) -> LiveSession:
         if session_id not in self._sessions:
-            self._sessions[session_id] = LiveSession(self._bench, self._bench.home.find(session_id))
+            self._sessions[session_id] = LiveSession(self._env, self._env.home.find(session_id))
         return self._sessions[session_id]

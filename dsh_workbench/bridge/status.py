@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import msgspec
 
-from dsh_workbench.engines.base.errors import Phrase, say
+from dsh_workbench.engines.base.errors import Phrase, phrase
 from dsh_workbench.engines.base.jsontext import Json
 from dsh_workbench.engines.dsh.home import Home
 from dsh_workbench.engines.dsh.lock import held_logs
@@ -15,11 +15,11 @@ from dsh_workbench.engines.dsh.processes import DshProcess, dsh_processes, famil
 _START_UP_SECONDS = 20
 _CLOCK_SLACK_SECONDS = 1
 _WITHOUT = {
-    "records": say(
+    "records": phrase(
         "It takes no records from the bridge: changes stay queued while it runs, and apply to each request."
     ),
-    "tools": say("It takes no tools from the bridge, so characters have none."),
-    "wake-ups": say("It cannot open a session for the bridge, so closed sessions do not wake up."),
+    "tools": phrase("It takes no tools from the bridge, so characters have none."),
+    "wake-ups": phrase("It cannot open a session for the bridge, so closed sessions do not wake up."),
 }
 
 
@@ -65,27 +65,29 @@ class Status:
     @property
     def advice(self) -> Phrase:
         if not self.installed:
-            return say("The bridge is not installed, so strategies have no effect in DSH.")
+            return phrase("The bridge is not installed, so strategies have no effect in DSH.")
         if self.python_error:
-            return say(
+            return phrase(
                 "The bridge's Python cannot import or run dsh-workbench ({error}), so a session with a strategy or "
                 "queued change fails its turns. Install the bridge again.",
                 error=self.python_error,
             )
         if not self.up_to_date:
-            return say("The bridge is from another installation of dsh-workbench; install it again.")
+            return phrase("The bridge is from another installation of dsh-workbench; install it again.")
         if self.not_loaded:
             return _NOT_LOADED
         if self.restart_needed:
-            return say("The bridge is installed. DSH is running without it, or with an earlier one, and must restart.")
+            return phrase(
+                "The bridge is installed. DSH is running without it, or with an earlier one, and must restart."
+            )
         if self.is_unable:
-            return say(
+            return phrase(
                 "The bridge is loaded, but cannot change this DSH's requests, so a session with a strategy or queued "
                 "change fails its turns. It needs DSH 0.2 or later, and a dsh-workbench as new."
             )
         if self.running:
-            return say("The bridge is running in DSH; no restart is needed.")
-        return say("The bridge is installed, and loads when DSH next starts.")
+            return phrase("The bridge is running in DSH; no restart is needed.")
+        return phrase("The bridge is installed, and loads when DSH next starts.")
 
     @property
     def lines(self) -> list[Phrase]:
@@ -98,14 +100,14 @@ class Status:
                 "abilities": ", ".join(report.abilities) or "—",
             }
             lines.append(
-                say("DSH {version}: {types} event types. Abilities: {abilities}.", **facts)
+                phrase("DSH {version}: {types} event types. Abilities: {abilities}.", **facts)
                 if self.reports
-                else say("Last seen, DSH {version}: {types} event types. Abilities: {abilities}.", **facts)
+                else phrase("Last seen, DSH {version}: {types} event types. Abilities: {abilities}.", **facts)
             )
             if not _is_unable(report):
                 lines += [why for name, why in _WITHOUT.items() if name not in report.abilities]
             elif not self.reports:
-                lines.append(say("The bridge could not change that DSH's requests. It needs DSH 0.2 or later."))
+                lines.append(phrase("The bridge could not change that DSH's requests. It needs DSH 0.2 or later."))
         return lines
 
     @property
@@ -115,7 +117,7 @@ class Status:
         return [report for at, report in enumerate(alike) if report not in alike[:at]]
 
 
-_NOT_LOADED = say(
+_NOT_LOADED = phrase(
     "A running DSH did not load the bridge, though it started with it installed, so strategies have no effect there. "
     "Its start-up warnings say why."
 )

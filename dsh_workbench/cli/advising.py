@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, TypeVar
 import click
 
 from dsh_workbench.cli.common import (
+    environment,
     home_option,
     json_option,
     note,
@@ -15,7 +16,6 @@ from dsh_workbench.cli.common import (
     session_argument,
     show,
     show_json,
-    workbench,
 )
 
 if TYPE_CHECKING:
@@ -56,7 +56,7 @@ def search(text: str, limit: int, as_json: bool) -> None:
     from dsh_workbench.engines.log.search import search_logs
     from dsh_workbench.engines.messages.describe import one_line
 
-    logs = _every_log(workbench().home)
+    logs = _every_log(environment().home)
     hits, remarks = [], []
     for found in _with_progress(search_logs(logs, text, limit), len(logs)):  # not kept: excerpts would fill the memory
         hits += [{"session": found.log.id, "seq": hit.seq, "role": hit.role, "text": hit.text} for hit in found.hits]
@@ -89,9 +89,9 @@ def doctor(ctx: click.Context, session: str | None, fix: bool, as_json: bool) ->
     from dsh_workbench.engines.doctor.checkup import report
     from dsh_workbench.engines.doctor.diagnosis import examine_all
 
-    bench = workbench(flush=fix)
-    logs = [bench.home.find(session)] if session else _every_log(bench.home)
-    entries = report(bench, list(_with_progress(examine_all(logs, bench.stray_folder), len(logs))), fix, bool(session))
+    env = environment(flush=fix)
+    logs = [env.home.find(session)] if session else _every_log(env.home)
+    entries = report(env, list(_with_progress(examine_all(logs, env.stray_folder), len(logs))), fix, bool(session))
     show_json(entries) if as_json else show("\n".join(report_lines(entries, fix, bool(session))))
     ctx.exit(any(entry["result"] is None for entry in entries))
 
@@ -105,9 +105,9 @@ def redact(session: str, text: str | None, as_json: bool) -> None:
     """Branch a session with every occurrence of TEXT removed. Without TEXT it is asked for, and not echoed."""
     from dsh_workbench.engines.actions.redaction import ORIGINAL_KEEPS_IT, redact_to_branch
 
-    bench = workbench()
-    log = bench.home.find(session)
-    branch, count = redact_to_branch(bench, log, text or _ask_unseen("Text to remove"))
+    env = environment()
+    log = env.home.find(session)
+    branch, count = redact_to_branch(env, log, text or _ask_unseen("Text to remove"))
     note(str(ORIGINAL_KEEPS_IT))
     note_branch(branch)
     show_json({"session": branch.id, "removed": count}) if as_json else show(
@@ -138,11 +138,13 @@ def _ask_unseen(question: str) -> str:
 
 
 def _every_log(home: "Home") -> list["Log"]:
-    from dsh_workbench.engines.base.errors import Refusal, say
+    from dsh_workbench.engines.base.errors import Refusal, phrase
 
     if logs := home.logs():
         return sorted(logs, key=lambda log: log.id)
-    raise Refusal("not-found", say("{home} has no sessions.", home=str(home.root)), say("--home picks another home."))
+    raise Refusal(
+        "not-found", phrase("{home} has no sessions.", home=str(home.root)), phrase("--home picks another home.")
+    )
 
 
 def _with_progress(items: Iterable[Item], count: int) -> Iterator[Item]:

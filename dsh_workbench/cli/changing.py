@@ -7,6 +7,7 @@ import click
 
 from dsh_workbench.cli.common import (
     UserPath,
+    environment,
     home_option,
     json_option,
     note,
@@ -14,7 +15,6 @@ from dsh_workbench.cli.common import (
     session_argument,
     show,
     show_json,
-    workbench,
 )
 
 if TYPE_CHECKING:
@@ -57,9 +57,9 @@ def apply(
     """
     from dsh_workbench.engines.actions.apply_file import Options, run_plan_file
 
-    bench = workbench(flush=not dry_run)
+    env = environment(flush=not dry_run)
     options = Options(dry_run, branch, offline, send_to, dialogue_only)
-    outcome = run_plan_file(bench, bench.home.find(session), plan_file, options, lambda phrase: note(str(phrase)))
+    outcome = run_plan_file(env, env.home.find(session), plan_file, options, lambda said: note(str(said)))
     done = "Would apply to" if dry_run else "Branched as" if branch else "Applied to"
     _report(outcome, done, as_json)
     if branch and not dry_run:
@@ -76,8 +76,8 @@ def undo(session: str, change: int | None, branch: bool, as_json: bool) -> None:
     """Revert the latest applied plan, whole."""
     from dsh_workbench.engines.actions.apply import undo_change, undo_to_branch
 
-    bench = workbench()
-    outcome = (undo_to_branch if branch else undo_change)(bench, bench.home.find(session), change)
+    env = environment()
+    outcome = (undo_to_branch if branch else undo_change)(env, env.home.find(session), change)
     _report(outcome, "Branched as" if branch else "Undone in", as_json)
     if branch:
         note_branch(outcome.session)
@@ -90,7 +90,7 @@ def cancel(session: str) -> None:
     """Cancel the changes that are queued for a session, and dismiss stale ones."""
     from dsh_workbench.engines.actions.apply import cancel_all
 
-    show(f"Cancelled: {cancel_all(workbench(flush=False).home.find(session))}.")
+    show(f"Cancelled: {cancel_all(environment(flush=False).home.find(session))}.")
 
 
 def _report(outcome: "Outcome", done: str, as_json: bool) -> None:

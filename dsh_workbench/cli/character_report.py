@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from dsh_workbench.engines.base.jsontext import Json
-from dsh_workbench.engines.dsh.environment import Workbench
+from dsh_workbench.engines.dsh.environment import Environment
 from dsh_workbench.engines.interlude import agency, memory, mood, todos
 from dsh_workbench.engines.interlude.character import Character
 from dsh_workbench.engines.interlude.clock import local, parse_moment
@@ -15,12 +15,12 @@ from dsh_workbench.engines.log.session import Session
 _LETTERS_SHOWN = 10
 
 
-def character_report(bench: Workbench, session: Session, at: str | None) -> tuple[Json, list[str]]:
+def character_report(env: Environment, session: Session, at: str | None) -> tuple[Json, list[str]]:
     """`state` is as stored. For a later time, the rest is as simulated until then."""
-    with naming_backups(bench, session):
+    with naming_backups(env, session):
         if not (character := load_character(session)):
             raise no_state()
-    zone, now = character.config.zone, bench.now()
+    zone, now = character.config.zone, env.now()
     moment = parse_moment(at, zone, now) if at else now
     then = outlook(character, now, moment).character
     report = {

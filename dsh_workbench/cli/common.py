@@ -11,7 +11,7 @@ from dsh_workbench.engines.base.terminal_text import visible
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
 
-    from dsh_workbench.engines.dsh.environment import Workbench
+    from dsh_workbench.engines.dsh.environment import Environment
     from dsh_workbench.engines.dsh.home import Log
     from dsh_workbench.engines.log.session import Session
 
@@ -47,42 +47,42 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON."
 def complete_session(ctx: click.Context, _: object, start: str) -> "list[CompletionItem]":
     from click.shell_completion import CompletionItem
 
-    from dsh_workbench.engines.dsh.environment import Workbench
+    from dsh_workbench.engines.dsh.environment import Environment
 
     if "/" in start:
         return [CompletionItem(start, type="file")]
-    ids = (log.id for log in Workbench.of_user(ctx.meta.get("home")).home.logs())
+    ids = (log.id for log in Environment.of_user(ctx.meta.get("home")).home.logs())
     return [CompletionItem(session_id) for session_id in sorted(ids) if session_id.startswith(start)]
 
 
 session_argument = click.argument("session", shell_complete=complete_session)
 
 
-def workbench(flush: bool = True) -> "Workbench":
+def environment(flush: bool = True) -> "Environment":
     """The user's workbench, after writing any queued plan whose session DSH has let go."""
-    from dsh_workbench.engines.dsh.environment import Workbench
+    from dsh_workbench.engines.dsh.environment import Environment
 
-    bench = Workbench.of_user(click.get_current_context().meta.get("home"))
-    if flush and any(bench.home.unlisted.glob("*.json")):
+    env = Environment.of_user(click.get_current_context().meta.get("home"))
+    if flush and any(env.home.unlisted.glob("*.json")):
         from dsh_workbench.engines.dsh.workspaces import list_noted_sessions
 
-        list_noted_sessions(bench.home)
-    if flush and any(bench.home.shared.glob("queue/*/*.json")):
+        list_noted_sessions(env.home)
+    if flush and any(env.home.shared.glob("queue/*/*.json")):
         from dsh_workbench.engines.actions.flush import flush_queues
 
-        for flushed in flush_queues(bench):
+        for flushed in flush_queues(env):
             if refusal := flushed.refusal:
                 note(f"{refusal.code}: A plan queued for {flushed.session_id} was not written. {refusal}")
             else:
                 note(f"Wrote a plan that was queued for {flushed.session_id}.")
-    return bench
+    return env
 
 
 def read(reference: str) -> "Session":
     from dsh_workbench.engines.log.reader import read_session
     from dsh_workbench.engines.log.unknown import noteworthy, unknown_note
 
-    log = workbench().home.find(reference)
+    log = environment().home.find(reference)
     session = _read_with_queue(log) if any(log.home.shared.glob("queue/*/*")) else read_session(log)
     for flaw in session.problems:
         note(f"{flaw.code}: {flaw}")
@@ -104,8 +104,8 @@ def _read_with_queue(log: "Log") -> "Session":
 def note_branch(branch: "Session") -> None:
     from dsh_workbench.engines.log.branch_notes import branch_notes
 
-    for phrase in branch_notes(branch):
-        note(str(phrase))
+    for said in branch_notes(branch):
+        note(str(said))
 
 
 def show(text: str) -> None:

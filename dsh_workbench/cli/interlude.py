@@ -2,7 +2,16 @@
 
 import click
 
-from dsh_workbench.cli.common import home_option, json_option, note, read, session_argument, show, show_json, workbench
+from dsh_workbench.cli.common import (
+    environment,
+    home_option,
+    json_option,
+    note,
+    read,
+    session_argument,
+    show,
+    show_json,
+)
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
@@ -20,7 +29,7 @@ def show_character(session: str, at: str | None, as_json: bool) -> None:
     """Print the state, and the block that would be injected. Nothing is written."""
     from dsh_workbench.cli.character_report import character_report, report_lines
 
-    report, notes = character_report(workbench(flush=False), read(session), at)
+    report, notes = character_report(environment(flush=False), read(session), at)
     for line in notes:
         note(line)
     show_json(report) if as_json else show("\n".join(report_lines(report)))

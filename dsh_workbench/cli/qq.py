@@ -3,6 +3,7 @@
 import click
 
 from dsh_workbench.cli.common import (
+    environment,
     home_option,
     json_option,
     local_time,
@@ -10,7 +11,6 @@ from dsh_workbench.cli.common import (
     session_argument,
     show,
     show_json,
-    workbench,
 )
 
 contact_argument = click.argument("contact")
@@ -29,7 +29,7 @@ def status(as_json: bool) -> None:
     """Print the connection, contacts, quota and deliveries."""
     from dsh_workbench.engines.qq.status import read_status
 
-    found = read_status(workbench()).as_json()
+    found = read_status(environment()).as_json()
     if as_json:
         show_json(found)
         return
@@ -52,7 +52,7 @@ def switch_on(app_id: str | None, secret_name: str | None) -> None:
     """Switch the channel on. It connects while DSH runs with the bridge."""
     from dsh_workbench.engines.qq.actions import set_up
 
-    set_up(workbench(), True, {"appId": app_id, "secretRef": secret_name})
+    set_up(environment(), True, {"appId": app_id, "secretRef": secret_name})
     show("The channel is on. It connects while DSH runs with the bridge.")
 
 
@@ -62,7 +62,7 @@ def switch_off() -> None:
     """Switch the channel off. Settings and bindings are kept."""
     from dsh_workbench.engines.qq.actions import set_up
 
-    set_up(workbench(), False, {})
+    set_up(environment(), False, {})
     show("The channel is off.")
 
 
@@ -74,7 +74,7 @@ def accept(contact: str, session: str) -> None:
     """Let a listed contact speak in SESSION. CONTACT is an openid, or a unique prefix."""
     from dsh_workbench.engines.qq.actions import find_contact
 
-    _bind(find_contact(workbench(), contact), session, "")
+    _bind(find_contact(environment(), contact), session, "")
 
 
 @qq.command()
@@ -109,7 +109,7 @@ def import_older() -> None:
     """List older dsh-hds-interlude bindings as waiting contacts. Their files are only read."""
     from dsh_workbench.engines.qq import actions
 
-    added = actions.import_older(workbench())
+    added = actions.import_older(environment())
     lines = [f"{binding.openid} waits to be accepted into {binding.session_id}." for binding in added]
     show("\n".join(lines) or "There are no older bindings to import.")
 
@@ -121,7 +121,7 @@ def resend(number: int) -> None:
     """Send the rest of a failed delivery, without calling the model."""
     from dsh_workbench.engines.qq import actions
 
-    actions.resend(workbench(), number)
+    actions.resend(environment(), number)
     show(f"Delivery {number} is queued again.")
 
 
@@ -129,15 +129,15 @@ def _bind(openid: str, reference: str, name: str) -> None:
     from dsh_workbench.engines.qq import actions
 
     session = read(reference)
-    actions.accept(workbench().at(session.log.home), openid, session, name)
+    actions.accept(environment().at(session.log.home), openid, session, name)
     show(f"{openid} now speaks in {session.id}, and the model can use its tools for them.")
 
 
 def _unbind(reference: str, is_refused: bool) -> str:
     from dsh_workbench.engines.qq import actions
 
-    bench = workbench()
-    actions.unbind(bench, openid := actions.find_contact(bench, reference), is_refused)
+    env = environment()
+    actions.unbind(env, openid := actions.find_contact(env, reference), is_refused)
     return openid
 
 

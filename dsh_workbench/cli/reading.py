@@ -3,6 +3,7 @@
 import click
 
 from dsh_workbench.cli.common import (
+    environment,
     home_option,
     json_option,
     local_time,
@@ -11,7 +12,6 @@ from dsh_workbench.cli.common import (
     session_argument,
     show,
     show_json,
-    workbench,
 )
 
 
@@ -23,12 +23,12 @@ def list_sessions(as_json: bool) -> None:
     from dsh_workbench.cli.reports import session_list
     from dsh_workbench.engines.log.catalog import Catalog
 
-    bench = workbench()
-    sessions = session_list(Catalog(bench).read_all())
+    env = environment()
+    sessions = session_list(Catalog(env).read_all())
     if as_json:
         return show_json(sessions)
     if not sessions:
-        note(f"No sessions in {bench.home.root}. --home picks another home.")
+        note(f"No sessions in {env.home.root}. --home picks another home.")
     width = max((len(session["id"]) for session in sessions), default=0)
     state_width = max([len("damaged"), *(len(session["state"]) for session in sessions)])
     for session in sessions:
@@ -91,7 +91,7 @@ def request(session: str, before: int | None, trial_input: str) -> None:
     from dsh_workbench.engines.actions.requests import request_report
 
     state = read(session)
-    report, notes = request_report(workbench(flush=False).at(state.log.home), state, before, trial_input)
+    report, notes = request_report(environment(flush=False).at(state.log.home), state, before, trial_input)
     for line in notes:
         note(line)
     show_json(report)

@@ -51,7 +51,7 @@ def context_report(session: Session) -> Json:
     from dsh_workbench.engines.plans.changes import fingerprint
 
     context = session.context
-    tokens = tokens_by_seq(context, session.setup)
+    tokens = tokens_by_seq(context, session.config)
     messages = [
         {
             "seq": node.seq,
@@ -61,7 +61,7 @@ def context_report(session: Session) -> Json:
             "tokens": tokens[node.seq],
             "text": node.text,
             "blocks": [{"type": block["type"], "text": block_text(block)} for block in node.content],
-            "notes": [str(phrase) for phrase in provenance(node)],
+            "notes": [str(said) for said in provenance(node)],
             "expect": fingerprint([node]),
         }
         for node in context
@@ -72,12 +72,12 @@ def context_report(session: Session) -> Json:
 
 def stats_report(session: Session) -> Json:
     context = session.context
-    shares = breakdown(context, session.setup)
+    shares = breakdown(context, session.config)
     return {
         "session": session.id,
         "messages": sum(is_listed(node) or node is context[0] for node in context),
         "tokens": shares.by_kind.total(),
-        "window": session.setup.window,
+        "window": session.config.window,
         "by_kind": dict(shares.by_kind.most_common()),
         "by_tool": dict(shares.by_tool.most_common()),
     }
@@ -94,7 +94,7 @@ def change_list(session: Session, jobs: Sequence["Job"]) -> list[Json]:
             "obstacle": str(job.failure or "waiting to be written"),
         }
         for job in reversed(jobs)
-        if job.plan.id not in session.ledger.plan_ids
+        if job.plan.id not in session.history.plan_ids
     ]
     return queued + [
         {
@@ -105,5 +105,5 @@ def change_list(session: Session, jobs: Sequence["Job"]) -> list[Json]:
             "undone": change.undone,
             "obstacle": (refusal := obstacle(session, change)) and str(refusal),
         }
-        for change in reversed(session.ledger.changes)
+        for change in reversed(session.history.changes)
     ]

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from dsh_workbench.cli.common import complete_session, home_option, workbench
+from dsh_workbench.cli.common import complete_session, environment, home_option
 from dsh_workbench.engines.base.errors import Refusal
 from dsh_workbench.engines.base.terminal_text import visible
 
@@ -66,13 +66,13 @@ def open_app(ctx: click.Context, session: str | None, demo: bool) -> None:
     if demo or ctx.find_root().params["demo"]:
         from tempfile import TemporaryDirectory
 
-        from dsh_workbench.demo import demo_workbench
+        from dsh_workbench.demo import demo_environment
 
-        bench = demo_workbench(Path(ctx.with_resource(TemporaryDirectory(prefix="dsh-workbench-demo-"))))
+        env = demo_environment(Path(ctx.with_resource(TemporaryDirectory(prefix="dsh-workbench-demo-"))))
     else:
-        bench = workbench(flush=False)
+        env = environment(flush=False)
     try:
-        log = bench.home.find(session) if session else None
+        log = env.home.find(session) if session else None
     except Refusal:
         if close := get_close_matches(session or "", root.commands, 1):
             raise click.UsageError(
@@ -82,13 +82,13 @@ def open_app(ctx: click.Context, session: str | None, demo: bool) -> None:
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise click.UsageError("The app needs a terminal. In a script, name a command such as `list`.", ctx.find_root())
 
-    from dsh_workbench.engines.actions.open_session import Desk
+    from dsh_workbench.engines.actions.open_session import OpenSession
 
-    if desk := log and Desk(bench, log):
-        desk.start_reading()
+    if open_session := log and OpenSession(env, log):
+        open_session.start_reading()
 
     from dsh_workbench.app import WorkbenchApp
 
-    app = WorkbenchApp(bench, desk)
+    app = WorkbenchApp(env, open_session)
     app.run()
     ctx.exit(app.return_code or 0)

@@ -7,6 +7,7 @@ import click
 
 from dsh_workbench.cli.common import (
     UserPath,
+    environment,
     home_option,
     json_option,
     note,
@@ -14,7 +15,6 @@ from dsh_workbench.cli.common import (
     session_argument,
     show,
     show_json,
-    workbench,
 )
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ def list_strategies(as_json: bool) -> None:
     """List the built-in and saved strategies."""
     from dsh_workbench.engines.assembly.library import Library
 
-    strategies, problems = Library(workbench()).read()
+    strategies, problems = Library(environment()).read()
     for problem in problems:
         note(f"{problem.code}: {problem}")
     rows = [
@@ -70,12 +70,12 @@ def import_strategy(file: Path | None, from_assembler: bool, as_json: bool) -> N
     if from_assembler == bool(file):
         raise click.UsageError("Give either FILE or --from-assembler.")
     if file:
-        saved = Library(workbench()).adopt(read_strategy(file))
+        saved = Library(environment()).adopt(read_strategy(file))
         notes = [f"{found.code}: {found.message}" for found in check_strategy(saved.strategy)]
         result, text = {"id": saved.id, "name": saved.strategy.name}, f"Imported “{saved.strategy.name}”."
         _report(result, text, notes, as_json)
     else:
-        report = import_from_plugin(workbench())
+        report = import_from_plugin(environment())
         counts = {"strategies": report.strategies, "sessions": report.sessions}
         _report(counts, str(report.summary), [f"Skipped {skipped}" for skipped in report.skipped], as_json)
 
@@ -88,7 +88,7 @@ def export_strategy(name: str) -> None:
     """Print a strategy in dsh-prompt-assembler's JSON."""
     from dsh_workbench.engines.assembly.library import Library
 
-    show_json(Library(workbench()).find(name).strategy.as_json(), indent=2)
+    show_json(Library(environment()).find(name).strategy.as_json(), indent=2)
 
 
 @strategy.command("apply")
@@ -103,10 +103,10 @@ def apply_strategy(name: str, session: str, as_json: bool) -> None:
     from dsh_workbench.engines.assembly.library import Library
 
     state = read(session)
-    bench = workbench(flush=False).at(state.log.home)
-    saved = Library(bench).find(name)
-    notes = [f"{found.code}: {found.message}" for found in strategies.apply_strategy(bench, state, saved).diagnostics]
-    status = Installation(bench).status()
+    env = environment(flush=False).at(state.log.home)
+    saved = Library(env).find(name)
+    notes = [f"{found.code}: {found.message}" for found in strategies.apply_strategy(env, state, saved).diagnostics]
+    status = Installation(env).status()
     if status.needs_attention:
         notes.append(f"{status.advice}{'' if status.up_to_date else ' Run `dsh-workbench bridge install`.'}")
     result = {"session": state.id, "strategy": saved.strategy.name}
@@ -122,7 +122,7 @@ def strategy_off(session: str, as_json: bool) -> None:
     from dsh_workbench.engines.assembly.applied import set_applied
     from dsh_workbench.engines.log.reader import read_header
 
-    state = read_header(workbench().home.find(session))
+    state = read_header(environment().home.find(session))
     set_applied(state, None)
     _report({"session": state.id, "strategy": None}, f"No strategy is in force on {state.id}.", [], as_json)
 
@@ -140,7 +140,7 @@ def install(as_json: bool) -> None:
     """Add the bridge to the DSH home, or bring it up to date."""
     from dsh_workbench.bridge.installation import Installation
 
-    _report_status(Installation(workbench()).install(), as_json)
+    _report_status(Installation(environment()).install(), as_json)
 
 
 @bridge.command()
@@ -150,7 +150,7 @@ def status(as_json: bool) -> None:
     """Say whether the bridge is installed and running, in which DSH, and what is queued."""
     from dsh_workbench.bridge.installation import Installation
 
-    _report_status(Installation(workbench()).status(), as_json)
+    _report_status(Installation(environment()).status(), as_json)
 
 
 @bridge.command()
@@ -160,7 +160,7 @@ def remove(as_json: bool) -> None:
     """Write whatever is queued, then take the bridge out."""
     from dsh_workbench.bridge.installation import Installation
 
-    installation = Installation(workbench())
+    installation = Installation(environment())
     advice = installation.remove()
     _report(installation.status().as_json(), str(advice), [], as_json)
 

@@ -7,6 +7,7 @@ import click
 
 from dsh_workbench.cli.common import (
     UserPath,
+    environment,
     home_option,
     json_option,
     note,
@@ -14,7 +15,6 @@ from dsh_workbench.cli.common import (
     session_argument,
     show,
     show_json,
-    workbench,
 )
 from dsh_workbench.engines.base.paths import with_wildcards
 
@@ -34,9 +34,9 @@ def tavern() -> None:
 @json_option
 def import_files(files: tuple[Path, ...], as_json: bool) -> None:
     """Add JSON files, or cards as PNG, to the shelf."""
-    from dsh_workbench.engines.tavern.library import Shelf
+    from dsh_workbench.engines.tavern.library import ResourceLibrary
 
-    _show_resources(Shelf(workbench()).import_files(with_wildcards(files)), as_json)
+    _show_resources(ResourceLibrary(environment()).import_files(with_wildcards(files)), as_json)
 
 
 @tavern.command("list")
@@ -46,9 +46,11 @@ def import_files(files: tuple[Path, ...], as_json: bool) -> None:
 def list_resources(session: str | None, as_json: bool) -> None:
     """List the shelf, or what is attached to SESSION."""
     from dsh_workbench.engines.tavern.attached import attached_to
-    from dsh_workbench.engines.tavern.library import Shelf
+    from dsh_workbench.engines.tavern.library import ResourceLibrary
 
-    resources, problems = (attached_to(read(session)).resources, []) if session else Shelf(workbench()).read()
+    resources, problems = (
+        (attached_to(read(session)).resources, []) if session else ResourceLibrary(environment()).read()
+    )
     for problem in problems:
         note(f"{problem.code}: {problem}")
     _show_resources(resources, as_json)
@@ -61,12 +63,12 @@ def list_resources(session: str | None, as_json: bool) -> None:
 def attach(name: str, session: str) -> None:
     """Give a session its own copy of a resource."""
     from dsh_workbench.engines.actions import tavern
-    from dsh_workbench.engines.tavern.library import Shelf, named
+    from dsh_workbench.engines.tavern.library import ResourceLibrary, named
 
     state = read(session)
-    bench = workbench(flush=False).at(state.log.home)
-    show(str(tavern.attach(bench, state, named(Shelf(bench).read()[0], name))))
-    if not bench.home.bridge_module.exists():
+    env = environment(flush=False).at(state.log.home)
+    show(str(tavern.attach(env, state, named(ResourceLibrary(env).read()[0], name))))
+    if not env.home.bridge_module.exists():
         note("DSH sends this only through the bridge. Run `dsh-workbench bridge install`.")
 
 
@@ -81,7 +83,7 @@ def detach(name: str, session: str) -> None:
     from dsh_workbench.engines.tavern.library import named
 
     state = read(session)
-    tavern.detach(workbench(flush=False), state, resource := named(attached_to(state).resources, name))
+    tavern.detach(environment(flush=False), state, resource := named(attached_to(state).resources, name))
     show(f"Detached “{resource.name}”.")
 
 
@@ -94,7 +96,7 @@ def lore(session: str, trial_input: str, as_json: bool) -> None:
     """Say why each world-book entry is in the next request or out of it."""
     from dsh_workbench.engines.actions.tavern import next_lore
 
-    verdicts = next_lore(workbench(flush=False), read(session), trial_input)
+    verdicts = next_lore(environment(flush=False), read(session), trial_input)
     rows = [{"entry": entry.title, "in": is_in, "reason": str(reason)} for entry, is_in, reason in verdicts]
     lines = (f"{'in ' if row['in'] else 'out'}  {row['entry']}: {row['reason']}" for row in rows)
     show_json(rows) if as_json else show("\n".join(lines) or "No world book is in use.")
@@ -108,11 +110,11 @@ def lore(session: str, trial_input: str, as_json: bool) -> None:
 def story(card: str, session: str, replace: bool) -> None:
     """Fill in a session's interlude story from a card."""
     from dsh_workbench.engines.actions.tavern import fill_story
-    from dsh_workbench.engines.tavern.library import Shelf, named
+    from dsh_workbench.engines.tavern.library import ResourceLibrary, named
 
     state = read(session)
-    bench = workbench(flush=False).at(state.log.home)
-    fill_story(bench, state, resource := named(Shelf(bench).read()[0], card), replace)
+    env = environment(flush=False).at(state.log.home)
+    fill_story(env, state, resource := named(ResourceLibrary(env).read()[0], card), replace)
     show(f"The story of {state.id} is now that of “{resource.name}”.")
 
 

@@ -6,17 +6,17 @@ from pathlib import Path
 
 from dsh_workbench.demo.keeper import write_keeper
 from dsh_workbench.demo.script import write_samples
-from dsh_workbench.engines.dsh.environment import Workbench
+from dsh_workbench.engines.dsh.environment import Environment
 from dsh_workbench.engines.dsh.home import Home
-from dsh_workbench.engines.tavern.library import Shelf
+from dsh_workbench.engines.tavern.library import ResourceLibrary
 
 
-def demo_workbench(folder: Path, now: Callable[[], int] = Workbench.now) -> Workbench:
+def demo_environment(folder: Path, now: Callable[[], int] = Environment.now) -> Environment:
     """It knows no key or endpoint and keeps all its files in `folder`."""
     home = Home(folder.resolve() / "home")
     write_samples(home, now())
     environ = {name: os.environ[name] for name in ("VISUAL", "EDITOR") if name in os.environ}
-    bench = Workbench(home, environ, root=folder.resolve() / "workbench", now=now)
-    write_keeper(bench)
-    Shelf(bench).import_files(sorted(Path(__file__).with_name("tavern").glob("*.json")))
-    return bench
+    env = Environment(home, environ, root=folder.resolve() / "workbench", now=now)
+    write_keeper(env)
+    ResourceLibrary(env).import_files(sorted(Path(__file__).with_name("tavern").glob("*.json")))
+    return env

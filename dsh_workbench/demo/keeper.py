@@ -4,10 +4,10 @@ import tomllib
 from pathlib import Path
 
 from dsh_workbench.engines.base.files import save_record
-from dsh_workbench.engines.dsh.environment import Workbench
+from dsh_workbench.engines.dsh.environment import Environment
 from dsh_workbench.engines.interlude import store
 from dsh_workbench.engines.interlude.clock import MINUTE
-from dsh_workbench.engines.interlude.outbox import Letter, Outbox, save_outbox
+from dsh_workbench.engines.interlude.outbox import Outbox, OutboxEntry, save_outbox
 from dsh_workbench.engines.interlude.tools import TOOLS
 from dsh_workbench.engines.log.reader import read_session
 from dsh_workbench.engines.log.session import Session
@@ -15,26 +15,28 @@ from dsh_workbench.engines.qq.actions import accept
 from dsh_workbench.engines.qq.state import Contact, Delivery, Message, changing
 
 
-def write_keeper(bench: Workbench) -> None:
+def write_keeper(env: Environment) -> None:
     script = tomllib.loads(Path(__file__).with_name("keeper.toml").read_text("utf-8"))
-    session, now = read_session(bench.home.find("lighthouse")), bench.now()
-    save_record(store.settings_path(bench.home, session.id), store.OwnSettings({"story": script["story"]}))
-    store.start_character(bench, session)
-    with store.changing(bench, session) as character:
+    session, now = read_session(env.home.find("lighthouse")), env.now()
+    save_record(store.settings_path(env.home, session.id), store.OwnSettings({"story": script["story"]}))
+    store.start_character(env, session)
+    with store.changing(env, session) as character:
         for call in script["call"]:
             tool, minutes_ago = TOOLS[f"interlude_{call.pop('tool')}"], call.pop("minutes_ago")
-            tool.checked(**call).run(character, now - minutes_ago * MINUTE)
-    letters = [Letter(now - said["minutes_ago"] * MINUTE, 12, said["cause"], said["chunks"]) for said in script["said"]]
-    save_outbox(bench.home, session.id, Outbox(letters, session.next_seq))
-    _write_channel(bench, session, letters[-1])
+            tool.validated(**call).run(character, now - minutes_ago * MINUTE)
+    letters = [
+        OutboxEntry(now - said["minutes_ago"] * MINUTE, 12, said["cause"], said["chunks"]) for said in script["said"]
+    ]
+    save_outbox(env.home, session.id, Outbox(letters, session.next_seq))
+    _write_channel(env, session, letters[-1])
 
 
-def _write_channel(bench: Workbench, session: Session, letter: Letter) -> None:
+def _write_channel(env: Environment, session: Session, letter: OutboxEntry) -> None:
     """The channel stays off: this is what an earlier run of it would have left."""
-    accept(bench, "DEMO-APPRENTICE", session, "阿禾")
-    with changing(bench.home) as ledger:
-        ledger.contacts["DEMO-STRANGER"] = Contact(inbox=[Message("请问灯塔可以参观吗？", letter.time)])
+    accept(env, "DEMO-APPRENTICE", session, "阿禾")
+    with changing(env.home) as state:
+        state.contacts["DEMO-STRANGER"] = Contact(inbox=[Message("请问灯塔可以参观吗？", letter.time)])
         sent = Delivery(
             1, "DEMO-APPRENTICE", letter.time, letter.cause, letter.chunks, 0, "sent", sent=len(letter.chunks)
         )
-        ledger.deliveries.append(sent)
+        state.deliveries.append(sent)

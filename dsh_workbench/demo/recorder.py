@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from dsh_workbench.engines.base.jsontext import Json
 from dsh_workbench.engines.dsh.home import FORMAT
 from dsh_workbench.engines.log.rows import Rows, encode_row
-from dsh_workbench.engines.messages.context import Node
+from dsh_workbench.engines.messages.context import ContextMessage
 from dsh_workbench.engines.messages.events import text_block
 from dsh_workbench.engines.messages.tokens import dsh_tokens, span_tokens, text_tokens
 
@@ -34,7 +34,7 @@ def header_line(session_id: str, created: int, cwd: str, parent: str | None = No
 class Recorder:
     def __init__(self, time: int) -> None:
         self.rows = Rows(0, time)
-        self.context: list[Node] = []
+        self.context: list[ContextMessage] = []
         self._at = {"turn": 0, "step": 0}
         self._size = self._cached = 0
 
@@ -134,7 +134,7 @@ class Recorder:
 
     def _place(self, message: Json, extra: Json, **envelope: object) -> None:
         seq = self.rows.add_message(message, {**self._at, **extra}, **envelope)
-        self.context.append(Node(seq, self._at["turn"], message))
+        self.context.append(ContextMessage(seq, self._at["turn"], message))
         self._size += span_tokens(self.context[-1:])
 
     def _message(self, role: str, source: Json, content: list[Json]) -> Json:

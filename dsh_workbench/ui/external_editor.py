@@ -8,14 +8,14 @@ import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
-from dsh_workbench.engines.base.errors import Refusal, refusing_os_errors, say
+from dsh_workbench.engines.base.errors import Refusal, phrase, refusing_os_errors
 from dsh_workbench.engines.base.files import patiently
 from dsh_workbench.engines.base.terminal_text import Editable
 
 
 def edit_externally(text: str, environ: Mapping[str, str]) -> str:
     editor = environ.get("VISUAL") or environ.get("EDITOR") or ("notepad" if os.name == "nt" else "vi")
-    way_out = say("Set EDITOR to an editor that waits until you close the file, such as `code --wait`.")
+    way_out = phrase("Set EDITOR to an editor that waits until you close the file, such as `code --wait`.")
     editable = Editable(text)
     with (
         refusing_os_errors("editor-failed", editor, way_out),
@@ -28,7 +28,7 @@ def edit_externally(text: str, environ: Mapping[str, str]) -> str:
             edited = patiently(lambda: path.read_text("utf-8-sig"))
         except (subprocess.CalledProcessError, ValueError) as error:
             raise Refusal(
-                "editor-failed", say("The text is unchanged: {reason}", reason=str(error)), way_out
+                "editor-failed", phrase("The text is unchanged: {reason}", reason=str(error)), way_out
             ) from error
     # Most editors end the file with a newline of their own.
     return editable.restore(edited if text.endswith("\n") else edited.removesuffix("\n"))

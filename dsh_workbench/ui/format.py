@@ -2,37 +2,37 @@
 
 from datetime import datetime
 
-from dsh_workbench.engines.base.errors import say
+from dsh_workbench.engines.base.errors import phrase
 from dsh_workbench.engines.base.jsontext import Json
 from dsh_workbench.engines.base.terminal_text import visible
-from dsh_workbench.engines.messages.context import Node
-from dsh_workbench.ui.i18n import _, tell
+from dsh_workbench.engines.messages.context import ContextMessage
+from dsh_workbench.ui.i18n import _, localise
 
 _TERMS = {
-    "keep": say("keep"),
-    "summarise": say("summarise"),
-    "drop": say("drop"),
-    "mask": say("mask"),
-    "strip": say("strip"),
-    "edit": say("edit"),
-    "mixed": say("mixed"),
-    "recent": say("recent"),
-    "fixed": say("fixed"),
-    "filter": say("filter"),
-    "undo": say("undo"),
-    "image": say("images"),
-    "prune": say("prune"),
-    "hide": say("hide"),
-    "patch": say("patch"),
-    "replace": say("replace"),
-    "tools": say("tool output"),
-    "reasoning": say("reasoning"),
-    "calls": say("calls"),
-    "text": say("text"),
-    "injected": say("injected"),
-    "system": say("system"),
-    "summaries": say("summaries"),
-    "definitions": say("tool list"),
+    "keep": phrase("keep"),
+    "summarise": phrase("summarise"),
+    "drop": phrase("drop"),
+    "mask": phrase("mask"),
+    "strip": phrase("strip"),
+    "edit": phrase("edit"),
+    "mixed": phrase("mixed"),
+    "recent": phrase("recent"),
+    "fixed": phrase("fixed"),
+    "filter": phrase("filter"),
+    "undo": phrase("undo"),
+    "image": phrase("images"),
+    "prune": phrase("prune"),
+    "hide": phrase("hide"),
+    "patch": phrase("patch"),
+    "replace": phrase("replace"),
+    "tools": phrase("tool output"),
+    "reasoning": phrase("reasoning"),
+    "calls": phrase("calls"),
+    "text": phrase("text"),
+    "injected": phrase("injected"),
+    "system": phrase("system"),
+    "summaries": phrase("summaries"),
+    "definitions": phrase("tool list"),
 }
 
 
@@ -69,10 +69,10 @@ def moment(milliseconds: int) -> str:
 
 def term(word: str) -> str:
     """The interface's word for a tone, an effect or a kind of token."""
-    return "" if word == "unmarked" else tell(_TERMS[word]) if word in _TERMS else visible(word)
+    return "" if word == "unmarked" else localise(_TERMS[word]) if word in _TERMS else visible(word)
 
 
-def speaker(node: Node, call: Json | None = None) -> tuple[str, str]:
+def speaker(node: ContextMessage, call: Json | None = None) -> tuple[str, str]:
     """Who or what a message is from, and the ink to write that in."""
     if node.role == "tool":
         return call["name"] if call else _("tool"), "drop" if node.message.get("isError") else "tool"

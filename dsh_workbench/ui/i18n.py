@@ -42,10 +42,10 @@ def translate(template: str) -> str:
 
 
 def _(template: str, /, **fields: Any) -> str:
-    return tell(Phrase(template, fields))
+    return localise(Phrase(template, fields))
 
 
-def tell(said: Phrase | Refusal) -> str:
+def localise(said: Phrase | Refusal) -> str:
     """In the interface language, and safe to draw: fields often hold text from a log."""
     text = visible(said.render(translate))
     return text if _language == "en" else text.replace("。 ", "。")

@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 from textual.binding import Binding
 from textual.keys import Keys, key_to_character
 
-from dsh_workbench.engines.base.errors import Refusal, say
+from dsh_workbench.engines.base.errors import Refusal, phrase
 
 _MODIFIERS = re.compile(r"((?:(?:ctrl|shift|alt)\+)*)(.+)", re.IGNORECASE)
 _KEY_NAMES = {key.value for key in Keys}
@@ -50,8 +50,8 @@ def _checked_name(written: str, known: Mapping[str, Binding]) -> str:
     if (name := written.strip().lower().replace("_", "-")) in known:
         return name
     nearest = get_close_matches(name, known, 1, cutoff=0)[0]
-    cause = say("settings.yaml gives keys to “{name}”, which is no action.", name=written)
-    raise Refusal("invalid-settings", cause, say("Is it {name}? `dsh-workbench keys` lists them.", name=nearest))
+    cause = phrase("settings.yaml gives keys to “{name}”, which is no action.", name=written)
+    raise Refusal("invalid-settings", cause, phrase("Is it {name}? `dsh-workbench keys` lists them.", name=nearest))
 
 
 def _checked_key(key: str, name: str) -> str:
@@ -60,8 +60,8 @@ def _checked_key(key: str, name: str) -> str:
         return "comma" if key == "," else key
     if parts and (len(parts[2]) == 1 or parts[2].lower() in _KEY_NAMES):
         return key.lower()
-    cause = say("“{key}”, which settings.yaml gives to {name}, is no key.", key=key, name=name)
-    raise Refusal("invalid-settings", cause, say("Write it like d, D, ctrl+d, f7, space or escape."))
+    cause = phrase("“{key}”, which settings.yaml gives to {name}, is no key.", key=key, name=name)
+    raise Refusal("invalid-settings", cause, phrase("Write it like d, D, ctrl+d, f7, space or escape."))
 
 
 def reference() -> Iterator[str]:

@@ -5,23 +5,23 @@ from itertools import zip_longest
 
 from dsh_workbench.engines.base.jsontext import Json
 from dsh_workbench.engines.curation.diff import word_diff
-from dsh_workbench.engines.messages.context import Node
+from dsh_workbench.engines.messages.context import ContextMessage
 from dsh_workbench.engines.messages.describe import block_text, call_path, call_subject, calls_by_result, is_dialogue
 from dsh_workbench.engines.messages.provenance import is_listed, provenance
 from dsh_workbench.ui import passages
 from dsh_workbench.ui.format import speaker
-from dsh_workbench.ui.i18n import _, tell
+from dsh_workbench.ui.i18n import _, localise
 from dsh_workbench.ui.passages import GAP, Passage, line
 
 
-def heading(node: Node, call: Json | None, *notes: str) -> Passage:
-    name, ink = speaker(node, call)
-    detail = call_subject(call) if call else node.source if ink == "muted" and not node.effect else ""
-    facts = [detail, f"#{node.seq}" if node.seq >= 0 else "", *map(tell, provenance(node)), *notes]
-    return line(("● ", ink), (name, ink), ("  " + " · ".join(filter(None, facts)), "muted"))
+def heading(node: ContextMessage, call: Json | None, *notes: str) -> Passage:
+    name, style = speaker(node, call)
+    detail = call_subject(call) if call else node.source if style == "muted" and not node.effect else ""
+    facts = [detail, f"#{node.seq}" if node.seq >= 0 else "", *map(localise, provenance(node)), *notes]
+    return line(("● ", style), (name, style), ("  " + " · ".join(filter(None, facts)), "muted"))
 
 
-def body(node: Node, call: Json | None = None, dialogue_only: bool = False) -> list[Passage]:
+def body(node: ContextMessage, call: Json | None = None, dialogue_only: bool = False) -> list[Passage]:
     result: list[Passage] = []
     for block in node.content:
         kind, text = block["type"], block_text(block)
@@ -40,7 +40,7 @@ def body(node: Node, call: Json | None = None, dialogue_only: bool = False) -> l
     return result or [line((_("Nothing is sent."), "muted"))]
 
 
-def conversation(nodes: Sequence[Node]) -> Iterator[Passage]:
+def conversation(nodes: Sequence[ContextMessage]) -> Iterator[Passage]:
     calls = calls_by_result(nodes)
     for node in filter(is_listed, nodes):
         yield from (heading(node, call := calls.get(node.seq)), *body(node, call), GAP)

@@ -33,8 +33,8 @@ def _wrappable(safe_text: str) -> str:
 
 
 @dataclass(frozen=True)
-class Pen:
-    ink: Callable[[str], Style]
+class Styles:
+    named: Callable[[str], Style]
     code_theme: str | None
     """None without colour, where some of a theme's would be too dark to read."""
 
@@ -47,14 +47,14 @@ class Pen:
 @dataclass(frozen=True)
 class Passage:
     text: str
-    draw: Callable[[str, Pen], RenderableType]
+    draw: Callable[[str, Styles], RenderableType]
 
 
 def line(*parts: tuple[str, str]) -> Passage:
     """Pieces of text, each with its ink."""
 
-    def draw(_text: str, pen: Pen) -> Text:
-        return Text.assemble(*((_wrappable(visible(text)), pen.ink(ink)) for text, ink in parts))
+    def draw(_text: str, styles: Styles) -> Text:
+        return Text.assemble(*((_wrappable(visible(text)), styles.named(style)) for text, style in parts))
 
     return Passage("".join(text for text, _ in parts), draw)
 
@@ -68,17 +68,17 @@ def wrapped(text: str, width: int, console: Console) -> str:
 GAP = line(("", ""))
 
 
-def plain(text: str, ink: str = "") -> list[Passage]:
-    return [line((part, ink)) for part in _cut(text, "\n")]
+def plain(text: str, style: str = "") -> list[Passage]:
+    return [line((part, style)) for part in _cut(text, "\n")]
 
 
 def code(text: str, language: str) -> list[Passage]:
-    def draw(part: str, pen: Pen) -> RenderableType:
+    def draw(part: str, styles: Styles) -> RenderableType:
         from rich.syntax import Syntax
 
         if not (lexer := _lexer(language)):
             return Text(_wrappable(visible(part)))
-        highlighted = Syntax("", lexer, theme=pen.syntax_theme()).highlight(visible(part))
+        highlighted = Syntax("", lexer, theme=styles.syntax_theme()).highlight(visible(part))
         highlighted.no_wrap = False
         return highlighted
 
@@ -141,10 +141,10 @@ def _cut(text: str, separator: str) -> Iterator[str]:
     yield text[start:]
 
 
-def _draw_markdown(text: str, pen: Pen) -> RenderableType:
+def _draw_markdown(text: str, styles: Styles) -> RenderableType:
     from rich.markdown import Markdown  # with Pygments, 60 ms that the first rows should not wait for
 
-    document = Markdown("", code_theme=pen.syntax_theme(), hyperlinks=False)
+    document = Markdown("", code_theme=styles.syntax_theme(), hyperlinks=False)
     document.parsed = _parser().parse(visible(text))
     for token in document.parsed:
         for child in token.children or ():

@@ -10,7 +10,7 @@ from textual.strip import Strip
 from dsh_workbench.engines.base.terminal_text import visible
 from dsh_workbench.ui.keymap import Rebindable
 
-INKS = "muted strong keep summarise drop mask edit prompt reply tool added removed match cursor selected"
+STYLE_NAMES = "muted strong keep summarise drop mask edit prompt reply tool added removed match cursor selected"
 
 
 def fit(text: str, width: int) -> str:
@@ -22,7 +22,7 @@ def fit(text: str, width: int) -> str:
 
 
 class Canvas(Rebindable, ScrollView, can_focus=True):
-    COMPONENT_CLASSES = {f"ink--{name}" for name in INKS.split()}
+    COMPONENT_CLASSES = {f"style--{name}" for name in STYLE_NAMES.split()}
     DEFAULT_CSS = """
     Canvas {
         background: $background;
@@ -40,52 +40,52 @@ class Canvas(Rebindable, ScrollView, can_focus=True):
         }
         &:light:blur { border: round $panel-darken-2; }
 
-        & > .ink--muted { color: $foreground 58%; }
-        &:light > .ink--muted { color: $foreground 72%; }
-        & > .ink--strong { text-style: bold; }
-        & > .ink--keep { color: $text-success; }
-        & > .ink--summarise { color: $text-warning; }
-        & > .ink--drop { color: $text-error; }
-        & > .ink--mask { color: $text-secondary; }
-        & > .ink--edit { color: $text-accent; }
-        & > .ink--prompt { color: $text-primary; text-style: bold; }
-        & > .ink--reply { color: $text-accent; }
-        & > .ink--tool { color: $text-secondary; }
-        & > .ink--added { color: $text-success; background: $success 20%; text-style: underline; }
-        & > .ink--removed { color: $text-error; background: $error 20%; text-style: strike; }
-        & > .ink--match { color: $text-warning; text-style: reverse; }
-        & > .ink--cursor { background: $primary 28%; }
-        & > .ink--selected { background: $primary 14%; }
+        & > .style--muted { color: $foreground 58%; }
+        &:light > .style--muted { color: $foreground 72%; }
+        & > .style--strong { text-style: bold; }
+        & > .style--keep { color: $text-success; }
+        & > .style--summarise { color: $text-warning; }
+        & > .style--drop { color: $text-error; }
+        & > .style--mask { color: $text-secondary; }
+        & > .style--edit { color: $text-accent; }
+        & > .style--prompt { color: $text-primary; text-style: bold; }
+        & > .style--reply { color: $text-accent; }
+        & > .style--tool { color: $text-secondary; }
+        & > .style--added { color: $text-success; background: $success 20%; text-style: underline; }
+        & > .style--removed { color: $text-error; background: $error 20%; text-style: strike; }
+        & > .style--match { color: $text-warning; text-style: reverse; }
+        & > .style--cursor { background: $primary 28%; }
+        & > .style--selected { background: $primary 14%; }
     }
     """
 
     def __init__(self, id: str | None = None) -> None:
         super().__init__(id=id)
-        self._inks: dict[str, Style] = {}
+        self._named_styles: dict[str, Style] = {}
         self._title = ""
 
     def notify_style_update(self) -> None:
         super().notify_style_update()
-        self._inks.clear()
+        self._named_styles.clear()
 
     @property
-    def paper(self) -> Style:
+    def base_style(self) -> Style:
         """`rich_style`, which is too slow to work out for every cell."""
-        if "paper" not in self._inks:
-            self._inks["paper"] = self.rich_style
-        return self._inks["paper"]
+        if "base" not in self._named_styles:
+            self._named_styles["base"] = self.rich_style
+        return self._named_styles["base"]
 
-    def ink(self, name: str) -> Style:
+    def style_named(self, name: str) -> Style:
         """The named style, with no background unless it sets its own."""
-        if name not in self._inks:
-            style = self.get_component_rich_style(f"ink--{name}") if name else Style.null()
-            has_own_ground = style.bgcolor != self.paper.bgcolor
-            self._inks[name] = style if has_own_ground else style.without_color + Style(color=style.color)
-        return self._inks[name]
+        if name not in self._named_styles:
+            style = self.get_component_rich_style(f"style--{name}") if name else Style.null()
+            has_own_ground = style.bgcolor != self.base_style.bgcolor
+            self._named_styles[name] = style if has_own_ground else style.without_color + Style(color=style.color)
+        return self._named_styles[name]
 
     def set_title(self, title: str) -> None:
         if title != self._title:  # setting it repaints the whole panel
             self._title, self.border_title = title, Content(visible(title))
 
     def blank(self, width: int) -> Strip:
-        return Strip([Segment(" " * width, self.paper)], width)
+        return Strip([Segment(" " * width, self.base_style)], width)

@@ -20,7 +20,7 @@ Row = TypeVar("Row")
 
 class Cell(NamedTuple):
     text: str
-    ink: str = ""
+    style: str = ""
     width: int | None = None
     """None takes the text's own width; 0 shares out what the others leave."""
     right: bool = False
@@ -34,7 +34,7 @@ def lay_out(cells: Sequence[Cell], width: int) -> list[tuple[str, str]]:
         widths[index] = spare // (len(flexible) - left)
         spare -= widths[index]
     return [
-        (fit(" " * (cells_wide - cell_len(cell.text)) + cell.text if cell.right else cell.text, cells_wide), cell.ink)
+        (fit(" " * (cells_wide - cell_len(cell.text)) + cell.text if cell.right else cell.text, cells_wide), cell.style)
         for cell, cells_wide in zip(cells, widths, strict=True)
     ]
 
@@ -145,8 +145,8 @@ class LineList(Canvas, Generic[Row], inherit_bindings=False):
         return self._strip([Cell(mark, "prompt"), *self._cells(self.rows[index])], width, ground)
 
     def _strip(self, cells: Sequence[Cell], width: int, ground: str = "") -> Strip:
-        base = self.paper + self.ink(ground)
-        segments = [Segment(text, base + self.ink(ink)) for text, ink in lay_out(cells, width)]
+        base = self.base_style + self.style_named(ground)
+        segments = [Segment(text, base + self.style_named(style)) for text, style in lay_out(cells, width)]
         return Strip(segments).adjust_cell_length(width, base)
 
     def _reveal(self) -> None:

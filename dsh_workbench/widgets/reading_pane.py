@@ -12,7 +12,7 @@ from textual.geometry import Size
 from textual.strip import Strip
 
 from dsh_workbench.engines.messages.describe import search_pattern
-from dsh_workbench.ui.passages import SOFT_BREAK, Passage, Pen
+from dsh_workbench.ui.passages import SOFT_BREAK, Passage, Styles
 from dsh_workbench.widgets.canvas import Canvas
 
 _AHEAD = 1000
@@ -128,11 +128,11 @@ class ReadingPane(Canvas, inherit_bindings=False):
         if index not in self._laid_out:
             passage, console = self.passages[index], self.app.console
             code_theme = "ansi_dark" if self.app.current_theme.dark else "ansi_light"
-            pen = Pen(self.ink, None if self.app.no_color else code_theme)
+            styles = Styles(self.style_named, None if self.app.no_color else code_theme)
             with console.use_theme(self._markdown_theme()):
                 options = console.options.update(width=max(self._width, 2), height=None)
-                lines = console.render_lines(passage.draw(passage.text, pen), options)
-            base = self.paper
+                lines = console.render_lines(passage.draw(passage.text, styles), options)
+            base = self.base_style
             styled = [
                 Strip(Segment(text.replace(SOFT_BREAK, ""), base + style) for text, style, _ in row) for row in lines
             ]
@@ -143,9 +143,19 @@ class ReadingPane(Canvas, inherit_bindings=False):
         return self._laid_out[index]
 
     def _markdown_theme(self) -> Theme:
-        inks = {"code": "tool", "block_quote": "muted", "hr": "muted", "item.bullet": "muted", "item.number": "muted"}
-        inks |= {"table.border": "muted", "table.header": "strong"} | {f"h{level}": "prompt" for level in range(1, 7)}
-        return Theme({f"markdown.{name}": self.ink(ink) for name, ink in inks.items()}, inherit=False)
+        style_names = {
+            "code": "tool",
+            "block_quote": "muted",
+            "hr": "muted",
+            "item.bullet": "muted",
+            "item.number": "muted",
+        }
+        style_names |= {"table.border": "muted", "table.header": "strong"} | {
+            f"h{level}": "prompt" for level in range(1, 7)
+        }
+        return Theme(
+            {f"markdown.{name}": self.style_named(style) for name, style in style_names.items()}, inherit=False
+        )
 
     def _first_match(self) -> int:
         if self._query:
@@ -160,6 +170,6 @@ class ReadingPane(Canvas, inherit_bindings=False):
         text = strip.text
         for match in search_pattern(self._query).finditer(text) if self._query else ():
             start, end = cell_len(text[: match.start()]), cell_len(text[: match.end()])
-            found = Strip(Segment.apply_style(strip.crop(start, end), post_style=self.ink("match")))
+            found = Strip(Segment.apply_style(strip.crop(start, end), post_style=self.style_named("match")))
             strip = Strip.join([strip.crop(0, start), found, strip.crop(end)])
         return strip

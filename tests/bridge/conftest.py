@@ -2,14 +2,14 @@ import pytest
 
 pytest.register_assert_rewrite("tests.bridge.support")
 
-from tests.bridge.support import Stage  # noqa: E402
+from tests.bridge.support import BridgedHome  # noqa: E402
 from tests.support.dsh import FLASH, PRO  # noqa: E402
 
 
 def _running(folder, model):
-    stage = Stage(folder, model)
-    with stage.run():
-        yield stage
+    bridged = BridgedHome(folder, model)
+    with bridged.run():
+        yield bridged
 
 
 @pytest.fixture(scope="package")
@@ -28,6 +28,6 @@ def either(request):
 
 
 @pytest.fixture
-def stage(tmp_path):
+def bridged(tmp_path):
     """For tests that start and stop DSH themselves."""
-    return Stage(tmp_path)
+    return BridgedHome(tmp_path)

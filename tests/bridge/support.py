@@ -12,7 +12,7 @@ from dsh_workbench.bridge.installation import Installation
 from dsh_workbench.engines.actions.requests import request_report
 from dsh_workbench.engines.actions.strategies import apply_strategy
 from dsh_workbench.engines.assembly.library import Saved
-from dsh_workbench.engines.dsh.environment import Workbench
+from dsh_workbench.engines.dsh.environment import Environment
 from dsh_workbench.engines.dsh.home import Home
 from dsh_workbench.engines.history.policy import Policy
 from dsh_workbench.engines.log.frames import read_lines
@@ -24,23 +24,23 @@ from tests.support import plans
 from tests.support.dsh import FLASH, Dsh, call, text, thinking
 from tests.support.trials import comparable
 
-SYSTEM, HISTORY, INPUT = (Rule.checked(id=kind, kind=kind) for kind in ("native-system", "history", "input"))
+SYSTEM, HISTORY, INPUT = (Rule.validated(id=kind, kind=kind) for kind in ("native-system", "history", "input"))
 NOISE = "plugin:noise"
 LONG = "Every shelf matches its label. " * 40
 
 
 def note(role, words="", **fields):
     name = f"{role}-{fields.get('depth', 'listed')}"
-    return Rule.checked(id=name, kind=TEXT_KIND, role=role, text=words or f"NOTE {name}", **fields)
+    return Rule.validated(id=name, kind=TEXT_KIND, role=role, text=words or f"NOTE {name}", **fields)
 
 
 def off(kind):
-    return Rule.checked(id=kind.replace(".", "-"), kind=kind, enabled=False)
+    return Rule.validated(id=kind.replace(".", "-"), kind=kind, enabled=False)
 
 
 def policy(*excluded, fragments=(), **types):
     sources = [{"kind": kind, "include": False} for kind in excluded]
-    return Policy.checked(version=1, enabled=True, sources=sources, content_types=types, fragments=list(fragments))
+    return Policy.validated(version=1, enabled=True, sources=sources, content_types=types, fragments=list(fragments))
 
 
 def strategy(*rules, **options):
@@ -63,16 +63,16 @@ def wait_until(condition):
     raise TimeoutError(condition)
 
 
-class Stage:
+class BridgedHome:
     def __init__(self, folder, model=FLASH):
         self.model, self.workspace, self.home = model, folder / "work", Home(folder / "home")
-        self.bench = Workbench(self.home, {}, root=folder / "workbench")
+        self.env = Environment(self.home, {}, root=folder / "workbench")
         self.puppet = self.home.root / "profiles" / "puppet" / "puppet.mjs"
         self.puppet.parent.mkdir(parents=True)
         shutil.copy(Path(__file__).with_name("puppet.mjs"), self.puppet)
         self.workspace.mkdir()
         (self.workspace / "stock.txt").write_text("forty crates of tea\n" * 10)
-        self.installation = Installation(self.bench)
+        self.installation = Installation(self.env)
         self.installation.install()
 
     def run(self, *patches):
@@ -98,12 +98,12 @@ class Stage:
 
 
 class Chat:
-    def __init__(self, stage, session_id):
-        self.stage, self.id, self.sent = stage, session_id, []
+    def __init__(self, bridged, session_id):
+        self.bridged, self.id, self.sent = bridged, session_id, []
 
     @property
     def log(self):
-        return self.stage.home.find(self.id)
+        return self.bridged.home.find(self.id)
 
     @property
     def jobs(self):
@@ -126,25 +126,25 @@ class Chat:
         return next(node for node in self.session.context if words in node.text)
 
     def order(self, order, value):
-        self.stage.puppet.with_name(f"{self.id}.{order}").write_text(json.dumps(value))
+        self.bridged.puppet.with_name(f"{self.id}.{order}").write_text(json.dumps(value))
 
     def inject(self, *blocks):
         self.order("inject", [{"id": str(uuid4()), "role": "user", "source": {"kind": NOISE}, "content": blocks}])
 
     def use(self, chosen):
-        apply_strategy(self.stage.bench, self.session, Saved("", chosen))
+        apply_strategy(self.bridged.env, self.session, Saved("", chosen))
 
     def apply(self, *operations):
-        return plans.apply(self.stage.bench, self.log, *operations)
+        return plans.apply(self.bridged.env, self.log, *operations)
 
     def say(self, prompt, *replies):
-        requests = self.stage.dsh.say(self.id, prompt, *replies)
+        requests = self.bridged.dsh.say(self.id, prompt, *replies)
         self.sent += requests
         wait_until(self.is_at_rest)
         return requests
 
     def preview(self, prompt):
-        return request_report(self.stage.bench, self.session, None, prompt)[0]
+        return request_report(self.bridged.env, self.session, None, prompt)[0]
 
     def check(self, *replies, prompt=None):
         """Runs a turn whose first request must be the preview. Returns that request as text."""
@@ -158,4 +158,4 @@ class Chat:
         session = read_session(self.log)
         answers = [row["seq"] for row in self.rows if row["type"] == "assistant/message"]
         for seq, sent in zip(answers, self.sent, strict=True):
-            assert comparable(request_report(self.stage.bench, session, seq, "")[0]) == comparable(sent), seq
+            assert comparable(request_report(self.bridged.env, session, seq, "")[0]) == comparable(sent), seq

@@ -35,32 +35,32 @@ def text_of(log):
     return applied and applied.strategy.rules[-1].text
 
 
-def test_a_fork_follows_the_session_that_wrote_its_rows(bench):
+def test_a_fork_follows_the_session_that_wrote_its_rows(env):
     parent = conversation("parent")
-    give(parent.write(bench.home), "PARENT")
-    give(conversation("stranger", time=5).write(bench.home), "STRANGER")
+    give(parent.write(env.home), "PARENT")
+    give(conversation("stranger", time=5).write(env.home), "STRANGER")
     sibling = fork_of(parent, "a-sibling").turn("Another way.", "Fine.")
-    give(sibling.write(bench.home), "SIBLING")
+    give(sibling.write(env.home), "SIBLING")
     middle = fork_of(parent, "middle").turn("More.", "Yes.")
-    middle.write(bench.home)
-    forks = [fork_of(source, f"of-{source.header['id']}").write(bench.home) for source in (parent, sibling, middle)]
+    middle.write(env.home)
+    forks = [fork_of(source, f"of-{source.header['id']}").write(env.home) for source in (parent, sibling, middle)]
     assert list(map(text_of, forks)) == ["PARENT", "SIBLING", "PARENT"]
 
 
-def test_an_inherited_upload_receipt_names_the_parent_too(bench):
-    give(LogBuilder("parent").write(bench.home), "PARENT")
+def test_an_inherited_upload_receipt_names_the_parent_too(env):
+    give(LogBuilder("parent").write(env.home), "PARENT")
     source = conversation("gone")
     source.add("session-log-deepseek/delivery-accepted", {"sessionId": "parent"})
-    assert text_of(fork_of(source, "fork").write(bench.home)) == "PARENT"
+    assert text_of(fork_of(source, "fork").write(env.home)) == "PARENT"
 
 
 @pytest.mark.parametrize("first", [None, "FIRST"])
-def test_a_fork_keeps_what_it_had_when_its_parent_changes(bench, first):
+def test_a_fork_keeps_what_it_had_when_its_parent_changes(env, first):
     parent = conversation("parent")
-    log = parent.write(bench.home)
+    log = parent.write(env.home)
     if first:
         give(log, first)
-    fork = fork_of(parent, "fork").write(bench.home)
+    fork = fork_of(parent, "fork").write(env.home)
     give(log, "SECOND")
     assert text_of(fork) == first
 
@@ -73,7 +73,7 @@ def test_the_real_dsh_sends_such_a_fork_with_its_parents_strategy_and_queue(flas
             if row["type"].endswith("delivery-accepted"):
                 row |= {"type": "plugin:test/receipt", "ignorable": True}
         copy = fork_of(builder, f"fork-of-{parent.id}")
-        copy.header["createdAt"] = flash.bench.now()
+        copy.header["createdAt"] = flash.env.now()
         return Chat(flash, copy.write(flash.home).id)
 
     parent, plain = flash.chat(), flash.chat()
@@ -85,20 +85,20 @@ def test_the_real_dsh_sends_such_a_fork_with_its_parents_strategy_and_queue(flas
     assert ("INHERITED" in sent, "Third answer." in sent) == (False, True)
 
 
-def test_a_fork_of_a_fork_in_which_nothing_was_said_follows_that_fork(bench):
+def test_a_fork_of_a_fork_in_which_nothing_was_said_follows_that_fork(env):
     parent = conversation("parent")
-    give(parent.write(bench.home), "PARENT")
+    give(parent.write(env.home), "PARENT")
     silent = fork_of(parent, "silent")
-    give(silent.write(bench.home), "SILENT")
-    assert text_of(fork_of(silent, "of-silent").write(bench.home)) == "SILENT"
+    give(silent.write(env.home), "SILENT")
+    assert text_of(fork_of(silent, "of-silent").write(env.home)) == "SILENT"
 
 
 @pytest.mark.parametrize("trouble", ["no file", "corrupt", "newer"])
-def test_a_parent_that_cannot_be_read_is_never_taken_for_a_stranger(bench, trouble):
+def test_a_parent_that_cannot_be_read_is_never_taken_for_a_stranger(env, trouble):
     parent = conversation("parent")
-    log = parent.write(bench.home)
+    log = parent.write(env.home)
     give(log, "PARENT")
-    fork, stored = read_session(fork_of(parent, "fork").write(bench.home)), log.path.read_bytes()
+    fork, stored = read_session(fork_of(parent, "fork").write(env.home)), log.path.read_bytes()
     if trouble == "no file":
         log.path.unlink()
         log.path.mkdir()
@@ -113,32 +113,32 @@ def test_a_parent_that_cannot_be_read_is_never_taken_for_a_stranger(bench, troub
     assert text_of(fork.log) == "PARENT"
 
 
-def test_a_parent_with_a_row_that_we_cannot_follow_is_still_the_parent(bench):
+def test_a_parent_with_a_row_that_we_cannot_follow_is_still_the_parent(env):
     parent = conversation("parent")
-    give(parent.write(bench.home), "PARENT")
-    fork = fork_of(parent, "fork").write(bench.home)
+    give(parent.write(env.home), "PARENT")
+    fork = fork_of(parent, "fork").write(env.home)
     parent.add("memory/message", {}, surfaceOp="append")
-    parent.write(bench.home)
+    parent.write(env.home)
     assert text_of(fork) == "PARENT"
 
 
-def test_a_grandchild_gets_only_what_was_queued_before_its_line_left(bench):
+def test_a_grandchild_gets_only_what_was_queued_before_its_line_left(env):
     parent = conversation("parent")
-    log = parent.write(bench.home)
+    log = parent.write(env.home)
     middle = fork_of(parent, "middle").turn("More.", "Yes.")
-    middle.write(bench.home)
+    middle.write(env.home)
     left_at = middle.header["createdAt"]
     before, after = (Job(left_at + offset, plan(edit(Messages(log).replies[1], "New."))) for offset in (-1, 1))
     for job in (before, after):
         Queue(log).put(job)
-    grandchild = fork_of(middle, "grandchild").write(bench.home)
+    grandchild = fork_of(middle, "grandchild").write(env.home)
     inherit_jobs(read_session(grandchild))
     assert Queue(grandchild).waiting() == [before]
 
 
-def test_a_stranger_that_cannot_be_read_stops_no_fork(bench):
-    give(stranger := conversation("stranger", time=5).write(bench.home), "STRANGER")
+def test_a_stranger_that_cannot_be_read_stops_no_fork(env):
+    give(stranger := conversation("stranger", time=5).write(env.home), "STRANGER")
     stranger.path.write_bytes(b"junk" * 99)
     parent = conversation("parent")
-    parent.write(bench.home)
-    assert text_of(fork_of(parent, "fork").write(bench.home)) is None
+    parent.write(env.home)
+    assert text_of(fork_of(parent, "fork").write(env.home)) is None

@@ -9,7 +9,7 @@ from dsh_workbench.engines.history.overview import exclusion_plan
 from dsh_workbench.engines.log.reader import read_session
 from dsh_workbench.engines.plans.changes import Operation
 from dsh_workbench.engines.plans.queue import Job, Queue
-from tests.bridge.support import LONG, NOISE, Stage, note, policy, strategy, wait_until, words_in
+from tests.bridge.support import LONG, NOISE, BridgedHome, note, policy, strategy, wait_until, words_in
 from tests.bridge.test_strategies import ASIDE, NATIVE, with_two_prompts
 from tests.support.dsh import CHECKPOINT_TEXT, FLASH, PRO, call, text
 from tests.support.plans import drop, edit, mask, plan, refused, summarise
@@ -49,23 +49,23 @@ def exclusions(chat, chosen):
     return exclusion_plan(plan().id, context, Assembler().filter_for(chosen).decide(context))
 
 
-def test_every_change_and_its_undo_reach_the_next_request_and_then_the_log(stage):
-    with stage.run():
-        kept, undone = ({name: stage.chat() for name in CHANGES} for _ in range(2))
+def test_every_change_and_its_undo_reach_the_next_request_and_then_the_log(bridged):
+    with bridged.run():
+        kept, undone = ({name: bridged.chat() for name in CHANGES} for _ in range(2))
         for name, (change, gone) in CHANGES.items():
             for chat in (kept[name], undone[name]):
                 assert chat.apply(change(chat)).status == "queued"
                 assert gone not in chat.check(), name
-            assert undo_change(stage.bench, undone[name].log).status == "queued"
+            assert undo_change(bridged.env, undone[name].log).status == "queued"
             assert gone in undone[name].check(), name
             undone[name].check_past()
         with refused("busy"):
-            stage.installation.remove()
-        assert stage.installation.is_installed()
-    stage.installation.remove()
+            bridged.installation.remove()
+        assert bridged.installation.is_installed()
+    bridged.installation.remove()
     for _ in range(2):
-        with stage.run():
-            assert not stage.installation.status().running
+        with bridged.run():
+            assert not bridged.installation.status().running
             for name, (_change, gone) in CHANGES.items():
                 assert (gone in kept[name].check(), gone in undone[name].check()) == (False, True), name
     for chat in (*kept.values(), *undone.values()):
@@ -86,7 +86,7 @@ def test_queued_plans_build_on_each_other(either):
     assert all(words in sent for words in ("Twice.", "Shorter.", "Reply two."))
     assert not any(job.failure for job in chat.jobs)
     for back in ("Reply one.", "In short.", "Second answer.", "Once.", "Third question."):
-        undo_change(either.bench, chat.log)
+        undo_change(either.env, chat.log)
         assert back in chat.check()
     chat.apply(*everything(chat))
     assert is_whole(chat.check())
@@ -131,19 +131,19 @@ def test_the_preview_foresees_that_an_append_collapses_system_updates(flash, nam
         chat.use(strategy(*rules))
     chat.apply(CHANGES[name][0](chat))
     assert ("EDITION 1" in chat.check()) == (name == "edit reply")
-    undo_change(flash.bench, chat.log)
+    undo_change(flash.env, chat.log)
     chat.check()
     chat.check_past()
 
 
-def test_a_failure_midway_leaves_the_plan_whole_and_the_log_sound(stage):
+def test_a_failure_midway_leaves_the_plan_whole_and_the_log_sound(bridged):
     faults = [
         {"type": kind, "replacing": "/message" in kind or kind == "tool/result", "once": once}
         for kind in ("compaction/summary", "user/message", "compaction/prune", "tool/result")
         for once in (True, False)
     ] + [{"type": "compaction/end", "once": True}]
-    with stage.run():
-        chats = [stage.chat("faulty") for _ in faults]
+    with bridged.run():
+        chats = [bridged.chat("faulty") for _ in faults]
         for chat, fault in zip(chats, faults, strict=True):
             chat.apply(*everything(chat))
             chat.order("fail", fault)
@@ -151,77 +151,77 @@ def test_a_failure_midway_leaves_the_plan_whole_and_the_log_sound(stage):
             assert not any(row["type"].endswith("/plan") for row in chat.rows), fault
             assert is_whole(chat.check()), fault
             chat.order("fail", None)
-    stage.installation.remove()
-    with stage.run():
+    bridged.installation.remove()
+    with bridged.run():
         for chat, fault in zip(chats, faults, strict=True):
             assert is_whole(chat.check()), fault
             chat.check_past()
     for chat, fault in zip(chats, faults, strict=True):
-        undo_change(stage.bench, chat.log)
+        undo_change(bridged.env, chat.log)
         restored = words_in(chat.preview(""))
         assert all(words in restored for words in ("forty crates", "Second answer.", "Third question.")), fault
-    with stage.run():
+    with bridged.run():
         for chat in chats:
             chat.check()
 
 
-def test_a_killed_dsh_is_no_bridge_and_the_next_one_writes_the_queue(stage):
-    with stage.run():
-        chat, other = stage.chat(), stage.chat()
+def test_a_killed_dsh_is_no_bridge_and_the_next_one_writes_the_queue(bridged):
+    with bridged.run():
+        chat, other = bridged.chat(), bridged.chat()
         chat.apply(*everything(chat))
-        for process in (*stage.process.children(recursive=True), stage.process):
+        for process in (*bridged.process.children(recursive=True), bridged.process):
             process.kill()
-        wait_until(lambda: not stage.installation.status().running)
-    with stage.run({"id": "dsh-workbench", "disabled": True}):
+        wait_until(lambda: not bridged.installation.status().running)
+    with bridged.run({"id": "dsh-workbench", "disabled": True}):
         other.check()
-        assert "did not load" in str(stage.installation.install().advice)
+        assert "did not load" in str(bridged.installation.install().advice)
         with refused("busy"):
             other.apply(mask(result(other)))
     assert len(chat.jobs) == 1
-    with stage.run():
-        wait_until(lambda: stage.installation.status().running)
-        assert "no restart" in str(stage.installation.install().advice)
+    with bridged.run():
+        wait_until(lambda: bridged.installation.status().running)
+        assert "no restart" in str(bridged.installation.install().advice)
         assert (chat.jobs, read_session(chat.log).overlay) == ([], {})
         assert is_whole(chat.check())
-        assert stage.pythons() == []
+        assert bridged.pythons() == []
 
 
 @pytest.mark.parametrize("model", [FLASH, PRO])
 def test_exclusions_written_once_give_the_filtered_request_on_stock_dsh(tmp_path, model):
-    stage = Stage(tmp_path, model)
+    bridged = BridgedHome(tmp_path, model)
     chosen = strategy(policy=policy(NOISE, "system-prompt", fragments=[ASIDE], reasoning=False))
-    with stage.run():
-        held, free = chats = with_two_prompts(stage), with_two_prompts(stage)
+    with bridged.run():
+        held, free = chats = with_two_prompts(bridged), with_two_prompts(bridged)
         held.use(chosen)
         filtered = held.preview("Next.")
         set_applied(held.session, None)
-        apply_plan(stage.bench, held.log, exclusions(held, chosen))
+        apply_plan(bridged.env, held.log, exclusions(held, chosen))
         assert comparable(held.say("Next.")[0]) == comparable(filtered)
     free.use(chosen)
     filtered = free.preview("Next.")
     set_applied(free.session, None)
-    stage.installation.remove()
-    apply_plan(stage.bench, free.log, exclusions(free, chosen))
-    with stage.run():
+    bridged.installation.remove()
+    apply_plan(bridged.env, free.log, exclusions(free, chosen))
+    with bridged.run():
         assert comparable(free.say("Next.")[0]) == comparable(filtered)
         assert "Chatter." not in held.check()
     for chat in chats:
-        undo_change(stage.bench, chat.log)
-    with stage.run():
+        undo_change(bridged.env, chat.log)
+    with bridged.run():
         for chat in chats:
             sent = chat.check()
             assert all(words in sent for words in ("Chatter.", "<aside>", "Second thought."))
             chat.check_past()
 
 
-def test_compaction_reads_through_the_filter_and_the_queue(stage):
-    with stage.run({"id": "compaction-basic", "config": {"thresholdRatio": 0.02, "retainTokens": 300}}):
-        filtered, amended, undone = chats = [with_two_prompts(stage) for _ in range(3)]
+def test_compaction_reads_through_the_filter_and_the_queue(bridged):
+    with bridged.run({"id": "compaction-basic", "config": {"thresholdRatio": 0.02, "retainTokens": 300}}):
+        filtered, amended, undone = chats = [with_two_prompts(bridged) for _ in range(3)]
         filtered.use(strategy(*NATIVE, note("user", depth=3), policy=policy(NOISE, reasoning=False)))
         amended.apply(edit(amended.saying("Third answer."), "Reworded."))
         undone.apply(edit(undone.saying("Third answer."), "Reworded."))
         undone.check()
-        undo_change(stage.bench, undone.log)
+        undo_change(bridged.env, undone.log)
         asked = []
         for chat in chats:
             chat.say("At length.", [text(LONG * 70)])
@@ -238,31 +238,31 @@ def test_compaction_reads_through_the_filter_and_the_queue(stage):
     assert ("Reworded." in asked[1], "Third answer." in asked[1]) == (True, False)
     assert ("Reworded." in asked[2], "Third answer." in asked[2]) == (False, True)
     set_applied(filtered.session, None)
-    stage.installation.remove()
-    with stage.run():
+    bridged.installation.remove()
+    with bridged.run():
         for chat in chats:
             assert CHECKPOINT_TEXT in chat.check()
 
 
-def test_remove_writes_the_plans_behind_a_stale_one(stage):
-    with stage.run():
-        chat = stage.chat()
+def test_remove_writes_the_plans_behind_a_stale_one(bridged):
+    with bridged.run():
+        chat = bridged.chat()
         chat.apply(mask(result(chat)))
         Queue(chat.log).put(Job(0, plan(Operation("mask", 9999, 9999))))
-    stage.installation.remove()
+    bridged.installation.remove()
     assert [bool(job.failure) for job in chat.jobs] == [True]
     assert "forty crates" not in words_in(chat.preview(""))
 
 
 @pytest.mark.parametrize("change", [drop, summarise])
 @pytest.mark.parametrize("is_held", [False, True])
-def test_a_span_may_cross_a_system_update(stage, change, is_held):
+def test_a_span_may_cross_a_system_update(bridged, change, is_held):
     def cut():
         assert len([node for node in chat.session.context if node.role == "system" and node.content]) == 2
         chat.apply(change(chat.saying("Second question."), chat.saying("Fourth answer.")))
 
-    with stage.run():
-        chat = stage.chat()
+    with bridged.run():
+        chat = bridged.chat()
         chat.order("prompt", "A NEW RULE")
         chat.say("Fourth question.", [text("Fourth answer.")])
         chat.say("Fifth question.", [text("Fifth answer.")])
@@ -271,7 +271,7 @@ def test_a_span_may_cross_a_system_update(stage, change, is_held):
             sent = chat.check()
     if not is_held:
         cut()
-        with stage.run():
+        with bridged.run():
             sent = chat.check()
     kept = [words in sent for words in ("Second answer.", "Fourth", "Fifth answer.", "A NEW RULE", "In short.")]
     assert kept == [False, False, True, True, change is summarise]

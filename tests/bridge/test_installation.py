@@ -26,9 +26,9 @@ FILES = {
 
 
 @pytest.fixture
-def installation(bench):
-    bench.home.root.mkdir()
-    return Installation(bench)
+def installation(env):
+    env.home.root.mkdir()
+    return Installation(env)
 
 
 @pytest.mark.parametrize("name", FILES)
@@ -47,12 +47,12 @@ def test_install_is_idempotent_and_remove_restores_every_byte(installation, name
 
 
 @pytest.mark.parametrize("name", ["crlf without a final newline", "flow", "comment after the end"])
-def test_dsh_loads_the_patched_file(stage, name):
-    stage.installation.remove()
-    stage.installation.patch.write_bytes(FILES[name].encode())
-    stage.installation.install()
-    with stage.run():
-        chat = stage.chat()
+def test_dsh_loads_the_patched_file(bridged, name):
+    bridged.installation.remove()
+    bridged.installation.patch.write_bytes(FILES[name].encode())
+    bridged.installation.install()
+    with bridged.run():
+        chat = bridged.chat()
         chat.use(NOTED)
         assert "NOTE" in chat.check()
 
@@ -83,9 +83,9 @@ def test_remove_deletes_a_patch_file_that_install_made(installation):
 
 
 @pytest.mark.parametrize("broken", [b"- [unclosed", b"id: a mapping\n", b"\xff\xfe-", b"- a\n---\n- b\n"])
-def test_a_broken_patch_file_is_refused_untouched(installation, bench, broken):
+def test_a_broken_patch_file_is_refused_untouched(installation, env, broken):
     installation.patch.write_bytes(broken)
     for action in (installation.install, installation.remove):
         with refused("invalid-patch"):
             action()
-    assert (installation.patch.read_bytes(), bench.home.bridge_module.exists()) == (broken, False)
+    assert (installation.patch.read_bytes(), env.home.bridge_module.exists()) == (broken, False)

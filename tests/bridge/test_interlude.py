@@ -19,7 +19,7 @@ from dsh_workbench.engines.interlude.outbox import load_outbox
 from dsh_workbench.engines.interlude.turns import WAKE_UP
 from dsh_workbench.engines.log.reader import read_session
 from dsh_workbench.engines.strategy.format import Rule
-from tests.bridge.support import HISTORY, INPUT, SYSTEM, Chat, Stage, off, strategy, wait_until, words_in
+from tests.bridge.support import HISTORY, INPUT, SYSTEM, BridgedHome, Chat, off, strategy, wait_until, words_in
 from tests.support import dsh
 from tests.support.dsh import FLASH, PRO, Dsh, TurnFailed, call, text
 from tests.support.trials import comparable
@@ -59,7 +59,7 @@ class Rejected(Exception):
     """Makes the model answer 400."""
 
 
-class Theatre(Stage):
+class Theatre(BridgedHome):
     """Its bridge scans often, and its model keeps a script for each session, as wake-ups come unasked."""
 
     def __init__(self, folder, model=FLASH):
@@ -89,7 +89,7 @@ class Theatre(Stage):
 
     def role(self, *settings):
         role = self.plain()
-        store.start_character(self.bench, read_session(role.log))
+        store.start_character(self.env, read_session(role.log))
         role.configure(*settings)
         return role
 
@@ -109,11 +109,11 @@ class Theatre(Stage):
 class Role(Chat):
     @property
     def state(self):
-        return store.load_state(self.stage.home, self.id)
+        return store.load_state(self.bridged.home, self.id)
 
     @property
     def letters(self):
-        outbox = load_outbox(self.stage.home, self.id)
+        outbox = load_outbox(self.bridged.home, self.id)
         return [(letter.cause, letter.chunks, letter.withheld) for letter in outbox.letters]
 
     @property
@@ -121,27 +121,27 @@ class Role(Chat):
         return sum(row["type"] == "user/message" and row["data"]["source"]["kind"] == WAKE_UP for row in self.rows)
 
     def configure(self, *settings):
-        save_record(store.settings_path(self.stage.home, self.id), store.OwnSettings(merged(SETTINGS, *settings)))
+        save_record(store.settings_path(self.bridged.home, self.id), store.OwnSettings(merged(SETTINGS, *settings)))
 
     def changing(self):
-        return store.changing(self.stage.bench, read_session(self.log))
+        return store.changing(self.bridged.env, read_session(self.log))
 
     def set_wake_ups(self, on=True):
         store.set_wake_ups(read_session(self.log), on)
 
     def remind(self, *replies, wake_ups=True):
-        self.stage.scripts[self.id].extend(replies)
-        now = self.stage.bench.now()
+        self.bridged.scripts[self.id].extend(replies)
+        now = self.bridged.env.now()
         with self.changing() as character:
             todos.add_todo(character.state, now, "Drink water", now - 2 * MINUTE, "reminder")
         self.set_wake_ups(wake_ups)
 
     def advance(self, *replies, settings=None):
         """Makes an advance due, and waits for its outcome."""
-        self.stage.scripts[self.id].extend(replies)
+        self.bridged.scripts[self.id].extend(replies)
         self.configure({"runtime": {"autoAdvanceEnabled": True}}, settings)
         with self.changing() as character:
-            character.state.last_assistant_at = self.stage.bench.now() - 60 * MINUTE
+            character.state.last_assistant_at = self.bridged.env.now() - 60 * MINUTE
         self.set_wake_ups()
         wait_until(lambda: "sentCount" in (self.state.last_advance_delivery or {}))
         self.wait_until_settled()
@@ -154,7 +154,7 @@ class Role(Chat):
     def wait_until_settled(self):
         def is_settled():
             last = read_session(self.log).timeline.turn_ends[-1]
-            return (load_outbox(self.stage.home, self.id).settled_seq or 0) > last.seq
+            return (load_outbox(self.bridged.home, self.id).settled_seq or 0) > last.seq
 
         wait_until(is_settled)
 
@@ -168,9 +168,9 @@ class Role(Chat):
 
         Not for the turn in which the tools come or go: DSH then adds a note that no preview foresees.
         """
-        minute, prompt = self.stage.bench.now() // MINUTE, f"Question {len(self.sent)}."
+        minute, prompt = self.bridged.env.now() // MINUTE, f"Question {len(self.sent)}."
         foreseen, sent = self.preview(prompt), self.say(prompt)[0]
-        if self.stage.bench.now() // MINUTE != minute:
+        if self.bridged.env.now() // MINUTE != minute:
             return self.check()
         assert comparable(sent) == comparable(foreseen)
         return words_in(sent)
@@ -373,7 +373,7 @@ def test_edits_made_while_dsh_runs_are_seen_at_the_next_request(live):
     role = live.role()
     assert PROFILE in words_in(role.reply()[0])
     with role.changing() as character:
-        memory.add_fact(character.state, live.bench.now(), "Afraid of gulls", "general", 0.5)
+        memory.add_fact(character.state, live.env.now(), "Afraid of gulls", "general", 0.5)
     role.configure({"story": {"character": {"profile": "Sails the ferry."}}})
     sent = role.check()
     assert [words in sent for words in ("Afraid of gulls", "Sails the ferry.", PROFILE)] == [True, True, False]
@@ -385,7 +385,7 @@ def test_edits_made_while_dsh_runs_are_seen_at_the_next_request(live):
 def test_the_interlude_rules_can_be_moved_and_switched_off(live):
     role = live.role({"alwaysReportTime": True})
     role.reply()
-    moved = Rule.checked(id="moved", kind=RULES_KIND, role="user", depth=0)
+    moved = Rule.validated(id="moved", kind=RULES_KIND, role="user", depth=0)
     role.use(strategy(SYSTEM, HISTORY, INPUT, moved))
     sent = role.check()
     assert sent.index(PROFILE) < sent.rindex("Question") < sent.index(role.rules)
@@ -403,7 +403,7 @@ def test_canon_that_the_original_logged_is_not_sent_twice(live):
     }
     role.order("inject", [{"id": str(uuid4()), "role": "user", "source": source, "content": [text(PROFILE)]}])
     assert PROFILE in words_in(role.say("Who are you?")[0])
-    store.start_character(live.bench, read_session(role.log))
+    store.start_character(live.env, read_session(role.log))
     role.configure()
     assert words_in(role.reply()[0]).count(PROFILE) == role.check().count(PROFILE) == 1
 
@@ -428,7 +428,7 @@ def test_a_scan_with_nothing_due_takes_no_lock_and_writes_nothing(live, monkeypa
     stamp = store.change_stamp(live.home, role.id)
     live.let_scans_pass()
     monkeypatch.setattr(store, "locked", lambda *_: pytest.fail("The scan took the lock."))
-    assert Characters(live.bench).wake_up(read_session(role.log), [role.id]) is None
+    assert Characters(live.env).wake_up(read_session(role.log), [role.id]) is None
     assert store.change_stamp(live.home, role.id) == stamp
 
 
@@ -444,7 +444,7 @@ def test_nothing_of_ours_runs_while_the_original_is_installed(live):
         assert interlude_tools(role.sent[-1]) == set()
         assert store.change_stamp(live.home, role.id) == stamp
         role.set_wake_ups()
-        assert Characters(live.bench).wake_up(read_session(role.log), [role.id]) is None
+        assert Characters(live.env).wake_up(read_session(role.log), [role.id]) is None
     finally:
         role.set_wake_ups(False)
         manifest.unlink()

@@ -11,28 +11,28 @@ from tests.bridge.test_strategies import NOTED
 from tests.support.dsh import TurnFailed, call, uncompressed
 
 
-def test_a_killed_python_is_restarted_in_a_plain_home(stage):
-    with stage.run(uncompressed(stage.home.root)):
-        chat = stage.chat()
+def test_a_killed_python_is_restarted_in_a_plain_home(bridged):
+    with bridged.run(uncompressed(bridged.home.root)):
+        chat = bridged.chat()
         assert not chat.log.compressed
-        assert stage.pythons() == []
+        assert bridged.pythons() == []
         chat.use(NOTED)
         chat.apply(*everything(chat))
         for _ in range(2):
             sent = chat.check([call("glob", pattern="*")])
             assert ("NOTE" in sent, is_whole(sent)) == (True, True)
-            (python,) = stage.pythons()
+            (python,) = bridged.pythons()
             python.kill()
         chat.check_past()
 
 
-def test_without_python_only_touched_sessions_fail(stage):
-    launch = stage.home.bridge_module.with_name("launch.json")
+def test_without_python_only_touched_sessions_fail(bridged):
+    launch = bridged.home.bridge_module.with_name("launch.json")
     settings = json.loads(launch.read_text())
-    settings["command"][0] = str(stage.workspace / "deleted-python")
+    settings["command"][0] = str(bridged.workspace / "deleted-python")
     launch.write_text(json.dumps(settings))
-    with stage.run() as dsh:
-        filtered, queued = stage.chat(), stage.chat()
+    with bridged.run() as dsh:
+        filtered, queued = bridged.chat(), bridged.chat()
         filtered.use(strategy(policy=policy(reasoning=False)))
         queued.apply(*everything(queued))
         sent = len(dsh.requests)
@@ -40,7 +40,7 @@ def test_without_python_only_touched_sessions_fail(stage):
             with pytest.raises(TurnFailed, match=r"dsh-workbench: nothing was sent.*bridge install"):
                 chat.say("Go on.")
         assert len(dsh.requests) == sent
-        stage.chat().check()
+        bridged.chat().check()
         set_applied(filtered.session, None)
         assert "Second thought." in filtered.check()
 

@@ -79,8 +79,8 @@ SPREAD = {
 }
 
 
-def with_two_prompts(stage):
-    chat = stage.chat()
+def with_two_prompts(bridged):
+    chat = bridged.chat()
     for edition in (1, 2):
         chat.order("prompt", f"EDITION {edition}")
         chat.inject(text("Chatter."))
@@ -101,7 +101,7 @@ def test_sends_the_preview_and_can_show_it_afterwards(either, name):
     assert [words for words in absent if words in sent] == []
     chat.apply(edit(chat.saying("Third answer."), "Reworded."))
     chat.check()
-    undo_change(either.bench, chat.log)
+    undo_change(either.env, chat.log)
     chat.check()
     if name != "no prompt":
         for request in chat.sent[-4:]:
@@ -164,7 +164,7 @@ def test_odd_text_and_a_chinese_id_cross_the_pipe(flash):
 
 def test_a_new_session_has_its_strategy_from_the_first_request(either):
     chosen = strategy(SYSTEM, note("system"), HISTORY, INPUT, note("assistant", depth=1), note("user", depth=0))
-    chat = Chat(either, start_session(either.bench, str(either.workspace), Saved("", chosen)).id)
+    chat = Chat(either, start_session(either.env, str(either.workspace), Saved("", chosen)).id)
     (first,) = chat.say("Hello.")
     assert first["system"].endswith("\n\nNOTE system-listed")
     assert words_in(first).count("NOTE") == 3
@@ -174,9 +174,9 @@ def test_a_new_session_has_its_strategy_from_the_first_request(either):
 
 def test_branches_inherit_and_earlier_ones_do_not(flash):
     chat = flash.chat()
-    earlier = apply_to_branch(flash.bench, chat.log, plan()).session
+    earlier = apply_to_branch(flash.env, chat.log, plan()).session
     chat.use(NOTED)
-    later = apply_to_branch(flash.bench, chat.log, plan()).session
+    later = apply_to_branch(flash.env, chat.log, plan()).session
     assert "NOTE" not in words_in(Chat(flash, earlier.id).say("Go on.")[0])
     set_applied(chat.session, None)
     assert "NOTE" in words_in(Chat(flash, later.id).say("Go on.")[0])
@@ -184,13 +184,13 @@ def test_branches_inherit_and_earlier_ones_do_not(flash):
 
 def delegate(chat, tool):
     """The child, and its first request."""
-    stage, task = chat.stage, f"Count for {chat.id}."
+    bridged, task = chat.bridged, f"Count for {chat.id}."
     chat.say("Delegate.", [call(tool, description="Count", prompt=task)])
     wait_until(lambda: any(row["type"] == "user/message" and "subagent-settled" in str(row) for row in chat.rows))
     wait_until(chat.is_at_rest)
-    (log,) = (log for log in stage.home.logs() if read_header(log).header.get("parentSession") == chat.id)
-    requests = (words_in(request) for request in stage.dsh.requests)
-    return Chat(stage, log.id), next(sent for sent in requests if task in sent and "Delegate." not in sent)
+    (log,) = (log for log in bridged.home.logs() if read_header(log).header.get("parentSession") == chat.id)
+    requests = (words_in(request) for request in bridged.dsh.requests)
+    return Chat(bridged, log.id), next(sent for sent in requests if task in sent and "Delegate." not in sent)
 
 
 @pytest.mark.parametrize("tool", ["subagent", "subagent_fork"])
@@ -215,9 +215,9 @@ def test_a_fork_reads_what_its_parent_reads_while_changes_wait(flash):
     chat.apply(edit(chat.saying("Third question."), "Taken back."))
     chat.check()
     chat.apply(edit(chat.saying("Third answer."), "Reworded."))
-    undo_change(flash.bench, chat.log, chat.session.ledger.changes[-1].seq)
+    undo_change(flash.env, chat.log, chat.session.history.changes[-1].seq)
     child, sent = delegate(chat, "subagent_fork")
     wait_until(lambda: not is_held(child.log))
-    list(flush_queue(flash.bench, child.log))
+    list(flush_queue(flash.env, child.log))
     for request in (sent, words_in(child.preview("More."))):
         assert ("Reworded." in request, "Third answer." in request, "Taken back." in request) == (True, False, False)

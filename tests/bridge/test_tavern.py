@@ -4,7 +4,7 @@ import pytest
 
 from dsh_workbench.engines.actions.tavern import attach
 from dsh_workbench.engines.assembly.builtins import text_rule
-from dsh_workbench.engines.tavern.library import Shelf
+from dsh_workbench.engines.tavern.library import ResourceLibrary
 from tests.bridge.support import look
 from tests.engines.tavern.support import (
     ADVANCED,
@@ -23,8 +23,10 @@ from tests.support.dsh import text
 def test_sends_what_the_preview_showed(either, tmp_path, strategy):
     chat = either.chat()
     files = [write_json(tmp_path / "preset.json", PRESET_FILE), write_json(tmp_path / "book.json", BOOK_FILE)]
-    for resource in Shelf(either.bench).import_files([*files, write_png(tmp_path / "card.png", chara=CARD_FILE)]):
-        attach(either.bench, chat.session, resource)
+    for resource in ResourceLibrary(either.env).import_files(
+        [*files, write_png(tmp_path / "card.png", chara=CARD_FILE)]
+    ):
+        attach(either.env, chat.session, resource)
     own = text_rule("own", "<%= 6 * 7 %> lamps for {{char}}", kind="tavern.text")
     chat.use(strategy.changed(rules=[*strategy.rules, own]))
 

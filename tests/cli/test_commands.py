@@ -15,9 +15,9 @@ from tests.support.plans import Messages, mask, plan, request
 
 
 @pytest.fixture
-def run(bench):
+def run(env):
     def run(*arguments, status=0):
-        result = CliRunner().invoke(root, ["--home", *map(str, (bench.home.root, *arguments))], catch_exceptions=False)
+        result = CliRunner().invoke(root, ["--home", *map(str, (env.home.root, *arguments))], catch_exceptions=False)
         assert result.exit_code == status, result.output
         return result
 
@@ -30,8 +30,8 @@ def ask(run):
 
 
 @pytest.fixture
-def log(bench):
-    return conversation(cwd="/shop").write(bench.home)
+def log(env):
+    return conversation(cwd="/shop").write(env.home)
 
 
 @pytest.fixture
@@ -43,8 +43,8 @@ def plan_file(tmp_path):
     return write
 
 
-def test_list_is_newest_first(bench, log, run, ask):
-    conversation("old", version=0, time=START - 10_000).write(bench.home)
+def test_list_is_newest_first(env, log, run, ask):
+    conversation("old", version=0, time=START - 10_000).write(env.home)
     assert [[row[key] for key in ("id", "title", "cwd", "format")] for row in ask("list")] == [
         ["sample", "Why is the build slow?", "/shop", 4],
         ["old", "Why is the build slow?", None, 0],
@@ -74,11 +74,11 @@ def test_request_now_and_before(log, run):
     assert past["messages"] == [{"role": "user", "content": [{"type": "text", "text": "Why is the build slow?"}]}]
 
 
-def test_dry_run_apply_and_undo(bench, log, run, ask, plan_file):
-    path, before, files = plan_file({"mask": Messages(log).results[0].seq}), request(log), files_under(bench.home.root)
+def test_dry_run_apply_and_undo(env, log, run, ask, plan_file):
+    path, before, files = plan_file({"mask": Messages(log).results[0].seq}), request(log), files_under(env.home.root)
     tokens = ask("stats", "sample")["tokens"]
     dry = ask("apply", "sample", path, "--dry-run")
-    assert files_under(bench.home.root) == files
+    assert files_under(env.home.root) == files
     applied = ask("apply", "sample", path)
     after = ask("stats", "sample")["tokens"]
     assert applied == {"session": "sample", "status": "applied", "tokens_before": tokens, "tokens_after": after}
@@ -123,8 +123,8 @@ def test_any_command_writes_what_is_queued(log, run):
     assert "queued" in result.stderr and "Output omitted" in result.stdout
 
 
-def test_a_plugins_required_row_is_named_and_read_past(bench, run, ask, plan_file):
-    build_damaged("unknown-event", bench.home)
+def test_a_plugins_required_row_is_named_and_read_past(env, run, ask, plan_file):
+    build_damaged("unknown-event", env.home)
     assert CAUSES["unknown-event"] in run("show", "unknown-event").stderr
     assert ask("list")[0]["state"] == "damaged"
     assert ask("apply", "unknown-event", plan_file({"drop": 5}))["status"] == "applied"
@@ -132,9 +132,9 @@ def test_a_plugins_required_row_is_named_and_read_past(bench, run, ask, plan_fil
 
 @pytest.mark.parametrize("kind", [kind for kind in CAUSES if kind != "unknown-event"])
 @pytest.mark.parametrize("make", [build_damaged, pytest.param(copy_damaged, marks=needs_corpus)])
-def test_damage_gives_its_cause_and_no_write(bench, run, ask, plan_file, user_folder, make, kind):
-    make(kind, bench.home)
-    before, path = files_under(bench.home.root), plan_file({"drop": 8})
+def test_damage_gives_its_cause_and_no_write(env, run, ask, plan_file, user_folder, make, kind):
+    make(kind, env.home)
+    before, path = files_under(env.home.root), plan_file({"drop": 8})
     results = [run(name, kind, status=int(kind not in READABLE)) for name in ("show", "stats", "request", "changes")]
     writes = (["apply", kind, path], ["apply", kind, path, "--dry-run"], ["undo", kind])
     results += [run(*write, status=1) for write in writes]
@@ -144,16 +144,18 @@ def test_damage_gives_its_cause_and_no_write(bench, run, ask, plan_file, user_fo
         assert result.stderr.startswith("damaged: ") and CAUSES[kind] in result.stderr
     assert not files_under(user_folder)
     assert CAUSES[kind] in ask("list")[0]["problem"]
-    assert files_under(bench.home.root) == before
+    assert files_under(env.home.root) == before
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
-def test_the_real_command_prints_any_text_as_text(bench, encoding):
+def test_the_real_command_prints_any_text_as_text(env, encoding):
     odd = "\x1b]0;title\x07 \x9b31m \ud83d 货"
-    conversation().turn(odd, "Odd.").write(bench.home)
-    env = {**os.environ, "DSH_HOME": str(bench.home.root), "PYTHONIOENCODING": encoding}
+    conversation().turn(odd, "Odd.").write(env.home)
+    environ = {**os.environ, "DSH_HOME": str(env.home.root), "PYTHONIOENCODING": encoding}
     plain, as_json = (
-        subprocess.run([sys.executable, "-m", "dsh_workbench", *line], env=env, capture_output=True, check=True).stdout
+        subprocess.run(
+            [sys.executable, "-m", "dsh_workbench", *line], env=environ, capture_output=True, check=True
+        ).stdout
         for line in (["show", "sample"], ["show", "sample", "--json"])
     )
     assert b"]0;title" in plain and json.loads(as_json)["messages"][-2]["text"] == odd

@@ -4,7 +4,7 @@ import pytest
 from click.testing import CliRunner
 
 from dsh_workbench.cli.root import root
-from dsh_workbench.demo import demo_workbench
+from dsh_workbench.demo import demo_environment
 from dsh_workbench.demo.script import write_samples
 from dsh_workbench.engines.dsh.home import Home
 from dsh_workbench.engines.log.catalog import Catalog, as_tree
@@ -19,7 +19,7 @@ HEALTHY = ["invoice-rounding", "credit-note-check", "lighthouse", "release-notes
 
 @pytest.fixture
 def demo(tmp_path):
-    return demo_workbench(tmp_path, lambda: NOW)
+    return demo_environment(tmp_path, lambda: NOW)
 
 
 def test_the_list_has_a_subagent_and_one_damaged_session(demo):
@@ -42,7 +42,7 @@ def test_one_session_shows_what_dsh_and_its_plugins_leave(demo):
 
 
 def test_the_same_time_gives_the_same_logs(demo, tmp_path):
-    again = demo_workbench(tmp_path / "again", lambda: NOW)
+    again = demo_environment(tmp_path / "again", lambda: NOW)
     assert {log.id: log.path.read_bytes() for log in again.home.logs()} == {
         log.id: log.path.read_bytes() for log in demo.home.logs()
     }
@@ -54,9 +54,9 @@ def test_it_knows_no_key_and_none_of_the_users_folders(tmp_path, monkeypatch):
         monkeypatch.setenv(name, "the user's")
     monkeypatch.chdir(tmp_path)
     (tmp_path / ".env").write_text("DEEPSEEK_API_KEY=from-the-working-directory\n")
-    demo = demo_workbench(tmp_path / "demo")
+    demo = demo_environment(tmp_path / "demo")
     assert demo.environ == {"EDITOR": "the user's"}
-    assert endpoint_choices(demo, read_session(demo.home.find("lighthouse")).setup).endpoints == []
+    assert endpoint_choices(demo, read_session(demo.home.find("lighthouse")).config).endpoints == []
     for folder in (demo.home.root, demo.config_folder, demo.data_folder, demo.cache_folder):
         assert folder.is_relative_to(tmp_path / "demo")
 

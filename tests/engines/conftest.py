@@ -5,8 +5,8 @@ from dsh_workbench.cli import root
 
 
 @pytest.fixture
-def command(bench):
-    def invoke(*words, home=bench.home, status=0, typed=None):
+def command(env):
+    def invoke(*words, home=env.home, status=0, typed=None):
         result = CliRunner().invoke(root, [*map(str, words), "--home", str(home.root)], typed, catch_exceptions=False)
         assert result.exit_code == status, result.output
         return result

@@ -4,7 +4,7 @@ import pytest
 from pytest_textual_snapshot import SVGImageExtension
 
 from dsh_workbench import app
-from dsh_workbench.demo import demo_workbench
+from dsh_workbench.demo import demo_environment
 from dsh_workbench.ui import i18n
 from tests.support.logs import PROJECT
 
@@ -27,4 +27,4 @@ def steady_terminal(monkeypatch):
 
 @pytest.fixture
 def demo(tmp_path):
-    return demo_workbench(tmp_path, lambda: NOW)
+    return demo_environment(tmp_path, lambda: NOW)

@@ -33,7 +33,7 @@ class Driver:
         return next(line for line in self.text.splitlines() if containing in line)
 
     def stored(self, session_id):
-        return read_session(self.app.bench.home.find(session_id))
+        return read_session(self.app.env.home.find(session_id))
 
     async def press(self, *keys):
         for key in keys:
@@ -77,8 +77,8 @@ class Driver:
 
 
 @asynccontextmanager
-async def running(bench, session_id=None, size=(140, 40)):
-    app = WorkbenchApp(bench, session_id and bench.home.find(session_id))
+async def running(env, session_id=None, size=(140, 40)):
+    app = WorkbenchApp(env, session_id and env.home.find(session_id))
     async with app.run_test(size=size) as pilot:
         driver = Driver(pilot)
         await driver.settle()

@@ -10,9 +10,9 @@ from tests.screens.driver import running
 from tests.support.logs import PROJECT
 
 
-def configure(bench, text):
-    bench.settings_file.parent.mkdir(parents=True, exist_ok=True)
-    bench.settings_file.write_text(text)
+def configure(env, text):
+    env.settings_file.parent.mkdir(parents=True, exist_ok=True)
+    env.settings_file.write_text(text)
 
 
 async def test_the_settings_give_an_action_other_keys(demo):

@@ -103,15 +103,15 @@ class ScriptedEndpoint(ThreadingHTTPServer):
         self._gates.append(Gate())
         return self._gates[-1]
 
-    def configure(self, bench, api="messages", key_name=None, **summaries):
+    def configure(self, env, api="messages", key_name=None, **summaries):
         """Names this endpoint in the bench's settings."""
         endpoint = {"api": api, "url": self.url, "model": "scripted", "key_name": key_name}
-        write_settings(bench, json.dumps({"summaries": {"endpoint": endpoint, **summaries}}))
+        write_settings(env, json.dumps({"summaries": {"endpoint": endpoint, **summaries}}))
 
-    def as_deepseek(self, bench):
+    def as_deepseek(self, env):
         """A bench in which this endpoint is DSH's own."""
-        environ = {**bench.environ, "DEEPSEEK_BASE_URL": self.url, "DEEPSEEK_API_KEY": KEY}
-        return dataclasses.replace(bench, environ=environ)
+        environ = {**env.environ, "DEEPSEEK_BASE_URL": self.url, "DEEPSEEK_API_KEY": KEY}
+        return dataclasses.replace(env, environ=environ)
 
     def answer(self, request):
         with self._lock:
@@ -120,9 +120,9 @@ class ScriptedEndpoint(ThreadingHTTPServer):
         return answer(request) if callable(answer) else answer
 
 
-def write_settings(bench, text):
-    bench.settings_file.parent.mkdir(parents=True, exist_ok=True)
-    bench.settings_file.write_text(text, "utf-8")
+def write_settings(env, text):
+    env.settings_file.parent.mkdir(parents=True, exist_ok=True)
+    env.settings_file.write_text(text, "utf-8")
 
 
 async def until(condition):

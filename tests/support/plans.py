@@ -32,13 +32,13 @@ def plan(*operations):
     return Plan(str(uuid4()), operations)
 
 
-def apply(bench, log, *operations):
-    return apply_plan(bench, log, plan(*operations))
+def apply(env, log, *operations):
+    return apply_plan(env, log, plan(*operations))
 
 
 def request(log):
     session = read_session(log)
-    return wire_request(session.context, session.setup)
+    return wire_request(session.context, session.config)
 
 
 class Messages:

@@ -5,7 +5,7 @@ import json
 import time
 from uuid import uuid4
 
-from dsh_workbench.engines.dsh.environment import Workbench
+from dsh_workbench.engines.dsh.environment import Environment
 from dsh_workbench.engines.dsh.home import Home
 from tests.support.dsh import FLASH, TIME_CONTEXT, Dsh, call, text, thinking
 from tests.support.logs import frame, stored_lines
@@ -22,7 +22,7 @@ class Recordings:
     def __init__(self, folder, model):
         self.model, self.workspace = model, folder / "项目 one"
         self.home = Home(folder / "home")
-        self.bench = Workbench(self.home, {}, root=folder / "workbench")
+        self.env = Environment(self.home, {}, root=folder / "workbench")
         self._furnish()
         with self.dsh(env={"DSH_PERMISSION_MODE": "read-only"}) as dsh:
             _code(dsh)

@@ -5,7 +5,7 @@ from string import Formatter
 import dsh_workbench
 from dsh_workbench.ui.i18n import catalog
 
-MARKERS = {"_", "say", "damaged"}
+MARKERS = {"_", "phrase", "damaged"}
 
 
 def texts_in(node):

@@ -6,9 +6,9 @@ from typing import Literal
 from msgspec.structs import replace
 
 from dsh_workbench.engines.actions.flush import flush_queue
-from dsh_workbench.engines.actions.side_state import branch_whole, commit_whole
-from dsh_workbench.engines.base.errors import Refusal, say
-from dsh_workbench.engines.dsh.environment import Workbench
+from dsh_workbench.engines.actions.side_state import branch_with_state, commit_with_state
+from dsh_workbench.engines.base.errors import Refusal, phrase
+from dsh_workbench.engines.dsh.environment import Environment
 from dsh_workbench.engines.dsh.home import Log
 from dsh_workbench.engines.dsh.lock import busy, is_held
 from dsh_workbench.engines.dsh.presence import is_bridged
@@ -24,7 +24,7 @@ from dsh_workbench.engines.plans.changes import Plan, fingerprint
 from dsh_workbench.engines.plans.compile import compile_plan
 from dsh_workbench.engines.plans.projection import Projector, jobs_in_force, read_as_sent
 from dsh_workbench.engines.plans.queue import Job, Queue
-from dsh_workbench.engines.plans.resolve import locate_parts, resolve, resulting_context, setup_after
+from dsh_workbench.engines.plans.resolve import config_after, locate_parts, resolve, resulting_context
 
 Status = Literal["applied", "queued", "dry-run"]
 
@@ -39,18 +39,20 @@ class Outcome:
 
     @classmethod
     def between(cls, before: Session, after: Session, status: Status = "applied") -> "Outcome":
-        return cls(after, status, *(request_tokens(session.context, session.setup) for session in (before, after)))
+        return cls(after, status, *(request_tokens(session.context, session.config) for session in (before, after)))
 
 
-def apply_plan(bench: Workbench, log: Log, plan: Plan) -> Outcome:
+def apply_plan(env: Environment, log: Log, plan: Plan) -> Outcome:
     """Writes the plan, or queues it if the DSH that holds the session has a live bridge."""
     if is_held(log) and is_bridged(log):
-        return queue_plan(bench, log, plan)
-    list(flush_queue(bench, log))
-    return Outcome.between(*commit_whole(bench, log, "apply", lambda session: compile_plan(session, plan, bench.now())))
+        return queue_plan(env, log, plan)
+    list(flush_queue(env, log))
+    return Outcome.between(
+        *commit_with_state(env, log, "apply", lambda session: compile_plan(session, plan, env.now()))
+    )
 
 
-def queue_plan(bench: Workbench, log: Log, plan: Plan) -> Outcome:
+def queue_plan(env: Environment, log: Log, plan: Plan) -> Outcome:
     """Checks the plan against the session with everything that is already queued."""
     queue = Queue(log)
     jobs, session = queue.waiting(), read_session(log)
@@ -70,44 +72,47 @@ def queue_plan(bench: Workbench, log: Log, plan: Plan) -> Outcome:
         )
         for operation, nodes in locate_parts(before.context, plan)
     ]
-    return _enqueue(queue, session, jobs, Job(_after(jobs, bench.now()), Plan(plan.id, tuple(anchored))))
+    return _enqueue(queue, session, jobs, Job(_after(jobs, env.now()), Plan(plan.id, tuple(anchored))))
 
 
 def _is_all_appended(session: Session, plan: Plan) -> bool:
     """Whether the bridge can write the whole of it, with no row left to rewrite later."""
-    return Job(0, plan).is_appendable and not any(step.in_place for step in resolve(session.context, plan))
+    return Job(0, plan).is_appendable and not any(
+        replacement.in_place for replacement in resolve(session.context, plan)
+    )
 
 
-def apply_to_branch(bench: Workbench, log: Log, plan: Plan) -> Outcome:
+def apply_to_branch(env: Environment, log: Log, plan: Plan) -> Outcome:
     parent = read_as_sent(log)
     context = parent.context
-    draft = draft_branch(bench, parent, resulting_context(context, resolve(context, plan)))
-    return Outcome.between(parent, branch_whole(bench, parent, draft))
+    draft = draft_branch(env, parent, resulting_context(context, resolve(context, plan)))
+    return Outcome.between(parent, branch_with_state(env, parent, draft))
 
 
-def undo_to_branch(bench: Workbench, log: Log, seq: int | None = None) -> Outcome:
+def undo_to_branch(env: Environment, log: Log, seq: int | None = None) -> Outcome:
     """A branch without the change at `seq`, or our latest plan."""
     session, jobs = read_session(log), jobs_in_force(log)
     before, unwritten = Projector().project(session, jobs), _unwritten_plans(session, jobs)
     if seq is None and unwritten:
         new_jobs = [job for job in jobs if job != unwritten[-1]]
     else:
-        new_jobs = [*jobs, Job(bench.now(), Plan(bench.new_id(), ()), find_change(before.base, seq).seq)]
+        new_jobs = [*jobs, Job(env.now(), Plan(env.new_id(), ()), find_change(before.base, seq).seq)]
     after = _compare(session, jobs, new_jobs)[1]
-    return Outcome.between(before.session, branch_whole(bench, after, draft_branch(bench, after, after.context)))
+    return Outcome.between(before.session, branch_with_state(env, after, draft_branch(env, after, after.context)))
 
 
-def rehearse(bench: Workbench, session: Session, plan: Plan, branch: bool) -> Outcome:
+def dry_run_plan(env: Environment, session: Session, plan: Plan, branch: bool) -> Outcome:
     """Runs the checks of a real apply, and writes nothing."""
     if not branch and not Queue(session.log).waiting():
         require_applicable(session, plan)
-        return Outcome.between(session, checked(session, compile_plan(session, plan, bench.now())), "dry-run")
+        return Outcome.between(session, checked(session, compile_plan(session, plan, env.now())), "dry-run")
     context = session.context
-    steps = resolve(context, plan)
+    replacements = resolve(context, plan)
     after = request_tokens(
-        resulting_context(context, steps), session.setup if branch else setup_after(session.setup, steps)
+        resulting_context(context, replacements),
+        session.config if branch else config_after(session.config, replacements),
     )
-    return Outcome(session, "dry-run", request_tokens(context, session.setup), after)
+    return Outcome(session, "dry-run", request_tokens(context, session.config), after)
 
 
 def require_applicable(session: Session, plan: Plan | None = None) -> None:
@@ -117,23 +122,23 @@ def require_applicable(session: Session, plan: Plan | None = None) -> None:
         require_writable(session)
 
 
-def undo_change(bench: Workbench, log: Log, seq: int | None = None) -> Outcome:
+def undo_change(env: Environment, log: Log, seq: int | None = None) -> Outcome:
     """Undoes the change at `seq`, or our latest plan. One that is still queued is just taken out of the queue."""
     if log.in_database or (is_held(log) and is_bridged(log)):
-        return _queue_undo(bench, log, seq)
-    list(flush_queue(bench, log))
+        return _queue_undo(env, log, seq)
+    list(flush_queue(env, log))
 
     def compile_undo(session: Session) -> Rows:
-        return undo_rows(session, find_change(session, seq), bench.now(), bench.new_id())
+        return undo_rows(session, find_change(session, seq), env.now(), env.new_id())
 
-    return Outcome.between(*commit_whole(bench, log, "undo", compile_undo))
+    return Outcome.between(*commit_with_state(env, log, "undo", compile_undo))
 
 
 def cancel_job(log: Log, job: Job) -> Outcome:
     queue = Queue(log)
     jobs, session = queue.waiting(), read_session(log)
-    if job.plan.id in session.ledger.plan_ids:
-        raise Refusal("stale", say("It has just been written."), say("Undo it instead."))
+    if job.plan.id in session.history.plan_ids:
+        raise Refusal("stale", phrase("It has just been written."), phrase("Undo it instead."))
     before, after = _compare(session, jobs, [other for other in jobs if other != job])
     queue.remove(job)
     return Outcome.between(before, after)
@@ -141,14 +146,14 @@ def cancel_job(log: Log, job: Job) -> Outcome:
 
 def cancel_all(log: Log) -> int:
     """Takes every unwritten job out of the queue, and returns how many."""
-    queue, written = Queue(log), read_session(log).ledger.plan_ids
+    queue, written = Queue(log), read_session(log).history.plan_ids
     jobs = [job for job in queue.jobs() if job.plan.id not in written]
     for job in reversed(jobs):
         queue.remove(job)
     return len(jobs)
 
 
-def _queue_undo(bench: Workbench, log: Log, seq: int | None) -> Outcome:
+def _queue_undo(env: Environment, log: Log, seq: int | None) -> Outcome:
     queue = Queue(log)
     jobs, session = queue.waiting(), read_session(log)
     unwritten = _unwritten_plans(session, jobs)
@@ -157,11 +162,11 @@ def _queue_undo(bench: Workbench, log: Log, seq: int | None) -> Outcome:
     change = find_change(Projector().project(session, jobs).base, seq)
     if log.in_database:
         raise in_database()
-    return _enqueue(queue, session, jobs, Job(_after(jobs, bench.now()), Plan(bench.new_id(), ()), change.seq))
+    return _enqueue(queue, session, jobs, Job(_after(jobs, env.now()), Plan(env.new_id(), ()), change.seq))
 
 
 def _unwritten_plans(session: Session, jobs: list[Job]) -> list[Job]:
-    return [job for job in jobs if job.undoes is None and job.plan.id not in session.ledger.plan_ids]
+    return [job for job in jobs if job.undoes is None and job.plan.id not in session.history.plan_ids]
 
 
 def _enqueue(queue: Queue, session: Session, jobs: list[Job], job: Job) -> Outcome:
@@ -177,7 +182,7 @@ def _compare(session: Session, jobs: list[Job], new_jobs: list[Job]) -> tuple[Se
         if job not in jobs:
             raise refusal
         if all(job != failed for failed, _refusal in before.failures):
-            raise Refusal("depends", say("A queued change builds on this one."), say("Cancel that one first."))
+            raise Refusal("depends", phrase("A queued change builds on this one."), phrase("Cancel that one first."))
     return before.session, after.session
 
 

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from dsh_workbench.engines.actions.apply import Outcome, apply_plan, apply_to_branch, rehearse, require_applicable
-from dsh_workbench.engines.base.errors import Phrase, say
-from dsh_workbench.engines.dsh.environment import Workbench
+from dsh_workbench.engines.actions.apply import Outcome, apply_plan, apply_to_branch, dry_run_plan, require_applicable
+from dsh_workbench.engines.base.errors import Phrase, phrase
+from dsh_workbench.engines.dsh.environment import Environment
 from dsh_workbench.engines.dsh.home import Log
 from dsh_workbench.engines.dsh.lock import busy, is_held
 from dsh_workbench.engines.dsh.presence import is_bridged
@@ -25,16 +25,18 @@ class Options:
     dialogue_only: bool = False
 
 
-def run_plan_file(bench: Workbench, log: Log, path: Path, options: Options, tell: Callable[[Phrase], None]) -> Outcome:
-    plan = read_plan(path, bench.new_id())
+def run_plan_file(
+    env: Environment, log: Log, path: Path, options: Options, report: Callable[[Phrase], None]
+) -> Outcome:
+    plan = read_plan(path, env.new_id())
     if any(operation.lacks_summary for operation in plan.operations):
-        plan = _with_summaries(bench, log, plan, options, tell)
+        plan = _with_summaries(env, log, plan, options, report)
     if options.dry_run:
-        return rehearse(bench, read_as_sent(log), plan, options.branch)
-    return (apply_to_branch if options.branch else apply_plan)(bench, log, plan)
+        return dry_run_plan(env, read_as_sent(log), plan, options.branch)
+    return (apply_to_branch if options.branch else apply_plan)(env, log, plan)
 
 
-def _with_summaries(bench: Workbench, log: Log, plan: Plan, options: Options, tell: Callable[[Phrase], None]) -> Plan:
+def _with_summaries(env: Environment, log: Log, plan: Plan, options: Options, report: Callable[[Phrase], None]) -> Plan:
     # httpx takes 60 ms to import, and most plans need none of it.
     from dsh_workbench.engines.summary.endpoint import endpoint_choices
     from dsh_workbench.engines.summary.filling import fill_plan
@@ -46,9 +48,9 @@ def _with_summaries(bench: Workbench, log: Log, plan: Plan, options: Options, te
             raise busy()
     locate_all(session.context, plan)
     offline = options.offline or options.dry_run
-    endpoint = None if offline else endpoint_choices(bench, session.setup).unattended(bench, options.send_to)
+    endpoint = None if offline else endpoint_choices(env, session.config).unattended(env, options.send_to)
     if endpoint:
-        tell(say("Asking {model} at {host} for the summaries.", model=endpoint.model, host=endpoint.host))
+        report(phrase("Asking {model} at {host} for the summaries.", model=endpoint.model, host=endpoint.host))
     else:
-        tell(say("No model is asked: the missing summaries are extractive digests."))
-    return fill_plan(bench, session, plan, endpoint, options.dialogue_only)
+        report(phrase("No model is asked: the missing summaries are extractive digests."))
+    return fill_plan(env, session, plan, endpoint, options.dialogue_only)

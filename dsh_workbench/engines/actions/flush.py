@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from dsh_workbench.engines.actions.side_state import commit_whole
+from dsh_workbench.engines.actions.side_state import commit_with_state
 from dsh_workbench.engines.base.errors import Refusal
-from dsh_workbench.engines.dsh.environment import Workbench
+from dsh_workbench.engines.dsh.environment import Environment
 from dsh_workbench.engines.dsh.home import Log
 from dsh_workbench.engines.dsh.lock import is_held
 from dsh_workbench.engines.log.rows import Rows
@@ -28,22 +28,22 @@ class Flushed:
     refusal: Refusal | None
 
 
-def flush_queues(bench: Workbench) -> Iterator[Flushed]:
-    for session_id in queued_session_ids(bench.home):
+def flush_queues(env: Environment) -> Iterator[Flushed]:
+    for session_id in queued_session_ids(env.home):
         try:
-            if (log := bench.home.find(session_id)).id == session_id:
-                yield from flush_queue(bench, log)
+            if (log := env.home.find(session_id)).id == session_id:
+                yield from flush_queue(env, log)
         except Refusal as refusal:
             if refusal.code not in ("busy", "not-found"):
                 yield Flushed(session_id, refusal)
 
 
-def flush_queue(bench: Workbench, log: Log) -> Iterator[Flushed]:
+def flush_queue(env: Environment, log: Log) -> Iterator[Flushed]:
     queue = Queue(log)
     for job in [] if log.in_database or is_held(log) else queue.waiting():
         try:
-            before, after = commit_whole(
-                bench, log, "apply" if job.undoes is None else "undo", partial(_rows, bench, job)
+            before, after = commit_with_state(
+                env, log, "apply" if job.undoes is None else "undo", partial(_rows, env, job)
             )
         except Refusal as refusal:
             if refusal.code in _JOB_KEEPS_WAITING:
@@ -56,9 +56,9 @@ def flush_queue(bench: Workbench, log: Log) -> Iterator[Flushed]:
                 yield Flushed(log.id, None)
 
 
-def _rows(bench: Workbench, job: Job, session: Session) -> Rows:
-    if job.plan.id in session.ledger.plan_ids:
-        return Rows(session.next_seq, bench.now())  # the commit still writes any rows that the bridge deferred
+def _rows(env: Environment, job: Job, session: Session) -> Rows:
+    if job.plan.id in session.history.plan_ids:
+        return Rows(session.next_seq, env.now())  # the commit still writes any rows that the bridge deferred
     if job.undoes is not None:
-        return undo_rows(session, find_change(session, job.undoes), bench.now(), job.plan.id)
-    return compile_job(session, job, bench.now())
+        return undo_rows(session, find_change(session, job.undoes), env.now(), job.plan.id)
+    return compile_job(session, job, env.now())

@@ -6,11 +6,11 @@ from threading import Lock
 from typing import TYPE_CHECKING
 
 from dsh_workbench.engines.base import forking
-from dsh_workbench.engines.base.errors import Phrase, Refusal, say
+from dsh_workbench.engines.base.errors import Phrase, Refusal, phrase
 from dsh_workbench.engines.curation.draft import Draft, Marks
 from dsh_workbench.engines.curation.draft_store import DraftStore
 from dsh_workbench.engines.curation.outline import Outline
-from dsh_workbench.engines.dsh.environment import Workbench
+from dsh_workbench.engines.dsh.environment import Environment
 from dsh_workbench.engines.dsh.home import FORMAT, Log
 from dsh_workbench.engines.dsh.lock import is_held
 from dsh_workbench.engines.dsh.presence import is_bridged
@@ -24,17 +24,17 @@ from dsh_workbench.engines.plans.projection import read_as_sent
 from dsh_workbench.engines.plans.queue import Job, Queue
 
 if TYPE_CHECKING:
-    from dsh_workbench.engines.assembly.strategy_draft import Workshop
+    from dsh_workbench.engines.assembly.strategy_draft import StrategyDraft
 
 Signature = tuple[object, ...] | None
 _HEAD_START = range(1 << 20, 24 << 20)
 
 
-class Desk:
+class OpenSession:
     """`read` and `save` are slow and may run on any thread; everything else belongs to one."""
 
-    def __init__(self, bench: Workbench, log: Log) -> None:
-        self.bench, self.log = bench, log
+    def __init__(self, env: Environment, log: Log) -> None:
+        self.env, self.log = env, log
         self.draft: Draft | None = None
         self.problem: Refusal | None = None
         """Why the log could not be read the last time."""
@@ -43,11 +43,11 @@ class Desk:
         self.is_archived = False
         self.queued: list[Job] = []
         """Jobs that are not in the log yet, stale ones included."""
-        self._workshop: Workshop | None = None
+        self._strategy_draft: StrategyDraft | None = None
         self._follower: Follower | None = None
         self._head_start: tuple[Signature, Callable[[], Outline | None]] | None = None
         self._reading = Lock()
-        self._store = DraftStore(bench, log)
+        self._store = DraftStore(env, log)
         self._read_at: Signature = None
         self._seen: Signature = None
         self._saved: object = None
@@ -65,14 +65,16 @@ class Desk:
         return [*(branch_notes(session) if is_new_branch(session) else ()), *filter(None, [unknown])]
 
     @property
-    def workshop(self) -> "Workshop":
-        if self._workshop is None:
-            from dsh_workbench.engines.assembly.strategy_draft import Workshop  # pydantic: not before the first rows
+    def strategy_draft(self) -> "StrategyDraft":
+        if self._strategy_draft is None:
+            from dsh_workbench.engines.assembly.strategy_draft import (
+                StrategyDraft,  # pydantic: not before the first rows
+            )
 
             if not self.session:
-                raise self.problem or Refusal("loading", say("The session is still being read."))
-            self._workshop = Workshop(self.bench, self.session)
-        return self._workshop
+                raise self.problem or Refusal("loading", phrase("The session is still being read."))
+            self._strategy_draft = StrategyDraft(self.env, self.session)
+        return self._strategy_draft
 
     def start_reading(self) -> None:
         """On another core, before the app is imported. A very large log is left to show its progress."""
@@ -95,14 +97,14 @@ class Desk:
         """Moves the draft onto a fresh reading. Returns what the user should hear about that."""
         self.problem = None
         with suppress(Refusal):  # reading the session has reported it
-            self.queued = [job for job in Queue(self.log).jobs() if job.plan.id not in outline.session.ledger.plan_ids]
+            self.queued = [job for job in Queue(self.log).jobs() if job.plan.id not in outline.session.history.plan_ids]
         if self.draft:
             self.draft = self._store.carry_over(self.draft, outline)
             return []
         self.draft, troubles = self._store.load(outline)
         self._saved = self._state()
         notes: list[Phrase | Refusal] = [*troubles]
-        return [say("Your draft is back as you left it."), *notes] if any(self.draft.operations()) else notes
+        return [phrase("Your draft is back as you left it."), *notes] if any(self.draft.operations()) else notes
 
     def forget_reading(self) -> None:
         """Call instead of `adopt`, so that `poll` asks for another."""
@@ -116,8 +118,8 @@ class Desk:
         return self._seen == previous != self._read_at
 
     def save(self) -> None:
-        if self._workshop:
-            self._workshop.keep_draft()
+        if self._strategy_draft:
+            self._strategy_draft.keep_draft()
         if self.draft and (state := self._state()) != self._saved:
             self._store.save(self.draft)
             self._saved = state

@@ -6,11 +6,11 @@ from contextlib import suppress
 from itertools import chain
 from typing import Any
 
-from dsh_workbench.engines.actions.side_state import branch_whole
+from dsh_workbench.engines.actions.side_state import branch_with_state
 from dsh_workbench.engines.assembly.applied import applied_to
-from dsh_workbench.engines.base.errors import Refusal, say
+from dsh_workbench.engines.base.errors import Refusal, phrase
 from dsh_workbench.engines.base.jsontext import dumps, loads
-from dsh_workbench.engines.dsh.environment import Workbench
+from dsh_workbench.engines.dsh.environment import Environment
 from dsh_workbench.engines.dsh.home import Log
 from dsh_workbench.engines.interlude import store
 from dsh_workbench.engines.interlude.state import State
@@ -22,7 +22,7 @@ from dsh_workbench.engines.strategy.format import Strategy
 from dsh_workbench.engines.tavern.attached import attached_to
 
 MARK = "[redacted]"
-ORIGINAL_KEEPS_IT = say("The original session, and its backups, still hold the text.")
+ORIGINAL_KEEPS_IT = phrase("The original session, and its backups, still hold the text.")
 _LABEL = "redacted"
 _TELLING_START = 8
 """Characters of the text from which a start of it, left by a shortened title or label, gives something away."""
@@ -37,15 +37,15 @@ _LOG_STRUCTURE = {
 }
 
 
-def redact_to_branch(bench: Workbench, log: Log, text: str) -> tuple[Session, int]:
+def redact_to_branch(env: Environment, log: Log, text: str) -> tuple[Session, int]:
     """The branch, and how many occurrences it lost."""
     parent, redactor = read_as_sent(log), Redactor(text)
-    _rehearse(parent, text)
-    draft = draft_branch(bench, parent, parent.context, _LABEL, scrub=redactor.scrub_row)
-    return branch_whole(bench, parent, draft, redactor.clean), redactor.count
+    _dry_run(parent, text)
+    draft = draft_branch(env, parent, parent.context, _LABEL, scrub=redactor.scrub_row)
+    return branch_with_state(env, parent, draft, redactor.clean), redactor.count
 
 
-def _rehearse(parent: Session, text: str) -> None:
+def _dry_run(parent: Session, text: str) -> None:
     """Any refusal must come before the first write."""
     redactor = Redactor(text)
     redactor.scrub({"id": [parent.id, parent.header.get("agentPreset")]})
@@ -55,29 +55,29 @@ def _rehearse(parent: Session, text: str) -> None:
         state, own = store.load_state(home, parent.id), store.own_settings(home, parent.id)
     try:  # the text may be one of the few words that a field allows
         if applied:
-            Strategy.checked(**redactor.scrub([applied.strategy.as_json(), applied.library_id])[0])
+            Strategy.validated(**redactor.scrub([applied.strategy.as_json(), applied.library_id])[0])
         redactor.scrub(attached_to(parent).as_json())
         if state:
-            State.checked(**redactor.scrub(state.as_json()))
+            State.validated(**redactor.scrub(state.as_json()))
         if own and (config := redactor.scrub(own.config)) != own.config:
             store.checked_config(home, config)
     except Refusal as refusal:
         raise _is_structure() from refusal
     rows = map(loads, frames.read_lines(parent.log))
     if not (redactor.count or any(map(redactor.holds, chain((node.message for node in parent.context), rows)))):
-        cause = say("The session does not hold that text, so nothing was written.")
-        raise Refusal("not-found", cause, say("Check its spelling."))
+        cause = phrase("The session does not hold that text, so nothing was written.")
+        raise Refusal("not-found", cause, phrase("Check its spelling."))
 
 
 def _is_structure() -> Refusal:
-    cause = say("That text is also part of the log's own structure, such as an id, a field's name or the workspace.")
-    return Refusal("cannot-redact", cause, say("Give a longer or more particular text."))
+    cause = phrase("That text is also part of the log's own structure, such as an id, a field's name or the workspace.")
+    return Refusal("cannot-redact", cause, phrase("Give a longer or more particular text."))
 
 
 class Redactor:
     def __init__(self, text: str) -> None:
         if not text.strip():
-            raise Refusal("invalid", say("There is nothing to remove."), say("Type some text."))
+            raise Refusal("invalid", phrase("There is nothing to remove."), phrase("Type some text."))
         # Tool output that is itself JSON holds the text escaped.
         spellings = dict.fromkeys((json.dumps(text)[1:-1], dumps(text).decode()[1:-1], text))
         self._pattern = re.compile("|".join(map(re.escape, spellings)), re.IGNORECASE)

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from contextlib import suppress
 
-from dsh_workbench.engines.base.errors import Refusal, say
+from dsh_workbench.engines.base.errors import Refusal, phrase
 from dsh_workbench.engines.base.jsontext import Json
-from dsh_workbench.engines.dsh.environment import Workbench
+from dsh_workbench.engines.dsh.environment import Environment
 from dsh_workbench.engines.dsh.home import Log
 from dsh_workbench.engines.log.backups import Backup
 from dsh_workbench.engines.log.branch import publish
@@ -16,18 +16,20 @@ from dsh_workbench.engines.log.rows import Rows
 from dsh_workbench.engines.log.session import Session
 
 
-def commit_whole(bench: Workbench, log: Log, action: str, rows: Callable[[Session], Rows]) -> tuple[Session, Session]:
+def commit_with_state(
+    env: Environment, log: Log, action: str, rows: Callable[[Session], Rows]
+) -> tuple[Session, Session]:
     _require_state_can_follow(log)
-    before, after = commit(bench, log, action, rows)
-    _after_rewrite(bench, before, after)
+    before, after = commit(env, log, action, rows)
+    _after_rewrite(env, before, after)
     return before, after
 
 
-def restore_whole(bench: Workbench, log: Log, backup: Backup) -> None:
+def restore_with_state(env: Environment, log: Log, backup: Backup) -> None:
     _require_state_can_follow(log)
-    restore(bench, log, backup)
+    restore(env, log, backup)
     if log.home.interlude_file(log.id).exists():
-        _after_rewrite(bench, None, read_session(log))
+        _after_rewrite(env, None, read_session(log))
 
 
 def _require_state_can_follow(log: Log) -> None:
@@ -39,8 +41,8 @@ def _require_state_can_follow(log: Log) -> None:
     if dsh_hds_interlude.owns_state(log.home) and _is_character(log) and dsh_hds_interlude.is_dsh_running(log.home):
         raise Refusal(
             "busy",
-            say("dsh-hds-interlude keeps this session's character while DSH runs, and would miss the change."),
-            say("Nothing was written. Quit DSH and try again, or apply to a branch."),
+            phrase("dsh-hds-interlude keeps this session's character while DSH runs, and would miss the change."),
+            phrase("Nothing was written. Quit DSH and try again, or apply to a branch."),
         )
 
 
@@ -53,12 +55,12 @@ def _is_character(log: Log) -> bool:
     return state is not None and (state.roleplay or state.canon_injected)
 
 
-def _after_rewrite(bench: Workbench, before: Session | None, after: Session) -> None:
+def _after_rewrite(env: Environment, before: Session | None, after: Session) -> None:
     if after is not before and after.log.home.interlude_file(after.id).exists():
         from dsh_workbench.engines.interlude import dsh_hds_interlude, upkeep
 
         try:
-            upkeep.after_rewrite(bench, before, after)
+            upkeep.after_rewrite(env, before, after)
         except Refusal as refusal:
             # Our own turns catch up from the log, and an unreadable state is reported where it is used.
             if (
@@ -68,13 +70,15 @@ def _after_rewrite(bench: Workbench, before: Session | None, after: Session) -> 
             ):
                 raise Refusal(
                     "write-failed",
-                    say("The log was changed, but dsh-hds-interlude's state was not: {reason}", reason=refusal.cause),
-                    say("Put that right, restore the latest backup, and make the change again."),
+                    phrase(
+                        "The log was changed, but dsh-hds-interlude's state was not: {reason}", reason=refusal.cause
+                    ),
+                    phrase("Put that right, restore the latest backup, and make the change again."),
                 ) from refusal
 
 
-def branch_whole(
-    bench: Workbench, parent: Session, draft: tuple[Session, Rows], clean: Callable[[Json], Json] = dict
+def branch_with_state(
+    env: Environment, parent: Session, draft: tuple[Session, Rows], clean: Callable[[Json], Json] = dict
 ) -> Session:
     """Publishes a branch with all that it inherits, which passes through `clean`. The parent's log is only read."""
     home, (blank, rows) = parent.log.home, draft
@@ -84,13 +88,15 @@ def branch_whole(
 
         applied.inherit(parent, blank, clean)
         attached.inherit(parent, blank, clean)
-    branch = publish(bench, blank, rows, beside=parent.id)
+    branch = publish(env, blank, rows, beside=parent.id)
     if home.interlude_file(parent.id).exists():
         from dsh_workbench.engines.interlude import upkeep
 
         try:
-            upkeep.inherit(bench, parent, branch, clean)
+            upkeep.inherit(env, parent, branch, clean)
         except Refusal as refusal:
-            cause = say("Branch {id} was made, but without the character: {reason}", id=branch.id, reason=refusal.cause)
+            cause = phrase(
+                "Branch {id} was made, but without the character: {reason}", id=branch.id, reason=refusal.cause
+            )
             raise Refusal(refusal.code, cause, refusal.way_out) from refusal
     return branch

@@ -7,42 +7,44 @@ from dsh_workbench.engines.assembly.applied import Applied, applied_to, set_appl
 from dsh_workbench.engines.assembly.assembler import Assembler, Assembly
 from dsh_workbench.engines.assembly.dsh_prompt_assembler import AssemblerPlugin
 from dsh_workbench.engines.assembly.library import Library, Saved
-from dsh_workbench.engines.base.errors import Phrase, Refusal, say
+from dsh_workbench.engines.base.errors import Phrase, Refusal, phrase
 from dsh_workbench.engines.base.files import file_name_for, write_new_file
 from dsh_workbench.engines.base.paths import typed_path
-from dsh_workbench.engines.dsh.environment import Workbench
+from dsh_workbench.engines.dsh.environment import Environment
 from dsh_workbench.engines.log.branch import blank_session, publish
 from dsh_workbench.engines.log.reader import read_header
 from dsh_workbench.engines.log.session import Session
-from dsh_workbench.engines.strategy.assembly_input import Scene
+from dsh_workbench.engines.strategy.assembly_input import AssemblyInput
 from dsh_workbench.engines.strategy.diagnostics import require_no_error
 from dsh_workbench.engines.strategy.format import Strategy
 
 
-def next_request(bench: Workbench, session: Session, strategy: Strategy, trial_input: str = "") -> Assembly:
-    assembly = Assembler().assemble(strategy, Scene.of_next_turn(session, bench.now(), trial_input))
+def next_request(env: Environment, session: Session, strategy: Strategy, trial_input: str = "") -> Assembly:
+    assembly = Assembler().assemble(strategy, AssemblyInput.of_next_turn(session, env.now(), trial_input))
     require_no_error(assembly.diagnostics)
     return assembly
 
 
-def apply_strategy(bench: Workbench, session: Session, saved: Saved) -> Assembly:
+def apply_strategy(env: Environment, session: Session, saved: Saved) -> Assembly:
     """Stores a snapshot for the session; later changes to the library leave it alone."""
     if not session.log.in_home:
-        cause = say("DSH runs only the sessions in its home, and this log is elsewhere.")
-        raise Refusal("not-in-home", cause, say("Branch it first."))
+        cause = phrase("DSH runs only the sessions in its home, and this log is elsewhere.")
+        raise Refusal("not-in-home", cause, phrase("Branch it first."))
     AssemblerPlugin(session.log.home).require_inactive(session.id)
-    assembly = next_request(bench, session, saved.strategy)
+    assembly = next_request(env, session, saved.strategy)
     set_applied(session, Applied(saved.strategy, saved.id))
     return assembly
 
 
-def start_session(bench: Workbench, workspace: str, saved: Saved) -> Session:
+def start_session(env: Environment, workspace: str, saved: Saved) -> Session:
     folder = typed_path(workspace)
     if not workspace.strip() or not folder.is_dir():
-        raise Refusal("not-found", say("There is no folder {path}.", path=workspace), say("Give one that exists."))
-    session = blank_session(bench, bench.home, str(folder.resolve()))
-    apply_strategy(bench, session, saved)  # first, so that DSH can never see the session without it
-    return publish(bench, session)
+        raise Refusal(
+            "not-found", phrase("There is no folder {path}.", path=workspace), phrase("Give one that exists.")
+        )
+    session = blank_session(env, env.home, str(folder.resolve()))
+    apply_strategy(env, session, saved)  # first, so that DSH can never see the session without it
+    return publish(env, session)
 
 
 def export_name(strategy: Strategy) -> str:
@@ -61,33 +63,33 @@ class ImportReport:
 
     @property
     def summary(self) -> Phrase:
-        return say(
+        return phrase(
             "Strategies imported: {n}. Sessions given theirs: {sessions}.", n=self.strategies, sessions=self.sessions
         )
 
 
-def import_from_plugin(bench: Workbench) -> ImportReport:
+def import_from_plugin(env: Environment) -> ImportReport:
     """Copies dsh-prompt-assembler's library, and its choice for each session that has none of ours."""
-    plugin, library, report = AssemblerPlugin(bench.home), Library(bench), ImportReport()
+    plugin, library, report = AssemblerPlugin(env.home), Library(env), ImportReport()
     if not plugin.has_library:
-        cause = say("dsh-prompt-assembler has no library in {path}.", path=str(plugin.folder))
-        raise Refusal("not-found", cause, say("Export its strategies in DSH, and import the files."))
+        cause = phrase("dsh-prompt-assembler has no library in {path}.", path=str(plugin.folder))
+        raise Refusal("not-found", cause, phrase("Export its strategies in DSH, and import the files."))
     valid: dict[str, Strategy] = {}
     for key, preset in plugin.presets().items():
         try:
-            valid[key] = Strategy.checked(**preset if isinstance(preset, dict) else {})
+            valid[key] = Strategy.validated(**preset if isinstance(preset, dict) else {})
         except Refusal as refusal:
-            report.skipped.append(say("{name}: {cause}", name=key, cause=refusal.cause))
+            report.skipped.append(phrase("{name}: {cause}", name=key, cause=refusal.cause))
     imported = {key: saved.id for key, saved in zip(valid, library.adopt_all(valid.values()), strict=True)}
     report.strategies = len(imported)
-    logs = {log.id: log for log in bench.home.logs()}
+    logs = {log.id: log for log in env.home.logs()}
     for session_id, selection in plugin.selections().items():
         try:
             if session_id in logs and not applied_to(session := read_header(logs[session_id])):
                 apply_strategy(
-                    bench, session, Saved(imported.get(str(selection.get("id")), ""), Strategy.checked(**selection))
+                    env, session, Saved(imported.get(str(selection.get("id")), ""), Strategy.validated(**selection))
                 )
                 report.sessions += 1
         except Refusal as refusal:
-            report.skipped.append(say("{name}: {cause}", name=session_id, cause=refusal.cause))
+            report.skipped.append(phrase("{name}: {cause}", name=session_id, cause=refusal.cause))
     return report

@@ -6,11 +6,11 @@ from dsh_workbench.engines.actions.strategies import apply_strategy, next_reques
 from dsh_workbench.engines.assembly.applied import applied_to
 from dsh_workbench.engines.assembly.builtins import BUILTINS, SLOT_FIRST
 from dsh_workbench.engines.assembly.library import Saved
-from dsh_workbench.engines.base.errors import Phrase, Refusal, say
-from dsh_workbench.engines.dsh.environment import Workbench
+from dsh_workbench.engines.base.errors import Phrase, Refusal, phrase
+from dsh_workbench.engines.dsh.environment import Environment
 from dsh_workbench.engines.log.session import Session
 from dsh_workbench.engines.tavern.attached import Attached, attached_to, set_attached
-from dsh_workbench.engines.tavern.library import Shelf
+from dsh_workbench.engines.tavern.library import ResourceLibrary
 from dsh_workbench.engines.tavern.lore import Verdict
 from dsh_workbench.engines.tavern.macros import Macros
 from dsh_workbench.engines.tavern.resources import Card, Resource, kind_of
@@ -18,17 +18,17 @@ from dsh_workbench.engines.tavern.resources import Card, Resource, kind_of
 _SOURCE_OF = {"preset": "preset", "card": "character", "persona": "persona", "book": "worldbook"}
 
 
-def attach(bench: Workbench, session: Session, resource: Resource) -> Phrase:
+def attach(env: Environment, session: Session, resource: Resource) -> Phrase:
     """A session with no strategy gets the slot-first one, as nothing else would read the resource."""
     applied = applied_to(session)
     if applied is None:
-        apply_strategy(bench, session, Saved(SLOT_FIRST, BUILTINS[SLOT_FIRST]))
+        apply_strategy(env, session, Saved(SLOT_FIRST, BUILTINS[SLOT_FIRST]))
     set_attached(session, attached_to(session).with_resource(resource))
     if applied is None:
-        return say("Attached “{name}”, and applied the slot-first strategy.", name=resource.name)
+        return phrase("Attached “{name}”, and applied the slot-first strategy.", name=resource.name)
     if any(rule.enabled and rule.kind == _SOURCE_OF[kind_of(resource)] for rule in applied.strategy.rules):
-        return say("Attached “{name}”.", name=resource.name)
-    return say(
+        return phrase("Attached “{name}”.", name=resource.name)
+    return phrase(
         "Attached “{name}”, but the strategy in force has no rule for it. Apply a Tavern one.", name=resource.name
     )
 
@@ -39,29 +39,29 @@ def listed(shelved: Sequence[Resource], attached: Attached) -> list[Resource]:
     return sorted(resources, key=lambda resource: ([*_SOURCE_OF].index(kind_of(resource)), resource.name.casefold()))
 
 
-def next_lore(bench: Workbench, session: Session, trial_input: str) -> Sequence[Verdict]:
+def next_lore(env: Environment, session: Session, trial_input: str) -> Sequence[Verdict]:
     applied = applied_to(session)
-    return next_request(bench, session, applied.strategy, trial_input).lore if applied else ()
+    return next_request(env, session, applied.strategy, trial_input).lore if applied else ()
 
 
 def require_card(resource: Resource | None) -> Card:
     if not isinstance(resource, Card):
-        raise Refusal("not-a-card", say("That takes a character card."))
+        raise Refusal("not-a-card", phrase("That takes a character card."))
     return resource
 
 
-def detach(bench: Workbench, session: Session, resource: Resource) -> None:
-    Shelf(bench).add(resource)  # the session's copy may be the last one
+def detach(env: Environment, session: Session, resource: Resource) -> None:
+    ResourceLibrary(env).add(resource)  # the session's copy may be the last one
     set_attached(session, attached_to(session).without(resource))
 
 
-def fill_story(bench: Workbench, session: Session, card: Resource, may_replace: bool = True) -> None:
+def fill_story(env: Environment, session: Session, card: Resource, may_replace: bool = True) -> None:
     """Makes the session role-play, and sets the story's fields that the card and the attached persona have."""
     from dsh_workbench.engines.interlude import corrections, store
 
     card = require_card(card)
     if not may_replace and (character := store.load_character(session)) and character.config.story.character.profile:
-        raise Refusal("exists", say("This session has a story already."), say("--replace writes over it."))
+        raise Refusal("exists", phrase("This session has a story already."), phrase("--replace writes over it."))
     attached = attached_to(session).with_resource(card)
     texts = {
         "story.character.name": attached.names["char"],
@@ -72,5 +72,5 @@ def fill_story(bench: Workbench, session: Session, card: Resource, may_replace: 
         "story.counterpart.profile": attached.persona.description if attached.persona else "",
     }
     render = Macros(attached.names, lambda: 0.5).render
-    store.start_character(bench, session)
-    corrections.put_settings(bench, session, {path: render(text) for path, text in texts.items() if text.strip()})
+    store.start_character(env, session)
+    corrections.put_settings(env, session, {path: render(text) for path, text in texts.items() if text.strip()})

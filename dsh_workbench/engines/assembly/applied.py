@@ -11,7 +11,7 @@ from pathlib import Path
 import msgspec
 
 from dsh_workbench.engines.assembly.library import stored_strategy
-from dsh_workbench.engines.base.errors import Refusal, refusing_os_errors, say
+from dsh_workbench.engines.base.errors import Refusal, phrase, refusing_os_errors
 from dsh_workbench.engines.base.files import load_record, remove, save_record
 from dsh_workbench.engines.base.jsontext import Json
 from dsh_workbench.engines.dsh.home import Home
@@ -62,7 +62,7 @@ def inherit(parent: Session, child: Session, clean: Callable[[Json], Json] = dic
         _store(
             child.log.home,
             child.id,
-            Applied(Strategy.checked(**clean(inherited.strategy.as_json())), inherited.library_id),
+            Applied(Strategy.validated(**clean(inherited.strategy.as_json())), inherited.library_id),
         )
 
 
@@ -91,5 +91,5 @@ def _store(home: Home, session_id: str, applied: Applied | None) -> None:
         save_record(snapshot, _File(applied.strategy.as_json(), applied.library_id))
     else:
         save_record(off, {})
-    with refusing_os_errors("write-failed", snapshot, say("Check the folder's permissions.")):
+    with refusing_os_errors("write-failed", snapshot, phrase("Check the folder's permissions.")):
         remove(off if applied else snapshot)

@@ -14,12 +14,12 @@ from dsh_workbench.engines.assembly.roles import with_roles
 from dsh_workbench.engines.assembly.snapshots import Snapshot
 from dsh_workbench.engines.assembly.sources import NATIVE_KINDS, SOURCES, with_character
 from dsh_workbench.engines.assembly.system_text import merge_system
-from dsh_workbench.engines.base.errors import say
+from dsh_workbench.engines.base.errors import phrase
 from dsh_workbench.engines.history.filter import Decision, HistoryFilter, surviving
-from dsh_workbench.engines.messages.context import Node
+from dsh_workbench.engines.messages.context import ContextMessage
 from dsh_workbench.engines.messages.events import text_block
 from dsh_workbench.engines.messages.prompt import Prompt, has_sections
-from dsh_workbench.engines.strategy.assembly_input import TRIAL_INPUT, Scene
+from dsh_workbench.engines.strategy.assembly_input import TRIAL_INPUT, AssemblyInput
 from dsh_workbench.engines.strategy.blocks import Build
 from dsh_workbench.engines.strategy.diagnostics import Diagnostic
 from dsh_workbench.engines.strategy.format import Strategy
@@ -41,7 +41,7 @@ class Assembly:
     lore: Sequence["Verdict"]
 
     @property
-    def nodes(self) -> list[Node]:
+    def nodes(self) -> list[ContextMessage]:
         return [item.node for item in self.placed]
 
 
@@ -56,18 +56,18 @@ class Assembler:
             self._filter = HistoryFilter(strategy.history_policy, not strategy.is_standard)
         return self._filter
 
-    def assemble(self, strategy: Strategy, scene: Scene) -> Assembly:
-        strategy = with_character(strategy) if scene.character else strategy
-        build = Build(strategy, scene)
+    def assemble(self, strategy: Strategy, inputs: AssemblyInput) -> Assembly:
+        strategy = with_character(strategy) if inputs.character else strategy
+        build = Build(strategy, inputs)
         diagnostics = build.diagnostics
         diagnostics += check_strategy(strategy)
-        if scene.trouble:
-            build.fail("INTERLUDE_STATE_UNREADABLE", scene.trouble.cause)
-        decisions = self.filter_for(strategy).decide(scene.history, scene.entering, scene.open_turn)
+        if inputs.error:
+            build.fail("INTERLUDE_STATE_UNREADABLE", inputs.error.cause)
+        decisions = self.filter_for(strategy).decide(inputs.history, inputs.entering, inputs.open_turn)
         rules = running_rules(strategy)
         pieces = with_roles(build, arrange(build, rules))
-        natives = _native_modules(strategy, scene, surviving(decisions), [p.rule.kind for p in pieces if p.is_native])
-        route = scene.session.setup.provider, scene.session.setup.model
+        natives = _native_modules(strategy, inputs, surviving(decisions), [p.rule.kind for p in pieces if p.is_native])
+        route = inputs.session.config.provider, inputs.session.config.model
         placed: list[Placed] = []
         at_depth: list[tuple[int, float, Placed]] = []
         for piece in pieces:
@@ -79,22 +79,26 @@ class Assembler:
                     placed.append(Placed(node, (piece.rule.id,)))
                 else:
                     at_depth.append((piece.depth, piece.block.order, Placed(node, (piece.rule.id,))))
-        _keep_turn_in_progress(placed, natives.get("history", []), scene)
+        _keep_turn_in_progress(placed, natives.get("history", []), inputs)
         placed = _with_depths(placed, at_depth)
         retained: list[Snapshot] = []
         if lasting := {rule.id for rule in rules if rule.lifetime == "snapshot"}:
-            earlier = msgspec.convert(scene.session.requests.snapshots(), list[Snapshot])
-            placed, retained = snapshots.retain(placed, scene, earlier, lasting, diagnostics)
-        placed, moved = merge_system(placed, scene.session.setup)
+            earlier = msgspec.convert(inputs.session.requests.snapshots(), list[Snapshot])
+            placed, retained = snapshots.retain(placed, inputs, earlier, lasting, diagnostics)
+        placed, moved = merge_system(placed, inputs.session.config)
         for rule_id in dict.fromkeys(moved):
-            message = say("This model takes no system text at that point, so rule {id} joins the prompt.", id=rule_id)
+            message = phrase(
+                "This model takes no system text at that point, so rule {id} joins the prompt.", id=rule_id
+            )
             diagnostics.append(Diagnostic("ASSEMBLY_SYSTEM_UPDATES_UNSUPPORTED", message, rule_id))
-        diagnostics += _check_result(placed, scene.session.setup.prompt.is_sectioned)
+        diagnostics += _check_result(placed, inputs.session.config.prompt.is_sectioned)
         diagnostics.sort(key=lambda found: not found.is_error)
         return Assembly(placed, diagnostics, decisions, retained, pieces, build.lore)
 
 
-def _native_modules(strategy: Strategy, scene: Scene, history: list[Node], order: list[str]) -> dict[str, list[Placed]]:
+def _native_modules(
+    strategy: Strategy, inputs: AssemblyInput, history: list[ContextMessage], order: list[str]
+) -> dict[str, list[Placed]]:
     """DSH's messages by the module that holds them. Its later system updates keep their place in the conversation."""
     ids = {rule.kind: rule.id for rule in reversed(strategy.rules) if rule.enabled}
     silenced = {
@@ -103,14 +107,14 @@ def _native_modules(strategy: Strategy, scene: Scene, history: list[Node], order
         if not rule.enabled and rule.kind in SOURCES
         for name in SOURCES[rule.kind].sections
     }
-    prompts = [node for node in (*history, *scene.entering) if node.role == "system"]
+    prompts = [node for node in (*history, *inputs.entering) if node.role == "system"]
     keeps_updates = order == [*NATIVE_KINDS] and len(prompts) > 1  # in any other, an old prompt could come last
     head = prompts[:1] if keeps_updates else prompts[-1:]
     if not keeps_updates and len(prompts) > 1 and has_sections(prompts):
         head = [Prompt.of(prompts).as_one_message(prompts[0])]
     system = (ids.get("native-system", ""),)
 
-    def module(kind: str, nodes: Sequence[Node]) -> list[Placed]:
+    def module(kind: str, nodes: Sequence[ContextMessage]) -> list[Placed]:
         own = (ids.get(kind, kind),)
         if silenced:
             nodes = [kept for node in nodes if (kept := _without_sections(node, silenced))]
@@ -123,11 +127,11 @@ def _native_modules(strategy: Strategy, scene: Scene, history: list[Node], order
     return {
         "native-system": [Placed(node, system) for node in head],
         "history": module("history", history),
-        "input": module("input", scene.entering),
+        "input": module("input", inputs.entering),
     }
 
 
-def _without_sections(node: Node, names: set[str]) -> Node | None:
+def _without_sections(node: ContextMessage, names: set[str]) -> ContextMessage | None:
     sections = node.message["source"].get("sections") if node.source == "runtime-context" else None
     silenced = [section.get("text", "") for section in sections or () if section.get("name") in names]
     if not silenced:
@@ -138,9 +142,9 @@ def _without_sections(node: Node, names: set[str]) -> Node | None:
     return node.with_content([text_block(text)]) if len(silenced) < len(sections or ()) else None
 
 
-def _keep_turn_in_progress(placed: list[Placed], unplaced_history: list[Placed], scene: Scene) -> None:
+def _keep_turn_in_progress(placed: list[Placed], unplaced_history: list[Placed], inputs: AssemblyInput) -> None:
     """Without its own prompt and tool results, a turn's second step could only start over."""
-    turn = [item for item in unplaced_history if item.node.turn == scene.open_turn]
+    turn = [item for item in unplaced_history if item.node.turn == inputs.open_turn]
     if turn:
         conversation = (index for index, item in enumerate(placed) if item.node.role != "system")
         start = next(conversation, len(placed))
@@ -166,17 +170,19 @@ def _with_depths(placed: list[Placed], at_depth: list[tuple[int, float, Placed]]
 
 def _check_result(placed: Sequence[Placed], is_sectioned: bool) -> list[Diagnostic]:
     if not placed:
-        return [Diagnostic("ASSEMBLY_EMPTY", say("The request would hold no message at all."), is_error=True)]
+        return [Diagnostic("ASSEMBLY_EMPTY", phrase("The request would hold no message at all."), is_error=True)]
     if all(item.node.role == "system" for item in placed):
-        return [Diagnostic("ASSEMBLY_SYSTEM_ONLY", say("The request holds only system text, which models refuse."))]
+        return [Diagnostic("ASSEMBLY_SYSTEM_ONLY", phrase("The request holds only system text, which models refuse."))]
     if sum(len(item.node.text) for item in placed if item.is_added) > MAX_ADDED_CHARACTERS:
-        return [Diagnostic("ASSEMBLY_TOO_LARGE", say("The added text is past the limit of 2 MiB."), is_error=True)]
+        return [Diagnostic("ASSEMBLY_TOO_LARGE", phrase("The added text is past the limit of 2 MiB."), is_error=True)]
     copies = 0 if is_sectioned else sum(item.is_added and item.node.role == "system" for item in placed[1:])
     if copies > 2:
-        message = say("Each later system text must repeat the whole prompt: {n} copies. User text need not.", n=copies)
+        message = phrase(
+            "Each later system text must repeat the whole prompt: {n} copies. User text need not.", n=copies
+        )
         return [Diagnostic("ASSEMBLY_SYSTEM_REPEATED", message)]
     return []
 
 
-def is_trial_input(node: Node) -> bool:
+def is_trial_input(node: ContextMessage) -> bool:
     return bool(node.message["id"] == TRIAL_INPUT)

@@ -11,7 +11,7 @@ _LEAN = Policy(version=1, enabled=True, sources=_OLD_COPIES, content_types=Conte
 
 
 def text_rule(rule_id: str, text: str, **fields: object) -> Rule:
-    return Rule.checked(**{"id": rule_id, "kind": TEXT_KIND, "input_mode": "text", "text": text, **fields})
+    return Rule.validated(**{"id": rule_id, "kind": TEXT_KIND, "input_mode": "text", "text": text, **fields})
 
 
 SLOT_FIRST = "builtin-native-slots"

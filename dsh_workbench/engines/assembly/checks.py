@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from dsh_workbench.engines.assembly.sources import SOURCES
-from dsh_workbench.engines.base.errors import Phrase, say
+from dsh_workbench.engines.base.errors import Phrase, phrase
 from dsh_workbench.engines.strategy import template
 from dsh_workbench.engines.strategy.diagnostics import Diagnostic
 from dsh_workbench.engines.strategy.format import TEXT_KIND, Rule, Strategy
@@ -17,12 +17,14 @@ def check_strategy(strategy: Strategy) -> Iterator[Diagnostic]:
         source = SOURCES.get(rule.kind)
         if source is None:
             if rule.enabled:
-                message = say("No source “{kind}” is installed, so rule {id} is skipped.", kind=rule.kind, id=rule.id)
+                message = phrase(
+                    "No source “{kind}” is installed, so rule {id} is skipped.", kind=rule.kind, id=rule.id
+                )
                 yield Diagnostic("ASSEMBLY_SOURCE_UNAVAILABLE", message, rule.id)
         elif rule.kind in seen and not (source.is_text or rule.input_mode):
-            yield _invalid(rule, say("“{kind}” can appear only once.", kind=rule.kind))
+            yield _invalid(rule, phrase("“{kind}” can appear only once.", kind=rule.kind))
         elif source.blocks is None and (rule.role, rule.lifetime, rule.depth) != ("preserve", "request", None):
-            yield _invalid(rule, say("Rule {id} is DSH's own, and takes no role, lifetime or depth.", id=rule.id))
+            yield _invalid(rule, phrase("Rule {id} is DSH's own, and takes no role, lifetime or depth.", id=rule.id))
         seen |= set() if rule.input_mode else {rule.kind}
     if strategy.is_standard:
         yield from _check_standard(strategy)
@@ -50,29 +52,29 @@ def _check_standard(strategy: Strategy) -> Iterator[Diagnostic]:
     rules = running_rules(strategy)
     kinds = [rule.kind for rule in rules]
     if "history" not in kinds or "input" not in kinds or kinds.index("input") < kinds.index("history"):
-        yield unsupported(None, say("history and then input must both be on"))
+        yield unsupported(None, phrase("history and then input must both be on"))
         return
     if strategy.placement == "st":
-        yield unsupported(None, say("it has no “st” placement"))
+        yield unsupported(None, phrase("it has no “st” placement"))
     if strategy.history_policy and strategy.history_policy.needs_advanced:
-        message = say("Only an advanced strategy can filter reasoning, images or fragments.")
+        message = phrase("Only an advanced strategy can filter reasoning, images or fragments.")
         yield Diagnostic("HISTORY_ADVANCED_REQUIRED", message, is_error=True)
     reached = _SYSTEM
     for index, rule in enumerate(rules):
         region = standard_region(rule.kind, rule.role, rule.delivery, index > kinds.index("input"))
         if rule.depth is not None or rule.lifetime == "snapshot" or rule.role == "assistant":
             yield unsupported(
-                rule, say("rule {id} may not have a depth, a snapshot or the assistant's role", id=rule.id)
+                rule, phrase("rule {id} may not have a depth, a snapshot or the assistant's role", id=rule.id)
             )
         elif region < reached and strategy.placement == "modules":
-            order = say("rule {id} breaks the order system, history, pre-step, input, context, pre-step", id=rule.id)
+            order = phrase("rule {id} breaks the order system, history, pre-step, input, context, pre-step", id=rule.id)
             yield unsupported(rule, order)
         elif region < reached and rule.role != "preserve":
-            message = say("Rule {id} is moved to its region of the request.", id=rule.id)
+            message = phrase("Rule {id} is moved to its region of the request.", id=rule.id)
             yield Diagnostic("NATIVE_PLACEMENT_ADJUSTED", message, rule.id)
         reached = max(reached, region)
         if rule.kind == TEXT_KIND and (tag := template.first_tag_beyond_plugin(rule.text)):
-            message = say("dsh-prompt-assembler cannot read {tag} in rule {id}.", tag=tag[:60], id=rule.id)
+            message = phrase("dsh-prompt-assembler cannot read {tag} in rule {id}.", tag=tag[:60], id=rule.id)
             yield Diagnostic("NATIVE_TEXT_VARIABLE_UNAVAILABLE", message, rule.id)
 
 
@@ -81,5 +83,5 @@ def _invalid(rule: Rule, message: Phrase) -> Diagnostic:
 
 
 def unsupported(rule: Rule | None, limit: Phrase) -> Diagnostic:
-    message = say("In a standard strategy {limit}; make it advanced.", limit=limit)
+    message = phrase("In a standard strategy {limit}; make it advanced.", limit=limit)
     return Diagnostic("ASSEMBLY_NATIVE_UNSUPPORTED", message, rule.id if rule else None, is_error=True)

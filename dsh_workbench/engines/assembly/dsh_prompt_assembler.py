@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from dsh_workbench.engines.base.documents import Model, read_document
-from dsh_workbench.engines.base.errors import Refusal, say
+from dsh_workbench.engines.base.errors import Refusal, phrase
 from dsh_workbench.engines.base.jsontext import Json
 from dsh_workbench.engines.dsh.config import entry_config, is_installed, patch_files
 from dsh_workbench.engines.dsh.home import Home
@@ -63,8 +63,10 @@ class AssemblerPlugin:
         if self.is_installed and (strategy := self.selections().get(session_id)):
             raise Refusal(
                 "assembler-active",
-                say("dsh-prompt-assembler runs its strategy “{name}” on this session.", name=str(strategy.get("name"))),
-                say("Turn that off in DSH, or uninstall the plugin, so that nothing is injected twice."),
+                phrase(
+                    "dsh-prompt-assembler runs its strategy “{name}” on this session.", name=str(strategy.get("name"))
+                ),
+                phrase("Turn that off in DSH, or uninstall the plugin, so that nothing is injected twice."),
             )
 
     def _presets(self) -> _Presets:
@@ -72,5 +74,5 @@ class AssemblerPlugin:
 
     def _read(self, name: str, model: type[Model]) -> Model:
         path = self.folder / name
-        way_out = say("That file is dsh-prompt-assembler's, and was left alone.")
+        way_out = phrase("That file is dsh-prompt-assembler's, and was left alone.")
         return read_document(path, model, "unreadable", way_out) if path.exists() else model()

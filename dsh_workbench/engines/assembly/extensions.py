@@ -6,7 +6,7 @@ from functools import cache, partial
 from importlib.metadata import EntryPoint, entry_points
 
 from dsh_workbench.engines.assembly.sources import Resolver, Source
-from dsh_workbench.engines.base.errors import Refusal, say
+from dsh_workbench.engines.base.errors import Refusal, phrase
 from dsh_workbench.engines.strategy.blocks import Block, Build
 from dsh_workbench.engines.strategy.format import Rule
 
@@ -26,7 +26,7 @@ def _loaded(point: EntryPoint) -> Source:
         source = replace(source, is_text=source.blocks is None)
         return replace(source, blocks=blocks and partial(_guarded, blocks), parse=parse and partial(_guarded, parse))
     except Exception as error:
-        name = say("{reason}.", reason=point.value)
+        name = phrase("{reason}.", reason=point.value)
         return Source(name, name, name, _raising(_failure(error)))
 
 
@@ -41,7 +41,7 @@ def _guarded(resolve: Resolver, rule: Rule, build: Build) -> Sequence[Block]:
 
 def _failure(error: Exception) -> Refusal:
     reason = f"{type(error).__name__}: {error}"[:200]
-    return Refusal("ASSEMBLY_SOURCE_FAILED", say("Its source's package failed ({reason}).", reason=reason))
+    return Refusal("ASSEMBLY_SOURCE_FAILED", phrase("Its source's package failed ({reason}).", reason=reason))
 
 
 def _raising(refusal: Refusal) -> Callable[[Rule, Build], Sequence[Block]]:

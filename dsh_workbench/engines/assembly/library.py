@@ -11,10 +11,10 @@ import msgspec
 from filelock import FileLock
 
 from dsh_workbench.engines.assembly.builtins import BUILTINS
-from dsh_workbench.engines.base.errors import Refusal, refusing_os_errors, say
+from dsh_workbench.engines.base.errors import Refusal, phrase, refusing_os_errors
 from dsh_workbench.engines.base.files import load_record, make_private_folder, patiently, save_record
 from dsh_workbench.engines.base.jsontext import Json
-from dsh_workbench.engines.dsh.environment import Workbench
+from dsh_workbench.engines.dsh.environment import Environment
 from dsh_workbench.engines.strategy.format import Strategy
 
 _NUMBER = re.compile(r" \(\d+\)$")
@@ -36,10 +36,10 @@ class _File(msgspec.Struct):
 
 def stored_strategy(path: Path, stored: Json) -> Strategy:
     try:
-        return Strategy.checked(**stored)
+        return Strategy.validated(**stored)
     except Refusal as refusal:
-        cause = say("{path} cannot be read ({reason}).", path=str(path), reason=refusal.cause)
-        raise Refusal("unreadable", cause, say("Correct the file, or move it away.")) from refusal
+        cause = phrase("{path} cannot be read ({reason}).", path=str(path), reason=refusal.cause)
+        raise Refusal("unreadable", cause, phrase("Correct the file, or move it away.")) from refusal
 
 
 def _names(strategies: Iterable[Saved]) -> set[str]:
@@ -51,9 +51,9 @@ def _content(strategy: Strategy) -> str:
 
 
 class Library:
-    def __init__(self, bench: Workbench) -> None:
-        self._bench = bench
-        self.folder = bench.data_folder / "strategies"
+    def __init__(self, env: Environment) -> None:
+        self._env = env
+        self.folder = env.data_folder / "strategies"
 
     def read(self) -> tuple[list[Saved], list[Refusal]]:
         """The built-ins, then the user's by name; and why any file could not be read."""
@@ -73,12 +73,12 @@ class Library:
         for saved in self.read()[0]:
             if name.strip().casefold() in (saved.id, saved.strategy.name.casefold()):
                 return saved
-        cause = say("There is no strategy “{name}”.", name=name)
-        raise Refusal("not-found", cause, say("`dsh-workbench strategy list` shows the names."))
+        cause = phrase("There is no strategy “{name}”.", name=name)
+        raise Refusal("not-found", cause, phrase("`dsh-workbench strategy list` shows the names."))
 
     def add(self, strategy: Strategy) -> Saved:
         with self._locked():
-            return self._write(self._bench.new_id(), strategy)
+            return self._write(self._env.new_id(), strategy)
 
     def adopt(self, strategy: Strategy) -> Saved:
         return self.adopt_all([strategy])[0]
@@ -94,7 +94,7 @@ class Library:
             for strategy in strategies:
                 name, content = strategy.name, _content(strategy)
                 twin = twins.get((name, content)) or twins.get((name[:190], content))
-                twins[name, content] = saved = twin or self._write(self._bench.new_id(), strategy, taken)
+                twins[name, content] = saved = twin or self._write(self._env.new_id(), strategy, taken)
                 taken.add(saved.strategy.name.casefold())
                 adopted.append(saved)
             return adopted
@@ -103,18 +103,18 @@ class Library:
         """Replaces `opened`. A built-in, or a file that has changed since it was opened, stays: this becomes a copy."""
         with self._locked():
             is_unchanged = not opened.is_builtin and self.get(opened.id) == opened
-            return self._write(opened.id if is_unchanged else self._bench.new_id(), strategy)
+            return self._write(opened.id if is_unchanged else self._env.new_id(), strategy)
 
     def require_own(self, saved: Saved) -> None:
         if saved.is_builtin or self.get(saved.id) is None:
-            raise Refusal("read-only", say("This strategy is read-only."), say("Copy it to make your own."))
+            raise Refusal("read-only", phrase("This strategy is read-only."), phrase("Copy it to make your own."))
 
     def delete(self, saved: Saved) -> None:
         self.require_own(saved)
         with self._locked():
             if self.get(saved.id) != saved:
                 raise Refusal(
-                    "stale", say("Another workbench has just changed this strategy."), say("Look at it again.")
+                    "stale", phrase("Another workbench has just changed this strategy."), phrase("Look at it again.")
                 )
             patiently((self.folder / f"{saved.id}.json").unlink)
 
@@ -131,7 +131,7 @@ class Library:
 
     @contextmanager
     def _locked(self) -> Iterator[None]:
-        way_out = say("Free some space or fix the folder's permissions, then try again.")
+        way_out = phrase("Free some space or fix the folder's permissions, then try again.")
         with refusing_os_errors("write-failed", self.folder, way_out):
             lock = FileLock(make_private_folder(self.folder) / ".lock", timeout=10, mode=0o600)
             with lock:

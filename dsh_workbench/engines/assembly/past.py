@@ -9,17 +9,17 @@ from dsh_workbench.engines.base.jsontext import Json, loads
 from dsh_workbench.engines.log.frames import Progress
 from dsh_workbench.engines.log.reader import fetch_lines, read_before
 from dsh_workbench.engines.log.session import Session, malformed
-from dsh_workbench.engines.messages.context import Node
+from dsh_workbench.engines.messages.context import ContextMessage
 from dsh_workbench.engines.messages.editing import with_blocks
 from dsh_workbench.engines.messages.events import message_of
-from dsh_workbench.engines.messages.session_config import Setup
+from dsh_workbench.engines.messages.session_config import SessionConfig
 from dsh_workbench.engines.messages.wire.deepseek import sent_nodes
 
 
 @dataclass(frozen=True)
 class PastRequest:
-    nodes: Sequence[Node]
-    setup: Setup
+    nodes: Sequence[ContextMessage]
+    config: SessionConfig
     is_exact: bool
     strategy: str = ""
 
@@ -29,21 +29,21 @@ def past_request(session: Session, seq: int, progress: Progress | None = None) -
     is_record = any(sent.seq == seq and sent.is_recorded for sent in session.requests.sent())
     then = read_before(session, seq + is_record, progress)
     if not (is_record or then.requests.awaits_answer):
-        return PastRequest(sent_nodes(then.context, then.setup), then.setup, is_exact=False)
+        return PastRequest(sent_nodes(then.context, then.config), then.config, is_exact=False)
     try:
         return PastRequest(
-            sent_nodes(_recorded(then), then.setup), then.setup, True, then.requests.latest()[2].get("strategy", "")
+            sent_nodes(_recorded(then), then.config), then.config, True, then.requests.latest()[2].get("strategy", "")
         )
     except MALFORMED as error:
         raise malformed(seq, "request", error) from error
 
 
-def last_request(session: Session, progress: Progress | None = None) -> Sequence[Node]:
+def last_request(session: Session, progress: Progress | None = None) -> Sequence[ContextMessage]:
     latest = next((sent for sent in reversed(session.requests.sent()) if sent.step), None)
     return past_request(session, latest.seq, progress).nodes if latest else ()
 
 
-def _recorded(then: Session) -> list[Node]:
+def _recorded(then: Session) -> list[ContextMessage]:
     layout, stored, _record = then.requests.latest()
     forms: list[Json] = [{"seq": key} if isinstance(key, int) else stored[key] for key in layout]
     # A queued undo can have brought back messages that the log still hides.
@@ -51,14 +51,14 @@ def _recorded(then: Session) -> list[Node]:
     nodes = []
     for form in forms:
         if "message" in form:
-            nodes.append(Node(ADDED, 0, form["message"]))
+            nodes.append(ContextMessage(ADDED, 0, form["message"]))
             continue
-        node = then.surface.get(form["seq"]) or Node(form["seq"], 0, message_of(loads(hidden[form["seq"]])))
+        node = then.surface.get(form["seq"]) or ContextMessage(form["seq"], 0, message_of(loads(hidden[form["seq"]])))
         if "blocks" in form:
             kept = [
                 (entry, node.content[entry]) if isinstance(entry, int) else (len(node.content) + i, entry)
                 for i, entry in enumerate(form["blocks"])
             ]
-            node = Node(node.seq, node.turn, with_blocks(node.message, dict(kept)))
+            node = ContextMessage(node.seq, node.turn, with_blocks(node.message, dict(kept)))
         nodes.append(node)
     return nodes

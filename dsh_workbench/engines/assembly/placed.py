@@ -2,7 +2,7 @@
 
 import msgspec
 
-from dsh_workbench.engines.messages.context import Node
+from dsh_workbench.engines.messages.context import ContextMessage
 from dsh_workbench.engines.messages.events import OURS, text_block
 
 ADDED = -1
@@ -10,7 +10,7 @@ ADDED = -1
 
 
 class Placed(msgspec.Struct, frozen=True, gc=False):  # thousands are made at each key
-    node: Node
+    node: ContextMessage
     rules: tuple[str, ...]
 
     @property
@@ -18,13 +18,15 @@ class Placed(msgspec.Struct, frozen=True, gc=False):  # thousands are made at ea
         return self.node.seq == ADDED
 
 
-def added_message(name: str, role: str, text: str, route: tuple[str, str] = ("", "")) -> Node:
+def added_message(name: str, role: str, text: str, route: tuple[str, str] = ("", "")) -> ContextMessage:
     sources = {
         "system": {"kind": "system-prompt"},
         "assistant": {"kind": "model", "provider": route[0], "model": route[1]},
     }
     source = sources.get(role, {"kind": OURS})
-    return Node(ADDED, 0, {"id": f"workbench:{name}", "role": role, "source": source, "content": [text_block(text)]})
+    return ContextMessage(
+        ADDED, 0, {"id": f"workbench:{name}", "role": role, "source": source, "content": [text_block(text)]}
+    )
 
 
 def clear_points(placed: list[Placed]) -> list[int]:

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 from dsh_workbench.engines.assembly.layout import PRIORITIES, Piece, priorities_of
 from dsh_workbench.engines.assembly.sources import NATIVE_KINDS
-from dsh_workbench.engines.base.errors import Refusal, say
+from dsh_workbench.engines.base.errors import Refusal, phrase
 from dsh_workbench.engines.strategy.blocks import Place, positions_of
 from dsh_workbench.engines.strategy.format import Layout, Position, Strategy
 
 
-class Standing(NamedTuple):
+class PositionRow(NamedTuple):
     place: Place
     setting: Position
     pieces: list[Piece]
@@ -21,27 +21,27 @@ class Standing(NamedTuple):
         return [piece for piece in self.pieces if piece.has_text]
 
 
-def standings(strategy: Strategy, pieces: Sequence[Piece]) -> list[Standing]:
+def position_rows(strategy: Strategy, pieces: Sequence[Piece]) -> list[PositionRow]:
     """In the order in which each first occurs."""
     settings = positions_of(strategy)
-    found: dict[Place, Standing] = {}
+    found: dict[Place, PositionRow] = {}
     for piece in pieces:
         if (place := piece.place) not in found:
             setting = settings.get(place) or Position(source_id=place.source, position_id=place.position)
-            found[place] = Standing(place, setting, [])
+            found[place] = PositionRow(place, setting, [])
         found[place].pieces.append(piece)
     return list(found.values())
 
 
-def switched(strategy: Strategy, row: Standing) -> Layout:
+def switched(strategy: Strategy, row: PositionRow) -> Layout:
     return _with(strategy, {row.place: _own(row).changed(enabled=not row.setting.enabled)})
 
 
-def automatic(strategy: Strategy, row: Standing) -> Layout:
+def automatic(strategy: Strategy, row: PositionRow) -> Layout:
     return _with(strategy, {row.place: _own(row).changed(placement="source", anchor=None)})
 
 
-def moved(strategy: Strategy, rows: Sequence[Standing], index: int, target: int) -> Layout:
+def moved(strategy: Strategy, rows: Sequence[PositionRow], index: int, target: int) -> Layout:
     """Each position that the user has placed is anchored to the next row, so that anchors never loop."""
     order = list(rows)
     order.insert(target, row := order.pop(index))
@@ -60,9 +60,11 @@ def with_next_priorities(strategy: Strategy) -> Layout:
     return _layout(strategy, priority=orders[(orders.index(current) + 1) % len(orders) if current else 0])
 
 
-def _own(row: Standing) -> Position:
+def _own(row: PositionRow) -> Position:
     if row.place.source in NATIVE_KINDS:
-        raise Refusal("read-only", say("These messages are DSH's own."), say("Move the other positions around them."))
+        raise Refusal(
+            "read-only", phrase("These messages are DSH's own."), phrase("Move the other positions around them.")
+        )
     return row.setting
 
 
@@ -74,5 +76,5 @@ def _with(strategy: Strategy, changes: dict[Place, Position]) -> Layout:
 def _layout(strategy: Strategy, **fields: Any) -> Layout:
     """A first layout leaves the order as it was."""
     source = "preset-slots" if strategy.placement in ("st", "native-slots") else "manual"
-    first = Layout.checked(version=1, source=source, identity="position", priority=priorities_of(strategy))
+    first = Layout.validated(version=1, source=source, identity="position", priority=priorities_of(strategy))
     return (strategy.layout or first).changed(**fields)

@@ -9,10 +9,10 @@ from typing import Literal, NamedTuple
 from dsh_workbench.engines.assembly.assembler import Assembler, Assembly, is_trial_input
 from dsh_workbench.engines.assembly.placed import Placed
 from dsh_workbench.engines.log.session import Session
-from dsh_workbench.engines.messages.context import Node
+from dsh_workbench.engines.messages.context import ContextMessage
 from dsh_workbench.engines.messages.tokens import TokenCache, tool_definition_tokens
 from dsh_workbench.engines.messages.wire.deepseek import sent_nodes
-from dsh_workbench.engines.strategy.assembly_input import Scene
+from dsh_workbench.engines.strategy.assembly_input import AssemblyInput
 from dsh_workbench.engines.strategy.format import Strategy
 
 
@@ -29,15 +29,15 @@ class Preview:
 class Previewer:
     def __init__(self) -> None:
         self.tokens = TokenCache()
-        self.last_request: Sequence[Node] = ()
+        self.last_request: Sequence[ContextMessage] = ()
         self._assembler = Assembler()
 
     def preview(self, strategy: Strategy, session: Session, now: int, trial_input: str = "") -> Preview:
-        assembly = self._assembler.assemble(strategy, Scene.of_next_turn(session, now, trial_input))
-        sent = set(map(id, sent_nodes(assembly.nodes, session.setup)))
+        assembly = self._assembler.assemble(strategy, AssemblyInput.of_next_turn(session, now, trial_input))
+        sent = set(map(id, sent_nodes(assembly.nodes, session.config)))
         messages = [item for item in assembly.placed if id(item.node) in sent or is_trial_input(item.node)]
-        self.tokens.use(session.setup.rates)
-        tokens = sum(self.tokens.of(item.node) for item in messages) + tool_definition_tokens(session.setup)
+        self.tokens.use(session.config.rates)
+        tokens = sum(self.tokens.of(item.node) for item in messages) + tool_definition_tokens(session.config)
         pairs = enumerate(zip(self.last_request, messages, strict=False))
         differences = (
             index for index, (old, new) in pairs if (old.role, old.content) != (new.node.role, new.node.content)
@@ -47,14 +47,14 @@ class Previewer:
 
 class Difference(NamedTuple):
     kind: Literal["same", "removed", "added", "changed"]
-    old: Sequence[Node]
-    new: Sequence[Node]
+    old: Sequence[ContextMessage]
+    new: Sequence[ContextMessage]
 
 
-def compare(old: Sequence[Node], new: Sequence[Node]) -> list[Difference]:
+def compare(old: Sequence[ContextMessage], new: Sequence[ContextMessage]) -> list[Difference]:
     """Pairs messages by id; system messages by their order, as merging renames them."""
     differences: list[Difference] = []
-    same: list[Node] = []
+    same: list[ContextMessage] = []
     old_done = new_done = 0
     for a, b in [*_pairs(_identities(old), _identities(new)), (len(old), len(new))]:
         found = [Difference("removed", old[old_done:a], ()), Difference("added", (), new[new_done:b])]
@@ -70,7 +70,7 @@ def compare(old: Sequence[Node], new: Sequence[Node]) -> list[Difference]:
     return [difference for difference in differences if difference.old or difference.new]
 
 
-def _identities(nodes: Sequence[Node]) -> list[str | int]:
+def _identities(nodes: Sequence[ContextMessage]) -> list[str | int]:
     systems = count()
     return [next(systems) if node.role == "system" else node.message["id"] for node in nodes]
 

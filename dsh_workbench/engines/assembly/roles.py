@@ -2,7 +2,7 @@
 
 from dsh_workbench.engines.assembly.checks import standard_region, unsupported
 from dsh_workbench.engines.assembly.layout import Piece
-from dsh_workbench.engines.base.errors import say
+from dsh_workbench.engines.base.errors import phrase
 from dsh_workbench.engines.strategy.blocks import HISTORY, INPUT, Build
 
 
@@ -12,13 +12,13 @@ def with_roles(build: Build, pieces: list[Piece]) -> list[Piece]:
     if not build.strategy.is_standard:
         places = [piece.place for piece in pieces if piece.is_native or piece.has_text]
         if INPUT in places and ("character", "greeting") in places[places.index(INPUT) :]:
-            build.warn("GREETING_AFTER_INPUT", say("The greeting comes after the input."))
+            build.warn("GREETING_AFTER_INPUT", phrase("The greeting comes after the input."))
         return pieces
     if build.strategy.placement == "native-slots":
         _follow_slots(build, pieces)
     pieces = _without_depths(build, pieces)
     if spoken := next((p for p in pieces if p.has_text and p.role == "assistant" != p.rule.role), None):
-        build.note(unsupported(spoken.rule, say("no text has the assistant's role")))
+        build.note(unsupported(spoken.rule, phrase("no text has the assistant's role")))
     return _in_regions(build, pieces)
 
 
@@ -41,7 +41,9 @@ def _follow_slots(build: Build, pieces: list[Piece]) -> None:
     natives = [piece for piece in pieces if piece.place in (HISTORY, INPUT)]
     is_slotted = any(piece.slot for piece in natives)
     if not is_slotted and any(piece.has_text and piece.rule.kind == "preset" for piece in pieces):
-        build.warn("NATIVE_SLOTS_ABSENT", say("The preset has no slot for the history or the input."), is_fallback=True)
+        build.warn(
+            "NATIVE_SLOTS_ABSENT", phrase("The preset has no slot for the history or the input."), is_fallback=True
+        )
     has_history_slot = any(piece.slot for piece in natives if piece.place == HISTORY)
     boundary = next((piece for piece in natives if piece.slot), natives[0] if natives else None)
     is_after = False
@@ -54,14 +56,14 @@ def _follow_slots(build: Build, pieces: list[Piece]) -> None:
 
 def _force(build: Build, piece: Piece, role: str) -> None:
     if piece.role != role and _keeps_identity(build):
-        limit = say("the place of {name} changes its role", name=piece.block.title or piece.block.id)
+        limit = phrase("the place of {name} changes its role", name=piece.block.title or piece.block.id)
         build.note(unsupported(None, limit))
     elif piece.role != role:
         build.warn(
-            "NATIVE_ROLE_ADJUSTED", say("Text takes the role of its place: system before the history, user after.")
+            "NATIVE_ROLE_ADJUSTED", phrase("Text takes the role of its place: system before the history, user after.")
         )
     if role == "user" and piece.delivery == "context":
-        build.warn("NATIVE_DELIVERY_ADJUSTED", say("Rule {id} is delivered pre-step.", id=piece.rule.id), piece.rule)
+        build.warn("NATIVE_DELIVERY_ADJUSTED", phrase("Rule {id} is delivered pre-step.", id=piece.rule.id), piece.rule)
     piece.role, piece.delivery = role, "pre-step"
 
 
@@ -73,12 +75,13 @@ def _without_depths(build: Build, pieces: list[Piece]) -> list[Piece]:
     for piece in pieces:
         if has_edges and piece.has_text and piece.rule.kind == "worldbook" and piece.depth in edges:
             _force(build, piece, "system" if piece.depth else "user")
-            build.warn("NATIVE_DEPTH_BOUNDARY", say("Entries at depth 1 go before the history, and at 0 after it."))
+            build.warn("NATIVE_DEPTH_BOUNDARY", phrase("Entries at depth 1 go before the history, and at 0 after it."))
             edges[piece.depth].append(piece)
         else:
             if piece.has_text and piece.depth is not None and piece.rule.depth is None:
                 build.warn(
-                    "NATIVE_DEPTH_APPROXIMATED", say("A standard strategy ignores depths; an advanced one keeps them.")
+                    "NATIVE_DEPTH_APPROXIMATED",
+                    phrase("A standard strategy ignores depths; an advanced one keeps them."),
                 )
                 if has_edges and piece.role == "assistant":
                     _force(build, piece, "system")
@@ -91,7 +94,7 @@ def _in_regions(build: Build, pieces: list[Piece]) -> list[Piece]:
     regions, seen = {}, set()
     for piece in pieces:
         if piece.place == HISTORY and INPUT in seen and piece.slot:
-            limit = say("history and then input must both be on")
+            limit = phrase("history and then input must both be on")
             build.note(unsupported(None, limit))
         regions[piece] = standard_region(piece.rule.kind, piece.role, piece.delivery, INPUT in seen)
         seen.add(piece.place)
@@ -102,5 +105,5 @@ def _in_regions(build: Build, pieces: list[Piece]) -> list[Piece]:
     ordered = sorted(pieces, key=regions.__getitem__)
     before, after = ([p for p in order if p.is_native or p.placed_by == "list"] for order in (pieces, ordered))
     if before != after and any(piece.placed_by == "list" for piece in before):
-        build.warn("POSITION_CONFLICT", say("A position that you placed had to move to the region of its role."))
+        build.warn("POSITION_CONFLICT", phrase("A position that you placed had to move to the region of its role."))
     return ordered

@@ -6,8 +6,8 @@ from itertools import accumulate
 import msgspec
 
 from dsh_workbench.engines.assembly.placed import Placed, added_message, clear_points, with_insertions
-from dsh_workbench.engines.base.errors import say
-from dsh_workbench.engines.strategy.assembly_input import Scene
+from dsh_workbench.engines.base.errors import phrase
+from dsh_workbench.engines.strategy.assembly_input import AssemblyInput
 from dsh_workbench.engines.strategy.diagnostics import Diagnostic
 
 _VANISHED = "The earlier copies of “{name}” above no longer apply."
@@ -25,10 +25,14 @@ class Snapshot(msgspec.Struct, frozen=True):
 
 
 def retain(
-    placed: list[Placed], scene: Scene, earlier: Sequence[Snapshot], rules: set[str], diagnostics: list[Diagnostic]
+    placed: list[Placed],
+    inputs: AssemblyInput,
+    earlier: Sequence[Snapshot],
+    rules: set[str],
+    diagnostics: list[Diagnostic],
 ) -> tuple[list[Placed], list[Snapshot]]:
     """`rules` are those with this lifetime. Returns the request, and the snapshots for the next one."""
-    logged = dict.fromkeys(node.message["id"] for node in (*scene.history, *scene.entering))
+    logged = dict.fromkeys(node.message["id"] for node in (*inputs.history, *inputs.entering))
     kept, orphaned = [], []
     for snapshot in (snapshot for snapshot in earlier if snapshot.rule in rules):
         if snapshot.after is None or snapshot.after in logged:
@@ -36,7 +40,7 @@ def retain(
         else:
             orphaned.append(snapshot.rule)
     for rule_id in dict.fromkeys(orphaned):
-        message = say("A copy of rule {id} is left out: the message before it has gone.", id=rule_id)
+        message = phrase("A copy of rule {id} is left out: the message before it has gone.", id=rule_id)
         diagnostics.append(Diagnostic("SNAPSHOT_ANCHOR_NO_LONGER_ACTIVE", message, rule_id))
     latest = {snapshot.name: snapshot for snapshot in kept}
     result: list[Placed] = []
@@ -58,7 +62,7 @@ def retain(
         for gone in latest.values()
         if not gone.has_vanished
     ]
-    route = scene.session.setup.provider, scene.session.setup.model
+    route = inputs.session.config.provider, inputs.session.config.model
     points = _points_after(result, logged)
     copies = [
         (points[old.after], Placed(added_message(f"{old.name}:{number}", old.role, old.text, route), (old.rule,)))

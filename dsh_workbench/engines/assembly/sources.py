@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from dsh_workbench.engines.base.errors import Phrase, say
+from dsh_workbench.engines.base.errors import Phrase, phrase
 from dsh_workbench.engines.strategy import template
 from dsh_workbench.engines.strategy.blocks import Block, Build
 from dsh_workbench.engines.strategy.format import TEXT_KIND, Rule, Strategy
@@ -53,53 +53,53 @@ def _tavern(rule: Rule, build: Build) -> list[Block]:
 
 
 def _custom_text(rule: Rule, build: Build) -> list[Block]:
-    return [Block("text", template.render(rule.text, build.scene.variables))]
+    return [Block("text", template.render(rule.text, build.inputs.variables))]
 
 
 def _canon(_rule: Rule, build: Build) -> list[Block]:
-    return [Block("content", build.scene.character.prompts.canon())] if build.scene.character else []
+    return [Block("content", build.inputs.character.prompts.canon())] if build.inputs.character else []
 
 
 def _story_rules(_rule: Rule, build: Build) -> list[Block]:
-    return [Block("content", build.scene.character.prompts.rules())] if build.scene.character else []
+    return [Block("content", build.inputs.character.prompts.rules())] if build.inputs.character else []
 
 
 def _interlude_block(_rule: Rule, build: Build) -> list[Block]:
-    return [Block("content", build.scene.interlude_block(), role="user")]
+    return [Block("content", build.inputs.interlude_block(), role="user")]
 
 
 CANON_KIND, RULES_KIND, BLOCK_KIND = "interlude.canon", "interlude.rules", "interlude.block"
-_OWN_TEXT = say("This strategy. It is added to each request, never to the log's messages.")
-_INTERLUDE = say("The Interlude screen. It is empty in a session that is not role-play.")
-_RUNTIME_CONTEXT = say("DSH's runtime context. Switching it off changes the wording only, never the permissions.")
-_SHELF = say("The Tavern resources attached to this session; t in the Assembly screen.")
+_OWN_TEXT = phrase("This strategy. It is added to each request, never to the log's messages.")
+_INTERLUDE = phrase("The Interlude screen. It is empty in a session that is not role-play.")
+_RUNTIME_CONTEXT = phrase("DSH's runtime context. Switching it off changes the wording only, never the permissions.")
+_ATTACHED = phrase("The Tavern resources attached to this session; t in the Assembly screen.")
 _CARD_POSITIONS = ("system", "description", "personality", "scenario", "examples", "greeting", "depth_prompt")
 _TAVERN_TEXT = Source(
-    say("Tavern text"),
-    say("Your own words, with SillyTavern's macros and slots, and restricted EJS."),
+    phrase("Tavern text"),
+    phrase("Your own words, with SillyTavern's macros and slots, and restricted EJS."),
     _OWN_TEXT,
     _tavern,
     is_text=True,
 )
 _OURS = {
     "native-system": Source(
-        say("System prompt"),
-        say("DSH's own instructions, and each later update of them."),
-        say("DSH renders it at every step; the preview shows the latest copy in the log."),
+        phrase("System prompt"),
+        phrase("DSH's own instructions, and each later update of them."),
+        phrase("DSH renders it at every step; the preview shows the latest copy in the log."),
     ),
     "history": Source(
-        say("History"),
-        say("Every earlier message. When it is off, the turn in progress still stays."),
-        say("The session's log, after curation and the history filter."),
+        phrase("History"),
+        phrase("Every earlier message. When it is off, the turn in progress still stays."),
+        phrase("The session's log, after curation and the history filter."),
     ),
     "input": Source(
-        say("Input"),
-        say("The messages that enter this step."),
-        say("What you type in DSH, with whatever DSH injects beside it."),
+        phrase("Input"),
+        phrase("The messages that enter this step."),
+        phrase("What you type in DSH, with whatever DSH injects beside it."),
     ),
     TEXT_KIND: Source(
-        say("Custom text"),
-        say("Your own words, with the variables {names}.", names="{{cwd}} {{provider}} {{model}} {{date}} {{time}}"),
+        phrase("Custom text"),
+        phrase("Your own words, with the variables {names}.", names="{{cwd}} {{provider}} {{model}} {{date}} {{time}}"),
         _OWN_TEXT,
         _custom_text,
         is_text=True,
@@ -107,54 +107,61 @@ _OURS = {
     "tavern.text": _TAVERN_TEXT,
     "custom": _TAVERN_TEXT,
     "preset": Source(
-        say("Preset"),
-        say("The preset's prompts, and its slots for other content."),
-        _SHELF,
+        phrase("Preset"),
+        phrase("The preset's prompts, and its slots for other content."),
+        _ATTACHED,
         _tavern,
         _tavern,
         ("main", "body", "jailbreak", "depth"),
     ),
-    "persona": Source(say("Persona"), say("Who you are in the story."), _SHELF, _tavern, _tavern, ("persona",)),
-    "character": Source(say("Character card"), say("The card's fields."), _SHELF, _tavern, _tavern, _CARD_POSITIONS),
+    "persona": Source(
+        phrase("Persona"), phrase("Who you are in the story."), _ATTACHED, _tavern, _tavern, ("persona",)
+    ),
+    "character": Source(
+        phrase("Character card"), phrase("The card's fields."), _ATTACHED, _tavern, _tavern, _CARD_POSITIONS
+    ),
     "worldbook": Source(
-        say("World books"),
-        say("The entries that the latest messages activate."),
-        _SHELF,
+        phrase("World books"),
+        phrase("The entries that the latest messages activate."),
+        _ATTACHED,
         _tavern,
         _tavern,
         LORE_POSITIONS,
     ),
     "phi": Source(
-        say("Post-history"),
-        say("The card's post-history text, unless the preset took it; then your own."),
-        _SHELF,
+        phrase("Post-history"),
+        phrase("The card's post-history text, unless the preset took it; then your own."),
+        _ATTACHED,
         _tavern,
         _tavern,
     ),
-    CANON_KIND: Source(say("Canon"), say("The character, its world and its story."), _INTERLUDE, _canon),
+    CANON_KIND: Source(phrase("Canon"), phrase("The character, its world and its story."), _INTERLUDE, _canon),
     RULES_KIND: Source(
-        say("Story rules"), say("How to play the character and use its tools."), _INTERLUDE, _story_rules
+        phrase("Story rules"), phrase("How to play the character and use its tools."), _INTERLUDE, _story_rules
     ),
     BLOCK_KIND: Source(
-        say("Interlude block"),
-        say("The time, and what the character feels, plans and remembers."),
+        phrase("Interlude block"),
+        phrase("The time, and what the character feels, plans and remembers."),
         _INTERLUDE,
         _interlude_block,
     ),
     "dsh.runtime-context": Source(
-        say("Runtime context"),
-        say("DSH's notes on the sandbox, approvals, delegation and its own surface."),
+        phrase("Runtime context"),
+        phrase("DSH's notes on the sandbox, approvals, delegation and its own surface."),
         _RUNTIME_CONTEXT,
         sections=("sandbox:policy", "approval:policy", "subagent:delegation", "harness:source", "app:web-surface"),
     ),
     "dsh.sandbox-policy": Source(
-        say("Sandbox note"),
-        say("DSH's note on which files may be changed."),
+        phrase("Sandbox note"),
+        phrase("DSH's note on which files may be changed."),
         _RUNTIME_CONTEXT,
         sections=("sandbox:policy",),
     ),
     "dsh.approval-policy": Source(
-        say("Approval note"), say("DSH's note on what needs approval."), _RUNTIME_CONTEXT, sections=("approval:policy",)
+        phrase("Approval note"),
+        phrase("DSH's note on what needs approval."),
+        _RUNTIME_CONTEXT,
+        sections=("approval:policy",),
     ),
 }
 SOURCES = _Sources()

@@ -14,10 +14,10 @@ from dsh_workbench.engines.assembly.builtins import DEFAULT, text_rule
 from dsh_workbench.engines.assembly.library import Library, Saved, stored_strategy
 from dsh_workbench.engines.assembly.preview import Previewer
 from dsh_workbench.engines.assembly.sources import SOURCES, with_character
-from dsh_workbench.engines.base.errors import Refusal, say
+from dsh_workbench.engines.base.errors import Refusal, phrase
 from dsh_workbench.engines.base.files import load_record, remove, save_record
 from dsh_workbench.engines.base.jsontext import Json
-from dsh_workbench.engines.dsh.environment import Workbench
+from dsh_workbench.engines.dsh.environment import Environment
 from dsh_workbench.engines.history.policy import ContentTypes, Fragment, Policy
 from dsh_workbench.engines.log.session import Session
 from dsh_workbench.engines.strategy.assembly_input import is_role_play
@@ -30,14 +30,14 @@ class _Unsaved(msgspec.Struct, rename="camel"):
     strategy: Json
 
 
-class Workshop:
-    def __init__(self, bench: Workbench, session: Session) -> None:
-        self.library, self.previewer = Library(bench), Previewer()
+class StrategyDraft:
+    def __init__(self, env: Environment, session: Session) -> None:
+        self.library, self.previewer = Library(env), Previewer()
         self.trial_input = ""
         self.applied: Applied | None = None
         self.problem: Refusal | None = None
         """Why the applied strategy or the unsaved one could not be read."""
-        self._path = bench.data_folder / "drafts" / f"{session.log.key}.strategy.json"
+        self._path = env.data_folder / "drafts" / f"{session.log.key}.strategy.json"
         self._past: deque[Strategy] = deque(maxlen=200)
         self._typing_in: object = None
         self.opened = Saved("builtin-native", DEFAULT)
@@ -60,22 +60,22 @@ class Workshop:
     @property
     def strategy(self) -> Strategy:
         """As it runs on this session: in role-play, with the interlude's rules in it."""
-        return self._dressed(self._strategy)
+        return self._with_interlude_rules(self._strategy)
 
     @strategy.setter
     def strategy(self, strategy: Strategy) -> None:
         self._strategy = strategy
 
-    def _dressed(self, strategy: Strategy) -> Strategy:
+    def _with_interlude_rules(self, strategy: Strategy) -> Strategy:
         return with_character(strategy) if self._is_role_play else strategy
 
     @property
     def is_unsaved(self) -> bool:
-        return self.strategy != self._dressed(self.opened.strategy)
+        return self.strategy != self._with_interlude_rules(self.opened.strategy)
 
     @property
     def is_in_force(self) -> bool:
-        return self.strategy == self._dressed(self.applied.strategy if self.applied else DEFAULT)
+        return self.strategy == self._with_interlude_rules(self.applied.strategy if self.applied else DEFAULT)
 
     @property
     def policy(self) -> Policy:
@@ -118,7 +118,7 @@ class Workshop:
             opened, strategy = state = self.opened, self.strategy
             if state == self._kept:
                 return
-            if strategy != self._dressed(opened.strategy):
+            if strategy != self._with_interlude_rules(opened.strategy):
                 save_record(self._path, _Unsaved(opened.id, opened.strategy.as_json(), strategy.as_json()))
             else:
                 remove(self._path)
@@ -126,7 +126,7 @@ class Workshop:
 
     def undo(self) -> None:
         if not self._past:
-            raise Refusal("nothing-to-undo", say("No change to this strategy to undo."))
+            raise Refusal("nothing-to-undo", phrase("No change to this strategy to undo."))
         # The name is the library's: saving or renaming may have changed it since.
         self.strategy, self._typing_in = self._past.pop().changed(name=self.strategy.name), None
 
@@ -161,7 +161,9 @@ class Workshop:
 
     def remove_rule(self, index: int) -> None:
         if self._is_role_play and self.strategy.rules[index].kind.startswith("interlude."):
-            raise Refusal("read-only", say("A role-play session always has this rule."), say("Switch it off instead."))
+            raise Refusal(
+                "read-only", phrase("A role-play session always has this rule."), phrase("Switch it off instead.")
+            )
         self._change(rules=[rule for at, rule in enumerate(self.strategy.rules) if at != index])
 
     def move_rule(self, index: int, by: int) -> int:
@@ -189,13 +191,13 @@ class Workshop:
 
     def require_adjustable(self, rule: Rule) -> None:
         if rule.kind in SOURCES and SOURCES[rule.kind].blocks is None:
-            raise Refusal("read-only", say("This module is DSH's own: it can only be moved or switched off."))
+            raise Refusal("read-only", phrase("This module is DSH's own: it can only be moved or switched off."))
 
     def require_text(self, rule: Rule) -> None:
         self.require_adjustable(rule)
         source = SOURCES.get(rule.kind)
         if source and not (source.is_text or rule.input_mode or rule.kind == "phi"):
-            raise Refusal("read-only", say("This rule has no text of its own."), source.comes_from)
+            raise Refusal("read-only", phrase("This rule has no text of its own."), source.comes_from)
 
     def toggle_filter(self) -> None:
         self._change(history_policy=self.policy.changed(enabled=not self.policy.enabled))

@@ -9,14 +9,14 @@ from itertools import count, groupby
 
 from dsh_workbench.engines.assembly.placed import Placed, added_message
 from dsh_workbench.engines.messages.prompt import prompt_text
-from dsh_workbench.engines.messages.session_config import Setup
+from dsh_workbench.engines.messages.session_config import SessionConfig
 
 
-def merge_system(placed: Sequence[Placed], setup: Setup) -> tuple[list[Placed], list[str]]:
+def merge_system(placed: Sequence[Placed], config: SessionConfig) -> tuple[list[Placed], list[str]]:
     """Also returns the rules whose text had to move up into the leading prompt."""
     first = next((index for index, item in enumerate(placed) if item.node.role != "system"), len(placed))
-    is_sectioned = setup.prompt.is_sectioned
-    stranded = _stranded(placed, first, setup.system_in_history)
+    is_sectioned = config.prompt.is_sectioned
+    stranded = _stranded(placed, first, config.system_in_history)
     stranded |= _prompts_to_raise(placed, first, stranded)
     order = [*range(first), *sorted(stranded), *(index for index in range(first, len(placed)) if index not in stranded)]
     parts: list[Placed] = []

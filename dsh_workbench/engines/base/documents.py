@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import pydantic
 import yaml
 
-from dsh_workbench.engines.base.errors import Phrase, Refusal, refusing_os_errors, say
+from dsh_workbench.engines.base.errors import Phrase, Refusal, phrase, refusing_os_errors
 from dsh_workbench.engines.base.files import open_to_read
 from dsh_workbench.engines.base.paths import without_length_limit
 
@@ -60,7 +60,7 @@ def _unique(pairs: list[tuple[Any, Any]]) -> dict[str, Any]:
     return mapping
 
 
-class Forgiving(pydantic.BaseModel, extra="forbid", coerce_numbers_to_str=True):
+class UserFileModel(pydantic.BaseModel, extra="forbid", coerce_numbers_to_str=True):
     """A model whose keys may be typed in any case, with dashes or underscores."""
 
     @pydantic.model_validator(mode="before")
@@ -73,7 +73,7 @@ class Forgiving(pydantic.BaseModel, extra="forbid", coerce_numbers_to_str=True):
 
 def read_document(path: Path, model: type[Model], code: str, way_out: Phrase) -> Model:
     with (
-        refusing_os_errors(code, path, say("Check that the file is there and yours to read.")),
+        refusing_os_errors(code, path, phrase("Check that the file is there and yours to read.")),
         open_to_read(without_length_limit(path)) as file,
     ):
         data = file.read(MAX_DOCUMENT_BYTES + 1)
@@ -82,7 +82,7 @@ def read_document(path: Path, model: type[Model], code: str, way_out: Phrase) ->
             raise ValueError("larger than 32 MiB")
         return model.model_validate(_parse(data) or {})
     except (yaml.YAMLError, ValueError, RecursionError) as error:
-        raise Refusal(code, say("{path}: {reason}.", path=str(path), reason=describe(error)), way_out) from error
+        raise Refusal(code, phrase("{path}: {reason}.", path=str(path), reason=describe(error)), way_out) from error
 
 
 def _parse(data: bytes) -> Any:

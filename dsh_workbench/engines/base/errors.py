@@ -27,7 +27,7 @@ class Phrase(NamedTuple):
         return self.render()
 
 
-def say(template: str, /, **fields: Any) -> Phrase:
+def phrase(template: str, /, **fields: Any) -> Phrase:
     if "path" in fields:
         fields["path"] = plain(fields["path"])
     return Phrase(template, fields)
@@ -46,7 +46,7 @@ class Refusal(Exception):
         return isinstance(self.__cause__, OSError)
 
     def render(self, translate: Callable[[str], str] = str) -> str:
-        return " ".join(phrase.render(translate) for phrase in (self.cause, self.way_out) if phrase)
+        return " ".join(said.render(translate) for said in (self.cause, self.way_out) if said)
 
     def __str__(self) -> str:
         return self.render()
@@ -63,15 +63,15 @@ def refusing_os_errors(code: str, path: object, way_out: Phrase) -> Iterator[Non
     except OSError as error:
         name = error.filename or path
         if isinstance(error, FileInUse):
-            cause = say("{path} is open in another program, or is read-only.", path=name)
-            raise Refusal(code, cause, say("Close that program, then try again.")) from error
-        cause = say("{path}: {reason}.", path=name, reason=error.strerror or str(error))
+            cause = phrase("{path} is open in another program, or is read-only.", path=name)
+            raise Refusal(code, cause, phrase("Close that program, then try again.")) from error
+        cause = phrase("{path}: {reason}.", path=name, reason=error.strerror or str(error))
         raise Refusal(code, cause, way_out) from error
 
 
 def damaged(cause: str, /, **fields: Any) -> Refusal:
-    way_out = say("Nothing was written. The doctor can repair it: F5 in the app, or `dsh-workbench doctor`.")
-    return Refusal("damaged", say(cause, **fields), way_out)
+    way_out = phrase("Nothing was written. The doctor can repair it: F5 in the app, or `dsh-workbench doctor`.")
+    return Refusal("damaged", phrase(cause, **fields), way_out)
 
 
 MALFORMED = (LookupError, TypeError, AttributeError, ValueError, RecursionError)

@@ -12,7 +12,7 @@ from typing import BinaryIO, TypeVar
 
 import msgspec
 
-from dsh_workbench.engines.base.errors import FileInUse, Refusal, refusing_os_errors, say
+from dsh_workbench.engines.base.errors import FileInUse, Refusal, phrase, refusing_os_errors
 from dsh_workbench.engines.base.jsontext import dumps, loads
 from dsh_workbench.engines.base.paths import plain, typed_path, without_length_limit
 
@@ -100,7 +100,7 @@ def file_name_for(title: str, suffix: str) -> str:
 def write_new_file(destination: str, data: bytes) -> Path:
     """At a path that the user typed. No file is ever replaced."""
     path = without_length_limit(typed_path(destination))
-    way_out = say("Choose a new file in a folder that you can write to.")
+    way_out = phrase("Choose a new file in a folder that you can write to.")
     with refusing_os_errors("write-failed", path, way_out), open(path, "xb", opener=open_private) as file:
         try:
             file.write(data)
@@ -114,14 +114,14 @@ def write_new_file(destination: str, data: bytes) -> Path:
 
 
 def save_record(path: Path, record: object, version: int = 1) -> None:
-    way_out = say("Free some space or fix the folder's permissions, then try again.")
+    way_out = phrase("Free some space or fix the folder's permissions, then try again.")
     with refusing_os_errors("write-failed", path, way_out), replacing(path) as file:
         file.write(dumps({"version": version, **msgspec.to_builtins(record)}))
 
 
 def load_record(path: Path, kind: type[Record], version: int = 1) -> Record | None:
     """What `save_record` stored at `path`, or None if there is no such file."""
-    with refusing_os_errors("unreadable", path, say("It was left alone. Check that it is yours to read.")):
+    with refusing_os_errors("unreadable", path, phrase("It was left alone. Check that it is yours to read.")):
         try:
             data = patiently(path.read_bytes)
         except (FileNotFoundError, NotADirectoryError):
@@ -134,6 +134,6 @@ def load_record(path: Path, kind: type[Record], version: int = 1) -> Record | No
     except (ValueError, LookupError, TypeError, RecursionError) as error:
         raise Refusal(
             "unreadable",
-            say("{path} cannot be read ({reason}).", path=path, reason=str(error)),
-            say("If a newer dsh-workbench wrote it, upgrade; otherwise move it away."),
+            phrase("{path} cannot be read ({reason}).", path=path, reason=str(error)),
+            phrase("If a newer dsh-workbench wrote it, upgrade; otherwise move it away."),
         ) from error

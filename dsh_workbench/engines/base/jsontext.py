@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from dsh_workbench.engines.base.errors import Refusal, say
+from dsh_workbench.engines.base.errors import Refusal, phrase
 
 Json = dict[str, Any]
 
@@ -24,8 +24,8 @@ def out_of_memory() -> Refusal:
     """JSON can take thirty times its size once parsed."""
     return Refusal(
         "too-large",
-        say("There is not enough memory to read it."),
-        say("Close other programs, and check that the file is what its name says."),
+        phrase("There is not enough memory to read it."),
+        phrase("Close other programs, and check that the file is what its name says."),
     )
 
 

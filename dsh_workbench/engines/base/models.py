@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from pydantic.alias_generators import to_camel
 
 from dsh_workbench.engines.base.documents import describe
-from dsh_workbench.engines.base.errors import Refusal, say
+from dsh_workbench.engines.base.errors import Refusal, phrase
 from dsh_workbench.engines.base.jsontext import Json
 
 
@@ -27,7 +27,7 @@ Word = pydantic.BeforeValidator(lambda value: value.strip().lower() if isinstanc
 """For a field that holds one of a few lower-case words."""
 
 
-class Camel(pydantic.BaseModel, alias_generator=to_camel, populate_by_name=True, coerce_numbers_to_str=True):
+class PluginModel(pydantic.BaseModel, alias_generator=to_camel, populate_by_name=True, coerce_numbers_to_str=True):
     """Takes keys in any case, so that a hand-typed `Role:` is not dropped as unknown. Treat instances as frozen."""
 
     @pydantic.model_validator(mode="before")
@@ -42,15 +42,15 @@ class Camel(pydantic.BaseModel, alias_generator=to_camel, populate_by_name=True,
         return self.model_dump(mode="json", by_alias=True, exclude_none=True)
 
     @classmethod
-    def checked(cls, /, **fields: Any) -> Self:
+    def validated(cls, /, **fields: Any) -> Self:
         try:
             return cls.model_validate(fields)
         except pydantic.ValidationError as error:
-            raise Refusal("invalid", say("{reason}.", reason=describe(error))) from error
+            raise Refusal("invalid", phrase("{reason}.", reason=describe(error))) from error
 
     def changed(self, **fields: Any) -> Self:
         """A copy with other values, validated."""
-        return self.checked(**dict(self) | fields)
+        return self.validated(**dict(self) | fields)
 
 
 @contextmanager
@@ -64,18 +64,20 @@ def in_plain_words(labels: Mapping[str, str]) -> Iterator[None]:
         error = refusal.__cause__.errors()[0]
         key, limit = ".".join(map(str, error["loc"])), next(iter(error.get("ctx", {}).values()), "")
         limit = f"{limit:g}" if isinstance(limit, float) else limit
-        number = say("write a number, such as 3 or 0.8")
+        number = phrase("write a number, such as 3 or 0.8")
         complaints = {
-            "string_too_short": say("this cannot be empty"),
-            "string_too_long": say("write at most {limit} characters", limit=limit),
+            "string_too_short": phrase("this cannot be empty"),
+            "string_too_long": phrase("write at most {limit} characters", limit=limit),
             "float_parsing": number,
             "finite_number": number,
-            "int_parsing": say("write a whole number"),
-            "greater_than_equal": say("the least is {limit}", limit=limit),
-            "less_than_equal": say("the most is {limit}", limit=limit),
+            "int_parsing": phrase("write a whole number"),
+            "greater_than_equal": phrase("the least is {limit}", limit=limit),
+            "less_than_equal": phrase("the most is {limit}", limit=limit),
         }
-        zone = say("not a time zone; write Asia/Shanghai for China, or such as Europe/London")
+        zone = phrase("not a time zone; write Asia/Shanghai for China, or such as Europe/London")
         complaint = zone if key == "timeZone" else complaints.get(error["type"])
         if not (complaint and key in labels):
             raise
-        raise Refusal(refusal.code, say("{label}: {complaint}.", label=labels[key], complaint=complaint)) from refusal
+        raise Refusal(
+            refusal.code, phrase("{label}: {complaint}.", label=labels[key], complaint=complaint)
+        ) from refusal

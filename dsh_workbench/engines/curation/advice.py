@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
 
-from dsh_workbench.engines.base.errors import Phrase, Refusal, say
-from dsh_workbench.engines.curation.draft import Draft, Suggestion, Tone, guess_summary_tokens
+from dsh_workbench.engines.base.errors import Phrase, Refusal, phrase
+from dsh_workbench.engines.curation.draft import Draft, Mark, Suggestion, guess_summary_tokens
 from dsh_workbench.engines.messages import placeholders
 from dsh_workbench.engines.messages.describe import call_input, call_path, call_subject
 
@@ -28,13 +28,13 @@ class Advice:
     def shortfall(self) -> Refusal | None:
         if self.tokens_after <= self.budget:
             return None
-        cause = say(
+        cause = phrase(
             "The budget of {budget} tokens cannot be reached; the least is about {least}.",
             budget=self.budget,
             least=self.tokens_after,
         )
         return Refusal(
-            "unreachable", cause, say("The system prompt, the tool list and the recent turns' words remain.")
+            "unreachable", cause, phrase("The system prompt, the tool list and the recent turns' words remain.")
         )
 
 
@@ -43,19 +43,19 @@ def parse_budget(text: str, total: int, window: int | None) -> int:
     if typed in ("fit", "window"):
         if window is None:
             raise Refusal(
-                "invalid-budget", say("This log does not record its model's window."), say("Give a token count.")
+                "invalid-budget", phrase("This log does not record its model's window."), phrase("Give a token count.")
             )
         return int(window * WINDOW_SHARE)
     if match := re.fullmatch(r"(\d{1,12}(?:\.\d+)?|\.\d+)([%km万]?)", typed):
         amount, unit = float(match[1]), match[2]
         if not unit and 1 <= amount <= 100:  # no context is that small
-            cause = say("{n} would be a count of tokens. Did you mean {n}%?", n=match[1])
-            raise Refusal("invalid-budget", cause, say("Add the % sign, or give a count such as 120k."))
+            cause = phrase("{n} would be a count of tokens. Did you mean {n}%?", n=match[1])
+            raise Refusal("invalid-budget", cause, phrase("Add the % sign, or give a count such as 120k."))
         factor = total if not unit and amount < 1 else {"%": total / 100, "k": 1e3, "m": 1e6, "万": 1e4, "": 1}[unit]
         if amount > 0:
             return int(amount * factor)
-    way_out = say("Give a share such as 60%, a count such as 120k, or “fit” for the model's window.")
-    raise Refusal("invalid-budget", say("“{text}” is not a budget.", text=text[:40]), way_out)
+    way_out = phrase("Give a share such as 60%, a count such as 120k, or “fit” for the model's window.")
+    raise Refusal("invalid-budget", phrase("“{text}” is not a budget.", text=text[:40]), way_out)
 
 
 def advise(draft: Draft, budget: int, may_summarise: bool = True) -> Advice:
@@ -87,24 +87,24 @@ class _Adviser:
         self._taken: set[int] = set()
         self.total = draft.tokens_after()
         untouched = [p for p, node in enumerate(nodes) if node.seq not in draft.marks.edits]
-        self._old = [p for p in untouched if draft.standings[p] == "unmarked"]
-        self._recent = [p for p in untouched if draft.standings[p] == "recent"]
+        self._old = [p for p in untouched if draft.effective_marks[p] == "unmarked"]
+        self._recent = [p for p in untouched if draft.effective_marks[p] == "recent"]
         self._results = [p for p in self._old if nodes[p].role == "tool"]
 
     def take(self, suggestion: Suggestion) -> bool:
         span, outline = suggestion.positions, self._outline
         node = self._nodes[span[0]]
-        if suggestion.tone == "summarise":
+        if suggestion.mark == "summarise":
             if (whole := sum(outline.tokens[span.start : span.stop])) < _WORTH_A_SUMMARY:
                 return False
             after = guess_summary_tokens(whole)
         elif span[0] in self._taken:
             return False
-        elif suggestion.tone == "mask":
+        elif suggestion.mark == "mask":
             after = outline.count(placeholders.mask_stub(outline.calls[node.seq]))
         else:
             after = outline.count(
-                placeholders.drop_marker() if suggestion.tone == "drop" else placeholders.without_reasoning(node)
+                placeholders.drop_marker() if suggestion.mark == "drop" else placeholders.without_reasoning(node)
             )
         saved = sum(self._sizes[span.start : span.stop]) - after
         if saved <= 0:
@@ -129,11 +129,11 @@ class _Adviser:
             )
 
         subjects = [subject(position) for position in range(len(self._nodes))]
-        standings = self._draft.standings
-        newest = {about: p for p, about in enumerate(subjects) if standings[p] not in ("drop", "summarise")}
+        effective_marks = self._draft.effective_marks
+        newest = {about: p for p, about in enumerate(subjects) if effective_marks[p] not in ("drop", "summarise")}
         for position in self._old:
             if subjects[position] and newest[subjects[position]] != position:
-                yield _one(position, "drop", say("a later copy supersedes it"))
+                yield _one(position, "drop", phrase("a later copy supersedes it"))
 
     def stale_results(self) -> Iterator[Suggestion]:
         """Looks backwards, so that each call is judged by what succeeded after it."""
@@ -152,32 +152,32 @@ class _Adviser:
             same_call, same_aim = (name, call["arguments"]), (name, call_subject(call))
             if node.message.get("isError"):
                 if position in old and same_aim in succeeded:
-                    failures.append(_one(position, "mask", say("it failed, and was tried again later")))
+                    failures.append(_one(position, "mask", phrase("it failed, and was tried again later")))
                 continue
             if position in old and path and name.startswith("read") and (path in outdated or same_call in repeated):
                 reads.append(
-                    _one(position, "mask", outdated.get(path) or say("{path} was read again later", path=path))
+                    _one(position, "mask", outdated.get(path) or phrase("{path} was read again later", path=path))
                 )
             repeated.add(same_call)
             succeeded.add(same_aim)
             if path and _WRITERS.search(name):
-                outdated[path] = say("{path} was changed later", path=path)
+                outdated[path] = phrase("{path} was changed later", path=path)
             elif path and name.startswith("read") and len(call_input(call)) == 1 and _is_whole_file(node.text):
-                outdated[path] = say("{path} was read again later", path=path)
+                outdated[path] = phrase("{path} was read again later", path=path)
         yield from (*reversed(reads), *reversed(failures))
 
     def old_output(self) -> Iterator[Suggestion]:
         for position in sorted(self._results, key=lambda position: self._sizes[position] < _BULKY):
-            yield _one(position, "mask", say("old tool output"))
+            yield _one(position, "mask", phrase("old tool output"))
 
     def old_reasoning(self) -> Iterator[Suggestion]:
         """DeepSeek needs reasoning back in a turn that used tools. Of other providers we cannot be sure at all."""
-        if self._outline.session.setup.provider.startswith("deepseek"):
-            yield from (_one(p, "strip", say("old reasoning")) for p in self._old if self._outline.can_strip(p))
+        if self._outline.session.config.provider.startswith("deepseek"):
+            yield from (_one(p, "strip", phrase("old reasoning")) for p in self._old if self._outline.can_strip(p))
 
     def old_work(self) -> Iterator[Suggestion]:
         for span in self._runs([position for position in self._old if not self._nodes[position].may_be_prompt]):
-            yield Suggestion(span, "summarise", say("the work of an old turn; your own words stay"))
+            yield Suggestion(span, "summarise", phrase("the work of an old turn; your own words stay"))
 
     def old_turns(self) -> Iterator[Suggestion]:
         """From the oldest on. Each takes in the one before, as neighbouring summaries are written as one."""
@@ -185,12 +185,14 @@ class _Adviser:
             for turn in self._outline.turns:
                 if turn.positions.stop in range(run.start + 1, run.stop + 1):
                     yield Suggestion(
-                        range(run.start, turn.positions.stop), "summarise", say("old turns, prompts included")
+                        range(run.start, turn.positions.stop), "summarise", phrase("old turns, prompts included")
                     )
 
     def recent_output(self) -> Iterator[Suggestion]:
         results = (p for p in self._recent if self._nodes[p].role == "tool")
-        yield from (_one(position, "mask", say("recent tool output, as nothing else is left")) for position in results)
+        yield from (
+            _one(position, "mask", phrase("recent tool output, as nothing else is left")) for position in results
+        )
 
     def _runs(self, positions: list[int]) -> Iterator[range]:
         """Stretches of whole units."""
@@ -202,8 +204,8 @@ class _Adviser:
             yield range(members[0], members[-1] + 1)
 
 
-def _one(position: int, tone: Tone, reason: Phrase) -> Suggestion:
-    return Suggestion(range(position, position + 1), tone, reason)
+def _one(position: int, mark: Mark, reason: Phrase) -> Suggestion:
+    return Suggestion(range(position, position + 1), mark, reason)
 
 
 def _is_whole_file(output: str) -> bool:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from dsh_workbench.engines.base.errors import Refusal, say
+from dsh_workbench.engines.base.errors import Refusal, phrase
 from dsh_workbench.engines.curation.outline import Outline
 
 
@@ -22,7 +22,7 @@ class Criteria:
     ) -> "Criteria":
         numbers = [value.strip().replace(",", "") or "0" for value in (least_tokens, older_than_turns)]
         if wrong := next((number for number in numbers if not number.isdecimal() or len(number) > 12), None):
-            raise Refusal("invalid", say("“{text}” is not a whole number.", text=wrong[:40]))
+            raise Refusal("invalid", phrase("“{text}” is not a whole number.", text=wrong[:40]))
         return cls(tool, source, int(numbers[0]), int(numbers[1]), text)
 
     def select(self, outline: Outline) -> list[int]:
@@ -36,5 +36,5 @@ class Criteria:
             and self.tool in (None, outline.calls.get(node.seq, {}).get("name"))
         ]
         if not positions:
-            raise Refusal("empty", say("No message meets all of that."))
+            raise Refusal("empty", phrase("No message meets all of that."))
         return positions

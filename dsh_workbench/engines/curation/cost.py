@@ -6,8 +6,8 @@ from math import ceil
 from typing import NamedTuple
 
 from dsh_workbench.engines.curation.review import Review
-from dsh_workbench.engines.dsh.environment import Workbench
-from dsh_workbench.engines.messages.context import Node
+from dsh_workbench.engines.dsh.environment import Environment
+from dsh_workbench.engines.messages.context import ContextMessage
 from dsh_workbench.engines.messages.describe import block_text
 
 _DETAIL = re.compile(
@@ -35,11 +35,11 @@ class CacheCost(NamedTuple):
     """Whether more is forfeited because a summary makes DSH rebuild its system prompt."""
 
 
-def prices_of(bench: Workbench) -> tuple[float, float]:
+def prices_of(env: Environment) -> tuple[float, float]:
     """Of a cached and an uncached input token."""
     from dsh_workbench.engines.dsh.settings import load_settings  # pydantic is slow to import
 
-    prices = load_settings(bench).prices
+    prices = load_settings(env).prices
     return prices.cached, prices.uncached
 
 
@@ -56,7 +56,7 @@ def cache_cost(review: Review, cached_price: float, uncached_price: float) -> Ca
     return CacheCost(forfeited, requests, rebuilt < first)
 
 
-def lost_details(nodes: Sequence[Node], summary: str) -> list[str]:
+def lost_details(nodes: Sequence[ContextMessage], summary: str) -> list[str]:
     """Paths, identifiers and numbers of the prompts, replies and calls; tool output would drown them."""
     blocks = (
         block

@@ -7,14 +7,14 @@ from typing import Any, Literal, NamedTuple
 
 import msgspec
 
-from dsh_workbench.engines.base.errors import Phrase, Refusal, say
+from dsh_workbench.engines.base.errors import Phrase, Refusal, phrase
 from dsh_workbench.engines.curation.outline import Outline
 from dsh_workbench.engines.messages import editing, placeholders
-from dsh_workbench.engines.messages.context import Node
+from dsh_workbench.engines.messages.context import ContextMessage
 from dsh_workbench.engines.plans.changes import Operation
 
-Tone = Literal["keep", "summarise", "drop", "mask", "strip"]
-Standing = Tone | Literal["fixed", "recent", "unmarked"]
+Mark = Literal["keep", "summarise", "drop", "mask", "strip"]
+EffectiveMark = Mark | Literal["fixed", "recent", "unmarked"]
 """What will happen to a message. The last three keep it without the user having said so."""
 
 Edits = dict[int, dict[int, str]]
@@ -24,7 +24,7 @@ _UNDO_STEPS = 200
 
 
 class Marks(msgspec.Struct, frozen=True, rename="camel"):
-    tones: dict[int, Tone] = {}
+    by_seq: dict[int, Mark] = msgspec.field(default_factory=dict, name="tones")
     """By seq: `mask` on tool results, the others on the first message of a unit."""
     edits: Edits = {}
     compacting: bool = False
@@ -36,7 +36,7 @@ class Marks(msgspec.Struct, frozen=True, rename="camel"):
 
 class Suggestion(NamedTuple):
     positions: range
-    tone: Tone
+    mark: Mark
     reason: Phrase
 
 
@@ -49,7 +49,7 @@ class LostMark(msgspec.Struct, frozen=True):
     """A mark or edit whose message has left the context or changed."""
 
     seq: int
-    what: Tone | Literal["edit"]
+    what: Mark | Literal["edit"]
     text: str
     """An edit's whole new text, or the start of the marked message."""
 
@@ -60,7 +60,7 @@ class Draft:
         self.summaries: dict[str, Summary] = {}
         """By the fingerprint of the messages summarised, so that none is paid for twice."""
         self.lost: list[LostMark] = []
-        self._reasons: dict[tuple[int, Standing], Phrase] = {}
+        self._reasons: dict[tuple[int, EffectiveMark], Phrase] = {}
         self._past: deque[Marks] = deque(maxlen=_UNDO_STEPS)
         self._future: list[Marks] = []
         self._adopt(marks or Marks())
@@ -69,64 +69,64 @@ class Draft:
     def is_blank(self) -> bool:
         return self.marks == Marks() and not self.lost
 
-    def mark(self, positions: Collection[int], tone: Tone) -> None:
-        outline, tones = self.outline, self.marks.tones.copy()
+    def mark(self, positions: Collection[int], mark: Mark) -> None:
+        outline, by_seq = self.outline, self.marks.by_seq.copy()
         results = {p for p in positions if outline.nodes[p].role == "tool"}
         leads = {outline.leads[position] for position in positions}
-        if tone == "mask":
+        if mark == "mask":
             chosen = set(positions)
             results |= {position for position, lead in enumerate(outline.leads) if lead in chosen}
             results = {position for position in results if self._is_maskable(outline.nodes[position])}
             if not results:
-                raise Refusal("not-a-result", say("Only tool output can be masked, and none here can be."))
-        elif tone != "keep" and leads <= outline.fixed_leads:
-            raise Refusal("fixed", say("The system prompt and the last message always stay."))
+                raise Refusal("not-a-result", phrase("Only tool output can be masked, and none here can be."))
+        elif mark != "keep" and leads <= outline.fixed_leads:
+            raise Refusal("fixed", phrase("The system prompt and the last message always stay."))
         for lead in leads - outline.fixed_leads:
-            tones[outline.nodes[lead].seq] = "keep" if tone == "mask" else tone
+            by_seq[outline.nodes[lead].seq] = "keep" if mark == "mask" else mark
         for position in results:
-            if tone == "mask":
-                tones[outline.nodes[position].seq] = "mask"
+            if mark == "mask":
+                by_seq[outline.nodes[position].seq] = "mask"
             else:
-                tones.pop(outline.nodes[position].seq, None)
-        self._change(tones=tones)
+                by_seq.pop(outline.nodes[position].seq, None)
+        self._change(by_seq=by_seq)
 
     def follow(self, suggestions: Iterable[Suggestion]) -> None:
         """Takes on every mark as one step of the undo history."""
-        tones, nodes, leads = self.marks.tones.copy(), self.outline.nodes, self.outline.leads
-        for positions, tone, reason in suggestions:
+        by_seq, nodes, leads = self.marks.by_seq.copy(), self.outline.nodes, self.outline.leads
+        for positions, mark, reason in suggestions:
             for position in positions:
-                self._reasons[nodes[position].seq, tone] = reason
-                if tone == "mask" or leads[position] == position:
-                    tones[nodes[position].seq] = tone
-        self._change(tones=tones)
+                self._reasons[nodes[position].seq, mark] = reason
+                if mark == "mask" or leads[position] == position:
+                    by_seq[nodes[position].seq] = mark
+        self._change(by_seq=by_seq)
 
     def reason_for(self, position: int) -> Phrase | None:
         """Why its mark was suggested, if it was."""
-        return self._reasons.get((self.outline.nodes[position].seq, self.standings[position]))
+        return self._reasons.get((self.outline.nodes[position].seq, self.effective_marks[position]))
 
     def clear(self, positions: Iterable[int]) -> None:
         nodes, leads = self.outline.nodes, self.outline.leads
         chosen = {nodes[position].seq: position for position in positions}
-        unmarked = chosen.keys() | {nodes[leads[p]].seq for p in chosen.values() if self.standings[p] != "mask"}
+        unmarked = chosen.keys() | {nodes[leads[p]].seq for p in chosen.values() if self.effective_marks[p] != "mask"}
         self._change(
-            tones={seq: tone for seq, tone in self.marks.tones.items() if seq not in unmarked},
+            by_seq={seq: mark for seq, mark in self.marks.by_seq.items() if seq not in unmarked},
             edits={seq: texts for seq, texts in self.marks.edits.items() if seq not in chosen},
         )
 
-    def withdraw(self, operations: Iterable[tuple[Operation, Sequence[Node]]]) -> None:
-        tones, edits = self.marks.tones.copy(), self.marks.edits
+    def withdraw(self, operations: Iterable[tuple[Operation, Sequence[ContextMessage]]]) -> None:
+        by_seq, edits = self.marks.by_seq.copy(), self.marks.edits
         for operation, nodes in operations:
             if operation.block is not None:
                 edits = self._with_edit(edits, nodes[0], {operation.block: ""})
             elif operation.action in ("mask", "filter"):
-                del tones[operation.first]
+                del by_seq[operation.first]
             else:
                 for position in (self.outline.position_of[node.seq] for node in nodes):
-                    tones[self.outline.nodes[self.outline.leads[position]].seq] = "keep"
-        self._change(tones=tones, edits=edits)
+                    by_seq[self.outline.nodes[self.outline.leads[position]].seq] = "keep"
+        self._change(by_seq=by_seq, edits=edits)
 
     def clear_all(self) -> None:
-        self._change(tones={}, edits={}, compacting=False)
+        self._change(by_seq={}, edits={}, compacting=False)
 
     def edit(self, position: int, texts: dict[int, str], since: Marks | None = None) -> None:
         """Stages new text for some blocks. Every edit `since` the same marks is one step of the undo history."""
@@ -137,15 +137,17 @@ class Draft:
     def make_patches_permanent(self, positions: Iterable[int]) -> None:
         patched = [node for position in positions if (node := self.outline.nodes[position]).patched]
         if not patched:
-            raise Refusal("no-patch", say("There is no dsh-curate patch here. A `!` marks those that have one."))
+            raise Refusal("no-patch", phrase("There is no dsh-curate patch here. A `!` marks those that have one."))
         edits = self.marks.edits
         for node in patched:
             edits = self._with_edit(edits, node, editing.patch_as_edits(node))
         self._change(edits=edits)
 
     def compact(self) -> None:
-        if not {"unmarked", "summarise"} & set(self.standings):
-            raise Refusal("empty", say("Every turn is recent or marked."), say("Press - to keep fewer recent turns."))
+        if not {"unmarked", "summarise"} & set(self.effective_marks):
+            raise Refusal(
+                "empty", phrase("Every turn is recent or marked."), phrase("Press - to keep fewer recent turns.")
+            )
         self.set_compacting(True)
 
     def toggle_dialogue_only(self) -> None:
@@ -159,13 +161,13 @@ class Draft:
 
     def undo(self) -> None:
         if not self._past:
-            raise Refusal("nothing-to-undo", say("No mark to undo. Applied changes are undone in Changes."))
+            raise Refusal("nothing-to-undo", phrase("No mark to undo. Applied changes are undone in Changes."))
         self._future.append(self.marks)
         self._adopt(self._past.pop())
 
     def redo(self) -> None:
         if not self._future:
-            raise Refusal("nothing-to-undo", say("No mark to redo."))
+            raise Refusal("nothing-to-undo", phrase("No mark to redo."))
         self._past.append(self.marks)
         self._adopt(self._future.pop())
 
@@ -178,17 +180,17 @@ class Draft:
         node = self.outline.nodes[position]
         return self.marks.edits.get(node.seq, {}).get(block, editing.text_at(node, block))
 
-    def edited(self, position: int) -> Node:
+    def edited(self, position: int) -> ContextMessage:
         node = self.outline.nodes[position]
         texts = self.marks.edits.get(node.seq)
         return node.with_content(editing.edited_content(node, texts)) if texts else node
 
-    def previewed(self, position: int) -> Node:
+    def previewed(self, position: int) -> ContextMessage:
         """The message with its staged edit or mask."""
         node = self.outline.nodes[position]
-        if self.standings[position] == "mask":
+        if self.effective_marks[position] == "mask":
             return node.with_content(placeholders.mask_stub(self.outline.calls[node.seq]))
-        if self.standings[position] == "strip":
+        if self.effective_marks[position] == "strip":
             return node.with_content(placeholders.without_reasoning(node))
         return self.edited(position)
 
@@ -200,26 +202,26 @@ class Draft:
             for p in positions
         )
 
-    def turn_standing(self, positions: range) -> Standing | Literal["mixed"]:
+    def turn_mark(self, positions: range) -> EffectiveMark | Literal["mixed"]:
         nodes = self.outline.nodes
-        standings = {self.standings[position] for position in positions} - {"fixed"}
-        if standings <= {"keep", "mask", "unmarked", "recent"} and "mask" in standings:
-            unmasked = any(self.standings[p] != "mask" and self._is_maskable(nodes[p]) for p in positions)
+        effective_marks = {self.effective_marks[position] for position in positions} - {"fixed"}
+        if effective_marks <= {"keep", "mask", "unmarked", "recent"} and "mask" in effective_marks:
+            unmasked = any(self.effective_marks[p] != "mask" and self._is_maskable(nodes[p]) for p in positions)
             return "mixed" if unmasked else "mask"
-        return "mixed" if len(standings) > 1 else next(iter(standings), "fixed")
+        return "mixed" if len(effective_marks) > 1 else next(iter(effective_marks), "fixed")
 
     def operations(self) -> Iterator[Operation]:
         """Neighbours of one tone join, across turns too. An edit inside such a span only feeds its summary."""
         nodes = self.outline.nodes
-        for standing, span in self._runs():
-            if standing in ("drop", "summarise"):
+        for effective, span in self._runs():
+            if effective in ("drop", "summarise"):
                 if self._span_tokens(span):
-                    yield Operation(standing, nodes[span[0]].seq, nodes[span[-1]].seq)
+                    yield Operation(effective, nodes[span[0]].seq, nodes[span[-1]].seq)
                 continue
             for node in nodes[span.start : span.stop]:
-                if standing == "mask":
+                if effective == "mask":
                     yield Operation("mask", node.seq, node.seq)
-                elif standing == "strip":
+                elif effective == "strip":
                     yield Operation("filter", node.seq, node.seq)
                 elif node.seq in self.marks.edits:
                     for block, text in sorted(self.marks.edits[node.seq].items()):
@@ -239,7 +241,7 @@ class Draft:
         return total
 
     @staticmethod
-    def _with_edit(edits: Edits, node: Node, texts: dict[int, str]) -> Edits:
+    def _with_edit(edits: Edits, node: ContextMessage, texts: dict[int, str]) -> Edits:
         if obstacle := editing.edit_obstacle(node):
             raise obstacle
         texts = edits.get(node.seq, {}) | texts
@@ -249,14 +251,14 @@ class Draft:
     def _span_tokens(self, span: range) -> int:
         return sum(self.outline.tokens[span.start : span.stop])
 
-    def _runs(self) -> Iterator[tuple[Standing, range]]:
+    def _runs(self) -> Iterator[tuple[EffectiveMark, range]]:
         start = 0
-        for standing, members in groupby(self.standings):
+        for effective, members in groupby(self.effective_marks):
             stop = start + len(list(members))
-            yield standing, range(start, stop)
+            yield effective, range(start, stop)
             start = stop
 
-    def _is_maskable(self, node: Node) -> bool:
+    def _is_maskable(self, node: ContextMessage) -> bool:
         return node.role == "tool" and node is not self.outline.last and node.effect != "mask"
 
     def _change(self, **fields: Any) -> None:
@@ -268,16 +270,16 @@ class Draft:
     def _adopt(self, marks: Marks) -> None:
         self.marks, outline = marks, self.outline
         recent = outline.recent_turns(marks.recent_turns)
-        older: Standing = "summarise" if marks.compacting else "unmarked"
-        self.standings: list[Standing] = []
-        unit: Standing = "fixed"
+        older: EffectiveMark = "summarise" if marks.compacting else "unmarked"
+        self.effective_marks: list[EffectiveMark] = []
+        unit: EffectiveMark = "fixed"
         for position, (node, lead) in enumerate(zip(outline.nodes, outline.leads, strict=True)):
-            tone = marks.tones.get(node.seq)
-            if tone == "strip" and node.seq in marks.edits:  # the user's own edit counts for more
-                tone = None
+            mark = marks.by_seq.get(node.seq)
+            if mark == "strip" and node.seq in marks.edits:  # the user's own edit counts for more
+                mark = None
             if position == lead:
-                unit = "fixed" if lead in outline.fixed_leads else tone or ("recent" if node.turn in recent else older)
-            self.standings.append("mask" if tone == "mask" and unit not in ("drop", "summarise") else unit)
+                unit = "fixed" if lead in outline.fixed_leads else mark or ("recent" if node.turn in recent else older)
+            self.effective_marks.append("mask" if mark == "mask" and unit not in ("drop", "summarise") else unit)
 
 
 def guess_summary_tokens(span_tokens: int) -> int:

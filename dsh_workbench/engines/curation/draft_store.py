@@ -6,13 +6,13 @@ from threading import Lock
 
 import msgspec
 
-from dsh_workbench.engines.base.errors import Refusal, refusing_os_errors, say
+from dsh_workbench.engines.base.errors import Refusal, phrase, refusing_os_errors
 from dsh_workbench.engines.base.files import load_record, remove, save_record
 from dsh_workbench.engines.curation.draft import Draft, LostMark, Marks, Summary
 from dsh_workbench.engines.curation.outline import Outline
-from dsh_workbench.engines.dsh.environment import Workbench
+from dsh_workbench.engines.dsh.environment import Environment
 from dsh_workbench.engines.dsh.home import Log
-from dsh_workbench.engines.messages.context import Node
+from dsh_workbench.engines.messages.context import ContextMessage
 from dsh_workbench.engines.messages.describe import full_text, one_line
 from dsh_workbench.engines.plans.changes import fingerprint
 
@@ -28,12 +28,12 @@ class _Stored(msgspec.Struct, frozen=True):
 class DraftStore:
     """Each window saves a file of its own, and the next to open merges them, so that none overwrites another's."""
 
-    def __init__(self, bench: Workbench, log: Log) -> None:
-        self._folder = bench.data_folder / "drafts" / log.key
-        self._path = self._folder / f"{bench.new_id()}.json"
+    def __init__(self, env: Environment, log: Log) -> None:
+        self._folder = env.data_folder / "drafts" / log.key
+        self._path = self._folder / f"{env.new_id()}.json"
         self._merged: dict[Path, int] = {}
         self._saving = Lock()
-        self._described: dict[int, tuple[Node, tuple[str, str]]] = {}
+        self._described: dict[int, tuple[ContextMessage, tuple[str, str]]] = {}
 
     def load(self, outline: Outline) -> tuple[Draft, list[Refusal]]:
         """Also returns why any saved draft is missing from it."""
@@ -50,13 +50,13 @@ class DraftStore:
 
     @staticmethod
     def _leave(refusal: Refusal) -> Refusal:
-        cause = say("A saved draft could not be opened just now: {reason}", reason=refusal.cause)
-        return Refusal("unreadable", cause, say("It is kept, and comes back when you next open the session."))
+        cause = phrase("A saved draft could not be opened just now: {reason}", reason=refusal.cause)
+        return Refusal("unreadable", cause, phrase("It is kept, and comes back when you next open the session."))
 
     @staticmethod
     def _set_aside(path: Path) -> Refusal:
         moved = path.replace(path.with_suffix(".unreadable"))
-        return Refusal("unreadable", say("The saved draft could not be read. It was moved to {path}.", path=moved))
+        return Refusal("unreadable", phrase("The saved draft could not be read. It was moved to {path}.", path=moved))
 
     def carry_over(self, draft: Draft, outline: Outline) -> Draft:
         fitted = self._fit(self._stored(draft), outline)
@@ -65,7 +65,7 @@ class DraftStore:
 
     def save(self, draft: Draft) -> None:
         """Safe to call from any thread: the last call to finish writes the newest marks."""
-        with self._saving, refusing_os_errors("write-failed", self._path, say("Check the folder's permissions.")):
+        with self._saving, refusing_os_errors("write-failed", self._path, phrase("Check the folder's permissions.")):
             if draft.is_blank:
                 remove(self._path)
             else:
@@ -79,11 +79,11 @@ class DraftStore:
     def _stored(self, draft: Draft) -> _Stored:
         marks, outline = draft.marks, draft.outline
         messages = {
-            seq: self._describe(outline.nodes[outline.position_of[seq]]) for seq in {*marks.tones, *marks.edits}
+            seq: self._describe(outline.nodes[outline.position_of[seq]]) for seq in {*marks.by_seq, *marks.edits}
         }
         return _Stored(marks, messages, draft.summaries.copy(), draft.lost[:])
 
-    def _describe(self, node: Node) -> tuple[str, str]:
+    def _describe(self, node: ContextMessage) -> tuple[str, str]:
         if node.seq not in self._described or self._described[node.seq][0] is not node:
             self._described[node.seq] = node, (fingerprint([node]), one_line(full_text(node), 60))
         return self._described[node.seq][1]
@@ -99,14 +99,14 @@ class DraftStore:
             outline,
             msgspec.structs.replace(
                 marks,
-                tones={seq: tone for seq, tone in marks.tones.items() if seq in alive},
+                by_seq={seq: mark for seq, mark in marks.by_seq.items() if seq in alive},
                 edits={seq: texts for seq, texts in marks.edits.items() if seq in alive},
             ),
         )
         draft.summaries, draft.lost = stored.summaries, stored.lost
         for seq, (_, first_words) in sorted(stored.messages.items()):
             if seq not in alive:
-                draft.lost += [LostMark(seq, marks.tones[seq], first_words)] if seq in marks.tones else []
+                draft.lost += [LostMark(seq, marks.by_seq[seq], first_words)] if seq in marks.by_seq else []
                 draft.lost += [LostMark(seq, "edit", text) for text in marks.edits.get(seq, {}).values()]
         return draft
 
@@ -114,7 +114,7 @@ class DraftStore:
 def _merge(older: Draft, newer: Draft) -> Draft:
     old, new = older.marks, newer.marks
     edits = {seq: old.edits.get(seq, {}) | new.edits.get(seq, {}) for seq in old.edits | new.edits}
-    merged = Draft(newer.outline, msgspec.structs.replace(new, tones=old.tones | new.tones, edits=edits))
+    merged = Draft(newer.outline, msgspec.structs.replace(new, by_seq=old.by_seq | new.by_seq, edits=edits))
     overruled = [
         LostMark(seq, "edit", text)
         for seq, texts in old.edits.items()

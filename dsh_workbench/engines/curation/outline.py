@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, groupby
 
-from dsh_workbench.engines.base.errors import Refusal, say
+from dsh_workbench.engines.base.errors import Refusal, phrase
 from dsh_workbench.engines.base.jsontext import Json
 from dsh_workbench.engines.log.session import Session
 from dsh_workbench.engines.messages.describe import calls_by_result, full_text, is_dialogue, search_pattern
@@ -35,9 +35,9 @@ class Outline:
     def __init__(self, session: Session) -> None:
         self.session = session
         self.nodes = nodes = session.context
-        by_seq = tokens_by_seq(nodes, session.setup)
+        by_seq = tokens_by_seq(nodes, session.config)
         self.tokens = [by_seq[node.seq] for node in nodes]
-        self.breakdown = breakdown(nodes, session.setup)
+        self.breakdown = breakdown(nodes, session.config)
         self.total = self.breakdown.by_kind.total()
         self.calls = calls_by_result(nodes)
         self.position_of = {node.seq: position for position, node in enumerate(nodes)}
@@ -52,7 +52,7 @@ class Outline:
         self.turns = self._find_turns()
 
     def count(self, content: list[Json]) -> int:
-        return content_tokens(content, self.session.setup.rates)
+        return content_tokens(content, self.session.config.rates)
 
     def can_strip(self, position: int) -> bool:
         """Whether a reply can lose its reasoning: DeepSeek wants that back in a turn that used tools."""
@@ -69,7 +69,7 @@ class Outline:
     @cached_property
     def rebuild(self) -> Rebuild | None:
         """None if a summary would leave the system messages as they are sent now."""
-        prompt = self.session.setup.prompt
+        prompt = self.session.config.prompt
         now, then = (state.at_next_request(self.nodes) for state in (prompt, prompt.after_summary()))
         changed = [at for at, node in enumerate(now) if node is not then[at] and node.content != then[at].content]
         saving = sum(self.count(now[at].content) - self.count(then[at].content) for at in changed)
@@ -95,7 +95,7 @@ class Outline:
     def editable_in(self, positions: range) -> int:
         """The message to edit for a row: itself, or a turn's first line of dialogue."""
         if not positions:
-            raise Refusal("empty", say("There is no message to edit."))
+            raise Refusal("empty", phrase("There is no message to edit."))
         position = next((position for position in positions if is_dialogue(self.nodes[position])), positions[0])
         if obstacle := edit_obstacle(self.nodes[position]):
             raise obstacle

@@ -6,16 +6,16 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from dsh_workbench.engines.base.errors import Phrase, Refusal, say
+from dsh_workbench.engines.base.errors import Phrase, Refusal, phrase
 from dsh_workbench.engines.base.jsontext import Json
 from dsh_workbench.engines.curation.draft import Draft, Summary, guess_summary_tokens
 from dsh_workbench.engines.curation.outline import Rebuild
 from dsh_workbench.engines.messages import editing, placeholders
-from dsh_workbench.engines.messages.context import Node
+from dsh_workbench.engines.messages.context import ContextMessage
 from dsh_workbench.engines.messages.session_config import Rates
 from dsh_workbench.engines.messages.tokens import content_tokens, span_tokens
 from dsh_workbench.engines.plans.changes import Operation, Plan, fingerprint
-from dsh_workbench.engines.plans.resolve import checked_summary, resolve, resulting_context, setup_after
+from dsh_workbench.engines.plans.resolve import checked_summary, config_after, resolve, resulting_context
 
 State = Literal["ready", "waiting", "writing", "failed", "no-gain"]
 
@@ -26,9 +26,9 @@ _WORTH_A_SUMMARY = 40
 @dataclass(eq=False)
 class Proposal:
     operation: Operation
-    nodes: Sequence[Node]
+    nodes: Sequence[ContextMessage]
     """The messages as they are now."""
-    sources: Sequence[Node]
+    sources: Sequence[ContextMessage]
     """The same with staged edits, which is what a summary is written from."""
     content: list[Json]
     """What takes their place; a summary's grows as it streams."""
@@ -98,8 +98,8 @@ class Review:
         if any(proposal.state in ("waiting", "writing", "failed") for proposal in included):
             raise Refusal(
                 "unfinished",
-                say("Not every summary is ready."),
-                say("Wait for it, regenerate it, write it yourself or reject it."),
+                phrase("Not every summary is ready."),
+                phrase("Wait for it, regenerate it, write it yourself or reject it."),
             )
         return Plan(plan_id, tuple(replace(p.operation, expect=fingerprint(p.nodes)) for p in included))
 
@@ -108,12 +108,12 @@ class Review:
         rejected = [proposal for proposal in self.proposals if proposal.rejected]
         self.draft.withdraw([(proposal.operation, proposal.nodes) for proposal in rejected])
 
-    def result(self) -> list[Node]:
+    def result(self) -> list[ContextMessage]:
         """The context that the accepted, finished changes leave."""
         ready = tuple(p.operation for p in self.proposals if p.is_included and p.state == "ready")
-        nodes, setup = self.draft.outline.nodes, self.draft.outline.session.setup
-        steps = resolve(nodes, Plan("preview", ready))
-        return list(setup_after(setup, steps).prompt.at_next_request(resulting_context(nodes, steps)))
+        nodes, config = self.draft.outline.nodes, self.draft.outline.session.config
+        replacements = resolve(nodes, Plan("preview", ready))
+        return list(config_after(config, replacements).prompt.at_next_request(resulting_context(nodes, replacements)))
 
     def _propose(self, operation: Operation) -> Proposal:
         draft, outline = self.draft, self.draft.outline
@@ -126,7 +126,7 @@ class Review:
             sources,
             [],
             sum(outline.tokens[first : last + 1]),
-            outline.session.setup.rates,
+            outline.session.config.rates,
             draft.reason_for(first),
         )
         if operation.action == "drop":

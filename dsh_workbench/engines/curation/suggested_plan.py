@@ -12,7 +12,7 @@ def suggest_plan(session: Session, budget: str) -> tuple[Advice, int, list[Json]
     """The advice, the request's size now, and the plan's `changes`."""
     outline = Outline(session)
     draft = Draft(outline)
-    advice = advise(draft, parse_budget(budget, outline.total, session.setup.window))
+    advice = advise(draft, parse_budget(budget, outline.total, session.config.window))
     draft.follow(advice.suggestions)
     changes = []
     for operation in draft.operations():

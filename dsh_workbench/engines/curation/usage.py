@@ -21,7 +21,7 @@ def turn_costs(session: Session) -> list[TurnCost]:
     usages = session.timeline.usages
     seqs = [usage.seq for usage in usages]
     compactions = (
-        c.seq for c in session.ledger.changes if not c.undone and c.effects.keys() & {"summarise", "drop", "mask"}
+        c.seq for c in session.history.changes if not c.undone and c.effects.keys() & {"summarise", "drop", "mask"}
     )
     compacted = {usages[index].turn for seq in compactions if (index := bisect_left(seqs, seq)) < len(usages)}
     costs = []

@@ -5,17 +5,17 @@ from collections.abc import Iterator, Sequence
 from dsh_workbench.engines.base.errors import Refusal
 from dsh_workbench.engines.base.jsontext import Json
 from dsh_workbench.engines.doctor.diagnosis import Diagnosis
-from dsh_workbench.engines.dsh.environment import Workbench
+from dsh_workbench.engines.dsh.environment import Environment
 
 
-def report(bench: Workbench, diagnoses: Sequence[Diagnosis], fix: bool, is_named: bool) -> list[Json]:
+def report(env: Environment, diagnoses: Sequence[Diagnosis], fix: bool, is_named: bool) -> list[Json]:
     """`problems` are those found; `result` is the id to resume, or None while any remains."""
     entries = []
     for diagnosis in diagnoses:
         entry = diagnosis.as_json()
         if fix and diagnosis.is_repairable(is_named):
             try:
-                for after in map(Diagnosis.as_json, _repairs(bench, diagnosis, is_named)):
+                for after in map(Diagnosis.as_json, _repairs(env, diagnosis, is_named)):
                     known = {problem["code"] for problem in entry["problems"]}
                     entry["problems"] += [problem for problem in after["problems"] if problem["code"] not in known]
                     entry["result"] = after["result"]
@@ -25,11 +25,11 @@ def report(bench: Workbench, diagnoses: Sequence[Diagnosis], fix: bool, is_named
     return entries
 
 
-def _repairs(bench: Workbench, diagnosis: Diagnosis, is_named: bool) -> Iterator[Diagnosis]:
+def _repairs(env: Environment, diagnosis: Diagnosis, is_named: bool) -> Iterator[Diagnosis]:
     """A repair can uncover another problem. Each treatment is tried once, so that one which fails is not repeated."""
     from dsh_workbench.engines.doctor.repair import repair
 
     tried = set()
     while diagnosis.is_repairable(is_named) and diagnosis.treatment not in tried:
         tried.add(diagnosis.treatment)
-        yield (diagnosis := repair(bench, diagnosis))
+        yield (diagnosis := repair(env, diagnosis))

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from dsh_workbench.engines.base.errors import Refusal, say
+from dsh_workbench.engines.base.errors import Refusal, phrase
 from dsh_workbench.engines.base.jsontext import Json
 from dsh_workbench.engines.doctor import problems
 from dsh_workbench.engines.doctor.mending import Remit, has_lone_surrogate
@@ -78,7 +78,7 @@ def examine(log: Log, stray_folder: Path, progress: Progress | None = None) -> D
         problem = problems.too_new if refusal.code == "new-format" else problems.beyond_repair
         title, own, treatment = "", [problem(refusal.cause)], "manual"
     except OSError as error:
-        title, own, treatment = "", [problems.beyond_repair(say("{reason}.", reason=str(error)))], "manual"
+        title, own, treatment = "", [problems.beyond_repair(phrase("{reason}.", reason=str(error)))], "manual"
     if treatment == "branch" and (branch := rescued_branch(log)):
         return Diagnosis(log, found, "move" if strays else "none", strays, title, branch)
     is_only_strays = strays and treatment in ("none", "if-named")
@@ -119,8 +119,8 @@ def _examine_log(log: Log, progress: Progress | None) -> tuple[str, list[Problem
             raise
     survey = survey_of(log, hidden)
     if not survey.can_mend_in_place and len(survey.rescue.context()) < 2:
-        return "", [problems.beyond_repair(say("No message is left in the file."))], "manual"
-    return survey.rescue.setup.title, survey.problems(), "in-place" if survey.can_mend_in_place else "branch"
+        return "", [problems.beyond_repair(phrase("No message is left in the file."))], "manual"
+    return survey.rescue.config.title, survey.problems(), "in-place" if survey.can_mend_in_place else "branch"
 
 
 def _without_damage(log: Log, failure: Problem | None, doubts: list[Problem]) -> tuple[list[Problem], Treatment]:

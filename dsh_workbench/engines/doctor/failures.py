@@ -10,7 +10,7 @@ from dsh_workbench.engines.curation.review import Review
 from dsh_workbench.engines.doctor import problems
 from dsh_workbench.engines.doctor.problems import Problem
 from dsh_workbench.engines.log.session import Session
-from dsh_workbench.engines.messages.context import Node
+from dsh_workbench.engines.messages.context import ContextMessage
 from dsh_workbench.engines.messages.describe import one_line
 from dsh_workbench.engines.messages.events import text_block
 from dsh_workbench.engines.messages.tokens import content_tokens
@@ -29,7 +29,7 @@ def recorded_failure(session: Session) -> Problem | None:
     """From the last turn's error or repeated failures to compact, unless the context has been changed since."""
     timeline, changes = (
         session.timeline,
-        [change for change in session.ledger.changes if change.plan_id and not change.undone],
+        [change for change in session.history.changes if change.plan_id and not change.undone],
     )
     last = timeline.turn_ends[-1] if timeline.turn_ends else None
     errors = [(last.seq, last.error)] if last and last.error else []
@@ -64,7 +64,7 @@ def relief(session: Session, problem: Problem, plan_id: str) -> Plan:
         operations = (Operation("filter", seq, seq, content=content) for seq, content in contents.items())
         return Plan(plan_id, tuple(operations))
     draft = Draft(Outline(session))
-    total, window = draft.outline.total, session.setup.window
+    total, window = draft.outline.total, session.config.window
     draft.follow(advise(draft, int(min(total * _OVERFLOW_SHARE, (window or total) * WINDOW_SHARE))).suggestions)
     review = Review(draft)
     for proposal in review.unwritten:
@@ -72,7 +72,7 @@ def relief(session: Session, problem: Problem, plan_id: str) -> Plan:
     return review.plan(plan_id)
 
 
-def _surplus_images(context: Sequence[Node]) -> dict[int, list[int]]:
+def _surplus_images(context: Sequence[ContextMessage]) -> dict[int, list[int]]:
     """All but the newest, as indexes of blocks by the seq of their message."""
     images = [
         (node.seq, index)

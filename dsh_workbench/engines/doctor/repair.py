@@ -6,13 +6,13 @@ from itertools import chain
 from pathlib import Path
 
 from dsh_workbench.engines.actions.apply import apply_plan
-from dsh_workbench.engines.actions.side_state import branch_whole
-from dsh_workbench.engines.base.errors import Refusal, refusing_os_errors, say
+from dsh_workbench.engines.actions.side_state import branch_with_state
+from dsh_workbench.engines.base.errors import Refusal, phrase, refusing_os_errors
 from dsh_workbench.engines.base.files import make_private_folder, open_to_read, replacing
 from dsh_workbench.engines.doctor.diagnosis import Diagnosis, examine, survey_of
 from dsh_workbench.engines.doctor.failures import relief
 from dsh_workbench.engines.doctor.strays import rightful_log
-from dsh_workbench.engines.dsh.environment import Workbench
+from dsh_workbench.engines.dsh.environment import Environment
 from dsh_workbench.engines.dsh.home import Log
 from dsh_workbench.engines.log import frames, rules
 from dsh_workbench.engines.log.branch import draft_branch
@@ -24,32 +24,32 @@ from dsh_workbench.engines.log.session import Session
 from dsh_workbench.engines.messages.events import REPAIR_RECORD
 
 
-def repair(bench: Workbench, diagnosis: Diagnosis) -> Diagnosis:
+def repair(env: Environment, diagnosis: Diagnosis) -> Diagnosis:
     """Returns the session examined again, which shows whatever remains."""
     log = diagnosis.log
     rightful = rightful_log(log)
     for stray in filter(Path.exists, diagnosis.strays):
-        _move_out(bench, log, stray)
+        _move_out(env, log, stray)
     if not log.file.exists():
         return Diagnosis(rightful)
     if diagnosis.treatment == "put-back":
-        _put_back(bench, log, rightful)
-        return examine(rightful, bench.stray_folder)
+        _put_back(env, log, rightful)
+        return examine(rightful, env.stray_folder)
     if diagnosis.treatment in ("in-place", "if-named"):
-        _mend(bench, diagnosis)
+        _mend(env, diagnosis)
     elif diagnosis.treatment == "branch":
-        _branch(bench, diagnosis)
+        _branch(env, diagnosis)
     elif diagnosis.treatment == "plan":
-        apply_plan(bench, log, relief(read_session(log), diagnosis.problems[-1], bench.new_id()))
-    return examine(log, bench.stray_folder)
+        apply_plan(env, log, relief(read_session(log), diagnosis.problems[-1], env.new_id()))
+    return examine(log, env.stray_folder)
 
 
-def _move_out(bench: Workbench, log: Log, stray: Path) -> None:
+def _move_out(env: Environment, log: Log, stray: Path) -> None:
     with refusing_os_errors("write-failed", stray, WRITE_FAILED):
-        shutil.move(stray, make_private_folder(bench.stray_folder / f"{log.key}-{bench.new_id()[:8]}"))
+        shutil.move(stray, make_private_folder(env.stray_folder / f"{log.key}-{env.new_id()[:8]}"))
 
 
-def _put_back(bench: Workbench, log: Log, rightful: Log) -> None:
+def _put_back(env: Environment, log: Log, rightful: Log) -> None:
     with holding(log):
         if rightful.path.exists():
             raise _stale()
@@ -60,14 +60,14 @@ def _put_back(bench: Workbench, log: Log, rightful: Log) -> None:
                     shutil.copyfileobj(source, file)
             else:
                 frames.write_log(file, frames.read_lines(log), rightful.compressed)
-    _move_out(bench, log, log.path if folder == log.path.parent else log.path.parent)
+    _move_out(env, log, log.path if folder == log.path.parent else log.path.parent)
 
 
 def _stale() -> Refusal:
-    return Refusal("stale", say("The log has changed since it was examined."), say("Examine it again."))
+    return Refusal("stale", phrase("The log has changed since it was examined."), phrase("Examine it again."))
 
 
-def _mend(bench: Workbench, diagnosis: Diagnosis) -> None:
+def _mend(env: Environment, diagnosis: Diagnosis) -> None:
     log = diagnosis.log
     with holding(log):
         survey = survey_of(log, diagnosis.problems, unknowns=diagnosis.treatment == "if-named")
@@ -76,28 +76,28 @@ def _mend(bench: Workbench, diagnosis: Diagnosis) -> None:
         if found := survey.problems():
             lines = survey.mended_lines()
             fold_lines(mended := Session(log, rules.parse_header(next(lines))), lines)
-            rows = Rows(mended.next_seq, bench.now())
+            rows = Rows(mended.next_seq, env.now())
             codes = [problem.code for problem in (diagnosis.problems if diagnosis.treatment == "if-named" else found)]
             rows.add_record(REPAIR_RECORD, {"problems": codes})
-            _rewrite(bench, log, chain(survey.mended_lines(), mended.closing_rows, rows.appended), mended)
+            _rewrite(env, log, chain(survey.mended_lines(), mended.closing_rows, rows.appended), mended)
 
 
-def _branch(bench: Workbench, diagnosis: Diagnosis) -> None:
+def _branch(env: Environment, diagnosis: Diagnosis) -> None:
     log = diagnosis.log
     if any(problem.code == "one-frame" for problem in diagnosis.problems):  # left so, it would stop DSH from starting
         with holding(log):
-            _rewrite(bench, log, survey_of(log).original_lines())
+            _rewrite(env, log, survey_of(log).original_lines())
     try:
         parent = read_session(log)  # an older format that is otherwise sound
         context = parent.context
     except Refusal:
         survey = survey_of(log, diagnosis.problems)
         parent, context = Session(log, survey.header), survey.rescue.context()
-        parent.setup, parent.row_types = survey.rescue.setup, survey.rescue.row_types
+        parent.config, parent.row_types = survey.rescue.config, survey.rescue.row_types
         parent.note_unknown(survey.rescue.unknown if parent.is_current_format else ())
-    branch_whole(bench, parent, draft_branch(bench, parent, context, session_id=rescue_id(log), label="rescued"))
+    branch_with_state(env, parent, draft_branch(env, parent, context, session_id=rescue_id(log), label="rescued"))
 
 
-def _rewrite(bench: Workbench, log: Log, lines: Iterable[bytes], result: Session | None = None) -> None:
-    with replacing_log(bench, log, "repair", result) as file:
+def _rewrite(env: Environment, log: Log, lines: Iterable[bytes], result: Session | None = None) -> None:
+    with replacing_log(env, log, "repair", result) as file:
         frames.write_log(file, lines, log.compressed)

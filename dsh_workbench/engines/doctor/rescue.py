@@ -10,16 +10,16 @@ from dsh_workbench.engines.log import rules
 from dsh_workbench.engines.log.closing import interrupted_result
 from dsh_workbench.engines.log.session import with_offloaded
 from dsh_workbench.engines.log.unknown import Unknown, unknown_row
-from dsh_workbench.engines.messages.context import Node, Surface
+from dsh_workbench.engines.messages.context import ContextMessage, Surface
 from dsh_workbench.engines.messages.events import OURS, ROLE_OF_TYPE, message_of, text_block
-from dsh_workbench.engines.messages.session_config import SETUP_TYPES, Setup
+from dsh_workbench.engines.messages.session_config import CONFIG_TYPES, SessionConfig
 
 
 class Rescue:
     """Nodes get numbers of their own, as a damaged log can use a seq twice."""
 
     def __init__(self, system_prompt: str = "") -> None:
-        self.setup = Setup()
+        self.config = SessionConfig()
         self.row_types: set[str] = set()
         self.unknown: set[Unknown] = set()
         self.is_in_turn = False
@@ -50,22 +50,22 @@ class Rescue:
             for target in row["data"]["targets"]:
                 if node := self._surface.get(self._number_of.get(target["seq"], -1)):
                     self._surface.update(with_offloaded(node, target["imageIndexes"]))
-        elif kind in SETUP_TYPES:
+        elif kind in CONFIG_TYPES:
             with suppress(*MALFORMED):
                 data = row["data"]
                 if kind == "request/header" and "system" in data["header"]:
                     self._header_prompt = str(data["header"]["system"])
                     data = {**data, "header": {key: value for key, value in data["header"].items() if key != "system"}}
-                self.setup = self.setup.after(kind, 0, data, row.get("ignorable") is True)
+                self.config = self.config.after(kind, 0, data, row.get("ignorable") is True)
         elif kind in ROLE_OF_TYPE:
             rules.check_message(row["seq"], ROLE_OF_TYPE[kind], message := message_of(row), self.unknown)
             if kind == "system/message":
                 with suppress(*MALFORMED):
-                    self.setup = self.setup.after(kind, 0, message)
+                    self.config = self.config.after(kind, 0, message)
             return self._place(row, message)
         return True
 
-    def context(self) -> list[Node]:
+    def context(self) -> list[ContextMessage]:
         nodes = self._surface.nodes()
         prompts = [node.message for node in nodes if node.role == "system" and node.content]
         content = [text_block(self._header_prompt)] if self._header_prompt else []
@@ -74,17 +74,17 @@ class Rescue:
             if prompts
             else {"id": "rescued-system", "role": "system", "source": {"kind": "system-prompt"}, "content": content}
         )
-        first = Node(-1, 1, head)
-        if self.setup.prompt.sections:
-            first = self.setup.prompt.as_one_message(first)
+        first = ContextMessage(-1, 1, head)
+        if self.config.prompt.sections:
+            first = self.config.prompt.as_one_message(first)
         elif "sections" in head["source"]:  # they cannot be made out, so DSH is left to rebuild the prompt
-            first = Node(-1, 1, {**head, "source": {"kind": "system-prompt"}})
+            first = ContextMessage(-1, 1, {**head, "source": {"kind": "system-prompt"}})
         return [first, *_paired([node for node in nodes if node.role not in ("system", "developer")])]
 
     def _place(self, row: Json, message: Json) -> bool:
         self._count += 1
         hidden = [] if row["surfaceOp"] == "append" else self._hidden_by(row)
-        node = Node(self._count, hidden[0].turn if hidden else self._turn, message)
+        node = ContextMessage(self._count, hidden[0].turn if hidden else self._turn, message)
         if hidden:
             if _balance(hidden) != _balance([node]):
                 return False
@@ -97,7 +97,7 @@ class Rescue:
         self._number_of[row["seq"]] = node.seq
         return True
 
-    def _hidden_by(self, row: Json) -> list[Node]:
+    def _hidden_by(self, row: Json) -> list[ContextMessage]:
         """Its span; or, if an end of that was lost, from the first to the last message that it cites."""
         ends = [self._number_of.get(row["surfaceOp"][end], -1) for end in ("startSeq", "endSeq")]
         with suppress(Refusal):
@@ -110,19 +110,21 @@ class Rescue:
         return _without_strays(self._surface.span(left[0], left[-1], row["seq"])) if left else []
 
 
-def _balance(nodes: Sequence[Node]) -> set[str | None]:
+def _balance(nodes: Sequence[ContextMessage]) -> set[str | None]:
     """The calls and results among `nodes` whose other half is not."""
     return {call["id"] for node in nodes for call in node.calls} ^ {
         node.call_id for node in nodes if node.role == "tool"
     }
 
 
-def _without_strays(span: list[Node]) -> list[Node]:
+def _without_strays(span: list[ContextMessage]) -> list[ContextMessage]:
     """In a span with lost rows, half an exchange must not keep the rest from being hidden."""
     unmatched = _balance(span) if len(span) > 1 else set()
     return (
         [
-            Node(n.seq, n.turn, {**n.message, "role": "user", "content": []}) if unmatched & _balance([n]) else n
+            ContextMessage(n.seq, n.turn, {**n.message, "role": "user", "content": []})
+            if unmatched & _balance([n])
+            else n
             for n in span
         ]
         if unmatched
@@ -130,9 +132,9 @@ def _without_strays(span: list[Node]) -> list[Node]:
     )
 
 
-def _paired(nodes: Sequence[Node]) -> list[Node]:
+def _paired(nodes: Sequence[ContextMessage]) -> list[ContextMessage]:
     """Puts each result right behind its call. A missing one has an unknown outcome; a stray one is a note."""
-    answers: dict[tuple[int, str | None], Node] = {}
+    answers: dict[tuple[int, str | None], ContextMessage] = {}
     callers: dict[str | None, int] = {}
     placed = set()
     for node in nodes:
@@ -146,7 +148,7 @@ def _paired(nodes: Sequence[Node]) -> list[Node]:
     for node in (node for node in nodes if node.seq not in placed):
         if node.role == "tool":
             content = [text_block("[Output of a tool call that is missing from the log]"), *node.content]
-            node = Node(
+            node = ContextMessage(
                 node.seq,
                 node.turn,
                 {"id": node.message["id"], "role": "user", "source": {"kind": OURS}, "content": content},
@@ -158,7 +160,7 @@ def _paired(nodes: Sequence[Node]) -> list[Node]:
         for call_id in calls:
             answer = answers.get((node.seq, call_id))
             context.append(
-                Node(
+                ContextMessage(
                     node.seq,
                     node.turn,
                     answer.message if answer else interrupted_result(call_id, node.seq, started=True),

@@ -9,7 +9,7 @@ from typing import Any
 from dotenv import dotenv_values
 
 from dsh_workbench.engines.dsh.config import UNKNOWN, entry_config, patch_files, read_yaml
-from dsh_workbench.engines.dsh.environment import Workbench
+from dsh_workbench.engines.dsh.environment import Environment
 
 DEFAULT_BASE = "https://api.deepseek.com/anthropic"
 DEFAULT_KEY_NAME = "DEEPSEEK_API_KEY"
@@ -24,34 +24,34 @@ class Route:
     """False for the default, which a variable in DSH's own environment could have overridden."""
 
 
-def deepseek_routes(bench: Workbench) -> list[Route]:
+def deepseek_routes(env: Environment) -> list[Route]:
     """One route for each way that DSH may have run: a log does not record its profile."""
-    shared, *profiles = (entry_config(path, "llm-deepseek") for path in patch_files(bench.home))
+    shared, *profiles = (entry_config(path, "llm-deepseek") for path in patch_files(env.home))
     configs = []
     for profile in profiles or [{}]:
         known = shared is not UNKNOWN and profile is not UNKNOWN
         configs += [shared | profile, profile | shared] if known else [{"baseURL": UNKNOWN}, shared, profile]
-    return list(dict.fromkeys(_route(bench, config) for config in configs if config is not UNKNOWN))
+    return list(dict.fromkeys(_route(env, config) for config in configs if config is not UNKNOWN))
 
 
-def _route(bench: Workbench, config: dict[str, Any]) -> Route:
-    base = config.get("baseURL") or bench.environ.get("DEEPSEEK_BASE_URL", "").strip()
+def _route(env: Environment, config: dict[str, Any]) -> Route:
+    base = config.get("baseURL") or env.environ.get("DEEPSEEK_BASE_URL", "").strip()
     key_name = config.get("apiKeyEnv") or DEFAULT_KEY_NAME
     if not isinstance(base, str) or not isinstance(key_name, str):
         return Route(None, DEFAULT_KEY_NAME, False)
     return Route(base or DEFAULT_BASE, key_name, bool(base))
 
 
-def find_key(bench: Workbench, name: str) -> str | None:
+def find_key(env: Environment, name: str) -> str | None:
     """Looks where DSH looks, in its order."""
-    return next((key.strip() for key in _keys(bench, name) if isinstance(key, str) and key.strip()), None)
+    return next((key.strip() for key in _keys(env, name) if isinstance(key, str) and key.strip()), None)
 
 
-def _keys(bench: Workbench, name: str) -> Iterator[object]:
-    match read_yaml(bench.home.root / ".credentials.yaml"):
+def _keys(env: Environment, name: str) -> Iterator[object]:
+    match read_yaml(env.home.root / ".credentials.yaml"):
         case {"refs": dict(refs)}:
             yield refs.get(name)
-    yield bench.environ.get(name)
-    for folder in (bench.root or Path(), bench.home.root):
+    yield env.environ.get(name)
+    for folder in (env.root or Path(), env.home.root):
         with suppress(OSError, UnicodeError):
             yield dotenv_values(folder / ".env", interpolate=False, encoding="utf-8-sig").get(name)

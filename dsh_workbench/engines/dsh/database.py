@@ -12,7 +12,7 @@ from urllib.parse import quote
 
 import zstandard
 
-from dsh_workbench.engines.base.errors import Refusal, damaged, refusing_os_errors, say
+from dsh_workbench.engines.base.errors import Refusal, damaged, phrase, refusing_os_errors
 from dsh_workbench.engines.base.files import open_to_read
 from dsh_workbench.engines.base.jsontext import dumps, loads
 from dsh_workbench.engines.dsh.limits import MAX_LOG_BYTES, MAX_ROW_BYTES, too_large
@@ -87,8 +87,8 @@ def _stamp(database: Path) -> tuple[tuple[int, int], ...]:
 def _header_line(connection: sqlite3.Connection, session_id: str) -> bytes:
     found = connection.execute("SELECT header FROM sessions WHERE session_id = ?", [session_id]).fetchone()
     if found is None:
-        cause = say("DSH moved this session into its database, which no longer has it.")
-        raise Refusal("unreadable", cause, say("Restore the database from a backup."))
+        cause = phrase("DSH moved this session into its database, which no longer has it.")
+        raise Refusal("unreadable", cause, phrase("Restore the database from a backup."))
     try:
         return dumps({"type": "session", "delegationDepth": 0, **loads(found[0])}) + b"\n"
     except (ValueError, TypeError, RecursionError):
@@ -102,8 +102,8 @@ def _row_lines(connection: sqlite3.Connection, database: Path, session_id: str, 
             yield from islice(_archived_lines(connection, database, session_id), seq + 1, None)
             return
         if codec not in (_TEXT, _COMPRESSED, _LOST):
-            cause = say("Row {seq} is stored in a way that we do not know.", seq=seq)
-            raise Refusal("new-format", cause, say("Upgrade dsh-workbench."))
+            cause = phrase("Row {seq} is stored in a way that we do not know.", seq=seq)
+            raise Refusal("new-format", cause, phrase("Upgrade dsh-workbench."))
         try:
             data = _decompressed(decompressor, data) if codec == _COMPRESSED else data
         except zstandard.ZstdError:
@@ -129,7 +129,10 @@ def _archived_lines(connection: sqlite3.Connection, database: Path, session_id: 
     """DSH moves a session that has been idle for a month into a compressed log beside the database."""
     (name,) = connection.execute(_ARCHIVE, [session_id]).fetchone()
     path = database.with_name(f"{database.name}.cold") / f"{Path(name.decode()).name}.jsonl.zst"
-    with refusing_os_errors("unreadable", path, say("Restore the database from a backup.")), open_to_read(path) as file:
+    with (
+        refusing_os_errors("unreadable", path, phrase("Restore the database from a backup.")),
+        open_to_read(path) as file,
+    ):
         stream = BufferedReader(zstandard.ZstdDecompressor().stream_reader(file))
         yield from iter(lambda: stream.readline(MAX_ROW_BYTES), b"")
 
@@ -153,9 +156,11 @@ def _opened(database: Path) -> Iterator[sqlite3.Connection]:
             connection.text_factory = bytes
             yield connection
     except (sqlite3.Error, zstandard.ZstdError, TypeError) as error:
-        cause = say(
+        cause = phrase(
             "DSH keeps this session in {path}, which cannot be read ({reason}).", path=database, reason=str(error)
         )
         raise Refusal(
-            "unreadable", cause, say("Restore it if it is damaged; otherwise start DSH once, or upgrade dsh-workbench.")
+            "unreadable",
+            cause,
+            phrase("Restore it if it is damaged; otherwise start DSH once, or upgrade dsh-workbench."),
         ) from error

@@ -24,7 +24,7 @@ def _new_id() -> str:
 
 
 @dataclass(frozen=True)
-class Workbench:
+class Environment:
     home: Home
     environ: Mapping[str, str]
     root: Path | None = None
@@ -34,11 +34,11 @@ class Workbench:
     new_id: Callable[[], str] = _new_id
 
     @classmethod
-    def of_user(cls, home: Path | None = None) -> "Workbench":
+    def of_user(cls, home: Path | None = None) -> "Environment":
         root = home or Path(os.environ.get("DSH_HOME", "").strip() or "~/.dsh")
         return cls(Home.at(Path(os.path.expanduser(root))), os.environ)
 
-    def at(self, home: Home) -> "Workbench":
+    def at(self, home: Home) -> "Environment":
         """For a log named by its path, which can lie in another home."""
         return replace(self, home=home)
 

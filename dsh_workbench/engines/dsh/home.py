@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
-from dsh_workbench.engines.base.errors import Refusal, say
+from dsh_workbench.engines.base.errors import Refusal, phrase
 from dsh_workbench.engines.base.paths import plain, without_length_limit
 
 FORMAT = 4
@@ -168,14 +168,14 @@ class Home:
             names = ", ".join(sorted(plain(log.path) if exact else log.id for log in logs)[:6])
             raise Refusal(
                 "ambiguous",
-                say("“{name}” matches {count} sessions: {names}.", name=reference, count=len(logs), names=names),
-                say("Give more of the id, or the log's path."),
+                phrase("“{name}” matches {count} sessions: {names}.", name=reference, count=len(logs), names=names),
+                phrase("Give more of the id, or the log's path."),
             )
         if not logs:
             raise Refusal(
                 "not-found",
-                say("There is no session “{name}” in {home}.", name=reference, home=str(self.root)),
-                say("`dsh-workbench list` shows the ids; --home picks another home."),
+                phrase("There is no session “{name}” in {home}.", name=reference, home=str(self.root)),
+                phrase("`dsh-workbench list` shows the ids; --home picks another home."),
             )
         return logs[0]
 

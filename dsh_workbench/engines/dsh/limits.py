@@ -1,6 +1,6 @@
 """How large a log may be, and the refusals past that."""
 
-from dsh_workbench.engines.base.errors import Refusal, say
+from dsh_workbench.engines.base.errors import Refusal, phrase
 
 MAX_ROW_BYTES = 128 << 20
 MAX_LOG_BYTES = 4 << 30
@@ -14,22 +14,22 @@ SCRAP_BYTES = 32
 def too_large() -> Refusal:
     return Refusal(
         "too-large",
-        say("The log is past our limits of 128 MiB a row and 4 GiB in all, decompressed."),
-        say("Check that the file is a DSH session log."),
+        phrase("The log is past our limits of 128 MiB a row and 4 GiB in all, decompressed."),
+        phrase("Check that the file is a DSH session log."),
     )
 
 
 def too_intricate() -> Refusal:
     return Refusal(
         "too-large",
-        say("A row of the log opens over {count} lists and objects.", count=MAX_ROW_BRACKETS),
-        say("Check that the file is a DSH session log."),
+        phrase("A row of the log opens over {count} lists and objects.", count=MAX_ROW_BRACKETS),
+        phrase("Check that the file is a DSH session log."),
     )
 
 
 def only_scraps() -> Refusal:
     return Refusal(
         "too-large",
-        say("The log has over {count} lines that are too short to be rows.", count=MAX_SCRAPS),
-        say("Check that the file is a DSH session log."),
+        phrase("The log has over {count} lines that are too short to be rows.", count=MAX_SCRAPS),
+        phrase("Check that the file is a DSH session log."),
     )

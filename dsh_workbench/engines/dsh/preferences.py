@@ -8,7 +8,7 @@ import msgspec
 
 from dsh_workbench.engines.base.errors import Refusal
 from dsh_workbench.engines.base.files import load_record, save_record
-from dsh_workbench.engines.dsh.environment import Workbench
+from dsh_workbench.engines.dsh.environment import Environment
 
 
 class Preferences(msgspec.Struct, frozen=True, rename="camel"):
@@ -18,16 +18,16 @@ class Preferences(msgspec.Struct, frozen=True, rename="camel"):
     """Where the user has agreed to send text for summaries."""
 
 
-def _path(bench: Workbench) -> Path:
-    return bench.config_folder / "preferences.json"
+def _path(env: Environment) -> Path:
+    return env.config_folder / "preferences.json"
 
 
-def load_preferences(bench: Workbench) -> Preferences:
+def load_preferences(env: Environment) -> Preferences:
     with suppress(Refusal):  # the defaults are safe; `remember` reports the file
-        return load_record(_path(bench), Preferences) or Preferences()
+        return load_record(_path(env), Preferences) or Preferences()
     return Preferences()
 
 
-def remember(bench: Workbench, **choices: Any) -> None:
-    stored = load_record(_path(bench), Preferences) or Preferences()
-    save_record(_path(bench), msgspec.structs.replace(stored, **choices))
+def remember(env: Environment, **choices: Any) -> None:
+    stored = load_record(_path(env), Preferences) or Preferences()
+    save_record(_path(env), msgspec.structs.replace(stored, **choices))

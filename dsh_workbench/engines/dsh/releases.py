@@ -5,7 +5,7 @@ DSH adds rows and sources without changing its format number. What is not listed
 
 from typing import NamedTuple
 
-from dsh_workbench.engines.base.errors import Phrase, say
+from dsh_workbench.engines.base.errors import Phrase, phrase
 
 
 class RowType(NamedTuple):
@@ -59,13 +59,13 @@ ROW_TYPES: dict[str, RowType] = {
     "subagent/model-selection-policy": _CARRIED,
     "todo/write": _CARRIED,
     "working-directory/change": _CARRIED,
-    "schedule/change": RowType(left_behind=say("schedules, which go on firing in the original")),
-    "subagent/catalog": RowType(left_behind=say("subagents")),
-    "team/member": RowType(left_behind=say("team members")),
+    "schedule/change": RowType(left_behind=phrase("schedules, which go on firing in the original")),
+    "subagent/catalog": RowType(left_behind=phrase("subagents")),
+    "team/member": RowType(left_behind=phrase("team members")),
     # 0.2.2 and 0.2.3.
     "workspace-root/change": _CARRIED,  # the write boundary
     "team/mode": _CARRIED,
-    "action-cards/decision": RowType(left_behind=say("decisions on action cards")),
+    "action-cards/decision": RowType(left_behind=phrase("decisions on action cards")),
     "agent/retry": _PLAIN,
     "subagent-name/bound": _PLAIN,
     # 0.4.

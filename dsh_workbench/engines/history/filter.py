@@ -9,14 +9,14 @@ from msgspec.structs import replace
 from dsh_workbench.engines.base.jsontext import Json
 from dsh_workbench.engines.history.fragments import cut_fragments
 from dsh_workbench.engines.history.policy import ContentTypes, Policy
-from dsh_workbench.engines.messages.context import Node
+from dsh_workbench.engines.messages.context import ContextMessage
 from dsh_workbench.engines.messages.editing import with_blocks
 from dsh_workbench.engines.messages.prompt import Prompt, has_sections
 
 
 class Decision(Struct, frozen=True, gc=False):
-    node: Node
-    result: Node | None
+    node: ContextMessage
+    result: ContextMessage | None
     reasons: tuple[str, ...] = ()
 
     @property
@@ -35,7 +35,7 @@ class HistoryFilter:
         self._known: dict[tuple[int, bool], Decision] = {}
 
     def decide(
-        self, history: Sequence[Node], entering: Sequence[Node] = (), open_turn: int | None = None
+        self, history: Sequence[ContextMessage], entering: Sequence[ContextMessage] = (), open_turn: int | None = None
     ) -> list[Decision]:
         """`entering` are the messages of this very step, which always stay; so does the dialogue of `open_turn`."""
         if not (self.policy and self.policy.enabled):
@@ -62,7 +62,9 @@ class HistoryFilter:
             decisions.append(decision)
         return decisions
 
-    def _decide_prompts(self, history: Sequence[Node], entering: Sequence[Node]) -> dict[int, Decision]:
+    def _decide_prompts(
+        self, history: Sequence[ContextMessage], entering: Sequence[ContextMessage]
+    ) -> dict[int, Decision]:
         """By seq. Excluding system prompts leaves what is in force: the newest whole one, or the sections in one."""
         prompts, new = ([node for node in nodes if node.role == "system"] for nodes in (history, entering))
         if "system-prompt" not in self._excluded:
@@ -75,7 +77,7 @@ class HistoryFilter:
             decisions[prompts[-1].seq] = Decision(prompts[-1], prompts[-1], ("CURRENT_SYSTEM_PROMPT",))
         return decisions
 
-    def _decide(self, node: Node, turn_has_tools: bool) -> Decision:
+    def _decide(self, node: ContextMessage, turn_has_tools: bool) -> Decision:
         is_excluded = node.source in self._excluded
         if protection := self._protection(node):
             return Decision(node, node, (protection,) if is_excluded else ())
@@ -96,7 +98,7 @@ class HistoryFilter:
             return Decision(node, node, unique)
         return Decision(node, replace(node, message=with_blocks(node.message, blocks)), unique)
 
-    def _protection(self, node: Node) -> str | None:
+    def _protection(self, node: ContextMessage) -> str | None:
         if node.role in ("tool", "developer") or (node.source in ("user", "model") and not self.advanced):
             return "PROTECTED_PROTOCOL_MESSAGE"
         if node.is_prompt and node.source != "user":
@@ -108,7 +110,7 @@ class HistoryFilter:
                 return None
         return "SOURCE_REPLAY_RETAINED"
 
-    def _block(self, node: Node, block: Json, turn_has_tools: bool, reasons: list[str]) -> Json | None:
+    def _block(self, node: ContextMessage, block: Json, turn_has_tools: bool, reasons: list[str]) -> Json | None:
         kind = block["type"]
         if kind in ("text", "image", "reasoning") and not getattr(self._types, kind):
             if kind == "reasoning" and turn_has_tools:  # DeepSeek refuses a tool exchange without its reasoning
@@ -125,5 +127,5 @@ class HistoryFilter:
         return block
 
 
-def surviving(decisions: Sequence[Decision]) -> list[Node]:
+def surviving(decisions: Sequence[Decision]) -> list[ContextMessage]:
     return [decision.result for decision in decisions if decision.result]

@@ -3,33 +3,33 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from dsh_workbench.engines.base.errors import Phrase, say
+from dsh_workbench.engines.base.errors import Phrase, phrase
 from dsh_workbench.engines.base.jsontext import Json
 from dsh_workbench.engines.history.filter import Decision
-from dsh_workbench.engines.messages.context import Node
+from dsh_workbench.engines.messages.context import ContextMessage
 from dsh_workbench.engines.messages.prompt import Prompt, emptied, has_sections
 from dsh_workbench.engines.messages.tokens import TokenCache
 from dsh_workbench.engines.plans.changes import Operation, Plan, fingerprint
 
 REASONS: dict[str, Phrase] = {
-    "SOURCE_EXCLUDED": say("its source is excluded"),
-    "SYSTEM_REASSEMBLED": say("an old copy of the system prompt"),
-    "CURRENT_SYSTEM_PROMPT": say("the current system prompt always stays"),
-    "SECTIONS_IN_FORCE": say("it now holds every section in force"),
-    "CURRENT_RUNTIME_CONTEXT": say("the current runtime context always stays"),
-    "CURRENT_OR_ASSEMBLED_CONTENT": say("part of the turn in progress"),
-    "PROTECTED_PROTOCOL_MESSAGE": say("protected, as the request needs it"),
-    "PERSON_THROUGH_PLUGIN": say("a person's own words, relayed by a plugin"),
-    "NATIVE_REPLACEMENT_RETAINED": say("it stands for earlier messages"),
-    "SOURCE_REPLAY_RETAINED": say("its provider needs it back unchanged"),
-    "REASONING_REQUIRED_OR_UNVERIFIED": say("reasoning stays in a turn that used tools"),
-    "REASONING_EXCLUDED": say("reasoning is excluded"),
-    "IMAGE_EXCLUDED": say("images are excluded"),
-    "TEXT_EXCLUDED": say("text is excluded"),
-    "FRAGMENT_REMOVED": say("a fragment is cut"),
-    "AMBIGUOUS_FRAGMENT": say("a fragment's delimiters are nested or stray, so it stays"),
-    "UNCLOSED_FRAGMENT": say("a fragment is never closed, so it stays"),
-    "EMPTY_AFTER_FILTER": say("nothing is left of it"),
+    "SOURCE_EXCLUDED": phrase("its source is excluded"),
+    "SYSTEM_REASSEMBLED": phrase("an old copy of the system prompt"),
+    "CURRENT_SYSTEM_PROMPT": phrase("the current system prompt always stays"),
+    "SECTIONS_IN_FORCE": phrase("it now holds every section in force"),
+    "CURRENT_RUNTIME_CONTEXT": phrase("the current runtime context always stays"),
+    "CURRENT_OR_ASSEMBLED_CONTENT": phrase("part of the turn in progress"),
+    "PROTECTED_PROTOCOL_MESSAGE": phrase("protected, as the request needs it"),
+    "PERSON_THROUGH_PLUGIN": phrase("a person's own words, relayed by a plugin"),
+    "NATIVE_REPLACEMENT_RETAINED": phrase("it stands for earlier messages"),
+    "SOURCE_REPLAY_RETAINED": phrase("its provider needs it back unchanged"),
+    "REASONING_REQUIRED_OR_UNVERIFIED": phrase("reasoning stays in a turn that used tools"),
+    "REASONING_EXCLUDED": phrase("reasoning is excluded"),
+    "IMAGE_EXCLUDED": phrase("images are excluded"),
+    "TEXT_EXCLUDED": phrase("text is excluded"),
+    "FRAGMENT_REMOVED": phrase("a fragment is cut"),
+    "AMBIGUOUS_FRAGMENT": phrase("a fragment's delimiters are nested or stray, so it stays"),
+    "UNCLOSED_FRAGMENT": phrase("a fragment is never closed, so it stays"),
+    "EMPTY_AFTER_FILTER": phrase("nothing is left of it"),
 }
 
 
@@ -64,7 +64,7 @@ def source_uses(decisions: Sequence[Decision], also: Sequence[str], tokens: Toke
     ]
 
 
-def exclusion_plan(plan_id: str, context: Sequence[Node], decisions: Sequence[Decision]) -> Plan:
+def exclusion_plan(plan_id: str, context: Sequence[ContextMessage], decisions: Sequence[Decision]) -> Plan:
     """The same exclusions as an ordinary change to the log."""
     results = {d.node.seq: d.result and d.result.content for d in decisions if d.action != "keep"}
     sources: dict[int, Json] = {}

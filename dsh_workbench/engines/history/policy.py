@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from dsh_workbench.engines.base.models import Camel, Word
+from dsh_workbench.engines.base.models import PluginModel, Word
 
 Kind = Annotated[str, Field(pattern=r"^[\w.:/@-]{1,160}$")]
 Delimiter = Annotated[str, Field(max_length=256, pattern=r"^[^\r\n]*\S[^\r\n]*$")]
@@ -19,18 +19,18 @@ def require_unique(what: str, values: Iterable[object]) -> None:
         seen.add(value)
 
 
-class SourceChoice(Camel, extra="forbid"):
+class SourceChoice(PluginModel, extra="forbid"):
     kind: Kind
     include: bool
 
 
-class ContentTypes(Camel, extra="forbid"):
+class ContentTypes(PluginModel, extra="forbid"):
     text: bool = True
     image: bool = True
     reasoning: bool = False
 
 
-class Fragment(Camel, extra="forbid"):
+class Fragment(PluginModel, extra="forbid"):
     id: str = Field(pattern=r"^[\w.-]{1,80}$")
     source_kind: Kind
     start: Delimiter
@@ -45,7 +45,7 @@ class Fragment(Camel, extra="forbid"):
         return self
 
 
-class Policy(Camel, extra="forbid"):
+class Policy(PluginModel, extra="forbid"):
     version: int = Field(ge=1, le=1)
     enabled: bool
     sources: list[SourceChoice] = Field(max_length=100)
@@ -76,4 +76,4 @@ class Policy(Camel, extra="forbid"):
 
     def with_source(self, kind: str, include: bool) -> Self:
         others = [source for source in self.sources if source.kind != kind]
-        return self.changed(sources=[*others, SourceChoice.checked(kind=kind, include=include)])
+        return self.changed(sources=[*others, SourceChoice.validated(kind=kind, include=include)])

@@ -107,7 +107,7 @@ def last_contact(state: State) -> int:
 def set_window(
     state: State, settings: AgencySettings, now: int, next_opportunity_at: int | None, **situation: str
 ) -> None:
-    state.agency_window = AgencyWindow.checked(
+    state.agency_window = AgencyWindow.validated(
         **situation | {"basis": situation.get("basis", "")[:500]},
         source_entry_ids=[],
         valid_until=to_iso(now + settings.max_window_minutes * MINUTE),

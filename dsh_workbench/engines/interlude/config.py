@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from dsh_workbench.engines.base.models import Camel, Word
+from dsh_workbench.engines.base.models import PluginModel, Word
 from dsh_workbench.engines.interlude.clock import minute_of
 
 Minutes = Annotated[float, Field(ge=0, le=525_600)]
@@ -25,30 +25,30 @@ def _clock_text(value: object) -> object:
     return f"{value // 60:02}:{value % 60:02}" if isinstance(value, int) and value >= 60 else value
 
 
-class Character(Camel):
+class Character(PluginModel):
     name: str = ""
     profile: str = ""
     speech: str = ""
 
 
-class World(Camel):
+class World(PluginModel):
     setting: str = ""
     location: str = ""
     supporting_cast: str = ""
 
 
-class Counterpart(Camel):
+class Counterpart(PluginModel):
     profile: str = ""
     initial: str = ""
 
 
-class Plot(Camel):
+class Plot(PluginModel):
     starting_point: str = ""
     style: str = ""
     boundaries: str = ""
 
 
-class Story(Camel):
+class Story(PluginModel):
     character: Character = Character()
     perspective: str = ""
     world: World = World()
@@ -56,7 +56,7 @@ class Story(Camel):
     plot: Plot = Plot()
 
 
-class RestWindow(Camel):
+class RestWindow(PluginModel):
     enabled: bool = True
     label: str = "night sleep"
     start: Annotated[str, BeforeValidator(_clock_text)] = "23:00"
@@ -72,7 +72,7 @@ class RestWindow(Camel):
         return (moment.hour * 60 + moment.minute - start) % 1440 < (end - start) % 1440
 
 
-class Runtime(Camel):
+class Runtime(PluginModel):
     roleplay_only: bool = True
     auto_advance_enabled: bool = True
     auto_advance_interval_minutes: float = Field(default=40, ge=5, le=1440)
@@ -81,7 +81,7 @@ class Runtime(Camel):
     rest_windows: list[RestWindow] = [RestWindow()]
 
 
-class Proactive(Camel):
+class Proactive(PluginModel):
     enabled: bool = True
     check_interval_minutes: Minutes = 5
     grace_minutes: Minutes = 1
@@ -94,7 +94,7 @@ class Proactive(Camel):
     tomorrow_commitment_minutes: int = Field(default=720, ge=1, le=10_080)
 
 
-class Scheduling(Camel):
+class Scheduling(PluginModel):
     enabled: bool = True
     horizon_days: int = Field(default=14, ge=3, le=30)
     variation_level: Annotated[Literal["stable", "contextual", "granular"], Word] = "stable"
@@ -104,14 +104,14 @@ class Scheduling(Camel):
     anchor_auto_advance: bool = True
 
 
-class AgencySettings(Camel):
+class AgencySettings(PluginModel):
     enabled: bool = True
     max_window_minutes: Minutes = 240
     minimum_proactive_interval_minutes: Minutes = 60
     max_candidate_hours: float = Field(default=24, gt=0, le=8760)
 
 
-class AlterSettings(Camel):
+class AlterSettings(PluginModel):
     enabled: bool = True
     base_threshold: float = Field(default=10, ge=1, le=50)
     density_factor: Share = 0.3
@@ -121,14 +121,14 @@ class AlterSettings(Camel):
     max_intensity: float = Field(default=2, ge=1, le=3)
 
 
-class Chunking(Camel):
+class Chunking(PluginModel):
     enabled: bool = True
     max_chars: int = Field(default=40, ge=2)
     max_messages: int = Field(default=4, ge=1)
     min_interval_ms: float = Field(default=400, ge=0, le=60_000)
 
 
-class Messaging(Camel):
+class Messaging(PluginModel):
     say_fallback: Annotated[Literal["strict", "loose"], Word] = "strict"
     auto_message: bool = True
     deliver_auto_advance: bool = True
@@ -137,7 +137,7 @@ class Messaging(Camel):
     chunking: Chunking = Chunking()
 
 
-class Config(Camel):
+class Config(PluginModel):
     enabled: bool = True
     language: Annotated[Literal["auto", "zh", "en"], Word] = "auto"
     """Of what the model is told. Ours alone: `auto` follows the story, never the interface."""

@@ -6,11 +6,11 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import Field, StringConstraints
 
-from dsh_workbench.engines.base.errors import Refusal, say
+from dsh_workbench.engines.base.errors import Refusal, phrase
 from dsh_workbench.engines.base.files import save_record
 from dsh_workbench.engines.base.jsontext import Json
-from dsh_workbench.engines.base.models import Camel
-from dsh_workbench.engines.dsh.environment import Workbench
+from dsh_workbench.engines.base.models import PluginModel
+from dsh_workbench.engines.dsh.environment import Environment
 from dsh_workbench.engines.interlude import agency, dsh_hds_interlude, memory, mood, store, todos
 from dsh_workbench.engines.interlude.character import Character
 from dsh_workbench.engines.interlude.clock import MINUTE, clock_text, parse_moment, typed_minute
@@ -24,7 +24,7 @@ REST = "runtime.restWindows"
 Item = TypeVar("Item", Fact, Intent)
 
 
-class _TypedFact(Camel):
+class _TypedFact(PluginModel):
     content: Text
     scope: str
     importance: Share
@@ -32,14 +32,14 @@ class _TypedFact(Camel):
     status: str = "active"
 
 
-class _TypedTodo(Camel):
+class _TypedTodo(PluginModel):
     summary: Text
     due: str
     kind: str
     status: str = "pending"
 
 
-class _TypedMood(Camel):
+class _TypedMood(PluginModel):
     total: float = Field(ge=-1000, le=1000)
     direction: str | None
     intensity: float = Field(ge=0, le=3)
@@ -47,7 +47,7 @@ class _TypedMood(Camel):
 
 
 def put_fact(character: Character, now: int, fact_id: str | None, **typed: Any) -> None:
-    values, state = _TypedFact.checked(**typed), character.state
+    values, state = _TypedFact.validated(**typed), character.state
     fact = (
         _find(state.facts, fact_id)
         if fact_id
@@ -59,10 +59,10 @@ def put_fact(character: Character, now: int, fact_id: str | None, **typed: Any) 
 
 def put_todo(character: Character, now: int, todo_id: str | None, clock: int = 0, **typed: Any) -> None:
     """A relative time counts from `clock`, if that has been moved ahead."""
-    values, state = _TypedTodo.checked(**typed), character.state
+    values, state = _TypedTodo.validated(**typed), character.state
     due_at = parse_moment(values.due, character.config.zone, max(now, clock))
     if values.status == "pending" and now - due_at > todos.LIFETIME:
-        raise Refusal("invalid", say("That is over six hours ago, so it would expire at once."))
+        raise Refusal("invalid", phrase("That is over six hours ago, so it would expire at once."))
     intent = (
         _find(state.intents, todo_id) if todo_id else todos.add_todo(state, now, values.summary, due_at, values.kind)
     )
@@ -73,12 +73,12 @@ def put_todo(character: Character, now: int, todo_id: str | None, clock: int = 0
 
 def put_overlay(character: Character, now: int, layer: str, content: str) -> None:
     if len(content) > 1000:
-        raise Refusal("invalid", say("An overlay holds at most 1,000 characters."))
+        raise Refusal("invalid", phrase("An overlay holds at most 1,000 characters."))
     memory.set_overlay(character.state, now, layer, content)
 
 
 def put_mood(character: Character, now: int, **typed: Any) -> None:
-    values, state = _TypedMood.checked(**typed), character.state
+    values, state = _TypedMood.validated(**typed), character.state
     old = state.alter.emotional_offset
     if not old or (old.direction, round(old.intensity, 2), old.description) != (
         values.direction,
@@ -93,8 +93,8 @@ def put_agency(character: Character, now: int, next_opportunity: str, **situatio
     chance = parse_moment(next_opportunity, character.config.zone, now) if next_opportunity.strip() else None
     longest = character.config.agency.max_window_minutes
     if chance and chance > now + longest * MINUTE:
-        cause = say("A situation lasts at most {n} minutes; then the character counts as free.", n=f"{longest:g}")
-        raise Refusal("invalid", cause, say("Give an earlier time, or raise that limit in Settings."))
+        cause = phrase("A situation lasts at most {n} minutes; then the character counts as free.", n=f"{longest:g}")
+        raise Refusal("invalid", cause, phrase("Give an earlier time, or raise that limit in Settings."))
     agency.set_window(character.state, character.config.agency, now, chance, **situation)
 
 
@@ -112,7 +112,7 @@ def setting_at(config: Config, path: str) -> Any:
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
-def put_settings(bench: Workbench, session: Session, typed: dict[str, Any]) -> None:
+def put_settings(env: Environment, session: Session, typed: dict[str, Any]) -> None:
     """Stores for this session only the values that were changed, so that the rest keep following the original's."""
     home = session.log.home
     with store.locked(home, session.id):
@@ -127,9 +127,9 @@ def put_settings(bench: Workbench, session: Session, typed: dict[str, Any]) -> N
         after = store.checked_config(home, own)
         save_record(store.settings_path(home, session.id), store.OwnSettings(own))
     if after.time_zone != before.time_zone:  # a schedule counts only in its own zone
-        with store.changing(bench, session) as character:
+        with store.changing(env, session) as character:
             if character.state.preplan:
-                materialise(character.state.preplan, after, bench.now())
+                materialise(character.state.preplan, after, env.now())
 
 
 def _rest_windows(text: str, config: Config) -> list[Json]:
@@ -139,12 +139,12 @@ def _rest_windows(text: str, config: Config) -> list[Json]:
         first, _, last = re.sub("[–—~～〜到至]|to", "-", part).partition("-")
         start, end = typed_minute(first), typed_minute(last)
         if start is None or end is None or start == end:
-            raise Refusal("invalid", say("“{text}” is not a span such as 23:00-07:00.", text=part.strip()[:40]))
+            raise Refusal("invalid", phrase("“{text}” is not a span such as 23:00-07:00.", text=part.strip()[:40]))
         windows.append(model.changed(enabled=True, start=clock_text(start), end=clock_text(end)).as_json())
     return windows
 
 
 def _find(items: list[Item], item_id: str) -> Item:
     if not (item := next((item for item in items if item.id == item_id), None)):
-        raise Refusal("stale", say("It has been removed meanwhile."))
+        raise Refusal("stale", phrase("It has been removed meanwhile."))
     return item

@@ -39,7 +39,7 @@ def add_fact(state: State, now: int, content: str, scope: str, importance: float
         return known
     stamps = {"created_at": now, "updated_at": now, "last_seen_at": now}
     figures = {"importance": importance, "confidence": confidence}
-    fact = Fact.checked(id=state.new_id("f"), scope=scope, content=content, status="active", **figures, **stamps)
+    fact = Fact.validated(id=state.new_id("f"), scope=scope, content=content, status="active", **figures, **stamps)
     if len(state.facts) >= _FACTS:  # what is settled goes before what is not
         state.facts.remove(next((old for old in state.facts if old.status != "active"), state.facts[0]))
     state.facts = [*state.facts, fact]

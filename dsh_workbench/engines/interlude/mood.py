@@ -48,5 +48,5 @@ def set_offset(state: State, now: int, direction: str | None, intensity: float, 
     alter.emotional_offset, alter.alter_weight, alter.last_updated_at = None, 0, to_iso(now)
     if direction:
         fields = {"direction": direction, "description": description[:800], "generated_at": to_iso(now)}
-        alter.emotional_offset = Offset.checked(**fields, intensity=intensity)
+        alter.emotional_offset = Offset.validated(**fields, intensity=intensity)
         alter.alter_weight, alter.last_trigger_direction = 1, 1 if direction == "serious" else -1

@@ -12,7 +12,7 @@ Cause = Literal["reply", "to-do", "advance"]
 _KEPT = 500
 
 
-class Letter(msgspec.Struct, frozen=True):
+class OutboxEntry(msgspec.Struct, frozen=True):
     time: int
     turn: int
     cause: Cause
@@ -24,7 +24,7 @@ class Letter(msgspec.Struct, frozen=True):
 
 
 class Outbox(msgspec.Struct, rename="camel"):
-    letters: list[Letter] = []
+    letters: list[OutboxEntry] = []
     settled_seq: int | None = None
     """Turns that ended before this row have been dealt with, so none is sent twice."""
 

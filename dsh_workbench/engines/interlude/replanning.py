@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import date, timedelta
 from typing import Any
 
-from dsh_workbench.engines.base.errors import Refusal, say
+from dsh_workbench.engines.base.errors import Refusal, phrase
 from dsh_workbench.engines.interlude.clock import WEEKDAYS, clock_text, local, parse_moment, to_iso, typed_minute
 from dsh_workbench.engines.interlude.config import Config
 from dsh_workbench.engines.interlude.schedule import SHOWN_A_DAY, blocks_on, minutes_of, overlap, regime_on
@@ -81,9 +81,9 @@ def put_block(
     """
     start, end = typed_minute(fields["start"]), typed_minute(fields["end"])
     if start is None or end is None or start == end or not fields["label"].strip():
-        raise Refusal("invalid", say("A block needs a label, and two different times such as 09:00 and 17:30."))
+        raise Refusal("invalid", phrase("A block needs a label, and two different times such as 09:00 and 17:30."))
     if any(day not in WEEKDAYS and day < _yesterday(config, now) for day in days):
-        raise Refusal("invalid", say("That date is past, and past days are not kept."))
+        raise Refusal("invalid", phrase("That date is past, and past days are not kept."))
     plan, earlier = _plan_of(state, config, now), None
     if old:
         earlier = next((b for b in _blocks_of(plan, config, now, old[0], regime_id) if b.id == old[1]), None)
@@ -91,7 +91,7 @@ def put_block(
             remove_block(state, config, now, day, old[1], regime_id)
     kept = earlier.as_json() if earlier else {"id": state.new_id("b"), "sourceEntryIds": []}
     for day in days:
-        block = ScheduleBlock.checked(**kept | fields | {"start": clock_text(start), "end": clock_text(end)})
+        block = ScheduleBlock.validated(**kept | fields | {"start": clock_text(start), "end": clock_text(end)})
         if old and old[0] in WEEKDAYS and day not in WEEKDAYS:  # on that date it stands in for the weekly one
             skip_block(state, config, now, day, block.id)
         blocks = _blocks_of(plan, config, now, day, regime_id)
@@ -110,15 +110,15 @@ def _check_room(plan: Preplan, regime: Regime | None, day: str, block: ScheduleB
             own = [] if offset else _exception_on(plan, day).blocks
             rivals = [*own, *blocks_on(plan, date.fromisoformat(day) + timedelta(offset))]
         if not offset and len({other.id for other in rivals} - {block.id}) >= SHOWN_A_DAY:
-            raise Refusal("invalid", say("A day holds at most {count} blocks.", count=SHOWN_A_DAY))
+            raise Refusal("invalid", phrase("A day holds at most {count} blocks.", count=SHOWN_A_DAY))
         if clash := next((other for other in rivals if other.id != block.id and overlap(block, other, offset)), None):
-            cause = say(
+            cause = phrase(
                 "Not saved: it overlaps “{label}”, {start} to {end}.",
                 label=clash.label,
                 start=clash.start,
                 end=clash.end,
             )
-            raise Refusal("invalid", cause, say("Change the times, or change that block first."))
+            raise Refusal("invalid", cause, phrase("Change the times, or change that block first."))
 
 
 def remove_block(state: State, config: Config, now: int, day: str, block_id: str, regime_id: str | None = None) -> None:
@@ -134,7 +134,7 @@ def put_regime(
     """Renames and dates a regime, or a new copy of it. Returns its id."""
     first_day, last_day = _typed_date(first, config, now), _typed_date(last, config, now) if last.strip() else None
     if not label.strip() or first_day > (last_day or first_day):
-        raise Refusal("invalid", say("A week needs a name, and cannot end before it starts."))
+        raise Refusal("invalid", phrase("A week needs a name, and cannot end before it starts."))
     plan = _plan_of(state, config, now)
     is_first = regime_id is None and not regime_on(plan, local(now, config.zone).date())
     regime = _regime_of(plan, config, now, regime_id)
@@ -143,7 +143,7 @@ def put_regime(
         plan.regimes = [*plan.regimes, regime]
     if len(plan.regimes) > _REGIMES:
         raise Refusal(
-            "invalid", say("A schedule holds at most {count} weeks.", count=_REGIMES), say("Delete one first.")
+            "invalid", phrase("A schedule holds at most {count} weeks.", count=_REGIMES), phrase("Delete one first.")
         )
     regime.label, regime.first_day, regime.last_day = label.strip(), first_day, last_day
     if last_day is None:
@@ -182,7 +182,7 @@ def _weekday(word: str) -> int:
         if word == _CHINESE_DAYS[index] or (len(word) > 1 and name.startswith(word)):
             return index
     raise Refusal(
-        "invalid", say("“{text}” is not a day.", text=word[:40]), say("Write daily, mon-fri, sat sun, or a date.")
+        "invalid", phrase("“{text}” is not a day.", text=word[:40]), phrase("Write daily, mon-fri, sat sun, or a date.")
     )
 
 
@@ -198,11 +198,11 @@ def _regime_of(plan: Preplan, config: Config, now: int, regime_id: str | None) -
     """Without an id, today's, which is made if there is none."""
     if regime_id is not None:
         if not (named := next((regime for regime in plan.regimes if regime.id == regime_id), None)):
-            raise Refusal("stale", say("It has been removed meanwhile."))
+            raise Refusal("stale", phrase("It has been removed meanwhile."))
         return named
     today = local(now, config.zone).date()
     if not (regime := regime_on(plan, today)):
-        regime = Regime.checked(
+        regime = Regime.validated(
             id=f"week-{today}", label="week", first_day=today.isoformat(), weekly={}, sourceEntryIds=[]
         )
         plan.regimes = [*plan.regimes, regime]
@@ -211,7 +211,7 @@ def _regime_of(plan: Preplan, config: Config, now: int, regime_id: str | None) -
 
 def _exception_on(plan: Preplan, day: str) -> DayException:
     if not (exception := next((found for found in plan.exceptions if found.date == day), None)):
-        exception = DayException.checked(
+        exception = DayException.validated(
             date=day, mode="patch", reason="", remove_block_ids=[], blocks=[], sourceEntryIds=[]
         )
         plan.exceptions = [*plan.exceptions, exception]
@@ -221,7 +221,7 @@ def _exception_on(plan: Preplan, day: str) -> DayException:
 def _plan_of(state: State, config: Config, now: int) -> Preplan:
     if state.preplan is None:
         blank = {"story_id": "", "revision": 0, "regimes": [], "exceptions": [], "lastEvidenceEntryId": 0}
-        state.preplan = Preplan.checked(**blank, timezone=config.time_zone, created_at=to_iso(now))
+        state.preplan = Preplan.validated(**blank, timezone=config.time_zone, created_at=to_iso(now))
     return state.preplan
 
 
@@ -241,7 +241,7 @@ def _valid_blocks(proposed: Any) -> list[ScheduleBlock]:
     blocks = []
     for item in proposed if isinstance(proposed, list) else ():
         with suppress(Refusal, TypeError):
-            block = ScheduleBlock.checked(**item)
+            block = ScheduleBlock.validated(**item)
             if block.kind in BLOCK_KINDS and block.label and len(block.start + block.end) == 10 and minutes_of(block):
                 blocks.append(block)
     return blocks[:_BLOCKS_A_DAY]
@@ -254,11 +254,11 @@ def _valid_regimes(proposed: Any) -> Iterator[Regime]:
                 day.lower(): _valid_blocks(blocks) for day, blocks in item["weekly"].items() if day.lower() in WEEKDAYS
             }
             days = {key: date.fromisoformat(item[key]).isoformat() for key in ("from", "to") if item.get(key)}
-            yield Regime.checked(**{**item, **days, "weekly": weekly})
+            yield Regime.validated(**{**item, **days, "weekly": weekly})
 
 
 def _valid_exceptions(proposed: Any) -> Iterator[DayException]:
     for item in proposed if isinstance(proposed, list) else ():
         with suppress(Refusal, TypeError, KeyError, ValueError):
             day = date.fromisoformat(item["date"]).isoformat()
-            yield DayException.checked(**{**item, "date": day, "blocks": _valid_blocks(item.get("blocks"))})
+            yield DayException.validated(**{**item, "date": day, "blocks": _valid_blocks(item.get("blocks"))})

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, PlainSerializer
 
 from dsh_workbench.engines.base.jsontext import Json
-from dsh_workbench.engines.base.models import Camel
+from dsh_workbench.engines.base.models import PluginModel
 
 Instant = Annotated[int, BeforeValidator(lambda value: round(value) if isinstance(value, float) else value)]
 Number = Annotated[float, PlainSerializer(lambda value: int(value) if value % 1 == 0 else value)]
@@ -18,8 +18,8 @@ LOADS, PRIVACIES = ("free", "occupied", "overloaded"), ("private", "shared", "pu
 DEVICE_ACCESS = ("available", "limited", "unavailable")
 
 
-class Stored(Camel, extra="allow", allow_inf_nan=False):
-    """Unlike other `Camel` models, these are changed in place."""
+class Stored(PluginModel, extra="allow", allow_inf_nan=False):
+    """Unlike other `PluginModel` models, these are changed in place."""
 
     def as_json(self) -> Json:
         return self.model_dump(by_alias=True, exclude_unset=True)

@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 from filelock import FileLock
 
-from dsh_workbench.engines.base.errors import Refusal, refusing_os_errors, say
+from dsh_workbench.engines.base.errors import Refusal, phrase, refusing_os_errors
 from dsh_workbench.engines.base.files import (
     load_record,
     make_private_folder,
@@ -20,7 +20,7 @@ from dsh_workbench.engines.base.files import (
     save_record,
 )
 from dsh_workbench.engines.base.jsontext import Json, dumps, loads
-from dsh_workbench.engines.dsh.environment import Workbench
+from dsh_workbench.engines.dsh.environment import Environment
 from dsh_workbench.engines.dsh.home import Home, encode_name
 from dsh_workbench.engines.interlude import dsh_hds_interlude
 from dsh_workbench.engines.interlude.character import Character
@@ -56,7 +56,7 @@ def inherited_config(home: Home) -> Json:
 
 
 def checked_config(home: Home, own: Json) -> Config:
-    return Config.checked(**dsh_hds_interlude.merged(inherited_config(home), own))
+    return Config.validated(**dsh_hds_interlude.merged(inherited_config(home), own))
 
 
 def change_stamp(home: Home, session_id: str) -> object:
@@ -67,7 +67,9 @@ def change_stamp(home: Home, session_id: str) -> object:
 
 
 def no_state() -> Refusal:
-    return Refusal("not-found", say("This session has no interlude state."), say("Start one in the Interlude screen."))
+    return Refusal(
+        "not-found", phrase("This session has no interlude state."), phrase("Start one in the Interlude screen.")
+    )
 
 
 def load_character(session: Session) -> Character | None:
@@ -79,9 +81,9 @@ def load_character(session: Session) -> Character | None:
     try:
         config = checked_config(home, own.config if own else {})
     except Refusal as refusal:
-        cause = say("The interlude settings are not valid: {reason}", reason=refusal.cause)
+        cause = phrase("The interlude settings are not valid: {reason}", reason=refusal.cause)
         raise Refusal(
-            "invalid-settings", cause, say("Correct that key of hds-interlude in DSH's configuration.")
+            "invalid-settings", cause, phrase("Correct that key of hds-interlude in DSH's configuration.")
         ) from refusal
     fold_timing(state, session)
     language: str = config.language
@@ -100,7 +102,7 @@ def character_as_saved(home: Home, session_id: str, inherited: Json) -> Characte
     if (state := load_state(home, session_id)) is None:
         return None
     own = own_settings(home, session_id) or OwnSettings()
-    return Character(state, Config.checked(**dsh_hds_interlude.merged(inherited, own.config)), "en", True, True)
+    return Character(state, Config.validated(**dsh_hds_interlude.merged(inherited, own.config)), "en", True, True)
 
 
 def running_character(session: Session) -> Character | None:
@@ -115,7 +117,7 @@ def running_character(session: Session) -> Character | None:
 
 
 @contextmanager
-def changing(bench: Workbench, session: Session) -> Iterator[Character]:
+def changing(env: Environment, session: Session) -> Iterator[Character]:
     """The character as it is on disk now, under a lock; saved if the block ends without error."""
     home = session.log.home
     with locked(home, session.id):
@@ -128,23 +130,23 @@ def changing(bench: Workbench, session: Session) -> Iterator[Character]:
         before = character.state.as_json()
         yield character
         if character.state.as_json() != before:
-            write_state(bench, home, session.id, character.state)
+            write_state(env, home, session.id, character.state)
 
 
-def start_character(bench: Workbench, session: Session) -> None:
+def start_character(env: Environment, session: Session) -> None:
     """Makes the session role-play, keeping any state that it has."""
     home = session.log.home
     with locked(home, session.id):
-        state = load_state(home, session.id) or State.checked(version=1, facts=[], overlay=[], intents=[])
+        state = load_state(home, session.id) or State.validated(version=1, facts=[], overlay=[], intents=[])
         state.roleplay = True
         fold_timing(state, session)
-        write_state(bench, home, session.id, state)
+        write_state(env, home, session.id, state)
         save_record(settings_path(home, session.id), own_settings(home, session.id) or OwnSettings())
 
 
 def set_wake_ups(session: Session, on: bool) -> None:
     flag = wake_up_flag(session.log.home, session.id)
-    with refusing_os_errors("write-failed", flag, say("Check the folder's permissions.")):
+    with refusing_os_errors("write-failed", flag, phrase("Check the folder's permissions.")):
         if on:
             make_private_folder(flag.parent)
             flag.touch(0o600)
@@ -152,17 +154,17 @@ def set_wake_ups(session: Session, on: bool) -> None:
             remove(flag)
 
 
-def write_state(bench: Workbench, home: Home, session_id: str, state: State) -> None:
+def write_state(env: Environment, home: Home, session_id: str, state: State) -> None:
     path = home.interlude_file(session_id)
     if path.exists() and dsh_hds_interlude.owns_state(home) and dsh_hds_interlude.is_dsh_running(home):
         raise Refusal(
             "busy",
-            say("dsh-hds-interlude is installed and DSH is running, so it would overwrite this change."),
-            say("Quit DSH and try again."),
+            phrase("dsh-hds-interlude is installed and DSH is running, so it would overwrite this change."),
+            phrase("Quit DSH and try again."),
         )
     state.session_id = session_id
-    with refusing_os_errors("write-failed", path, say("The state is as it was. Free some space, then try again.")):
-        _back_up(bench, path)
+    with refusing_os_errors("write-failed", path, phrase("The state is as it was. Free some space, then try again.")):
+        _back_up(env, path)
         with replacing(path) as file:
             file.write(dumps(state.as_json()))
 
@@ -174,21 +176,21 @@ def load_state(home: Home, session_id: str) -> State | None:
             data = file.read(_MAX_BYTES + 1)
         if len(data) > _MAX_BYTES:
             raise ValueError("larger than 64 MiB")
-        state = State.checked(**loads(data))
+        state = State.validated(**loads(data))
         if state.session_id not in ("", session_id):
             raise ValueError(f"it belongs to session {state.session_id}")
     except (FileNotFoundError, NotADirectoryError):
         return None
     except (OSError, ValueError, TypeError, OverflowError, RecursionError, Refusal) as error:
-        cause = say("{path} cannot be read ({reason}).", path=str(path), reason=str(error).rstrip(".")[:200])
+        cause = phrase("{path} cannot be read ({reason}).", path=str(path), reason=str(error).rstrip(".")[:200])
         raise Refusal(
-            "unreadable", cause, say("It was left alone. Correct it, or put back a copy from the backups folder.")
+            "unreadable", cause, phrase("It was left alone. Correct it, or put back a copy from the backups folder.")
         ) from error
     return state
 
 
 @contextmanager
-def naming_backups(bench: Workbench, session: Session) -> Iterator[None]:
+def naming_backups(env: Environment, session: Session) -> Iterator[None]:
     """Adds to the refusal of an unreadable state where its copies are."""
     try:
         yield
@@ -196,22 +198,22 @@ def naming_backups(bench: Workbench, session: Session) -> Iterator[None]:
         path = session.log.home.interlude_file(session.id)
         if refusal.cause.fields.get("path") != str(path):
             raise
-        folder = _backup_folder(bench, path)
+        folder = _backup_folder(env, path)
         way_out = (
-            say("It was left alone. Correct it, or put back a copy from {folder}.", folder=str(folder))
+            phrase("It was left alone. Correct it, or put back a copy from {folder}.", folder=str(folder))
             if folder.is_dir()
-            else say("It was left alone, and there is no backup of it. Correct it, or move it away to start afresh.")
+            else phrase("It was left alone, and there is no backup of it. Correct it, or move it away to start afresh.")
         )
         raise Refusal(refusal.code, refusal.cause, way_out) from refusal
 
 
-def _backup_folder(bench: Workbench, path: Path) -> Path:
-    return bench.backup_folder / "interlude" / path.stem
+def _backup_folder(env: Environment, path: Path) -> Path:
+    return env.backup_folder / "interlude" / path.stem
 
 
-def _back_up(bench: Workbench, path: Path) -> None:
+def _back_up(env: Environment, path: Path) -> None:
     if path.exists():
-        folder = _backup_folder(bench, path)
+        folder = _backup_folder(env, path)
         older = sorted(folder.glob("[0-9]" * 8 + ".json"))
         with replacing(folder / f"{int(older[-1].stem) + 1 if older else 1:08}.json") as file:
             file.write(patiently(path.read_bytes))
@@ -222,7 +224,7 @@ def _back_up(bench: Workbench, path: Path) -> None:
 @contextmanager
 def locked(home: Home, session_id: str) -> Iterator[None]:
     folder = home.state_folder(session_id)
-    with refusing_os_errors("write-failed", folder, say("The state is as it was. Free some space, then try again.")):
+    with refusing_os_errors("write-failed", folder, phrase("The state is as it was. Free some space, then try again.")):
         lock = FileLock(make_private_folder(folder) / "interlude.lock", timeout=10, mode=0o600)
         with lock:
             yield

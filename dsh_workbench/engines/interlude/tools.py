@@ -5,9 +5,9 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field, StringConstraints
 
-from dsh_workbench.engines.base.errors import Refusal, say
+from dsh_workbench.engines.base.errors import Refusal, phrase
 from dsh_workbench.engines.base.jsontext import Json
-from dsh_workbench.engines.base.models import Camel, Word
+from dsh_workbench.engines.base.models import PluginModel, Word
 from dsh_workbench.engines.interlude import agency, memory, mood, replanning, todos
 from dsh_workbench.engines.interlude.character import Character
 from dsh_workbench.engines.interlude.clock import MINUTE, local, parse_moment
@@ -16,7 +16,7 @@ Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 SAY, PLAN = "interlude_say", "interlude_plan"
 
 
-class Tool(Camel, allow_inf_nan=False):
+class Tool(PluginModel, allow_inf_nan=False):
     name: ClassVar[str]
 
     def run(self, character: Character, now: int) -> str:
@@ -67,10 +67,10 @@ class Memory(Tool):
         state = character.state
         if self.action == "close":
             if not (fact := next((fact for fact in state.facts if fact.id == self.id), None)):
-                raise Refusal("not-found", say("There is no fact “{id}”.", id=self.id))
+                raise Refusal("not-found", phrase("There is no fact “{id}”.", id=self.id))
             fact.status, fact.updated_at = "resolved", now
         elif not self.content.strip():
-            raise Refusal("invalid", say("The content is empty."))
+            raise Refusal("invalid", phrase("The content is empty."))
         elif self.action == "add":
             fact = memory.add_fact(state, now, self.content, self.scope, max(0, min(self.importance, 1)))
             return f"Remembered as {fact.id}."

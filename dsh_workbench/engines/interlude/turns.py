@@ -6,10 +6,10 @@ from dsh_workbench.engines.base.jsontext import Json
 from dsh_workbench.engines.interlude import advance, memory, speech, todos
 from dsh_workbench.engines.interlude.character import Character
 from dsh_workbench.engines.interlude.commitments import find_commitment, record_commitment
-from dsh_workbench.engines.interlude.outbox import Cause, Letter
+from dsh_workbench.engines.interlude.outbox import Cause, OutboxEntry
 from dsh_workbench.engines.interlude.tools import PLAN, SAY
 from dsh_workbench.engines.log.timeline import TurnEnd
-from dsh_workbench.engines.messages.context import Node
+from dsh_workbench.engines.messages.context import ContextMessage
 from dsh_workbench.engines.messages.describe import call_input
 from dsh_workbench.engines.messages.events import OURS, text_block
 
@@ -49,7 +49,7 @@ def call_off(character: Character, now: int, failure: str) -> None:
         advance.finish_advance(character.state, now, 0, failure)
 
 
-def settle(character: Character, end: TurnEnd, nodes: Sequence[Node]) -> Letter | None:
+def finish_turn(character: Character, end: TurnEnd, nodes: Sequence[ContextMessage]) -> OutboxEntry | None:
     """`nodes` are the messages of the turn that `end` closed."""
     state, config, now = character.state, character.config, end.time
     woken: Json = next((node.message["source"] for node in nodes if node.source == WAKE_UP), {})
@@ -86,9 +86,13 @@ def settle(character: Character, end: TurnEnd, nodes: Sequence[Node]) -> Letter 
     state.last_injected_at = now
     cause: Cause = "to-do" if "toDo" in woken else "advance" if woken else "reply"
     answers_qq = {node.source for node in nodes if node.is_prompt} == {FROM_QQ}
-    return Letter(now, end.turn, cause, chunks, withheld, answers_qq) if said.strip() and (chunks or withheld) else None
+    return (
+        OutboxEntry(now, end.turn, cause, chunks, withheld, answers_qq)
+        if said.strip() and (chunks or withheld)
+        else None
+    )
 
 
-def _successful_calls(nodes: Sequence[Node]) -> list[Json]:
+def _successful_calls(nodes: Sequence[ContextMessage]) -> list[Json]:
     succeeded = {node.call_id for node in nodes if node.role == "tool" and not node.message.get("isError")}
     return [call for node in nodes if node.role == "assistant" for call in node.calls if call["id"] in succeeded]

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from dsh_workbench.engines.base.files import save_record
 from dsh_workbench.engines.base.jsontext import Json
-from dsh_workbench.engines.dsh.environment import Workbench
+from dsh_workbench.engines.dsh.environment import Environment
 from dsh_workbench.engines.interlude import store
 from dsh_workbench.engines.interlude.character import Character
 from dsh_workbench.engines.interlude.dsh_hds_interlude import PLUGIN
@@ -12,13 +12,13 @@ from dsh_workbench.engines.interlude.outbox import Outbox, load_outbox, save_out
 from dsh_workbench.engines.interlude.state import State
 from dsh_workbench.engines.interlude.store import fold_timing
 from dsh_workbench.engines.log.session import Session
-from dsh_workbench.engines.messages.context import Node
+from dsh_workbench.engines.messages.context import ContextMessage
 
 CANON = f"{PLUGIN}:canon"
 _LOGGED_RULES = {f"{PLUGIN}:{name}" for name in ("rules", "story", "im-form")}
 
 
-def logged_section(node: Node) -> str | None:
+def logged_section(node: ContextMessage) -> str | None:
     """Which of its texts the original plugin logged in this message."""
     match node.message["source"]:
         case {"kind": str(kind), "sections": [{"name": str(name)}, *_]} if kind.removeprefix("plugin:") == PLUGIN:
@@ -26,13 +26,13 @@ def logged_section(node: Node) -> str | None:
     return None
 
 
-def is_superseded(node: Node, character: Character) -> bool:
+def is_superseded(node: ContextMessage, character: Character) -> bool:
     """Whether it is a Canon or rules that the original plugin once logged, and that ours now replace."""
     section = logged_section(node) if node.role == "user" else None
     return section in _LOGGED_RULES or (section == CANON and bool(character.prompts.canon()))
 
 
-def after_rewrite(bench: Workbench, before: Session | None, after: Session) -> None:
+def after_rewrite(env: Environment, before: Session | None, after: Session) -> None:
     """Moves the cursor past our rows, which the original would count as the person speaking.
 
     It sends its Canon only once, so `canonInjected` must follow whether the context still holds that.
@@ -42,13 +42,13 @@ def after_rewrite(bench: Workbench, before: Session | None, after: Session) -> N
             fold_timing(state, after)
             if before is None or _has_canon(before) != _has_canon(after):
                 state.canon_injected = _has_canon(after)
-            store.write_state(bench, after.log.home, after.id, state)
+            store.write_state(env, after.log.home, after.id, state)
         outbox = load_outbox(after.log.home, after.id)
         if (outbox.settled_seq or 0) > after.next_seq:
             save_outbox(after.log.home, after.id, Outbox(outbox.letters, after.next_seq))
 
 
-def inherit(bench: Workbench, parent: Session, branch: Session, clean: Callable[[Json], Json] = dict) -> None:
+def inherit(env: Environment, parent: Session, branch: Session, clean: Callable[[Json], Json] = dict) -> None:
     """The branch gets the state and the settings, with wake-ups off and no channel of the parent's."""
     home = branch.log.home
     if state := store.load_state(parent.log.home, parent.id):
@@ -60,7 +60,7 @@ def inherit(bench: Workbench, parent: Session, branch: Session, clean: Callable[
             holder.pop("ledger", None)  # it copies messages that the branch may have left out, by the parent's seqs
         for intent in (intent for intent in state.intents if intent.status == "delivering"):
             intent.status = "pending"
-        store.write_state(bench, home, branch.id, State.checked(**clean(state.as_json())))
+        store.write_state(env, home, branch.id, State.validated(**clean(state.as_json())))
         save_outbox(home, branch.id, Outbox([], branch.next_seq))
         if own := store.own_settings(parent.log.home, parent.id):
             save_record(store.settings_path(home, branch.id), store.OwnSettings(clean(own.config)))

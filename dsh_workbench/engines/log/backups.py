@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-from dsh_workbench.engines.base.errors import Refusal, refusing_os_errors, say
+from dsh_workbench.engines.base.errors import Refusal, phrase, refusing_os_errors
 from dsh_workbench.engines.base.files import open_to_read, remove, replacing
-from dsh_workbench.engines.dsh.environment import BACKUP_FOLDER_VARIABLE, Workbench
+from dsh_workbench.engines.dsh.environment import BACKUP_FOLDER_VARIABLE, Environment
 from dsh_workbench.engines.dsh.home import Log
 
 FOLDER_VARIABLE = BACKUP_FOLDER_VARIABLE
@@ -30,9 +30,9 @@ class Backup:
 
 
 class Backups:
-    def __init__(self, bench: Workbench, log: Log) -> None:
-        self._bench, self._log = bench, log
-        self.folder = bench.backup_folder / log.key
+    def __init__(self, env: Environment, log: Log) -> None:
+        self._env, self._log = env, log
+        self.folder = env.backup_folder / log.key
 
     def newest_first(self) -> list[Backup]:
         found = []
@@ -44,14 +44,14 @@ class Backups:
 
     def take(self, before: str) -> Path:
         self._count()  # a bad setting must stop the write, not follow it
-        way_out = say("Nothing was written. Free some space, or set {name} to another folder.", name=FOLDER_VARIABLE)
+        way_out = phrase("Nothing was written. Free some space, or set {name} to another folder.", name=FOLDER_VARIABLE)
         if self.folder.parent.resolve().is_relative_to(self._log.home.sessions.resolve()):
-            raise Refusal("backup-failed", say("A backup under DSH's sessions folder would stop DSH."), way_out)
+            raise Refusal("backup-failed", phrase("A backup under DSH's sessions folder would stop DSH."), way_out)
         with refusing_os_errors("backup-failed", self.folder, way_out):
             for leftover in self.folder.glob(".*.tmp"):  # from a killed commit; we hold the lock
                 remove(leftover)
             number = max((backup.number for backup in self.newest_first()), default=0) + 1
-            stamp = datetime.fromtimestamp(self._bench.now() / 1000, UTC).strftime(_STAMP)
+            stamp = datetime.fromtimestamp(self._env.now() / 1000, UTC).strftime(_STAMP)
             path = self.folder / f"{number:04}-{stamp}-{before}.jsonl{'.zstd' if self._log.compressed else ''}"
             with open_to_read(self._log.path) as source, replacing(path) as copy:
                 shutil.copyfileobj(source, copy)
@@ -62,11 +62,11 @@ class Backups:
             backup.path.unlink()
 
     def _count(self) -> int:
-        count = self._bench.environ.get(COUNT_VARIABLE, "").strip() or str(DEFAULT_COUNT)
+        count = self._env.environ.get(COUNT_VARIABLE, "").strip() or str(DEFAULT_COUNT)
         if not count.isdecimal() or int(count) < 1:
             raise Refusal(
                 "backup-failed",
-                say("{name} is “{value}”.", name=COUNT_VARIABLE, value=count),
-                say("Set it to a whole number from 1 up."),
+                phrase("{name} is “{value}”.", name=COUNT_VARIABLE, value=count),
+                phrase("Set it to a whole number from 1 up."),
             )
         return int(count)

@@ -10,16 +10,16 @@ from dsh_workbench.engines.base.errors import refusing_os_errors
 from dsh_workbench.engines.base.files import make_private_folder, patiently, replacing, sync_folder
 from dsh_workbench.engines.base.jsontext import Json, loads
 from dsh_workbench.engines.dsh import workspaces
-from dsh_workbench.engines.dsh.environment import Workbench
+from dsh_workbench.engines.dsh.environment import Environment
 from dsh_workbench.engines.dsh.home import FORMAT, Home, Log, decode_name
 from dsh_workbench.engines.dsh.releases import ROW_TYPES
 from dsh_workbench.engines.log import frames, sidebar
 from dsh_workbench.engines.log.commit import WRITE_FAILED, checked, staging_path
 from dsh_workbench.engines.log.rows import Rows, encode_row
 from dsh_workbench.engines.log.session import Session
-from dsh_workbench.engines.messages.context import Node
+from dsh_workbench.engines.messages.context import ContextMessage
 from dsh_workbench.engines.messages.events import BRANCH_RECORD, OURS
-from dsh_workbench.engines.messages.session_config import Setup
+from dsh_workbench.engines.messages.session_config import SessionConfig
 from dsh_workbench.engines.messages.wire.deepseek import sent_nodes
 
 _DAY = 86_400
@@ -30,9 +30,9 @@ _TODO = "todo/write"
 
 
 def draft_branch(
-    bench: Workbench,
+    env: Environment,
     parent: Session,
-    context: Sequence[Node],
+    context: Sequence[ContextMessage],
     label: str = "branch",
     session_id: str | None = None,
     scrub: Callable[[Json], Json] | None = None,
@@ -40,16 +40,16 @@ def draft_branch(
     """A branch to `publish`. Its header names no parent, as `dsh headless` refuses a session that has one."""
     members = {key: parent.header[key] for key in ("agentPreset",) if key in parent.header}
     members |= {"id": session_id} if session_id else {}
-    branch, setup = blank_session(bench, parent.log.home, parent.header.get("cwd"), **members), parent.setup
-    rows = Rows(0, bench.now())
-    for kind, data in setup.modes.items():
+    branch, config = blank_session(env, parent.log.home, parent.header.get("cwd"), **members), parent.config
+    rows = Rows(0, env.now())
+    for kind, data in config.modes.items():
         if kind != _TODO:
-            rows.add(kind, data, **({"ignorable": True} if kind in setup.ignorable_modes else {}))
-    for data in setup.goal:
+            rows.add(kind, data, **({"ignorable": True} if kind in config.ignorable_modes else {}))
+    for data in config.goal:
         rows.add("goal/change", {**data, "roundsStarted": 0})
-    _Transcript(rows, setup, parent.is_todo_list_cleared).write(_with_system_head(bench, context, setup))
+    _Transcript(rows, config, parent.is_todo_list_cleared).write(_with_system_head(env, context, config))
     record = {"parentSession": parent.id, "parentFormat": parent.format, "leftBehind": _left_behind(parent)}
-    rows.add_record(BRANCH_RECORD, record | setup.recorded_rates)
+    rows.add_record(BRANCH_RECORD, record | config.recorded_rates)
     title = f"{_LABEL.sub('', parent.title or parent.id)} ({label})"
     if scrub:  # before the title is cut, which could leave a piece of the text too short to recognise
         title = scrub({"title": title})["title"]
@@ -61,19 +61,19 @@ def draft_branch(
     return branch, rows
 
 
-def blank_session(bench: Workbench, home: Home, cwd: str | None, **members: str) -> Session:
+def blank_session(env: Environment, home: Home, cwd: str | None, **members: str) -> Session:
     """A session with a new id, which exists only once it is published."""
-    header: Json = {"type": "session", "version": FORMAT, "id": f"session-{bench.new_id()}", "createdAt": bench.now()}
+    header: Json = {"type": "session", "version": FORMAT, "id": f"session-{env.new_id()}", "createdAt": env.now()}
     header |= {**({"cwd": cwd} if cwd else {}), **members, "isSeeded": False, "delegationDepth": 0}
     name = f"session.v{FORMAT}.jsonl{'.zstd' if home.keeps_compressed_logs() else ''}"
     return Session(Log(home.folder_for(header["id"], cwd) / name, home), header)
 
 
-def publish(bench: Workbench, blank: Session, rows: Rows | None = None, beside: str | None = None) -> Session:
+def publish(env: Environment, blank: Session, rows: Rows | None = None, beside: str | None = None) -> Session:
     """DSH's browser lists it in the workspace of the session `beside`."""
-    rows, log = rows or Rows(0, bench.now()), blank.log
+    rows, log = rows or Rows(0, env.now()), blank.log
     session = checked(blank, rows)
-    _sweep_staging(log.home, bench.now())
+    _sweep_staging(log.home, env.now())
     _move_in(log, [encode_row(blank.header), *rows.appended])
     sidebar.add_listing(log, session)
     workspaces.list_session(log.home, workspaces.Note(session.id, beside, session.header.get("cwd")))
@@ -101,14 +101,16 @@ def _fitted(name: str, ending: str) -> str:
     return name + ending if len(data) <= room else f"{data[: room - 3].decode(errors='ignore')}…{ending}"
 
 
-def _with_system_head(bench: Workbench, context: Sequence[Node], setup: Setup) -> list[Node]:
+def _with_system_head(
+    env: Environment, context: Sequence[ContextMessage], config: SessionConfig
+) -> list[ContextMessage]:
     """DSH wants a system message first. A model that replaces its prompt whole reads only the latest."""
-    nodes = sent_nodes(context, setup)
-    prompts = [node for node in nodes[: 1 if setup.system_in_history else None] if node.role == "system"]
-    source = {"kind": "system-prompt", **({"sections": []} if setup.prompt.is_sectioned else {})}
-    empty = {"id": bench.new_id(), "role": "system", "source": source, "content": []}
+    nodes = sent_nodes(context, config)
+    prompts = [node for node in nodes[: 1 if config.system_in_history else None] if node.role == "system"]
+    source = {"kind": "system-prompt", **({"sections": []} if config.prompt.is_sectioned else {})}
+    empty = {"id": env.new_id(), "role": "system", "source": source, "content": []}
     rest = [node for node in nodes if not prompts or node is not prompts[0]]
-    return [Node(0, rest[0].turn if rest else 1, prompts[0].message if prompts else empty), *rest]
+    return [ContextMessage(0, rest[0].turn if rest else 1, prompts[0].message if prompts else empty), *rest]
 
 
 def _sweep_staging(home: Home, now: int) -> None:
@@ -136,22 +138,22 @@ def _move_in(log: Log, lines: list[bytes]) -> None:
 class _Transcript:
     """Lays messages out as turns and steps, one reply and its results to a step."""
 
-    def __init__(self, rows: Rows, setup: Setup, is_todo_list_cleared: bool) -> None:
-        self._rows, self._setup = rows, setup
+    def __init__(self, rows: Rows, config: SessionConfig, is_todo_list_cleared: bool) -> None:
+        self._rows, self._config = rows, config
         self._is_todo_list_cleared = is_todo_list_cleared
         self._at = {"turn": 0, "step": 0}
         self._open_calls: dict[str | None, int] = {}
         self._replied = False
 
-    def write(self, nodes: Sequence[Node]) -> None:
+    def write(self, nodes: Sequence[ContextMessage]) -> None:
         turn = nodes[0].turn
         self._start_turn()
         self._add(nodes[0])
-        if header := self._setup.request_header:
+        if header := self._config.request_header:
             kept = {key: value for key, value in header.items() if value}  # format 4 refuses empty members
             self._rows.add("request/header", {"header": kept, "reason": "initial"})
-        if self._setup.request_context:
-            self._rows.add("request/context", self._setup.request_context)
+        if self._config.request_context:
+            self._rows.add("request/context", self._config.request_context)
         for node in nodes[1:]:
             if not self._open_calls and node.turn != turn:
                 turn = node.turn
@@ -169,10 +171,10 @@ class _Transcript:
 
     def _add_todo_list(self) -> None:
         """Each turn that starts clears the list, so only one that is written in the last turn is in force."""
-        if _TODO in self._setup.modes:
-            self._rows.add(_TODO, self._setup.modes[_TODO])
+        if _TODO in self._config.modes:
+            self._rows.add(_TODO, self._config.modes[_TODO])
 
-    def _add(self, node: Node) -> None:
+    def _add(self, node: ContextMessage) -> None:
         message = node.message
         if node.role == "assistant":
             self._rows.add_message(message, {**self._at, "stream": []})

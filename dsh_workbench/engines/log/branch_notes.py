@@ -2,7 +2,7 @@
 
 from functools import reduce
 
-from dsh_workbench.engines.base.errors import Phrase, say
+from dsh_workbench.engines.base.errors import Phrase, phrase
 from dsh_workbench.engines.dsh.presence import latest_report, live_bridges
 from dsh_workbench.engines.dsh.releases import ROW_TYPES
 from dsh_workbench.engines.log.session import Session
@@ -16,21 +16,21 @@ def is_new_branch(session: Session) -> bool:
 
 def branch_notes(branch: Session) -> list[Phrase]:
     home, header = branch.log.home, branch.header
-    notes = [say("In DSH's browser, pick “{title}” in the sidebar.", title=branch.title)]
+    notes = [phrase("In DSH's browser, pick “{title}” in the sidebar.", title=branch.title)]
     if obstacle := _why_dsh_refuses(branch):
         notes = [obstacle]
     elif home.workspace_file.exists() and not live_bridges(home):
-        notes.append(say("If DSH is running, it lists the branch as Untitled until it restarts."))
-    has_preset = "agentPreset" in header or "agent-preset/selected" in branch.setup.modes
+        notes.append(phrase("If DSH is running, it lists the branch as Untitled until it restarts."))
+    has_preset = "agentPreset" in header or "agent-preset/selected" in branch.config.modes
     suits_headless = "cwd" in header and "parentSession" not in header and not has_preset
     if suits_headless and not obstacle:
-        notes.append(say('Or, in its folder: dsh headless --session-id {id} "…"', id=branch.id))
+        notes.append(phrase('Or, in its folder: dsh headless --session-id {id} "…"', id=branch.id))
     names = branch.origin.left_behind
-    lacks = [phrase for name in names if name in ROW_TYPES and (phrase := ROW_TYPES[name].left_behind)]
+    lacks = [said for name in names if name in ROW_TYPES and (said := ROW_TYPES[name].left_behind)]
     if unknown := [name for name in names if name not in ROW_TYPES]:
-        lacks.append(say("what we do not know ({names})", names=listed(unknown)))
+        lacks.append(phrase("what we do not know ({names})", names=listed(unknown)))
     if lacks:
-        notes.append(say("Not inherited: {what}.", what=reduce(lambda a, b: say("{a}; {b}", a=a, b=b), lacks)))
+        notes.append(phrase("Not inherited: {what}.", what=reduce(lambda a, b: phrase("{a}; {b}", a=a, b=b), lacks)))
     return notes
 
 
@@ -38,7 +38,7 @@ def _why_dsh_refuses(branch: Session) -> Phrase | None:
     report = latest_report(branch.log.home)
     if not (report and report.event_types):
         return None
-    required = branch.setup.modes.keys() - branch.setup.ignorable_modes
+    required = branch.config.modes.keys() - branch.config.ignorable_modes
     if report.format not in (None, branch.format) or not required <= set(report.event_types):
-        return say("This branch needs a later DSH than {version}, which last ran here.", version=report.dsh or "?")
+        return phrase("This branch needs a later DSH than {version}, which last ran here.", version=report.dsh or "?")
     return None

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from dsh_workbench.engines.log.session import Session
-from dsh_workbench.engines.messages.context import Node
+from dsh_workbench.engines.messages.context import ContextMessage
 from dsh_workbench.engines.messages.session_config import Rates
 from dsh_workbench.engines.messages.tokens import fixed_tokens, request_tokens, span_tokens
 
@@ -19,24 +19,24 @@ def calibrate(session: Session) -> None:
     timeline = session.timeline
     if timeline.usages and timeline.usages[-1].seq > timeline.rates_recorded_at:
         context = session.context
-        session.setup = session.setup.with_rates(_fitted(list(_growth(session, context)), session.setup.rates))
-        session.setup = session.setup.with_rates(_scaled(session, context))
+        session.config = session.config.with_rates(_fitted(list(_growth(session, context)), session.config.rates))
+        session.config = session.config.with_rates(_scaled(session, context))
 
 
-def _scaled(session: Session, context: Sequence[Node]) -> Rates:
-    setup, last = session.setup, session.timeline.usages[-1]
+def _scaled(session: Session, context: Sequence[ContextMessage]) -> Rates:
+    config, last = session.config, session.timeline.usages[-1]
     position = next((index for index in reversed(range(len(context))) if context[index].seq == last.seq), None)
     if position is None or not last.is_plain or last.era != session.timeline.era:
-        return setup.rates
+        return config.rates
     fixed = fixed_tokens(context[:position])
-    scale = (last.total - fixed) / max(request_tokens(context[:position], setup) - fixed, 1)
-    return Rates(*(round(rate * scale, 4) for rate in setup.rates)) if 0.5 <= scale <= 2.5 else setup.rates
+    scale = (last.total - fixed) / max(request_tokens(context[:position], config) - fixed, 1)
+    return Rates(*(round(rate * scale, 4) for rate in config.rates)) if 0.5 <= scale <= 2.5 else config.rates
 
 
-def _growth(session: Session, context: Sequence[Node]) -> Iterator[tuple[int, int, int]]:
+def _growth(session: Session, context: Sequence[ContextMessage]) -> Iterator[tuple[int, int, int]]:
     """Latin characters, wide ones, and their tokens, between two requests with no change in between."""
     position_of = {node.seq: position for position, node in enumerate(context)}
-    start = session.setup.rates
+    start = session.config.rates
     for old, new in pairwise(session.timeline.usages[-_STEPS:]):
         if old.era == new.era and old.is_plain and new.is_plain and old.seq in position_of and new.seq in position_of:
             added = context[position_of[old.seq] : position_of[new.seq]]

@@ -11,7 +11,7 @@ import msgspec
 from dsh_workbench.engines.base.errors import Phrase, Refusal, StoredPhrase
 from dsh_workbench.engines.base.files import load_record, save_record
 from dsh_workbench.engines.base.jsontext import Json
-from dsh_workbench.engines.dsh.environment import Workbench
+from dsh_workbench.engines.dsh.environment import Environment
 from dsh_workbench.engines.dsh.home import Log
 from dsh_workbench.engines.log import frames
 from dsh_workbench.engines.log.reader import read_header, read_session
@@ -85,9 +85,9 @@ class _Cache(msgspec.Struct):
 
 
 class Catalog:
-    def __init__(self, bench: Workbench) -> None:
-        self._home = bench.home
-        self._path = bench.cache_folder / f"sessions-{zlib.crc32(os.fsencode(bench.home.root)):08x}.json"
+    def __init__(self, env: Environment) -> None:
+        self._home = env.home
+        self._path = env.cache_folder / f"sessions-{zlib.crc32(os.fsencode(env.home.root)):08x}.json"
         self._known: dict[str, Facts] = {}
         self._changed = False
         with suppress(Refusal):
@@ -193,8 +193,8 @@ def _read_facts(log: Log, progress: frames.Progress | None = None) -> Facts:
     return msgspec.structs.replace(
         _facts_of(session.header),
         title=session.title,
-        model=session.setup.model,
-        tokens=request_tokens(session.context, session.setup),
+        model=session.config.model,
+        tokens=request_tokens(session.context, session.config),
         last_event=session.last_time,
         stored_bytes=_stored_bytes(log),
         unknown=noteworthy(session.unknown),

@@ -7,14 +7,14 @@ from typing import Literal
 import msgspec
 
 from dsh_workbench.engines.base.jsontext import Json
-from dsh_workbench.engines.messages.context import Effect, Node
+from dsh_workbench.engines.messages.context import ContextMessage, Effect
 from dsh_workbench.engines.messages.events import OURS, Event
 
 DSH = "DSH"
 WORKBENCH = "dsh-workbench"
 
 
-class Item(msgspec.Struct, frozen=True):
+class AppliedChange(msgspec.Struct, frozen=True):
     """One replaced or rewritten span."""
 
     effect: Effect | Literal["patch"]
@@ -26,12 +26,12 @@ class Item(msgspec.Struct, frozen=True):
     """The message that it left in the context."""
 
 
-class Change(msgspec.Struct):
+class AppliedPlan(msgspec.Struct):
     seq: int
     """Our audit record, or someone else's first replacement."""
     time: int
     author: str
-    items: list[Item]
+    items: list[AppliedChange]
     rows: list[int] = []
     """The rows to retire in an undo."""
     amended: dict[int, str] = {}
@@ -46,9 +46,9 @@ class Change(msgspec.Struct):
         return Counter(item.effect for item in self.items)
 
 
-class Ledger:
+class ChangeHistory:
     def __init__(self) -> None:
-        self.changes: list[Change] = []
+        self.changes: list[AppliedPlan] = []
         self.plan_ids: set[str] = set()
         """Every plan and undo ever written here, so that a queued one is never written twice."""
         self.rewrites: list[int] = []
@@ -59,8 +59,8 @@ class Ledger:
         self._compaction_rows: tuple[int, ...] = ()
         self._curate_kinds: dict[tuple[int, int], str] = {}
 
-    def copy(self) -> "Ledger":
-        twin = Ledger()
+    def copy(self) -> "ChangeHistory":
+        twin = ChangeHistory()
         twin.__dict__ = {
             name: value.copy() if isinstance(value, list | set | dict) else value for name, value in vars(self).items()
         }
@@ -69,13 +69,13 @@ class Ledger:
             twin.changes[-1] = msgspec.structs.replace(newest, items=newest.items[:], rows=newest.rows[:])
         return twin
 
-    def dependants(self, change: Change) -> list[int]:
+    def dependants(self, change: AppliedPlan) -> list[int]:
         """Later rows that cite what `change` wrote, and so rule out undoing it."""
         own = set(change.rows)
         citing = {seq for row in (*own, *change.amended) for seq in self._cited_by.get(row, ())}
         return sorted(seq for seq in citing - own if seq > change.seq)
 
-    def owner(self, seq: int) -> Change | None:
+    def owner(self, seq: int) -> AppliedPlan | None:
         return next((change for change in reversed(self.changes) if seq in change.rows), None)
 
     def cite(self, by: int, seqs: Iterable[int]) -> None:
@@ -96,21 +96,21 @@ class Ledger:
     def note_curate_plan(self, data: Json) -> None:
         self._curate_kinds = {(op["startSeq"], op["endSeq"]): op["kind"] for op in data["ops"]}
 
-    def add_replacement(self, event: Event, message: Json, hidden: Sequence[Node]) -> Node:
+    def add_replacement(self, event: Event, message: Json, hidden: Sequence[ContextMessage]) -> ContextMessage:
         """Records a replacement, and returns the node that stands for it in the context."""
         first = hidden[0]
         effect, author = self._classify(message, hidden)
         original = (first.original or first.content) if effect in ("edit", "prune", "hide") else None
-        node = Node(event.seq, first.turn, message, effect, author, len(hidden), original)
+        node = ContextMessage(event.seq, first.turn, message, effect, author, len(hidden), original)
         self.cite(event.seq, event.cited())
         if node.role == "system":  # DSH keeping its prompt current
-            return Node(event.seq, first.turn, message)
+            return ContextMessage(event.seq, first.turn, message)
         rows = [event.seq]
         if node.source == "compact-checkpoint":
             rows[:0] = self._compaction_rows
         elif self._price_row == event.seq - 1:
             rows.insert(0, event.seq - 1)
-        item = Item(
+        item = AppliedChange(
             effect, first.seq, hidden[-1].seq, len(hidden), node.text if effect == "summarise" else "", event.seq
         )
         newest = self.changes[-1] if self.changes else None
@@ -119,16 +119,16 @@ class Ledger:
             newest.items.append(item)
             newest.rows += rows
         else:
-            self.changes.append(Change(event.seq, event.time, author, [item], rows))
+            self.changes.append(AppliedPlan(event.seq, event.time, author, [item], rows))
         self._owned.add(event.seq)
         return node
 
     def add_patch(self, event: Event, targets: Sequence[Json]) -> None:
-        items = [Item("patch", target["seq"], target["seq"], 1, target["text"]) for target in targets]
-        self.changes.append(Change(event.seq, event.time, "dsh-curate", items, [event.seq]))
+        items = [AppliedChange("patch", target["seq"], target["seq"], 1, target["text"]) for target in targets]
+        self.changes.append(AppliedPlan(event.seq, event.time, "dsh-curate", items, [event.seq]))
         self._owned.add(event.seq)
 
-    def add_plan(self, event: Event, data: Json) -> Change:
+    def add_plan(self, event: Event, data: Json) -> AppliedPlan:
         """Our audit record follows its plan's rows, and claims them."""
         change = _recorded_change(event, data)
         texts: dict[int, str] = {}
@@ -159,7 +159,7 @@ class Ledger:
         self.plan_ids.update((undone.plan_id, data["undoId"]))
         self.rewrites += [event.seq, *([data["change"]] if data["amended"] else [])]
 
-    def _classify(self, message: Json, hidden: Sequence[Node]) -> tuple[Effect, str]:
+    def _classify(self, message: Json, hidden: Sequence[ContextMessage]) -> tuple[Effect, str]:
         first, source = hidden[0], message["source"]
         kind = source["kind"]
         plugin = kind.removeprefix("plugin:").partition("/")[0]
@@ -176,7 +176,7 @@ class Ledger:
         return "drop" if kind == OURS else "replace", plugin
 
 
-def _recorded_change(event: Event, data: Json) -> Change:
-    items = msgspec.convert(data["items"], list[Item])
+def _recorded_change(event: Event, data: Json) -> AppliedPlan:
+    items = msgspec.convert(data["items"], list[AppliedChange])
     tokens = data["tokens"] and (data["tokens"][0], data["tokens"][1])
-    return Change(event.seq, event.time, WORKBENCH, items, plan_id=data["planId"], tokens=tokens)
+    return AppliedPlan(event.seq, event.time, WORKBENCH, items, plan_id=data["planId"], tokens=tokens)

@@ -6,10 +6,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from dsh_workbench.engines.base.errors import Refusal, refusing_os_errors, say
+from dsh_workbench.engines.base.errors import Refusal, phrase, refusing_os_errors
 from dsh_workbench.engines.base.files import make_private_folder, open_to_read, remove, replacing
 from dsh_workbench.engines.base.paths import link_target
-from dsh_workbench.engines.dsh.environment import Workbench
+from dsh_workbench.engines.dsh.environment import Environment
 from dsh_workbench.engines.dsh.home import Log
 from dsh_workbench.engines.dsh.lock import busy, is_held, locked
 from dsh_workbench.engines.log import frames, sidebar
@@ -18,10 +18,10 @@ from dsh_workbench.engines.log.reader import read_session, rewritten_lines, with
 from dsh_workbench.engines.log.rows import Rows
 from dsh_workbench.engines.log.session import Session
 
-WRITE_FAILED = say("The log is as it was. Free some space or fix the permissions, then try again.")
+WRITE_FAILED = phrase("The log is as it was. Free some space or fix the permissions, then try again.")
 
 
-def commit(bench: Workbench, log: Log, action: str, compile_rows: Callable[[Session], Rows]) -> tuple[Session, Session]:
+def commit(env: Environment, log: Log, action: str, compile_rows: Callable[[Session], Rows]) -> tuple[Session, Session]:
     """Writes the rows that `compile_rows` makes for the log as it is under the lock. Returns before and after."""
     with holding(log):
         before = read_session(log)
@@ -31,7 +31,7 @@ def commit(bench: Workbench, log: Log, action: str, compile_rows: Callable[[Sess
         if not (rows.appended or rewrites):
             return before, before
         after = checked(before, rows)
-        with replacing_log(bench, log, action, after, rewrites) as file:
+        with replacing_log(env, log, action, after, rewrites) as file:
             if rewrites:
                 frames.write_log(file, rewritten_lines(before, rows.amended, rows.appended), log.compressed)
             else:
@@ -45,8 +45,8 @@ def checked(session: Session, rows: Rows) -> Session:
     try:
         return with_rows(session, rows)
     except Refusal as refusal:
-        cause = say("DSH would not accept the result: {cause}", cause=refusal.cause)
-        raise Refusal("breaks-rules", cause, say("Nothing was written.")) from refusal
+        cause = phrase("DSH would not accept the result: {cause}", cause=refusal.cause)
+        raise Refusal("breaks-rules", cause, phrase("Nothing was written.")) from refusal
 
 
 def require_writable(session: Session) -> None:
@@ -57,16 +57,16 @@ def require_writable(session: Session) -> None:
     if not session.is_current_format:
         raise Refusal(
             "old-format",
-            say("This session has format {format}, which is read but never written.", format=session.format),
-            say("Apply to a branch (--branch); the original stays as it is."),
+            phrase("This session has format {format}, which is read but never written.", format=session.format),
+            phrase("Apply to a branch (--branch); the original stays as it is."),
         )
 
 
 def in_database() -> Refusal:
     return Refusal(
         "in-database",
-        say("DSH keeps this session in its SQLite database, to which only DSH itself can add."),
-        say(
+        phrase("DSH keeps this session in its SQLite database, to which only DSH itself can add."),
+        phrase(
             "Make the change as a branch (--branch). A DSH that has the session open with the bridge also takes "
             "drops, summaries and masks in place."
         ),
@@ -87,13 +87,13 @@ def holding(log: Log) -> Iterator[None]:
 
 @contextmanager
 def replacing_log(
-    bench: Workbench, log: Log, action: str, result: Session | None, rewrites: bool = True
+    env: Environment, log: Log, action: str, result: Session | None, rewrites: bool = True
 ) -> Iterator[BinaryIO]:
     """Backs the log up, then gives the file that replaces it. Call it inside `holding`.
 
     `result` is the session that the new file holds, if it can be read.
     """
-    backups = Backups(bench, log)
+    backups = Backups(env, log)
     backup = backups.take(action)
     target = link_target(log.path)
     try:

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import Any
 
 from dsh_workbench.engines.base.jsontext import Json
-from dsh_workbench.engines.messages.context import Node
+from dsh_workbench.engines.messages.context import ContextMessage
 from dsh_workbench.engines.messages.events import text_block
 
 PATCH_RECORD = "plugin:dsh-curate/patch"
@@ -28,7 +28,7 @@ def _is_index(value: Any) -> bool:
     return type(value) is int and value >= 0
 
 
-def patched_content(node: Node, target: Json) -> list[Json] | None:
+def patched_content(node: ContextMessage, target: Json) -> list[Json] | None:
     """The node's content with one more target applied, or None if the plugin would skip it."""
     if node.role == "system" or node.source == "user":
         return None
@@ -42,7 +42,7 @@ def patched_content(node: Node, target: Json) -> list[Json] | None:
     return content
 
 
-def without_targets(data: Json, node: Node, edited_blocks: Collection[int]) -> Json:
+def without_targets(data: Json, node: ContextMessage, edited_blocks: Collection[int]) -> Json:
     """The record minus what an edit of `node` supersedes; the plugin would otherwise undo or repeat that edit."""
     appended = len(node.content)
 

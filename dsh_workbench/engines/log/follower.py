@@ -2,7 +2,7 @@
 
 import sys
 
-from dsh_workbench.engines.base.errors import refusing_os_errors, say
+from dsh_workbench.engines.base.errors import phrase, refusing_os_errors
 from dsh_workbench.engines.base.files import open_to_read
 from dsh_workbench.engines.dsh.home import Log
 from dsh_workbench.engines.log import frames, rules
@@ -44,7 +44,9 @@ class Follower:
             # The file may have been rewritten between our last look and DSH's import.
             is_continued, self._was_in_database = self._was_in_database, True
             return (True, range(session.next_seq, sys.maxsize)) if session and is_continued else (False, None)
-        with refusing_os_errors("unreadable", self._log.path, say("Check that the file is there and yours to read.")):
+        with refusing_os_errors(
+            "unreadable", self._log.path, phrase("Check that the file is there and yours to read.")
+        ):
             inode, end = self._log.path.stat().st_ino, frames.whole_length(self._log)[0]
             # An inode proves little: `cp` keeps it, and a second replacement is often given the first one's back.
             is_same = inode == self._inode and self._bytes_before(self._offset) == self._last_bytes

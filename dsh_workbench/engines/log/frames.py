@@ -11,7 +11,7 @@ from typing import Any, BinaryIO
 import zstandard
 
 from dsh_workbench.engines.base import forking
-from dsh_workbench.engines.base.errors import damaged, refusing_os_errors, say
+from dsh_workbench.engines.base.errors import damaged, phrase, refusing_os_errors
 from dsh_workbench.engines.base.files import open_to_read
 from dsh_workbench.engines.dsh.home import Log
 from dsh_workbench.engines.dsh.limits import (
@@ -51,7 +51,7 @@ def read_lines(
 def _file_lines(
     log: Log, progress: Progress | None, part: range | None, ahead: bool, as_plain: bool
 ) -> Iterator[bytes]:
-    way_out = say("Check that the file is there and yours to read.")
+    way_out = phrase("Check that the file is there and yours to read.")
     with refusing_os_errors("unreadable", log.path, way_out), open_to_read(log.path) as file:
         size = os.fstat(file.fileno()).st_size
         source: BinaryIO = file if part is None else io.BufferedReader(_Part(file, part))

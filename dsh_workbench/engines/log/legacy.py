@@ -3,15 +3,15 @@
 import re
 from collections.abc import Iterable
 
-from dsh_workbench.engines.base.errors import MALFORMED, Refusal, say
+from dsh_workbench.engines.base.errors import MALFORMED, Refusal, phrase
 from dsh_workbench.engines.base.jsontext import Json, loads
 from dsh_workbench.engines.dsh.releases import FORMAT_3_PLUGINS
 from dsh_workbench.engines.log import rules
 from dsh_workbench.engines.log.closing import interrupted_result
 from dsh_workbench.engines.log.session import Session, malformed
-from dsh_workbench.engines.messages.context import Node
+from dsh_workbench.engines.messages.context import ContextMessage
 from dsh_workbench.engines.messages.events import ROLE_OF_TYPE, Event, Payload, message_of, text_block
-from dsh_workbench.engines.messages.session_config import SETUP_TYPES
+from dsh_workbench.engines.messages.session_config import CONFIG_TYPES
 
 # Nearly every row of a format-0 log is a delta that its reply repeats.
 is_delta = re.compile(rb'\{"type": ?"(?:assistant/chunk|(?:text|reasoning|tool-call)-chunks)"').match
@@ -70,19 +70,19 @@ def fold_legacy(session: Session, lines: Iterable[bytes], stop: int | None = Non
                 started.add(data["callId"])
             elif kind in ROLE_OF_TYPE:
                 _place(session, row)
-            elif kind in SETUP_TYPES:
+            elif kind in CONFIG_TYPES:
                 if kind == "request/header" and prompt_in_header:
                     prompt = _system_prompt(seq, str(data["header"].pop("system", "")))
                     session.surface.replace([session.surface.head() or prompt], prompt)
-                session.setup = session.setup.after(kind, seq, data)
+                session.config = session.config.after(kind, seq, data)
         except MALFORMED as error:
             raise malformed(seq, kind, error) from error
     _answer_interrupted_calls(session, started)
 
 
-def _system_prompt(seq: int, text: str) -> Node:
+def _system_prompt(seq: int, text: str) -> ContextMessage:
     content = [text_block(text)] if text else []
-    return Node(
+    return ContextMessage(
         seq, 1, {"id": f"system-{seq}", "role": "system", "source": {"kind": "system-prompt"}, "content": content}
     )
 
@@ -92,13 +92,13 @@ def _leave_out_unknown_members(session: Session, row: Json) -> None:
     for member in sorted(row["data"].keys() - known.split()) if known else ():
         del row["data"][member]
         if not session.flaws:
-            cause = say(
+            cause = phrase(
                 "DSH will not migrate this session: row {seq} ({type}) has the unknown member “{member}”.",
                 seq=row["seq"],
                 type=row["type"],
                 member=member,
             )
-            session.flaws.append(Refusal("damaged", cause, say("A branch of it opens in DSH.")))
+            session.flaws.append(Refusal("damaged", cause, phrase("A branch of it opens in DSH.")))
 
 
 def _place(session: Session, row: Json) -> None:
@@ -132,6 +132,6 @@ def _answer_interrupted_calls(session: Session, started: set[str]) -> None:
             for call in node.calls:
                 if call["id"] not in answered:
                     result = interrupted_result(call["id"], session.next_seq, call["id"] in started)
-                    session.surface.append(Node(session.next_seq, node.turn, result))
+                    session.surface.append(ContextMessage(session.next_seq, node.turn, result))
                     session.next_seq += 1
             return

@@ -7,7 +7,7 @@ from pathlib import Path
 from dsh_workbench.engines.base.files import write_new_file
 from dsh_workbench.engines.base.jsontext import Json
 from dsh_workbench.engines.log.session import Session
-from dsh_workbench.engines.messages.context import Node
+from dsh_workbench.engines.messages.context import ContextMessage
 from dsh_workbench.engines.messages.describe import (
     block_text,
     call_label,
@@ -24,7 +24,7 @@ def export_markdown(session: Session, dialogue_only: bool, destination: str) -> 
 
 
 def as_markdown(session: Session, dialogue_only: bool = False) -> str:
-    context = sent_nodes(session.context, session.setup)
+    context = sent_nodes(session.context, session.config)
     calls = calls_by_result(context)
     parts = [f"# {one_line(session.title or session.id, 200)}"]
     turn = None
@@ -35,7 +35,7 @@ def as_markdown(session: Session, dialogue_only: bool = False) -> str:
     return "\n\n".join(parts) + "\n"
 
 
-def _speaker(node: Node, call: Json | None) -> str:
+def _speaker(node: ContextMessage, call: Json | None) -> str:
     if call:
         return f"Output of {_fenced(call_label(call), inline=True)}"
     if node.role in ("system", "assistant"):
@@ -43,7 +43,7 @@ def _speaker(node: Node, call: Json | None) -> str:
     return "User" if node.is_prompt else "Summary" if is_summary(node) else f"Injected ({node.source})"
 
 
-def _blocks(node: Node, dialogue_only: bool) -> Iterator[str]:
+def _blocks(node: ContextMessage, dialogue_only: bool) -> Iterator[str]:
     for block in node.content:
         text = block_text(block)
         if block["type"] == "text" and is_dialogue(node):

@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import lru_cache
 from itertools import islice
 
-from dsh_workbench.engines.base.errors import MALFORMED, Refusal, say
+from dsh_workbench.engines.base.errors import MALFORMED, Refusal, phrase
 from dsh_workbench.engines.base.jsontext import loads
 from dsh_workbench.engines.dsh.home import Log, decode_name
 from dsh_workbench.engines.log import frames
@@ -84,8 +84,8 @@ def _writer_among(logs: Iterable[Log], point: ForkPoint, created: int) -> tuple[
             if its_start <= (created if point.is_seed_end else point.time) and _wrote(log, point):
                 writers.append((its_start, log))
         except Refusal as refusal:
-            cause = say("This fork may inherit from {id}. {cause}", id=log.id, cause=refusal.cause)
-            way_out = say("Make that session readable again, or move its folder out of the home.")
+            cause = phrase("This fork may inherit from {id}. {cause}", id=log.id, cause=refusal.cause)
+            way_out = phrase("Make that session readable again, or move its folder out of the home.")
             doubt = Refusal("unreadable", cause, way_out)
     return max(writers, key=lambda writer: writer[0])[1] if writers else None, doubt
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from itertools import chain, islice
 
-from dsh_workbench.engines.base.errors import MALFORMED, Refusal, damaged, refusing_os_errors, say
+from dsh_workbench.engines.base.errors import MALFORMED, Refusal, damaged, phrase, refusing_os_errors
 from dsh_workbench.engines.base.jsontext import Json, loads
 from dsh_workbench.engines.dsh.home import Log
 from dsh_workbench.engines.log import closing, frames, rules
@@ -29,14 +29,14 @@ def read_session(log: Log, progress: frames.Progress | None = None, beside_stray
         fold_lines(session, lines)
     else:
         fold_legacy(session, lines)
-        rules.check_sendable(session.context, session.setup.system_in_history)
+        rules.check_sendable(session.context, session.config.system_in_history)
     calibrate(session)
-    with refusing_os_errors("unreadable", log.path, say("Check that the file is there and yours to read.")):
+    with refusing_os_errors("unreadable", log.path, phrase("Check that the file is there and yours to read.")):
         is_torn = frames.has_torn_tail(log)
     if is_torn:
-        cause = say("The log's last write is cut short (a torn tail); the whole rows before it were read.")
+        cause = phrase("The log's last write is cut short (a torn tail); the whole rows before it were read.")
         session.flaws.append(
-            Refusal("damaged", cause, say("Open the session once in DSH, which heals this, or branch."))
+            Refusal("damaged", cause, phrase("Open the session once in DSH, which heals this, or branch."))
         )
     return session
 
@@ -44,8 +44,8 @@ def read_session(log: Log, progress: frames.Progress | None = None, beside_stray
 def read_before(session: Session, seq: int, progress: frames.Progress | None = None) -> Session:
     """The session as it stood just before row `seq`, before any later edit or undo rewrote its rows."""
     if not 0 <= seq <= session.next_seq:
-        cause = say("The log ends at row {seq}.", seq=session.next_seq - 1)
-        raise Refusal("not-found", cause, say("Give the seq of a reply, as `show` prints it."))
+        cause = phrase("The log ends at row {seq}.", seq=session.next_seq - 1)
+        raise Refusal("not-found", cause, phrase("Give the seq of a reply, as `show` prints it."))
     earlier = Session(session.log, session.header, is_live=True)
     if not session.is_current_format:
         fold_legacy(earlier, islice(frames.read_lines(session.log, progress), 1, None), stop=seq)
@@ -62,7 +62,7 @@ def read_before(session: Session, seq: int, progress: frames.Progress | None = N
 
 def _rows_as_they_were(session: Session, seq: int) -> dict[int, bytes]:
     """Winds back each plan and undo after `seq`, newest first."""
-    later = [record for record in session.ledger.rewrites if record >= seq]
+    later = [record for record in session.history.rewrites if record >= seq]
     records = fetch_lines(session, later)
     retired = [row for line in records.values() for row in _unwrapped(line)["data"].get("retired", ())]
     wrapped = fetch_lines(session, retired)
@@ -92,7 +92,7 @@ def with_rows(session: Session, rows: Rows) -> Session:
         result = Session(session.log, session.header, session.is_live)
         result.overlay = session.overlay | rows.amended
         fold_lines(result, lines)
-        result.setup = result.setup.with_rates(session.setup.rates)
+        result.config = result.config.with_rates(session.config.rates)
     else:
         result = session.copy()
         result.closing_rows = []
@@ -149,7 +149,7 @@ def fold_lines(session: Session, lines: Iterable[bytes]) -> None:
         session.feed(line)
     if not session.is_live:
         _close(session)
-    rules.check_sendable(session.context, session.setup.system_in_history)
+    rules.check_sendable(session.context, session.config.system_in_history)
 
 
 def _close(session: Session) -> None:
@@ -166,6 +166,6 @@ def _check_no_stray_copy(log: Log) -> None:
     if log.in_home and log.compressed and stray.exists():
         raise Refusal(
             "damaged",
-            say("A decompressed copy lies beside the log, and DSH refuses a home that mixes both kinds."),
-            say("Move {path} out of the sessions folder, or let `doctor --fix` do it.", path=str(stray)),
+            phrase("A decompressed copy lies beside the log, and DSH refuses a home that mixes both kinds."),
+            phrase("Move {path} out of the sessions folder, or let `doctor --fix` do it.", path=str(stray)),
         )

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from dsh_workbench.engines.base.jsontext import Json, dumps
 from dsh_workbench.engines.log.rows import RECORD_VERSION
-from dsh_workbench.engines.messages.context import Node
+from dsh_workbench.engines.messages.context import ContextMessage
 from dsh_workbench.engines.messages.events import data_of
 
 Key = int | str
@@ -90,7 +90,7 @@ class Recorder:
         self._known: dict[int, tuple[Json, str, Json]] = {}
 
     def record(
-        self, log: RequestLog, nodes: Sequence[Node], as_logged: Mapping[int, Json], extra: Json
+        self, log: RequestLog, nodes: Sequence[ContextMessage], as_logged: Mapping[int, Json], extra: Json
     ) -> tuple[list[Key], Json]:
         """`as_logged` holds, by seq, the messages that a row can stand for."""
         previous, stored, _latest = log.latest()
@@ -114,7 +114,7 @@ class Recorder:
         return keys, data
 
 
-def _stored_form(node: Node, logged: Json | None) -> tuple[Json, str, Json]:
+def _stored_form(node: ContextMessage, logged: Json | None) -> tuple[Json, str, Json]:
     """A message cut from a logged one names the blocks that it keeps, rather than repeating them."""
     from hashlib import sha256  # 3 ms that reading a log need not pay
 

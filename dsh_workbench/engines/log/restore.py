@@ -4,9 +4,9 @@ import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from dsh_workbench.engines.base.errors import Refusal, say
+from dsh_workbench.engines.base.errors import Refusal, phrase
 from dsh_workbench.engines.base.files import open_to_read
-from dsh_workbench.engines.dsh.environment import Workbench
+from dsh_workbench.engines.dsh.environment import Environment
 from dsh_workbench.engines.dsh.home import Log
 from dsh_workbench.engines.log import frames
 from dsh_workbench.engines.log.backups import Backup
@@ -14,7 +14,7 @@ from dsh_workbench.engines.log.commit import checked, holding, replacing_log, re
 from dsh_workbench.engines.log.reader import read_session, rewritten_lines
 from dsh_workbench.engines.log.rows import Rows
 from dsh_workbench.engines.log.session import Session
-from dsh_workbench.engines.messages.context import Node
+from dsh_workbench.engines.messages.context import ContextMessage
 from dsh_workbench.engines.messages.events import RESTORE_RECORD, ROLE_OF_TYPE, EventParser, data_of
 
 
@@ -36,29 +36,31 @@ def loss_from(session: Session, backup: Backup) -> Loss:
         if node.message["id"] not in kept_ids:
             messages += 1
             prompts += [node.text] if node.is_prompt else []
-    kept_changes = {(change.seq, change.time) for change in saved.ledger.changes}
-    changes = sum((change.seq, change.time) not in kept_changes for change in session.ledger.changes)
+    kept_changes = {(change.seq, change.time) for change in saved.history.changes}
+    changes = sum((change.seq, change.time) not in kept_changes for change in session.history.changes)
     return Loss(prompts, messages, changes)
 
 
-def _ever_added(session: Session) -> Iterator[Node]:
+def _ever_added(session: Session) -> Iterator[ContextMessage]:
     """Every message as it was logged, including those that have left the context since."""
     parse = EventParser().parse
     for seq, line in enumerate(rewritten_lines(session, {}, ()), -1):
         if seq >= 0 and (event := parse(line, seq)).type in ROLE_OF_TYPE and event.surface_op == "append":
-            yield Node(seq, 0, event.data.message or data_of(line))
+            yield ContextMessage(seq, 0, event.data.message or data_of(line))
 
 
-def restore(bench: Workbench, log: Log, backup: Backup) -> None:
+def restore(env: Environment, log: Log, backup: Backup) -> None:
     """Works on a damaged log too, and backs that up first."""
     saved = _read(log, backup)
     require_writable(saved)
     if log.in_home and saved.id != log.id:
-        raise Refusal("wrong-session", say("That backup belongs to session {id}.", id=saved.id), say("Choose another."))
-    rows = Rows(saved.next_seq, bench.now())
+        raise Refusal(
+            "wrong-session", phrase("That backup belongs to session {id}.", id=saved.id), phrase("Choose another.")
+        )
+    rows = Rows(saved.next_seq, env.now())
     rows.add_record(RESTORE_RECORD, {"backup": backup.path.name})
     restored = checked(saved, rows)
-    with holding(log), replacing_log(bench, log, "restore", restored) as file:
+    with holding(log), replacing_log(env, log, "restore", restored) as file:
         if saved.log.compressed == log.compressed and not saved.overlay:
             with open_to_read(backup.path) as source:
                 shutil.copyfileobj(source, file)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from dsh_workbench.engines.base.errors import Refusal, damaged, say
+from dsh_workbench.engines.base.errors import Refusal, damaged, phrase
 from dsh_workbench.engines.base.jsontext import Json, loads
 from dsh_workbench.engines.dsh.home import FORMAT, encode_name
 from dsh_workbench.engines.dsh.releases import (
@@ -14,7 +14,7 @@ from dsh_workbench.engines.dsh.releases import (
     is_plugin_name,
 )
 from dsh_workbench.engines.log.unknown import Unknown
-from dsh_workbench.engines.messages.context import Node
+from dsh_workbench.engines.messages.context import ContextMessage
 from dsh_workbench.engines.messages.events import ROLE_OF_TYPE, Event
 
 _MAX_NAME_BYTES = 255
@@ -33,8 +33,8 @@ def parse_header(line: bytes) -> Json:
     if header["version"] > FORMAT:
         raise Refusal(
             "new-format",
-            say("This session has format {format}; we know formats 0 to 4.", format=header["version"]),
-            say("Upgrade dsh-workbench."),
+            phrase("This session has format {format}; we know formats 0 to 4.", format=header["version"]),
+            phrase("Upgrade dsh-workbench."),
         )
     required = HEADER_MEMBERS if header["version"] == FORMAT else {}
     for key in (*required, *OPTIONAL_HEADER_MEMBERS.keys() & header):
@@ -98,7 +98,9 @@ def _wrong_content(seq: int) -> Refusal:
     return damaged("The content of row {seq} is not a list of valid blocks.", seq=seq)
 
 
-def check_replacement(event: Event, message: Json, hidden: Sequence[Node], head: Node | None) -> None:
+def check_replacement(
+    event: Event, message: Json, hidden: Sequence[ContextMessage], head: ContextMessage | None
+) -> None:
     cited = event.cited()
     distinct = set(cited)
     if len(distinct) != len(cited) or any(node.seq not in distinct for node in hidden) or max(cited) >= event.seq:
@@ -113,12 +115,12 @@ def check_replacement(event: Event, message: Json, hidden: Sequence[Node], head:
         raise damaged("Row {seq} ({type}) may not replace these messages.", seq=event.seq, type=event.type)
 
 
-def check_price(event: Event, data: Json, span: Sequence[Node]) -> None:
+def check_price(event: Event, data: Json, span: Sequence[ContextMessage]) -> None:
     if data["shadowedSeqs"] != [node.seq for node in span]:
         raise damaged("Row {seq} prices a span that differs from the context.", seq=event.seq)
 
 
-def check_sendable(context: Sequence[Node], system_in_history: bool) -> None:
+def check_sendable(context: Sequence[ContextMessage], system_in_history: bool) -> None:
     """The rules that let a session open, and then fail every request."""
     unanswered: dict[str | None, int] = {}
     last_role = ""

@@ -8,7 +8,7 @@ from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
 
-from dsh_workbench.engines.base.errors import MALFORMED, Phrase, Refusal, say
+from dsh_workbench.engines.base.errors import MALFORMED, Phrase, Refusal, phrase
 from dsh_workbench.engines.base.jsontext import Json, dumps, loads
 from dsh_workbench.engines.dsh.home import Log
 from dsh_workbench.engines.log import frames
@@ -41,7 +41,7 @@ def search_logs(
     logs: Sequence[Log], query: str, limit: int = HITS_A_SESSION, progress: frames.Progress | None = None
 ) -> Iterator[Found]:
     if not query.strip():
-        raise Refusal("invalid", say("There is nothing to search for."), say("Type some text."))
+        raise Refusal("invalid", phrase("There is nothing to search for."), phrase("Type some text."))
     return for_each_log(partial(_search, query, limit, progress), logs)
 
 
@@ -55,7 +55,7 @@ def _search(query: str, limit: int, progress: frames.Progress | None, log: Log) 
             with suppress(Refusal, OSError):
                 hits = list(islice(_hits(query, Salvage(log)), limit + 1))
     if len(hits) > limit:
-        remark = say("Only the first {n} matches are listed.", n=limit)
+        remark = phrase("Only the first {n} matches are listed.", n=limit)
     return Found(log, hits[:limit], remark)
 
 

@@ -12,14 +12,14 @@ from dsh_workbench.engines.base.jsontext import Json, loads
 from dsh_workbench.engines.dsh.home import FORMAT, Log
 from dsh_workbench.engines.dsh.releases import DIRECTORY_ROWS, ROW_TYPES
 from dsh_workbench.engines.log import dsh_curate, rules
-from dsh_workbench.engines.log.change_history import WORKBENCH, Ledger
+from dsh_workbench.engines.log.change_history import WORKBENCH, ChangeHistory
 from dsh_workbench.engines.log.lifecycle import Lifecycle
 from dsh_workbench.engines.log.origin import Origin
 from dsh_workbench.engines.log.requests import RequestLog, Sent
 from dsh_workbench.engines.log.rows import encode_row
 from dsh_workbench.engines.log.timeline import Timeline
 from dsh_workbench.engines.log.unknown import Unknown, cannot_follow, sure_refusal, unknown_row
-from dsh_workbench.engines.messages.context import Node, Surface
+from dsh_workbench.engines.messages.context import ContextMessage, Surface
 from dsh_workbench.engines.messages.events import (
     BRANCH_RECORD,
     PLAN_RECORD,
@@ -32,7 +32,7 @@ from dsh_workbench.engines.messages.events import (
     data_of,
     message_of,
 )
-from dsh_workbench.engines.messages.session_config import SETUP_TYPES, Rates, Setup
+from dsh_workbench.engines.messages.session_config import CONFIG_TYPES, Rates, SessionConfig
 
 
 class Session:
@@ -41,10 +41,10 @@ class Session:
         self.is_live = is_live
         """Whether DSH is known to be at work on it, so that an open turn is not an interrupted one."""
         self.header = header
-        self.setup = Setup()
+        self.config = SessionConfig()
         self.surface = Surface()
         self.lifecycle = Lifecycle()
-        self.ledger = Ledger()
+        self.history = ChangeHistory()
         self.requests = RequestLog()
         self.timeline = Timeline()
         self.overlay: dict[int, bytes] = {}
@@ -81,17 +81,17 @@ class Session:
         return self.format == FORMAT
 
     @property
-    def context(self) -> list[Node]:
+    def context(self) -> list[ContextMessage]:
         return self.surface.nodes()
 
     @property
     def title(self) -> str:
-        return self.setup.title or self._first_prompt
+        return self.config.title or self._first_prompt
 
     @property
     def cwd(self) -> str:
         """Where it works now."""
-        moves = (self.setup.modes.get(kind) for kind in DIRECTORY_ROWS)
+        moves = (self.config.modes.get(kind) for kind in DIRECTORY_ROWS)
         return str(next((move.get("cwd") for move in moves if isinstance(move, dict)), self.header.get("cwd")) or "")
 
     @property
@@ -112,7 +112,7 @@ class Session:
 
     def copy(self) -> "Session":
         twin = copy(self)
-        twin.surface, twin.lifecycle, twin.ledger = self.surface.copy(), self.lifecycle.copy(), self.ledger.copy()
+        twin.surface, twin.lifecycle, twin.history = self.surface.copy(), self.lifecycle.copy(), self.history.copy()
         twin.patch_rows, twin.closing_rows, twin.flaws = self.patch_rows.copy(), self.closing_rows[:], self.flaws[:]
         twin.requests, twin.overlay = self.requests.copy(), self.overlay.copy()
         twin.timeline, twin.row_types, twin._unknown = self.timeline.copy(), self.row_types.copy(), self._unknown.copy()
@@ -145,7 +145,7 @@ class Session:
         """Puts a message into the context as its row's `surfaceOp` says."""
         operation = event.surface_op
         if operation == "append":
-            self.surface.append(node := Node(event.seq, self.lifecycle.last_turn or 1, message))
+            self.surface.append(node := ContextMessage(event.seq, self.lifecycle.last_turn or 1, message))
             role, timeline = message["role"], self.timeline
             if role == "assistant":
                 timeline.last_reply, self._last_spoken_turn = (event.seq, event.time), node.turn
@@ -163,7 +163,7 @@ class Session:
         hidden = self.surface.span(operation["startSeq"], operation["endSeq"], event.seq)
         if self.is_current_format:
             rules.check_replacement(event, message, hidden, self.surface.head())
-        self.surface.replace(hidden, self.ledger.add_replacement(event, message, hidden))
+        self.surface.replace(hidden, self.history.add_replacement(event, message, hidden))
 
     def _answered(self, event: Event) -> None:
         self.requests.add_answer(event.seq, event.time, self.lifecycle.last_turn, event.data.step or 1)
@@ -190,7 +190,7 @@ class Session:
                     if block["type"] == "tool-call":
                         lifecycle.announce_call(event, block)
             else:
-                self.setup = self.setup.after(event.type, event.seq, message)
+                self.config = self.config.after(event.type, event.seq, message)
             if role == "system" and not self._has_system_head:
                 if self.surface.head() is not None:
                     raise damaged("The context does not start with its system message (row {seq}).", seq=event.seq)
@@ -202,8 +202,8 @@ class Session:
         self.row_types.add(kind)
         if event.surface_op is not None:
             _require_followed(event)
-        if kind in SETUP_TYPES:
-            self.setup = self.setup.after(kind, event.seq, data_of(line), event.ignorable)
+        if kind in CONFIG_TYPES:
+            self.config = self.config.after(kind, event.seq, data_of(line), event.ignorable)
         self.timeline.era += kind in ("request/header", "image/offload")
         if kind == "turn/end":
             self.lifecycle.end_turn(event)
@@ -214,7 +214,7 @@ class Session:
         elif kind.startswith("request/"):
             self.lifecycle.require_turn(event)
         elif kind.startswith("session/title"):
-            self.ledger.cite(event.seq, data_of(line)["messageSeqs"])
+            self.history.cite(event.seq, data_of(line)["messageSeqs"])
         elif kind == "assistant/attempt":
             self.lifecycle.require_step(event)
             self._answered(event)
@@ -239,27 +239,27 @@ class Session:
             if event.ignorable:
                 self._plugin_record(event, line)
             else:
-                self.ledger.cite(event.seq, event.cited())
+                self.history.cite(event.seq, event.cited())
 
     def _compaction(self, event: Event, data: Json) -> None:
         if "shadowedRange" in data:
             span = self.surface.span(data["shadowedRange"]["start"], data["shadowedRange"]["end"], event.seq)
             rules.check_price(event, data, span)
-            self.ledger.cite(event.seq, data["shadowedSeqs"])
+            self.history.cite(event.seq, data["shadowedSeqs"])
         if event.type == "compaction/prune":
-            self.ledger.note_price(event.seq)
+            self.history.note_price(event.seq)
         else:
             _COMPACTION[event.type](self.lifecycle, event, data)
-            self.ledger.note_compaction(event)
+            self.history.note_compaction(event)
         if event.type == "compaction/summary":
-            self.setup = self.setup.after_summary()
+            self.config = self.config.after_summary()
         elif event.type == "compaction/end":
             self.timeline.end_compaction(event.seq, data.get("error"))
 
     def _offload(self, event: Event, seq: int, image_indexes: list[int]) -> None:
         (node,) = self.surface.span(seq, seq, event.seq)
         self.surface.update(with_offloaded(node, image_indexes))
-        self.ledger.cite(event.seq, [seq])
+        self.history.cite(event.seq, [seq])
 
     def _plugin_record(self, event: Event, line: bytes) -> None:
         if event.type in (PLAN_RECORD, UNDO_RECORD, BRANCH_RECORD):
@@ -275,11 +275,11 @@ class Session:
             self.timeline.is_request_altered |= bool(step)
             self.requests.add_record(Sent(event.seq, event.time, self.lifecycle.last_turn, step, True), line)
         elif event.type == UNDO_RECORD:
-            self.ledger.add_undo(event, data_of(line))
+            self.history.add_undo(event, data_of(line))
         elif event.type == "plugin:dsh-curate/plan":
-            self.ledger.note_curate_plan(data_of(line))
+            self.history.note_curate_plan(data_of(line))
         elif event.type == dsh_curate.PATCH_RECORD and (targets := dsh_curate.targets_of(data_of(line))):
-            self.ledger.add_patch(event, targets)
+            self.history.add_patch(event, targets)
             for target in targets:
                 node = self.surface.get(target["seq"])
                 if node and (content := dsh_curate.patched_content(node, target)):
@@ -289,12 +289,12 @@ class Session:
     def _hold_rates(self, event: Event, rates: list[float] | None) -> None:
         self.timeline.era += 1
         if rates:
-            self.setup = self.setup.with_rates(Rates(*map(float, rates)))
+            self.config = self.config.with_rates(Rates(*map(float, rates)))
             self.timeline.rates_recorded_at = event.seq
 
     def _plan_record(self, event: Event, row: Json) -> None:
         data = row["data"]
-        change = self.ledger.add_plan(event, data)
+        change = self.history.add_plan(event, data)
         if deferred := data.pop("deferred", None):  # the bridge wrote the record, but can rewrite no row
             self.overlay[event.seq] = encode_row(row)
             for entry in deferred:
@@ -314,7 +314,7 @@ def _require_followed(event: Event) -> None:
         raise cannot_follow(event.seq, event.type)
 
 
-def with_offloaded(node: Node, image_indexes: list[int]) -> Node:
+def with_offloaded(node: ContextMessage, image_indexes: list[int]) -> ContextMessage:
     content = list(node.content)
     images = [index for index, block in enumerate(content) if block["type"] == "image"]
     for image in image_indexes:

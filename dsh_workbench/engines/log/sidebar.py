@@ -47,7 +47,7 @@ def listed_title(home: Home, session_id: str) -> object:
 def _listing(session: Session) -> Json:
     """At seq 0, so that DSH checks both against the whole log when it opens the session."""
     date = {"blank": not session.lifecycle.last_turn, "lastPromptAt": session.timeline.last_typed_at}
-    values = {_TITLE: session.setup.sidebar_title or None, _DATE: date}
+    values = {_TITLE: session.config.sidebar_title or None, _DATE: date}
     return {name: {"ver": _ROW_VERSION, "seq": 0, "val": value} for name, value in values.items()}
 
 

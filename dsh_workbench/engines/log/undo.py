@@ -1,43 +1,45 @@
 """Takes a change back by retiring its rows under their own seqs, so nothing is renumbered."""
 
-from dsh_workbench.engines.base.errors import MALFORMED, Refusal, say
+from dsh_workbench.engines.base.errors import MALFORMED, Refusal, phrase
 from dsh_workbench.engines.base.jsontext import loads
-from dsh_workbench.engines.log.change_history import WORKBENCH, Change
+from dsh_workbench.engines.log.change_history import WORKBENCH, AppliedPlan
 from dsh_workbench.engines.log.reader import fetch_lines
 from dsh_workbench.engines.log.rows import RECORD_VERSION, Rows
 from dsh_workbench.engines.log.session import Session
 from dsh_workbench.engines.messages.events import UNDO_RECORD, UNDONE_ROW
 
 
-def find_change(session: Session, seq: int | None) -> Change:
+def find_change(session: Session, seq: int | None) -> AppliedPlan:
     """The change at `seq`, or our latest plan that is still in force."""
-    for change in reversed(session.ledger.changes):
+    for change in reversed(session.history.changes):
         if not change.undone and (change.seq == seq or (seq is None and change.author == WORKBENCH)):
             return change
-    cause = say("No plan is in force here.") if seq is None else say("No change in force is number {seq}.", seq=seq)
-    raise Refusal("nothing-to-undo", cause, say("`dsh-workbench changes SESSION` lists what was applied."))
+    cause = (
+        phrase("No plan is in force here.") if seq is None else phrase("No change in force is number {seq}.", seq=seq)
+    )
+    raise Refusal("nothing-to-undo", cause, phrase("`dsh-workbench changes SESSION` lists what was applied."))
 
 
-def obstacle(session: Session, change: Change) -> Refusal | None:
+def obstacle(session: Session, change: AppliedPlan) -> Refusal | None:
     """Why `change` cannot be undone now."""
     if change.undone:
-        return Refusal("nothing-to-undo", say("It has already been undone."))
-    if not (dependants := session.ledger.dependants(change)):
+        return Refusal("nothing-to-undo", phrase("It has already been undone."))
+    if not (dependants := session.history.dependants(change)):
         return None
-    if later := session.ledger.owner(dependants[-1]):
+    if later := session.history.owner(dependants[-1]):
         return Refusal(
             "depends",
-            say("Change {seq} by {author} builds on this one.", seq=later.seq, author=later.author),
-            say("Undo that one first."),
+            phrase("Change {seq} by {author} builds on this one.", seq=later.seq, author=later.author),
+            phrase("Undo that one first."),
         )
     return Refusal(
         "depends",
-        say("DSH's row {seq} cites a message that this change wrote.", seq=dependants[-1]),
-        say("Restore the backup from before the change instead."),
+        phrase("DSH's row {seq} cites a message that this change wrote.", seq=dependants[-1]),
+        phrase("Restore the backup from before the change instead."),
     )
 
 
-def retiring_rows(session: Session, change: Change, time: int) -> tuple[Rows, dict[int, bytes]]:
+def retiring_rows(session: Session, change: AppliedPlan, time: int) -> tuple[Rows, dict[int, bytes]]:
     """The rewritten rows of an undo, and the same rows as they are now."""
     if refusal := obstacle(session, change):
         raise refusal
@@ -52,12 +54,12 @@ def retiring_rows(session: Session, change: Change, time: int) -> tuple[Rows, di
     except MALFORMED:
         is_whole = False
     if not is_whole:
-        cause = say("The record of change {seq} is malformed.", seq=change.seq)
-        raise Refusal("damaged", cause, say("Restore the backup from before the change instead."))
+        cause = phrase("The record of change {seq} is malformed.", seq=change.seq)
+        raise Refusal("damaged", cause, phrase("Restore the backup from before the change instead."))
     return rows, lines
 
 
-def undo_rows(session: Session, change: Change, time: int, undo_id: str) -> Rows:
+def undo_rows(session: Session, change: AppliedPlan, time: int, undo_id: str) -> Rows:
     rows, lines = retiring_rows(session, change, time)
     record = {
         "undoId": undo_id,
@@ -69,5 +71,5 @@ def undo_rows(session: Session, change: Change, time: int, undo_id: str) -> Rows
         "retired": change.rows,
         "amended": [{"seq": seq, "row": lines[seq].decode()} for seq in change.amended],
     }
-    rows.add_record(UNDO_RECORD, record | session.setup.recorded_rates)
+    rows.add_record(UNDO_RECORD, record | session.config.recorded_rates)
     return rows

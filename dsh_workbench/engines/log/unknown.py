@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 from typing import Literal, NamedTuple
 
-from dsh_workbench.engines.base.errors import Phrase, Refusal, say
+from dsh_workbench.engines.base.errors import Phrase, Refusal, phrase
 from dsh_workbench.engines.dsh.releases import is_plugin_name
 from dsh_workbench.engines.messages.events import OURS
 
@@ -34,19 +34,19 @@ def noteworthy(unknowns: Iterable[Unknown]) -> list[str]:
 
 
 def unknown_note(names: Collection[str]) -> Phrase | None:
-    return say("Unknown to this workbench, and kept as it is: {names}.", names=listed(names)) if names else None
+    return phrase("Unknown to this workbench, and kept as it is: {names}.", names=listed(names)) if names else None
 
 
 def sure_refusal(unknowns: Iterable[Unknown]) -> Refusal | None:
     """No release of DSH knows a plugin's row, so each refuses one that is not ignorable. We read past it even so."""
     if names := [name for part, name in unknowns if part == "row" and is_plugin_name(name)]:
-        cause = say(
+        cause = phrase(
             "DSH refuses this session: a plugin's rows are not marked ignorable ({names}).", names=listed(names)
         )
-        return Refusal("damaged", cause, say("The doctor can repair it: F5 in the app, or `dsh-workbench doctor`."))
+        return Refusal("damaged", cause, phrase("The doctor can repair it: F5 in the app, or `dsh-workbench doctor`."))
     return None
 
 
 def cannot_follow(seq: int, kind: str) -> Refusal:
-    cause = say("Row {seq} ({type}) changes the context in a way that we do not know.", seq=seq, type=kind[:200])
-    return Refusal("new-format", cause, say("Upgrade dsh-workbench."))
+    cause = phrase("Row {seq} ({type}) changes the context in a way that we do not know.", seq=seq, type=kind[:200])
+    return Refusal("new-format", cause, phrase("Upgrade dsh-workbench."))

@@ -12,7 +12,7 @@ from dsh_workbench.engines.dsh.releases import PERSON_SOURCES, is_known_source
 Effect = Literal["edit", "mask", "prune", "drop", "summarise", "hide", "replace", "filter"]
 
 
-class Node(msgspec.Struct, frozen=True, gc=False):
+class ContextMessage(msgspec.Struct, frozen=True, gc=False):
     """A message in the context."""
 
     seq: int
@@ -70,7 +70,7 @@ class Node(msgspec.Struct, frozen=True, gc=False):
             return self.message["source"].get("form") not in ("snapshot", "notice")
         return self.is_prompt
 
-    def with_content(self, content: list[Json]) -> "Node":
+    def with_content(self, content: list[Json]) -> "ContextMessage":
         return msgspec.structs.replace(self, message={**self.message, "content": content})
 
 
@@ -78,11 +78,11 @@ class Surface:
     """Folds appends and replacements, each at the cost of its own span."""
 
     def __init__(self) -> None:
-        self._slots: list[Node | None] = []
+        self._slots: list[ContextMessage | None] = []
         self._slot_of: dict[int, int] = {}
 
     @classmethod
-    def of(cls, nodes: Iterable[Node]) -> "Surface":
+    def of(cls, nodes: Iterable[ContextMessage]) -> "Surface":
         surface = cls()
         for node in nodes:
             surface.append(node)
@@ -93,24 +93,24 @@ class Surface:
         twin._slots, twin._slot_of = self._slots.copy(), self._slot_of.copy()
         return twin
 
-    def nodes(self) -> list[Node]:
+    def nodes(self) -> list[ContextMessage]:
         return [node for node in self._slots if node is not None]
 
-    def head(self) -> Node | None:
+    def head(self) -> ContextMessage | None:
         return next((node for node in self._slots if node is not None), None)
 
-    def get(self, seq: int) -> Node | None:
+    def get(self, seq: int) -> ContextMessage | None:
         slot = self._slot_of.get(seq)
         return None if slot is None else self._slots[slot]
 
-    def append(self, node: Node) -> None:
+    def append(self, node: ContextMessage) -> None:
         self._slot_of[node.seq] = len(self._slots)
         self._slots.append(node)
 
-    def update(self, node: Node) -> None:
+    def update(self, node: ContextMessage) -> None:
         self._slots[self._slot_of[node.seq]] = node
 
-    def span(self, start: int, end: int, cited_by: int) -> list[Node]:
+    def span(self, start: int, end: int, cited_by: int) -> list[ContextMessage]:
         first, last = self._slot_of.get(start), self._slot_of.get(end)
         if first is None or last is None or first > last:
             raise damaged(
@@ -121,7 +121,7 @@ class Surface:
             )
         return [node for node in self._slots[first : last + 1] if node is not None]
 
-    def replace(self, hidden: list[Node], node: Node) -> None:
+    def replace(self, hidden: list[ContextMessage], node: ContextMessage) -> None:
         for old in hidden:
             slot = self._slot_of.pop(old.seq)
             self._slots[slot] = None

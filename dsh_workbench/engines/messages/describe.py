@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 
 from dsh_workbench.engines.base.jsontext import Json, loads
-from dsh_workbench.engines.messages.context import Node
+from dsh_workbench.engines.messages.context import ContextMessage
 
 _PATH_ARGUMENTS = ("file_path", "path", "notebook_path", "filename")
 _TELLING_ARGUMENTS = ("command", "pattern", "query", "url", *_PATH_ARGUMENTS)
@@ -16,7 +16,7 @@ def one_line(text: str, limit: int) -> str:
     return line if len(line) <= limit else line[: limit - 1] + "…"
 
 
-def calls_by_result(context: Iterable[Node]) -> dict[int, Json]:
+def calls_by_result(context: Iterable[ContextMessage]) -> dict[int, Json]:
     """The call that each tool result answers. Some providers reuse ids, so the nearest one counts."""
     latest: dict[str | None, Json] = {}
     calls: dict[int, Json] = {}
@@ -53,11 +53,11 @@ def block_text(block: Json) -> str:
     return f"[{block['type']}]"
 
 
-def full_text(node: Node) -> str:
+def full_text(node: ContextMessage) -> str:
     return "\n".join(map(block_text, node.content))
 
 
-def first_words(node: Node) -> str:
+def first_words(node: ContextMessage) -> str:
     text = node.text or ", ".join(map(call_label, node.calls))
     return one_line(text or " ".join(map(block_text, (node.content or node.original or ())[:1])), 160)
 
@@ -79,10 +79,10 @@ def call_input(call: Json) -> Json:
     return value if isinstance(value, dict) else {}
 
 
-def is_dialogue(node: Node) -> bool:
+def is_dialogue(node: ContextMessage) -> bool:
     """What a person or the model said, or a summary of that."""
     return node.is_prompt or is_summary(node) or (node.role == "assistant" and bool(node.text.strip()))
 
 
-def is_summary(node: Node) -> bool:
+def is_summary(node: ContextMessage) -> bool:
     return node.source in ("compact-checkpoint", "plugin:dsh-curate") and node.effect != "drop"

@@ -2,51 +2,51 @@
 
 from collections.abc import Mapping
 
-from dsh_workbench.engines.base.errors import Refusal, say
+from dsh_workbench.engines.base.errors import Refusal, phrase
 from dsh_workbench.engines.base.jsontext import Json
-from dsh_workbench.engines.messages.context import Node
+from dsh_workbench.engines.messages.context import ContextMessage
 from dsh_workbench.engines.messages.events import text_block
 
 
-def is_regenerated(node: Node) -> bool:
+def is_regenerated(node: ContextMessage) -> bool:
     """Whether DSH writes a fresh copy as soon as this text differs from its own."""
     return node.role == "system" or node.source == "runtime-context"
 
 
-def returns_when_removed(node: Node) -> bool:
+def returns_when_removed(node: ContextMessage) -> bool:
     return node.source in ("runtime-context", "agent-instructions", "skill-catalog")
 
 
-def edit_obstacle(node: Node) -> Refusal | None:
+def edit_obstacle(node: ContextMessage) -> Refusal | None:
     if is_regenerated(node):
         return Refusal(
             "regenerated",
-            say("DSH regenerates message {seq}, so an edit would not stick.", seq=node.seq),
-            say("Change it in DSH's own configuration."),
+            phrase("DSH regenerates message {seq}, so an edit would not stick.", seq=node.seq),
+            phrase("Change it in DSH's own configuration."),
         )
     if not editable_blocks(node):
-        return Refusal("not-editable", say("Message {seq} holds no text to edit.", seq=node.seq))
+        return Refusal("not-editable", phrase("Message {seq} holds no text to edit.", seq=node.seq))
     return None
 
 
-def editable_blocks(node: Node) -> list[int]:
+def editable_blocks(node: ContextMessage) -> list[int]:
     """Indexes of text and reasoning. A message without text also offers the index of a new block at its end."""
     indexes = [index for index, block in enumerate(node.content) if block["type"] in ("text", "reasoning")]
     has_text = any(block["type"] == "text" for block in node.content)
     return indexes if has_text or not node.content or node.role == "developer" else [*indexes, len(node.content)]
 
 
-def default_block(node: Node) -> int:
+def default_block(node: ContextMessage) -> int:
     texts = [index for index, block in enumerate(node.content) if block["type"] == "text"]
     return texts[-1] if texts else len(node.content)
 
 
-def text_at(node: Node, block: int) -> str:
+def text_at(node: ContextMessage, block: int) -> str:
     text: str = node.content[block]["text"] if block < len(node.content) else ""
     return text
 
 
-def edited_content(node: Node, texts: Mapping[int, str]) -> list[Json]:
+def edited_content(node: ContextMessage, texts: Mapping[int, str]) -> list[Json]:
     content = list(node.content)
     # Otherwise someone who counts blocks from 1 would add their text to the old, instead of replacing it.
     may_add = {*editable_blocks(node), *patch_as_edits(node)}
@@ -59,8 +59,8 @@ def edited_content(node: Node, texts: Mapping[int, str]) -> list[Json]:
             blocks = ", ".join(map(str, editable_blocks(node)))
             raise Refusal(
                 "not-editable",
-                say("Block {block} of message {seq} is not text or reasoning.", block=index, seq=node.seq),
-                say("Blocks count from 0; these can be edited: {blocks}.", blocks=blocks),
+                phrase("Block {block} of message {seq} is not text or reasoning.", block=index, seq=node.seq),
+                phrase("Blocks count from 0; these can be edited: {blocks}.", blocks=blocks),
             )
     return content
 
@@ -87,7 +87,7 @@ def with_fewer_blocks(message: Json, content: list[Json]) -> Json:
     return with_blocks(message, {old.index(b) if old.count(b) == 1 else len(old) + i: b for i, b in enumerate(content)})
 
 
-def patch_as_edits(node: Node) -> dict[int, str]:
+def patch_as_edits(node: ContextMessage) -> dict[int, str]:
     """The edits that make a dsh-curate patch permanent."""
     return {
         index: block["text"]

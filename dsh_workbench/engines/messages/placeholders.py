@@ -1,7 +1,7 @@
 """The texts that we put before the model. They are the same in every interface language."""
 
 from dsh_workbench.engines.base.jsontext import Json
-from dsh_workbench.engines.messages.context import Node
+from dsh_workbench.engines.messages.context import ContextMessage
 from dsh_workbench.engines.messages.describe import call_label
 from dsh_workbench.engines.messages.events import text_block
 
@@ -25,7 +25,7 @@ def mask_stub(call: Json) -> list[Json]:
     return [text_block(f"{_MASK_OPENING}{call_label(call)}]")]
 
 
-def without_reasoning(node: Node) -> list[Json]:
+def without_reasoning(node: ContextMessage) -> list[Json]:
     return [block for block in node.content if block["type"] != "reasoning"]
 
 

@@ -6,7 +6,7 @@ import msgspec
 from msgspec.structs import replace
 
 from dsh_workbench.engines.base.jsontext import Json
-from dsh_workbench.engines.messages.context import Node
+from dsh_workbench.engines.messages.context import ContextMessage
 
 
 class Section(msgspec.Struct, frozen=True):
@@ -33,7 +33,7 @@ class Prompt(msgspec.Struct, frozen=True):
     """Whether a DSH with sections starts its next request by putting them all into the first system message."""
 
     @classmethod
-    def of(cls, nodes: Iterable[Node]) -> "Prompt":
+    def of(cls, nodes: Iterable[ContextMessage]) -> "Prompt":
         prompt = cls()
         for node in nodes:
             if node.role == "system":
@@ -58,7 +58,7 @@ class Prompt(msgspec.Struct, frozen=True):
     def after_summary(self) -> "Prompt":
         return replace(self, needs_rebuild=True)
 
-    def as_one_message(self, node: Node) -> Node:
+    def as_one_message(self, node: ContextMessage) -> ContextMessage:
         """`node`, holding every section in force, as DSH's rebuild writes it."""
         ordered = [self.sections[name] for name in sorted(self.sections, key=lambda n: (self.sections[n].order, n))]
         entries = [{**section.entry, "contentIndex": index} for index, section in enumerate(ordered)]
@@ -69,7 +69,7 @@ class Prompt(msgspec.Struct, frozen=True):
         content = [section.block for section in ordered]
         return replace(node, message={**node.message, "source": source, "content": content})
 
-    def at_next_request(self, context: Sequence[Node]) -> Sequence[Node]:
+    def at_next_request(self, context: Sequence[ContextMessage]) -> Sequence[ContextMessage]:
         """The context after any rebuild that is due. A strategy's own system text has no seq, and is left alone."""
         if not (self.is_sectioned and self.needs_rebuild and self.sections):
             return context
@@ -82,15 +82,15 @@ class Prompt(msgspec.Struct, frozen=True):
         return result
 
 
-def emptied(node: Node) -> Node:
+def emptied(node: ContextMessage) -> ContextMessage:
     return replace(node, message={**node.message, "source": {"kind": "system-prompt", "sections": []}, "content": []})
 
 
-def has_sections(system_nodes: Sequence[Node]) -> bool:
+def has_sections(system_nodes: Sequence[ContextMessage]) -> bool:
     """Whether the messages add up, so that none stands for the ones before it."""
     return bool(system_nodes) and "sections" in system_nodes[-1].message["source"]
 
 
-def prompt_text(node: Node, is_sectioned: bool) -> str:
+def prompt_text(node: ContextMessage, is_sectioned: bool) -> str:
     texts = [block["text"] for block in node.content if block["type"] == "text"]
     return "\n\n".join(filter(None, map(str.strip, texts))) if is_sectioned else "".join(texts)

@@ -9,7 +9,7 @@ from dsh_workbench.engines.dsh.releases import ROW_TYPES
 from dsh_workbench.engines.messages.prompt import Prompt
 
 MODES = {name for name, row in ROW_TYPES.items() if row.is_carried}
-SETUP_TYPES = {*MODES, "goal/change", "request/header", "request/context", "session/title", "subagent/descriptor"}
+CONFIG_TYPES = {*MODES, "goal/change", "request/header", "request/context", "session/title", "subagent/descriptor"}
 
 
 class Rates(NamedTuple):
@@ -22,7 +22,7 @@ class Rates(NamedTuple):
 USUAL_RATES = Rates(0.3, 0.6)
 
 
-class Setup(msgspec.Struct, frozen=True):
+class SessionConfig(msgspec.Struct, frozen=True):
     title: str = ""
     sidebar_title: str = ""
     """DSH's own, which for a subagent is not its label."""
@@ -65,13 +65,13 @@ class Setup(msgspec.Struct, frozen=True):
         """For our records, so that figures hold steady until the provider counts the changed context."""
         return {} if self.rates == USUAL_RATES else {"rates": list(self.rates)}
 
-    def with_rates(self, rates: Rates) -> "Setup":
+    def with_rates(self, rates: Rates) -> "SessionConfig":
         return msgspec.structs.replace(self, rates=rates)
 
-    def after_summary(self) -> "Setup":
+    def after_summary(self) -> "SessionConfig":
         return msgspec.structs.replace(self, prompt=self.prompt.after_summary())
 
-    def after(self, kind: str, seq: int, data: Json, is_ignorable: bool = False) -> "Setup":
+    def after(self, kind: str, seq: int, data: Json, is_ignorable: bool = False) -> "SessionConfig":
         """For a message's row, `data` is the message."""
         changes: Json = {}
         if kind in MODES:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from math import ceil
 
 from dsh_workbench.engines.base.jsontext import Json, dumps
-from dsh_workbench.engines.messages.context import Node
-from dsh_workbench.engines.messages.session_config import USUAL_RATES, Rates, Setup
+from dsh_workbench.engines.messages.context import ContextMessage
+from dsh_workbench.engines.messages.session_config import USUAL_RATES, Rates, SessionConfig
 from dsh_workbench.engines.messages.wire.deepseek import sent_nodes
 
 _PER_MESSAGE = 4
@@ -36,11 +36,11 @@ def content_tokens(content: Sequence[Json], rates: Rates = USUAL_RATES) -> int:
     return sum([block_tokens(block, rates) for block in content]) + _PER_MESSAGE if content else 0
 
 
-def span_tokens(nodes: Iterable[Node], rates: Rates = USUAL_RATES) -> int:
+def span_tokens(nodes: Iterable[ContextMessage], rates: Rates = USUAL_RATES) -> int:
     return sum(content_tokens(node.content, rates) for node in nodes)
 
 
-def fixed_tokens(nodes: Sequence[Node]) -> int:
+def fixed_tokens(nodes: Sequence[ContextMessage]) -> int:
     """The part of their size that is no text, and so depends on no rate."""
     kinds = Counter([block["type"] for node in nodes for block in node.content])
     return (len(nodes) + kinds["tool-call"]) * _PER_MESSAGE + (kinds["image"] + kinds["file"]) * _PER_ATTACHMENT
@@ -57,7 +57,7 @@ class TokenCache:
         if rates != self._rates:
             self._known, self._rates = {}, rates
 
-    def of(self, node: Node) -> int:
+    def of(self, node: ContextMessage) -> int:
         if (known := self._known.get(id(node.message))) is None:
             known = node.message, content_tokens(node.content, self._rates)
             if len(self._known) > _CACHED_MESSAGES:  # mostly discarded previews by now
@@ -67,18 +67,18 @@ class TokenCache:
         return known[1]
 
 
-def tokens_by_seq(context: Sequence[Node], setup: Setup) -> dict[int, int]:
+def tokens_by_seq(context: Sequence[ContextMessage], config: SessionConfig) -> dict[int, int]:
     """What each node adds to the request: nothing, if it is not sent."""
-    sent = {node.seq: content_tokens(node.content, setup.rates) for node in sent_nodes(context, setup)}
+    sent = {node.seq: content_tokens(node.content, config.rates) for node in sent_nodes(context, config)}
     return {node.seq: sent.get(node.seq, 0) for node in context}
 
 
-def tool_definition_tokens(setup: Setup) -> int:
-    return text_tokens(dumps(setup.tools).decode(), setup.rates) if setup.tools else 0
+def tool_definition_tokens(config: SessionConfig) -> int:
+    return text_tokens(dumps(config.tools).decode(), config.rates) if config.tools else 0
 
 
-def request_tokens(context: Sequence[Node], setup: Setup) -> int:
-    return span_tokens(sent_nodes(context, setup), setup.rates) + tool_definition_tokens(setup)
+def request_tokens(context: Sequence[ContextMessage], config: SessionConfig) -> int:
+    return span_tokens(sent_nodes(context, config), config.rates) + tool_definition_tokens(config)
 
 
 @dataclass(frozen=True)
@@ -89,12 +89,12 @@ class Breakdown:
     """Tool output only."""
 
 
-def breakdown(context: Sequence[Node], setup: Setup) -> Breakdown:
-    kinds: Counter[str] = Counter(definitions=tool_definition_tokens(setup))
+def breakdown(context: Sequence[ContextMessage], config: SessionConfig) -> Breakdown:
+    kinds: Counter[str] = Counter(definitions=tool_definition_tokens(config))
     tools: Counter[str] = Counter()
     names: dict[str | None, str] = {}
-    for node in sent_nodes(context, setup):
-        tokens = content_tokens(node.content, setup.rates)
+    for node in sent_nodes(context, config):
+        tokens = content_tokens(node.content, config.rates)
         if node.role == "tool":
             kinds["tools"] += tokens
             tools[names.get(node.call_id, "")] += tokens
@@ -102,7 +102,7 @@ def breakdown(context: Sequence[Node], setup: Setup) -> Breakdown:
             names.update((call["id"], call["name"]) for call in node.calls)
             for block in node.content:
                 if kind := {"reasoning": "reasoning", "tool-call": "calls"}.get(block["type"]):
-                    kinds[kind] += (share := block_tokens(block, setup.rates))
+                    kinds[kind] += (share := block_tokens(block, config.rates))
                     tokens -= share
             kinds["text"] += tokens
         elif node.role == "system":
@@ -114,7 +114,7 @@ def breakdown(context: Sequence[Node], setup: Setup) -> Breakdown:
     return Breakdown(+kinds, +tools)
 
 
-def dsh_tokens(nodes: Iterable[Node]) -> int:
+def dsh_tokens(nodes: Iterable[ContextMessage]) -> int:
     """DSH's own estimate. Its meter drifts if a price row holds any other figure."""
     total = 0
     for node in nodes:

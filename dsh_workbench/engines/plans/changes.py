@@ -7,7 +7,7 @@ from typing import Literal
 import msgspec
 
 from dsh_workbench.engines.base.jsontext import Json, dumps
-from dsh_workbench.engines.messages.context import Node
+from dsh_workbench.engines.messages.context import ContextMessage
 
 Action = Literal["drop", "summarise", "mask", "edit", "filter"]
 USER_WRITER = ("dsh-workbench", "user")
@@ -41,7 +41,7 @@ class Plan(msgspec.Struct, frozen=True):
     operations: tuple[Operation, ...]
 
 
-def fingerprint(nodes: Iterable[Node]) -> str:
+def fingerprint(nodes: Iterable[ContextMessage]) -> str:
     """The `expect` hash. It leaves seqs out, which differ between a queued plan's preview and its rows."""
     digest = hashlib.sha256()
     for node in nodes:

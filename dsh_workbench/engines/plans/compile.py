@@ -7,15 +7,17 @@ from dsh_workbench.engines.log import dsh_curate
 from dsh_workbench.engines.log.reader import fetch_lines
 from dsh_workbench.engines.log.rows import Rows
 from dsh_workbench.engines.log.session import Session
-from dsh_workbench.engines.messages.context import Node
+from dsh_workbench.engines.messages.context import ContextMessage
 from dsh_workbench.engines.messages.events import PLAN_RECORD
 from dsh_workbench.engines.messages.tokens import dsh_tokens, request_tokens
 from dsh_workbench.engines.plans.changes import Operation, Plan
 from dsh_workbench.engines.plans.queue import Job, already_written, what_remains
-from dsh_workbench.engines.plans.resolve import Step, resolve, resulting_context, setup_after
+from dsh_workbench.engines.plans.resolve import Replacement, config_after, resolve, resulting_context
 
 
-def compile_plan(session: Session, plan: Plan, time: int, begun: Sequence[tuple[Operation, Node]] = ()) -> Rows:
+def compile_plan(
+    session: Session, plan: Plan, time: int, begun: Sequence[tuple[Operation, ContextMessage]] = ()
+) -> Rows:
     """No rows at all if the plan changes nothing or is already in the log.
 
     Only the file's owner can rewrite a row, so for a live session the record carries such rows until the log is free.
@@ -23,23 +25,23 @@ def compile_plan(session: Session, plan: Plan, time: int, begun: Sequence[tuple[
     """
     rows = Rows(session.next_seq, time)
     context = session.context
-    steps = [] if plan.id in session.ledger.plan_ids else resolve(context, plan)
-    if not (steps or begun):
+    replacements = [] if plan.id in session.history.plan_ids else resolve(context, plan)
+    if not (replacements or begun):
         return rows
-    compiler = _Compiler(session, steps, rows)
+    compiler = _Compiler(session, replacements, rows)
     seqs = compiler.write()
     record = {
         "planId": plan.id,
         "firstSeq": session.next_seq,
         "tokens": [
-            request_tokens(context, session.setup),
-            request_tokens(resulting_context(context, steps), setup_after(session.setup, steps)),
+            request_tokens(context, session.config),
+            request_tokens(resulting_context(context, replacements), config_after(session.config, replacements)),
         ],
         "items": [
             *(_item(done.action, done.first, done.last, node.hides, node.seq) for done, node in begun),
             *(
                 _item(s.operation.action, s.hidden[0].seq, s.hidden[-1].seq, len(s.hidden), seqs[s.hidden[0].seq])
-                for s in steps
+                for s in replacements
             ),
         ],
         "amended": [{"seq": seq, "row": compiler.lines[seq].decode()} for seq in sorted(rows.amended)],
@@ -49,7 +51,7 @@ def compile_plan(session: Session, plan: Plan, time: int, begun: Sequence[tuple[
     if session.is_live and rows.amended:
         record["deferred"] = [{"seq": seq, "row": line.decode()} for seq, line in rows.amended.items()]
         rows.amended = {}
-    rows.add_record(PLAN_RECORD, record | session.setup.recorded_rates)
+    rows.add_record(PLAN_RECORD, record | session.config.recorded_rates)
     return rows
 
 
@@ -62,27 +64,35 @@ def _item(effect: str, first: int, last: int, messages: int, seq: int) -> Json:
 
 
 class _Compiler:
-    def __init__(self, session: Session, steps: Sequence[Step], rows: Rows) -> None:
-        self._session, self._steps, self._rows = session, steps, rows
-        reused = [step.hidden[0].seq for step in steps if step.in_place or step.message["role"] == "tool"]
+    def __init__(self, session: Session, replacements: Sequence[Replacement], rows: Rows) -> None:
+        self._session, self._replacements, self._rows = session, replacements, rows
+        reused = [
+            replacement.hidden[0].seq
+            for replacement in replacements
+            if replacement.in_place or replacement.message["role"] == "tool"
+        ]
         patches = [row for seq in reused for row in session.patch_rows.get(seq, ())]
         self.lines = fetch_lines(session, [*reused, *patches])
 
     def write(self) -> dict[int, int]:
         """Returns, by each step's first seq, the seq of the message that it leaves."""
-        results = [step for step in self._steps if step.message["role"] == "tool"]
-        silent = [step for step in self._steps if step.is_silent]
-        others = [step for step in self._steps if step.message["role"] != "tool" and not step.is_silent]
-        seqs = {step.hidden[0].seq: self._write(step) for step in others}
+        results = [replacement for replacement in self._replacements if replacement.message["role"] == "tool"]
+        silent = [replacement for replacement in self._replacements if replacement.is_silent]
+        others = [
+            replacement
+            for replacement in self._replacements
+            if replacement.message["role"] != "tool" and not replacement.is_silent
+        ]
+        seqs = {replacement.hidden[0].seq: self._write(replacement) for replacement in others}
         # The rest can be written only inside a turn, which DSH's chat shows: so one turn for them all.
         lifecycle = self._session.lifecycle
         own_turn = {"turn": lifecycle.last_turn + 1} if (results or silent) and lifecycle.turn is None else {}
         if own_turn:
             self._rows.add("turn/start", own_turn)
-        seqs |= {step.hidden[0].seq: self._write(step) for step in results}
+        seqs |= {replacement.hidden[0].seq: self._write(replacement) for replacement in results}
         if silent:
             self._rows.add("step/start", at := {**own_turn, "step": 1})
-            seqs |= {step.hidden[0].seq: self._write(step, at) for step in silent}
+            seqs |= {replacement.hidden[0].seq: self._write(replacement, at) for replacement in silent}
             self._rows.add("step/end", at)
         if own_turn:
             self._keep_todo_list()
@@ -92,47 +102,47 @@ class _Compiler:
     def _keep_todo_list(self) -> None:
         """DSH clears the list at the start of any turn, ours included."""
         if self._session.timeline.todo_turn == self._session.lifecycle.last_turn:
-            self._rows.add("todo/write", self._session.setup.modes["todo/write"])
+            self._rows.add("todo/write", self._session.config.modes["todo/write"])
 
-    def _write(self, step: Step, at: Json | None = None) -> int:
-        if step.in_place:
-            return self._amend(step)
-        if step.operation.action == "summarise":
-            return self._checkpoint(step)
-        self._rows.add("compaction/prune", _price(step))
-        at = loads(self.lines[step.hidden[0].seq])["data"] if step.message["role"] == "tool" else at
-        return self._replace(step, at or {})
+    def _write(self, replacement: Replacement, at: Json | None = None) -> int:
+        if replacement.in_place:
+            return self._amend(replacement)
+        if replacement.operation.action == "summarise":
+            return self._checkpoint(replacement)
+        self._rows.add("compaction/prune", _price(replacement))
+        at = loads(self.lines[replacement.hidden[0].seq])["data"] if replacement.message["role"] == "tool" else at
+        return self._replace(replacement, at or {})
 
-    def _checkpoint(self, step: Step) -> int:
-        owner = {"compactionId": step.message["source"]["compactionId"]}
+    def _checkpoint(self, replacement: Replacement) -> int:
+        owner = {"compactionId": replacement.message["source"]["compactionId"]}
         bracket = {**owner, "turn": self._session.lifecycle.turn}
-        provider, model = step.operation.writer
+        provider, model = replacement.operation.writer
         start = self._rows.add("compaction/start", bracket)
-        summary = {"summary": step.message["content"], "provider": provider, "model": model}
-        priced = self._rows.add("compaction/summary", {**owner, **summary, **_price(step)})
-        seq = self._replace(step, {}, start, priced)
+        summary = {"summary": replacement.message["content"], "provider": provider, "model": model}
+        priced = self._rows.add("compaction/summary", {**owner, **summary, **_price(replacement)})
+        seq = self._replace(replacement, {}, start, priced)
         self._rows.add("compaction/end", bracket)
         return seq
 
-    def _replace(self, step: Step, at: Json, *also_cited: int) -> int:
-        seqs = [node.seq for node in step.hidden]
+    def _replace(self, replacement: Replacement, at: Json, *also_cited: int) -> int:
+        seqs = [node.seq for node in replacement.hidden]
         span = {"op": "replace", "startSeq": seqs[0], "endSeq": seqs[-1]}
         envelope: Json = {"surfaceOp": span, "sourceEventSeqs": [*also_cited, *seqs]}
-        if step.message["source"]["kind"] == "user" and (typed_at := self._session.timeline.last_typed_at):
+        if replacement.message["source"]["kind"] == "user" and (typed_at := self._session.timeline.last_typed_at):
             envelope["time"] = typed_at  # DSH's sidebar would take an edited prompt for a new one
-        return self._rows.add_message(step.message, at, **envelope)
+        return self._rows.add_message(replacement.message, at, **envelope)
 
-    def _amend(self, step: Step) -> int:
-        (node,) = step.hidden
+    def _amend(self, replacement: Replacement) -> int:
+        (node,) = replacement.hidden
         row = loads(self.lines[node.seq])
         if node.role == "user":
-            row["data"] = step.message
+            row["data"] = replacement.message
         else:
-            row["data"]["message"] = step.message
+            row["data"]["message"] = replacement.message
         if node.role == "assistant":
             row["data"]["stream"] = []  # its deltas repeat the old text
         self._rows.amend(row)
-        edited = [i for i, block in enumerate(step.message["content"]) if node.content[i : i + 1] != [block]]
+        edited = [i for i, block in enumerate(replacement.message["content"]) if node.content[i : i + 1] != [block]]
         for seq in self._session.patch_rows.get(node.seq, ()):
             record = loads(self._rows.amended.get(seq) or self.lines[seq])
             if (data := dsh_curate.without_targets(record["data"], node, edited)) != record["data"]:
@@ -140,10 +150,10 @@ class _Compiler:
         return node.seq
 
 
-def _price(step: Step) -> Json:
-    seqs = [node.seq for node in step.hidden]
+def _price(replacement: Replacement) -> Json:
+    seqs = [node.seq for node in replacement.hidden]
     return {
         "shadowedRange": {"start": seqs[0], "end": seqs[-1]},
         "shadowedSeqs": seqs,
-        "shadowedTokenCount": dsh_tokens(step.hidden),
+        "shadowedTokenCount": dsh_tokens(replacement.hidden),
     }

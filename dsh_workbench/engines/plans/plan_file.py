@@ -5,8 +5,8 @@ from typing import Annotated, Any, Self
 
 from pydantic import AliasChoices, BeforeValidator, Field, model_validator
 
-from dsh_workbench.engines.base.documents import Forgiving, read_document
-from dsh_workbench.engines.base.errors import say
+from dsh_workbench.engines.base.documents import UserFileModel, read_document
+from dsh_workbench.engines.base.errors import phrase
 from dsh_workbench.engines.plans.changes import Action, Operation, Plan
 
 _TYPED_ACTIONS: tuple[Action, ...] = ("drop", "summarise", "mask", "edit", "filter")
@@ -29,7 +29,7 @@ Number = Annotated[int, BeforeValidator(_number)]
 Span = Annotated[tuple[int, int], BeforeValidator(_span)]
 
 
-class _Entry(Forgiving):
+class _Entry(UserFileModel):
     drop: Span | None = None
     summarise: Span | None = Field(default=None, validation_alias=AliasChoices("summarise", "summarize"))
     mask: Number | None = None
@@ -64,12 +64,12 @@ class _Entry(Forgiving):
         return Operation(action, first, last, self.text, self.block, self.expect and self.expect.strip().lower())
 
 
-class _PlanFile(Forgiving):
+class _PlanFile(UserFileModel):
     version: int = Field(default=1, ge=1, le=1)
     changes: list[_Entry] = Field(max_length=100_000)
 
 
 def read_plan(path: Path, plan_id: str) -> Plan:
-    way_out = say("`dsh-workbench apply --help` shows the format.")
+    way_out = phrase("`dsh-workbench apply --help` shows the format.")
     document = read_document(path, _PlanFile, "invalid-plan", way_out)
     return Plan(plan_id, tuple(entry.operation() for entry in document.changes))

@@ -13,9 +13,9 @@ from dsh_workbench.engines.log.reader import read_session, with_rows
 from dsh_workbench.engines.log.session import Session
 from dsh_workbench.engines.log.undo import find_change, retiring_rows
 from dsh_workbench.engines.messages.context import Surface
-from dsh_workbench.engines.messages.session_config import Setup
+from dsh_workbench.engines.messages.session_config import SessionConfig
 from dsh_workbench.engines.plans.queue import Job, Queue, what_remains
-from dsh_workbench.engines.plans.resolve import resolve, resulting_context, setup_after
+from dsh_workbench.engines.plans.resolve import config_after, resolve, resulting_context
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Projection:
     failures: Sequence[tuple[Job, Refusal]]
     starts_series: bool
     """Whether the bridge will append a replacement, upon which DSH starts a new request series."""
-    setup_once_appended: Setup
+    config_once_appended: SessionConfig
 
     def as_logged(self) -> dict[int, Json]:
         """By seq, the messages that are just what their rows in the file say."""
@@ -43,34 +43,34 @@ class Projector:
         try:
             if self._kept:
                 base = self._kept[2]
-                changes = len(base.ledger.changes)
+                changes = len(base.history.changes)
                 for line in lines:
                     base.feed(line)
-                if len(base.ledger.changes) != changes:  # such as a compaction, which can rule an undo out
+                if len(base.history.changes) != changes:  # such as a compaction, which can rule an undo out
                     self._kept = None
         except Refusal:  # DSH has built on what is being undone
             self._kept = None
 
     def project(self, session: Session, jobs: Sequence[Job]) -> Projection:
-        jobs = [job for job in jobs if job.plan.id not in session.ledger.plan_ids]
+        jobs = [job for job in jobs if job.plan.id not in session.history.plan_ids]
         failures: list[tuple[Job, Refusal]] = []
         base = self._without(session, [job for job in jobs if job.undoes is not None], failures)
         context = unchanged = base.context
-        starts_series, is_appended, setup = False, base is session, base.setup
+        starts_series, is_appended, config = False, base is session, base.config
         for job in (job for job in jobs if job.undoes is None):
             try:
-                steps = resolve(context, what_remains(job.plan, context))
+                replacements = resolve(context, what_remains(job.plan, context))
             except Refusal as refusal:
                 failures.append((job, refusal))
                 continue
-            context = resulting_context(context, steps)
+            context = resulting_context(context, replacements)
             is_appended &= job.is_appendable
-            setup = setup_after(setup, steps) if is_appended else setup
-            starts_series |= is_appended and not all(step.in_place for step in steps)
+            config = config_after(config, replacements) if is_appended else config
+            starts_series |= is_appended and not all(replacement.in_place for replacement in replacements)
         result = base if context is unchanged else base.copy()
         if result is not base:
             result.surface = Surface.of(context)
-        return Projection(result, base, failures, starts_series, setup)
+        return Projection(result, base, failures, starts_series, config)
 
     def _without(self, session: Session, undos: list[Job], failures: list[tuple[Job, Refusal]]) -> Session:
         if self._kept and self._kept[0] is session and self._kept[1] == undos:
@@ -103,13 +103,13 @@ def read_as_sent(log: Log, progress: frames.Progress | None = None, follower: Fo
 
 def _in_new_series(projection: Projection) -> Session:
     """DSH then redeclares its tools. Without sections, it also moves its current prompt into the first message."""
-    result, setup = projection.session.copy(), projection.setup_once_appended
-    if not setup.prompt.is_sectioned:
+    result, config = projection.session.copy(), projection.config_once_appended
+    if not config.prompt.is_sectioned:
         prompts = [node for node in result.context if node.role == "system"]
         current = next((node.content for node in reversed(prompts) if node.content), [])
         for node in prompts:
             result.surface.update(node.with_content(current if node is prompts[0] else []))
-    if header := setup.request_header:
-        setup = setup.after("request/header", result.next_seq, {"header": header, "reason": "series"})
-    result.setup = setup
+    if header := config.request_header:
+        config = config.after("request/header", result.next_seq, {"header": header, "reason": "series"})
+    result.config = config
     return result

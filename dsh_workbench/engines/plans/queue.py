@@ -7,12 +7,12 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from dsh_workbench.engines.base.errors import Phrase, Refusal, StoredPhrase, refusing_os_errors, say
+from dsh_workbench.engines.base.errors import Phrase, Refusal, StoredPhrase, phrase, refusing_os_errors
 from dsh_workbench.engines.base.files import load_record, remove, save_record
 from dsh_workbench.engines.dsh.home import Home, Log, decode_name, encode_name
 from dsh_workbench.engines.log.parentage import forked_at, parent_of
 from dsh_workbench.engines.log.session import Session
-from dsh_workbench.engines.messages.context import Node
+from dsh_workbench.engines.messages.context import ContextMessage
 from dsh_workbench.engines.messages.placeholders import is_mask_stub
 from dsh_workbench.engines.plans.changes import Operation, Plan
 from dsh_workbench.engines.plans.resolve import replacement_id
@@ -58,7 +58,7 @@ class Queue:
         save_record(self._path(job), job)
 
     def remove(self, job: Job) -> None:
-        with refusing_os_errors("write-failed", self.folder, say("Check the folder's permissions.")):
+        with refusing_os_errors("write-failed", self.folder, phrase("Check the folder's permissions.")):
             remove(self._path(job))
 
     def report(self, failures: Iterable[tuple[Job, Refusal]]) -> None:
@@ -90,7 +90,7 @@ def inherit_jobs(fork: Session) -> None:
                 Queue(fork.log).put(job)
 
 
-def what_remains(plan: Plan, context: Sequence[Node]) -> Plan:
+def what_remains(plan: Plan, context: Sequence[ContextMessage]) -> Plan:
     """A queued plan with today's seqs, less whatever an interrupted append has already written."""
     by_id = {node.message["id"]: node for node in context}
     operations = []
@@ -101,32 +101,32 @@ def what_remains(plan: Plan, context: Sequence[Node]) -> Plan:
                 continue
             if not (first and last):
                 seq = operation.last if first else operation.first
-                raise Refusal("stale", say("Message {seq} is not in the context.", seq=seq))
+                raise Refusal("stale", phrase("Message {seq} is not in the context.", seq=seq))
             operation = replace(operation, first=first.seq, last=last.seq)
         operations.append(operation)
     return Plan(plan.id, tuple(operations))
 
 
-def already_written(plan: Plan, session: Session) -> list[tuple[Operation, Node]]:
+def already_written(plan: Plan, session: Session) -> list[tuple[Operation, ContextMessage]]:
     """What an interrupted append left in the log, where no plan's record has claimed it yet."""
     by_id = {node.message["id"]: node for node in session.context}
     return [
         (operation, node)
         for operation in plan.operations
         if (node := _result_of(operation, plan, by_id))
-        and (change := session.ledger.owner(node.seq))
+        and (change := session.history.owner(node.seq))
         and not change.plan_id
     ]
 
 
-def _result_of(operation: Operation, plan: Plan, by_id: Mapping[str, Node]) -> Node | None:
+def _result_of(operation: Operation, plan: Plan, by_id: Mapping[str, ContextMessage]) -> ContextMessage | None:
     if not operation.ids:
         return None
     first = by_id.get(operation.ids[0])
     return first if first and _is_done(operation, first) else by_id.get(replacement_id(plan, operation.ids[0]))
 
 
-def _is_done(operation: Operation, node: Node) -> bool:
+def _is_done(operation: Operation, node: ContextMessage) -> bool:
     if operation.action == "mask":
         return is_mask_stub(node.text)
     texts = [block.get("text") for block in node.content]

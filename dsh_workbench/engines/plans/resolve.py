@@ -7,22 +7,22 @@ from itertools import groupby
 
 from msgspec.structs import replace
 
-from dsh_workbench.engines.base.errors import Phrase, Refusal, say
+from dsh_workbench.engines.base.errors import Phrase, Refusal, phrase
 from dsh_workbench.engines.base.jsontext import Json, dumps
 from dsh_workbench.engines.log.change_history import WORKBENCH
 from dsh_workbench.engines.messages import editing, placeholders
-from dsh_workbench.engines.messages.context import Node
+from dsh_workbench.engines.messages.context import ContextMessage
 from dsh_workbench.engines.messages.describe import calls_by_result
 from dsh_workbench.engines.messages.events import OURS
-from dsh_workbench.engines.messages.session_config import Setup
+from dsh_workbench.engines.messages.session_config import SessionConfig
 from dsh_workbench.engines.messages.tokens import content_tokens, span_tokens
 from dsh_workbench.engines.plans.changes import Operation, Plan, fingerprint
 
 
 @dataclass(frozen=True)
-class Step:
+class Replacement:
     operation: Operation
-    hidden: Sequence[Node]
+    hidden: Sequence[ContextMessage]
     message: Json
 
     @property
@@ -40,11 +40,11 @@ class Step:
         )
 
     @property
-    def result(self) -> Node:
+    def result(self) -> ContextMessage:
         """What it leaves, under the first hidden message's seq until a row gives it its own."""
         node, action = self.hidden[0], self.operation.action
         original = None if action in ("drop", "summarise") else node.original or node.content
-        return Node(node.seq, node.turn, self.message, action, WORKBENCH, len(self.hidden), original)
+        return ContextMessage(node.seq, node.turn, self.message, action, WORKBENCH, len(self.hidden), original)
 
     @property
     def is_silent(self) -> bool:
@@ -55,23 +55,25 @@ class Step:
 class Locator:
     """Finds the messages that operations name, and refuses those that may not be changed."""
 
-    def __init__(self, context: Sequence[Node]) -> None:
+    def __init__(self, context: Sequence[ContextMessage]) -> None:
         self._context = context
         self._positions = {node.seq: position for position, node in enumerate(context)}
         self._last = last_message(context)
         self.calls = calls_by_result(context)
 
-    def locate(self, operation: Operation) -> Sequence[Node]:
+    def locate(self, operation: Operation) -> Sequence[ContextMessage]:
         first, last = self._position(operation.first), self._position(operation.last)
         if first > last:
             raise Refusal(
                 "invalid-plan",
-                say("Message {first} comes after {last} in the context.", first=operation.first, last=operation.last),
-                say("Give a span in the order that `show` prints."),
+                phrase(
+                    "Message {first} comes after {last} in the context.", first=operation.first, last=operation.last
+                ),
+                phrase("Give a span in the order that `show` prints."),
             )
         nodes = self._context[first : last + 1]
         if operation.expect and operation.expect != fingerprint(nodes):
-            raise _stale(say("The text at message {seq} has changed since the plan was made.", seq=operation.first))
+            raise _stale(phrase("The text at message {seq} has changed since the plan was made.", seq=operation.first))
         if operation.action == "edit" and (obstacle := editing.edit_obstacle(nodes[0])):
             raise obstacle
         if operation.action in ("edit", "filter"):
@@ -80,26 +82,28 @@ class Locator:
         if operation.action != "mask":
             self._check_pairs(nodes, last)
         elif nodes[0].role != "tool":
-            cause = say("Message {seq} is not tool output, so it cannot be masked.", seq=operation.first)
-            raise Refusal("not-a-result", cause, say("Drop, summarise or edit it instead."))
+            cause = phrase("Message {seq} is not tool output, so it cannot be masked.", seq=operation.first)
+            raise Refusal("not-a-result", cause, phrase("Drop, summarise or edit it instead."))
         return nodes
 
     def _position(self, seq: int) -> int:
         if seq not in self._positions:
-            raise _stale(say("Message {seq} is not in the context.", seq=seq))
+            raise _stale(phrase("Message {seq} is not in the context.", seq=seq))
         return self._positions[seq]
 
-    def _check_not_fixed(self, nodes: Sequence[Node]) -> None:
+    def _check_not_fixed(self, nodes: Sequence[ContextMessage]) -> None:
         """A span may run across later system messages, which stay."""
-        first, way_out = nodes[0], say("Leave it out of the change.")
+        first, way_out = nodes[0], phrase("Leave it out of the change.")
         if (first.role == "system" and first is self._context[0]) or all(map(is_system_update, nodes)):
-            raise Refusal("fixed", say("Message {seq} is a system prompt, which always stays.", seq=first.seq), way_out)
+            raise Refusal(
+                "fixed", phrase("Message {seq} is a system prompt, which always stays.", seq=first.seq), way_out
+            )
         for node in nodes:
             if node is self._last:
-                cause = say("Message {seq} is the last message, which always stays.", seq=node.seq)
+                cause = phrase("Message {seq} is the last message, which always stays.", seq=node.seq)
                 raise Refusal("fixed", cause, way_out)
 
-    def _check_pairs(self, nodes: Sequence[Node], last: int) -> None:
+    def _check_pairs(self, nodes: Sequence[ContextMessage], last: int) -> None:
         """Both cuts must fall outside every tool exchange; a marker inside one would part a call from its results."""
         for cut in (last + 1 - len(nodes), last + 1):
             for position in range(cut, len(self._context)):
@@ -109,20 +113,20 @@ class Locator:
                 if node.role == "tool":
                     raise Refusal(
                         "tool-pair",
-                        say("The span would part tool result {seq} from its call.", seq=node.seq),
-                        say("Include the call and all its results, or mask the result instead."),
+                        phrase("The span would part tool result {seq} from its call.", seq=node.seq),
+                        phrase("Include the call and all its results, or mask the result instead."),
                     )
 
 
-def is_system_update(node: Node) -> bool:
+def is_system_update(node: ContextMessage) -> bool:
     return node.role == "system" and bool(node.content)
 
 
-def last_message(context: Sequence[Node]) -> Node | None:
+def last_message(context: Sequence[ContextMessage]) -> ContextMessage | None:
     return next((node for node in reversed(context) if node.content and node.role != "system"), None)
 
 
-def locate_all(context: Sequence[Node], plan: Plan) -> list[Sequence[Node]]:
+def locate_all(context: Sequence[ContextMessage], plan: Plan) -> list[Sequence[ContextMessage]]:
     """The messages of each operation. Only edits of different blocks may share one."""
     locator = Locator(context)
     spans = [locator.locate(operation) for operation in plan.operations]
@@ -132,14 +136,16 @@ def locate_all(context: Sequence[Node], plan: Plan) -> list[Sequence[Node]]:
         for node in nodes:
             claimed = claims.setdefault(node.seq, set())
             if claimed and (block is None or claimed & {None, block}):
-                raise Refusal("overlap", say("Two changes name message {seq}.", seq=node.seq), say("Keep one of them."))
+                raise Refusal(
+                    "overlap", phrase("Two changes name message {seq}.", seq=node.seq), phrase("Keep one of them.")
+                )
             claimed.add(block)
     return spans
 
 
-def locate_parts(context: Sequence[Node], plan: Plan) -> list[tuple[Operation, Sequence[Node]]]:
+def locate_parts(context: Sequence[ContextMessage], plan: Plan) -> list[tuple[Operation, Sequence[ContextMessage]]]:
     """As `locate_all`, with each span divided at its system updates. A summary takes the place of the last part."""
-    located: list[tuple[Operation, Sequence[Node]]] = []
+    located: list[tuple[Operation, Sequence[ContextMessage]]] = []
     for operation, nodes in zip(plan.operations, locate_all(context, plan), strict=True):
         if operation.action not in ("drop", "summarise") or not any(map(is_system_update, nodes)):
             located.append((operation, nodes))
@@ -153,11 +159,11 @@ def locate_parts(context: Sequence[Node], plan: Plan) -> list[tuple[Operation, S
     return located
 
 
-def resolve(context: Sequence[Node], plan: Plan) -> list[Step]:
+def resolve(context: Sequence[ContextMessage], plan: Plan) -> list[Replacement]:
     """One step for each span that really changes, in the context's order."""
     calls = calls_by_result(context)
     edits: dict[int, dict[int, str]] = {}
-    steps: dict[int, Step] = {}
+    replacements: dict[int, Replacement] = {}
     located = locate_parts(context, plan)
     for operation, nodes in located:
         if operation.action == "edit":
@@ -181,13 +187,13 @@ def resolve(context: Sequence[Node], plan: Plan) -> list[Step]:
             source = {"kind": "compact-checkpoint", "compactionId": new_id}
             message = {"id": new_id, "role": "user", "source": source, "content": checked_summary(operation, nodes)}
         if len(nodes) > 1 or message["content"] != node.content:
-            steps[node.seq] = Step(operation, nodes, message)
-    return [steps[node.seq] for node in context if node.seq in steps]
+            replacements[node.seq] = Replacement(operation, nodes, message)
+    return [replacements[node.seq] for node in context if node.seq in replacements]
 
 
-def _stripped(node: Node) -> list[Json]:
+def _stripped(node: ContextMessage) -> list[Json]:
     if node.role != "assistant" or node.calls or not node.text.strip():
-        cause = say("Message {seq} is not a reply in words alone, so it cannot lose its reasoning.", seq=node.seq)
+        cause = phrase("Message {seq} is not a reply in words alone, so it cannot lose its reasoning.", seq=node.seq)
         raise Refusal("not-a-reply", cause)
     return placeholders.without_reasoning(node)
 
@@ -197,48 +203,52 @@ def replacement_id(plan: Plan, first_hidden_id: str) -> str:
     return f"{plan.id}-{hashlib.sha256(dumps(first_hidden_id)).hexdigest()[:12]}"
 
 
-def resulting_context(context: Sequence[Node], steps: Sequence[Step]) -> list[Node]:
-    starts = {step.hidden[0].seq: step for step in steps}
-    hidden = {node.seq for step in steps for node in step.hidden}
+def resulting_context(context: Sequence[ContextMessage], replacements: Sequence[Replacement]) -> list[ContextMessage]:
+    starts = {replacement.hidden[0].seq: replacement for replacement in replacements}
+    hidden = {node.seq for replacement in replacements for node in replacement.hidden}
     return [
-        step.result if (step := starts.get(node.seq)) else node
+        replacement.result if (replacement := starts.get(node.seq)) else node
         for node in context
         if node.seq in starts or node.seq not in hidden
     ]
 
 
-def setup_after(setup: Setup, steps: Sequence[Step]) -> Setup:
+def config_after(config: SessionConfig, replacements: Sequence[Replacement]) -> SessionConfig:
     """Once the steps are rows of the log."""
-    return setup.after_summary() if any(step.operation.action == "summarise" for step in steps) else setup
+    return (
+        config.after_summary()
+        if any(replacement.operation.action == "summarise" for replacement in replacements)
+        else config
+    )
 
 
-def checked_summary(operation: Operation, nodes: Sequence[Node]) -> list[Json]:
+def checked_summary(operation: Operation, nodes: Sequence[ContextMessage]) -> list[Json]:
     content = placeholders.framed_summary(_required_text(operation))
     if (after := content_tokens(content)) >= (before := span_tokens(nodes) + operation.also_covers):
         raise Refusal(
             "not-smaller",
-            say(
+            phrase(
                 "The summary of {first} to {last} takes {after} tokens, and the messages only {before}.",
                 first=operation.first,
                 last=operation.last,
                 after=after,
                 before=before,
             ),
-            say("Shorten it, or leave these messages as they are."),
+            phrase("Shorten it, or leave these messages as they are."),
         )
     return content
 
 
-def _block_of(operation: Operation, node: Node) -> int:
+def _block_of(operation: Operation, node: ContextMessage) -> int:
     return editing.default_block(node) if operation.block is None else operation.block
 
 
 def _required_text(operation: Operation) -> str:
     if not operation.text or operation.text.isspace():
-        cause = say("The new text for message {seq} is empty.", seq=operation.first)
-        raise Refusal("empty-text", cause, say("Write some text, or drop the message instead."))
+        cause = phrase("The new text for message {seq} is empty.", seq=operation.first)
+        raise Refusal("empty-text", cause, phrase("Write some text, or drop the message instead."))
     return operation.text
 
 
 def _stale(cause: Phrase) -> Refusal:
-    return Refusal("stale", cause, say("Look at the session again and remake the plan."))
+    return Refusal("stale", cause, phrase("Look at the session again and remake the plan."))

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from dsh_workbench.engines.base.errors import Phrase, say
+from dsh_workbench.engines.base.errors import Phrase, phrase
 from dsh_workbench.engines.base.jsontext import Json
 from dsh_workbench.engines.qq.settings import Settings, private_url
 
@@ -45,7 +45,7 @@ class Api:
         try:
             return private_url(str(answer.get("url")))
         except ValueError:
-            raise ApiError(say("QQ named a gateway that is not encrypted.")) from None
+            raise ApiError(phrase("QQ named a gateway that is not encrypted.")) from None
 
     async def send(self, openid: str, text: str, message_id: str, seq: int) -> None:
         reply = {"msg_id": message_id, "msg_seq": seq} if message_id else {}
@@ -54,14 +54,14 @@ class Api:
     async def _refresh(self) -> None:
         name = self._settings.secret_ref
         if not (secret := self._secret()):
-            raise ApiError(say("The secret {name} is not in DSH's credentials or environment.", name=name))
+            raise ApiError(phrase("The secret {name} is not in DSH's credentials or environment.", name=name))
         body = {"appId": self._settings.app_id, "clientSecret": secret}
         status, answer = await self._request("POST", self._settings.token_url, body, {})
         if status >= 500 or status == 429:
             raise _error(status, answer)
         token, life = answer.get("access_token"), _number(answer.get("expires_in"))
         if not (isinstance(token, str) and token and token.isascii() and token.isprintable() and life > 0):
-            raise ApiError(say("QQ does not accept this app id with the secret {name}.", name=name))
+            raise ApiError(phrase("QQ does not accept this app id with the secret {name}.", name=name))
         self._token, self._fresh_until = token, self._now() + life * 1000 * _REFRESH_AT
 
     async def _call(self, method: str, path: str, body: Json | None = None) -> Json:
@@ -95,7 +95,7 @@ class Api:
 
 
 def unreachable(error: BaseException) -> Phrase:
-    return say("QQ cannot be reached ({kind}).", kind=type(error).__name__)
+    return phrase("QQ cannot be reached ({kind}).", kind=type(error).__name__)
 
 
 def _number(value: object) -> int:
@@ -111,4 +111,4 @@ def _code(answer: Json) -> int:
 def _error(status: int, answer: Json) -> ApiError:
     code = _code(answer)
     is_passing = code != _REPEATED and (status >= 500 or status in (401, 429) or code == _RATE_LIMITED)
-    return ApiError(say("QQ answered {status}, code {code}.", status=status, code=code), is_passing, code)
+    return ApiError(phrase("QQ answered {status}, code {code}.", status=status, code=code), is_passing, code)

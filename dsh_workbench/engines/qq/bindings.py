@@ -6,12 +6,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from dsh_workbench.engines.base.errors import Refusal, refusing_os_errors, say
+from dsh_workbench.engines.base.errors import Refusal, phrase, refusing_os_errors
 from dsh_workbench.engines.base.files import patiently, replacing
 from dsh_workbench.engines.base.jsontext import Json, dumps, loads
 from dsh_workbench.engines.dsh.home import Home
 from dsh_workbench.engines.interlude.clock import to_iso
-from dsh_workbench.engines.qq.state import Ledger
+from dsh_workbench.engines.qq.state import ChannelState
 
 OPENID = re.compile(r"[A-Za-z0-9_-]{1,128}")
 _PRIVATE = "c2c:"
@@ -37,12 +37,12 @@ def load_bindings(home: Home, bot_id: str) -> dict[str, Binding]:
     return found
 
 
-def accepted_bindings(home: Home, bot_id: str, ledger: Ledger) -> dict[str, Binding]:
+def accepted_bindings(home: Home, bot_id: str, state: ChannelState) -> dict[str, Binding]:
     """The original plugin binds whoever writes, so an entry counts only once the user has accepted it here."""
     return {
         openid: binding
         for openid, binding in load_bindings(home, bot_id).items()
-        if (contact := ledger.contacts.get(openid))
+        if (contact := state.contacts.get(openid))
         and (contact.standing, contact.session_id) == ("accepted", binding.session_id)
     }
 
@@ -95,12 +95,12 @@ def _table(home: Home, bot_id: str) -> Json:
     except (FileNotFoundError, NotADirectoryError):
         return {"version": 2, "bindings": {}}
     except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
-        cause = say("{path} cannot be read ({reason}).", path=str(path), reason=str(error))
-        raise Refusal("unreadable", cause, say("It was left alone. Correct it, or move it away.")) from error
+        cause = phrase("{path} cannot be read ({reason}).", path=str(path), reason=str(error))
+        raise Refusal("unreadable", cause, phrase("It was left alone. Correct it, or move it away.")) from error
     return {**table, "version": 2, "bindings": entries}
 
 
 def _write(home: Home, table: Json) -> None:
     path = bindings_path(home)
-    with refusing_os_errors("write-failed", path, say("Check the folder's permissions.")), replacing(path) as file:
+    with refusing_os_errors("write-failed", path, phrase("Check the folder's permissions.")), replacing(path) as file:
         file.write(dumps(table))

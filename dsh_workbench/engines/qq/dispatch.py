@@ -2,39 +2,41 @@
 
 from collections.abc import Iterable
 
-from dsh_workbench.engines.base.errors import Phrase, say
+from dsh_workbench.engines.base.errors import Phrase, phrase
 from dsh_workbench.engines.interlude.clock import DAY, MINUTE
-from dsh_workbench.engines.interlude.outbox import Letter
+from dsh_workbench.engines.interlude.outbox import OutboxEntry
 from dsh_workbench.engines.qq.api import ApiError
 from dsh_workbench.engines.qq.settings import Settings
-from dsh_workbench.engines.qq.state import Contact, Delivery, Ledger, Ticket
+from dsh_workbench.engines.qq.state import ChannelState, Contact, Delivery, Ticket
 
 ATTEMPTS = 7
 _SHELF_LIFE = 6 * 60 * MINUTE
 
 
-def collect(ledger: Ledger, settings: Settings, openid: str, letters: Iterable[Letter], pace_ms: float) -> None:
-    contact = ledger.contacts[openid]
+def collect(
+    state: ChannelState, settings: Settings, openid: str, letters: Iterable[OutboxEntry], pace_ms: float
+) -> None:
+    contact = state.contacts[openid]
     for letter in letters:
         if (letter.time, letter.turn) > contact.collected and letter.chunks:
             contact.collected = (letter.time, letter.turn)
-            number = ledger.deliveries[-1].id + 1 if ledger.deliveries else 1
+            number = state.deliveries[-1].id + 1 if state.deliveries else 1
             delivery = Delivery(number, openid, letter.time, letter.cause, letter.chunks[:], pace_ms)
             delivery.queued_at = letter.time
             if reason := _reason_to_keep(letter, contact, settings):
                 delivery.outcome = "not-sent"
                 delivery.explain(reason)
-            ledger.deliveries.append(delivery)
+            state.deliveries.append(delivery)
 
 
-def _reason_to_keep(letter: Letter, contact: Contact, settings: Settings) -> Phrase | None:
+def _reason_to_keep(letter: OutboxEntry, contact: Contact, settings: Settings) -> Phrase | None:
     if letter.cause != "reply" or letter.answers_qq:
         return None
     rule, window = settings.interactive, contact.window
     if not rule.enabled:
-        return say("Typed in DSH, and such turns are not passed on.")
+        return phrase("Typed in DSH, and such turns are not passed on.")
     if rule.require_inbound and not (window and letter.time - window.time <= rule.reply_window_minutes * MINUTE):
-        return say("Typed in DSH, and the contact has not written lately.")
+        return phrase("Typed in DSH, and the contact has not written lately.")
     return None
 
 
@@ -45,21 +47,21 @@ def replies_left(contact: Contact, settings: Settings, now: int) -> int:
     return max(limits.max_replies - window.used, 0)
 
 
-def proactive_used(ledger: Ledger, now: int) -> list[int]:
-    return [time for time in ledger.proactive_times if now - time < DAY]
+def proactive_used(state: ChannelState, now: int) -> list[int]:
+    return [time for time in state.proactive_times if now - time < DAY]
 
 
-def next_chunk(ledger: Ledger, settings: Settings, bound: Iterable[str], now: int) -> Delivery | None:
+def next_chunk(state: ChannelState, settings: Settings, bound: Iterable[str], now: int) -> Delivery | None:
     """A delivery whose next chunk may go now, with its ticket. A contact's deliveries keep their order."""
     for openid in bound:
-        for delivery in (delivery for delivery in ledger.pending() if delivery.openid == openid):
+        for delivery in (delivery for delivery in state.pending() if delivery.openid == openid):
             if now - delivery.queued_at > _SHELF_LIFE:
                 delivery.outcome = "failed"
-                delivery.explain(say("It could not be sent within six hours."))
+                delivery.explain(phrase("It could not be sent within six hours."))
             elif now >= delivery.not_before:
                 if delivery.ticket:
                     delivery.ticket.is_in_doubt = True
-                delivery.ticket = delivery.ticket or _ticket(ledger, settings, delivery, now)
+                delivery.ticket = delivery.ticket or _ticket(state, settings, delivery, now)
                 if delivery.ticket:
                     return delivery
             if delivery.outcome == "pending":
@@ -67,8 +69,8 @@ def next_chunk(ledger: Ledger, settings: Settings, bound: Iterable[str], now: in
     return None
 
 
-def _ticket(ledger: Ledger, settings: Settings, delivery: Delivery, now: int) -> Ticket | None:
-    contact, used = ledger.contacts[delivery.openid], proactive_used(ledger, now)
+def _ticket(state: ChannelState, settings: Settings, delivery: Delivery, now: int) -> Ticket | None:
+    contact, used = state.contacts[delivery.openid], proactive_used(state, now)
     quota_left = 0 if settings.keep_passive else settings.proactive.max_per_day - len(used)
     replies = replies_left(contact, settings, now)
     if replies + max(quota_left, 0) == 1:  # the last message allowed carries the rest, rather than cut it off
@@ -78,26 +80,26 @@ def _ticket(ledger: Ledger, settings: Settings, delivery: Delivery, now: int) ->
         return Ticket(contact.window.message_id, contact.window.used)
     if settings.keep_passive:
         delivery.outcome = "failed" if delivery.sent else "not-sent"
-        delivery.explain(say("Only replies are sent, and there was no recent message to reply to."))
+        delivery.explain(phrase("Only replies are sent, and there was no recent message to reply to."))
     elif quota_left <= 0:
-        delivery.explain(say("Waiting: the proactive quota is used up."))
+        delivery.explain(phrase("Waiting: the proactive quota is used up."))
     elif used and not delivery.proactive and now - used[-1] < settings.proactive.min_interval_minutes * MINUTE:
-        delivery.explain(say("Waiting for the interval between proactive messages."))
+        delivery.explain(phrase("Waiting for the interval between proactive messages."))
     else:
-        ledger.proactive_times = [*used, now]
+        state.proactive_times = [*used, now]
         return Ticket()
     return None
 
 
-def record(ledger: Ledger, settings: Settings, number: int, error: ApiError | None, now: int) -> None:
+def record(state: ChannelState, settings: Settings, number: int, error: ApiError | None, now: int) -> None:
     """The answer to a delivery's ticket."""
-    delivery = ledger.delivery(number)
+    delivery = state.delivery(number)
     if not delivery or not (ticket := delivery.ticket):
         return
     if error is None or (error.is_repeat and ticket.is_in_doubt):
         delivery.sent, delivery.proactive = delivery.sent + 1, delivery.proactive + (not ticket.message_id)
         delivery.ticket, delivery.failures = None, 0
-        for waiting in ledger.pending():
+        for waiting in state.pending():
             if waiting.openid == delivery.openid:
                 waiting.not_before = now + round(delivery.pace_ms)
         if delivery.outcome == "pending":
@@ -110,7 +112,7 @@ def record(ledger: Ledger, settings: Settings, number: int, error: ApiError | No
     if error.is_passing:  # the ticket stays, so that QQ can tell a repeat
         delivery.not_before = now + round(settings.back_off(delivery.failures) * 1000)
     else:
-        delivery.ticket, window = None, ledger.contacts[delivery.openid].window
+        delivery.ticket, window = None, state.contacts[delivery.openid].window
         if window and window.message_id == ticket.message_id and not error.is_repeat:
             window.is_closed = True
     if delivery.failures >= ATTEMPTS or not (error.is_passing or ticket.message_id):

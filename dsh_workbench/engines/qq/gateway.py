@@ -8,13 +8,13 @@ from collections.abc import Awaitable, Callable
 from websockets.asyncio.client import ClientConnection, connect
 from websockets.exceptions import ConnectionClosed, WebSocketException
 
-from dsh_workbench.engines.base.errors import Phrase, say
+from dsh_workbench.engines.base.errors import Phrase, phrase
 from dsh_workbench.engines.base.jsontext import Json
-from dsh_workbench.engines.dsh.environment import Workbench
+from dsh_workbench.engines.dsh.environment import Environment
 from dsh_workbench.engines.qq import inbox
 from dsh_workbench.engines.qq.api import Api, ApiError, unreachable
 from dsh_workbench.engines.qq.settings import Settings
-from dsh_workbench.engines.qq.state import Resumption, changing, load_ledger
+from dsh_workbench.engines.qq.state import Resumption, changing, load_channel_state
 from dsh_workbench.engines.qq.status import State, report
 
 _DISPATCH, _HEARTBEAT, _IDENTIFY, _RESUME, _RECONNECT, _INVALID_SESSION, _ACKNOWLEDGED = 0, 1, 2, 6, 7, 9, 11
@@ -27,11 +27,11 @@ _SILENT = logging.Logger(__name__, logging.CRITICAL + 1)
 
 class Gateway:
     def __init__(
-        self, bench: Workbench, settings: Settings, api: Api, rest: Callable[[float], Awaitable[None]] = asyncio.sleep
+        self, env: Environment, settings: Settings, api: Api, rest: Callable[[float], Awaitable[None]] = asyncio.sleep
     ) -> None:
-        self._bench, self._settings, self._api, self._rest = bench, settings, api, rest
+        self._env, self._settings, self._api, self._rest = env, settings, api, rest
         self._failures, self._is_acknowledged = 0, True
-        stored = load_ledger(bench.home).gateway
+        stored = load_channel_state(env.home).gateway
         self._place = stored if stored.app_id == settings.app_id else Resumption(settings.app_id)
 
     async def run(self) -> None:
@@ -43,15 +43,17 @@ class Gateway:
                 reason = await self._listen()
             except ConnectionClosed as closed:
                 code = closed.rcvd.code if closed.rcvd else 1006
-                reason = say("The connection was closed ({code}).", code=code)
+                reason = phrase("The connection was closed ({code}).", code=code)
             except ApiError as error:
                 reason = error.reason
             except (OSError, WebSocketException) as error:
                 reason = unreachable(error)
             except (ValueError, LookupError, TypeError, AttributeError):
-                reason = say("QQ sent something that cannot be read.")
+                reason = phrase("QQ sent something that cannot be read.")
             if code in _FATAL:
-                self._report("stopped", say("QQ has barred this bot ({code}). See its developer console.", code=code))
+                self._report(
+                    "stopped", phrase("QQ has barred this bot ({code}). See its developer console.", code=code)
+                )
                 return
             if code == _BAD_TOKEN:
                 self._api.forget_token()
@@ -72,7 +74,7 @@ class Gateway:
             while True:
                 if clock() >= beat_at:
                     if not self._is_acknowledged:
-                        return say("QQ stopped answering heartbeats.")
+                        return phrase("QQ stopped answering heartbeats.")
                     await _send(socket, _HEARTBEAT, self._place.seq)
                     beat_at, self._is_acknowledged = clock() + interval, False
                 try:
@@ -90,7 +92,7 @@ class Gateway:
                 elif frame["op"] in (_RECONNECT, _INVALID_SESSION):
                     if frame["op"] == _INVALID_SESSION:
                         self._place = Resumption(self._settings.app_id)
-                    return say("QQ asked for a new connection.")
+                    return phrase("QQ asked for a new connection.")
 
     async def _introduce(self, socket: ClientConnection) -> None:
         token, place = await self._api.authorization(), self._place
@@ -105,15 +107,15 @@ class Gateway:
             self._place.session_id = str(frame["d"]["session_id"])
         if isinstance(frame.get("s"), int):
             self._place.seq = frame["s"]
-        with changing(self._bench.home) as ledger:
-            ledger.gateway = self._place
+        with changing(self._env.home) as state:
+            state.gateway = self._place
             if kind == "C2C_MESSAGE_CREATE" and isinstance(event, dict):
-                inbox.receive(ledger, self._settings, event, self._bench.now())
+                inbox.receive(state, self._settings, event, self._env.now())
         if kind in ("READY", "RESUMED"):
             self._report("connected")
 
     def _report(self, state: State, reason: Phrase | None = None) -> None:
-        report(self._bench.home, state, reason)
+        report(self._env.home, state, reason)
 
 
 async def _send(socket: ClientConnection, op: int, data: object) -> None:

@@ -6,7 +6,7 @@ from dsh_workbench.engines.log.session import Session
 from dsh_workbench.engines.messages.events import text_block
 from dsh_workbench.engines.qq.bindings import OPENID
 from dsh_workbench.engines.qq.settings import Settings
-from dsh_workbench.engines.qq.state import Contact, Handover, Ledger, Message, Window
+from dsh_workbench.engines.qq.state import ChannelState, Contact, Handover, Message, Window
 
 ATTEMPTS = 3
 _LONGEST_TEXT = 8000
@@ -15,17 +15,17 @@ _CLAIM_MS = 15_000
 """How long another DSH leaves a handed message alone, while the first opens the session."""
 
 
-def receive(ledger: Ledger, settings: Settings, event: Json, now: int) -> None:
+def receive(state: ChannelState, settings: Settings, event: Json, now: int) -> None:
     """`event` is the data of a `C2C_MESSAGE_CREATE`."""
     author = event.get("author")
     openid = author.get("user_openid") if isinstance(author, dict) else None
     if not isinstance(openid, str) or not OPENID.fullmatch(openid):
         return
-    contact, message_id = ledger.contacts.get(openid, Contact()), str(event.get("id") or "")
-    ledger.seen.ttl_minutes, ledger.seen.max_entries = settings.dedupe.ttl_minutes, settings.dedupe.max_entries
-    if contact.standing == "refused" or not ledger.seen.accept(message_id, now):
+    contact, message_id = state.contacts.get(openid, Contact()), str(event.get("id") or "")
+    state.seen.ttl_minutes, state.seen.max_entries = settings.dedupe.ttl_minutes, settings.dedupe.max_entries
+    if contact.standing == "refused" or not state.seen.accept(message_id, now):
         return
-    ledger.contacts[openid] = contact
+    state.contacts[openid] = contact
     words = str(event.get("content") or "").strip()[:_LONGEST_TEXT]
     attached = "[attachment]" if event.get("attachments") or not words else ""
     contact.inbox.append(Message(f"{words} {attached}".strip(), now))
@@ -34,9 +34,9 @@ def receive(ledger: Ledger, settings: Settings, event: Json, now: int) -> None:
         contact.handover.attempts = 0
     if contact.standing == "waiting":
         del contact.inbox[:-_KEPT_FROM_A_STRANGER]
-        strangers = [key for key, other in ledger.contacts.items() if other.standing == "waiting"]
+        strangers = [key for key, other in state.contacts.items() if other.standing == "waiting"]
         for stranger in strangers[:-_STRANGERS_KEPT]:
-            del ledger.contacts[stranger]
+            del state.contacts[stranger]
 
 
 def confirm(contact: Contact, session: Session, pid: int) -> None:

@@ -4,21 +4,21 @@ import asyncio
 from contextlib import suppress
 
 from dsh_workbench.engines.base.errors import Refusal
-from dsh_workbench.engines.dsh.environment import Workbench
+from dsh_workbench.engines.dsh.environment import Environment
 from dsh_workbench.engines.interlude import store
 from dsh_workbench.engines.interlude.outbox import load_outbox
 from dsh_workbench.engines.qq import dispatch
 from dsh_workbench.engines.qq.api import Api, ApiError
 from dsh_workbench.engines.qq.bindings import Binding, accepted_bindings
 from dsh_workbench.engines.qq.settings import Settings
-from dsh_workbench.engines.qq.state import Ledger, changing
+from dsh_workbench.engines.qq.state import ChannelState, changing
 
 _IDLE_SECONDS = 0.5
 
 
-class Courier:
-    def __init__(self, bench: Workbench, settings: Settings, api: Api) -> None:
-        self._bench, self._settings, self._api = bench, settings, api
+class Sender:
+    def __init__(self, env: Environment, settings: Settings, api: Api) -> None:
+        self._env, self._settings, self._api = env, settings, api
         self._stamps: dict[Binding, object] = {}
 
     async def run(self) -> None:
@@ -31,31 +31,31 @@ class Courier:
 
     async def step(self) -> float:
         """Sends one chunk if one is due. Returns how many seconds can pass before the next step."""
-        home, settings, now = self._bench.home, self._settings, self._bench.now()
+        home, settings, now = self._env.home, self._settings, self._env.now()
         # The ticket is on disk before the chunk leaves, so a crash repeats the ticket rather than take another.
-        with changing(home) as ledger:
-            bound = accepted_bindings(home, settings.bot_id, ledger)
+        with changing(home) as state:
+            bound = accepted_bindings(home, settings.bot_id, state)
             for binding in bound.values():
-                self._collect(ledger, binding)
-            delivery = dispatch.next_chunk(ledger, settings, bound, now)
+                self._collect(state, binding)
+            delivery = dispatch.next_chunk(state, settings, bound, now)
         if not (delivery and delivery.ticket):
-            waits = [(other.not_before - now) / 1000 for other in ledger.pending() if other.not_before > now]
+            waits = [(other.not_before - now) / 1000 for other in state.pending() if other.not_before > now]
             return min([_IDLE_SECONDS, *waits])
         failure, ticket = None, delivery.ticket
         try:
             await self._api.send(delivery.openid, delivery.chunks[delivery.sent], ticket.message_id, ticket.seq)
         except ApiError as error:
             failure = error
-        with changing(home) as ledger:
-            dispatch.record(ledger, settings, delivery.id, failure, self._bench.now())
+        with changing(home) as state:
+            dispatch.record(state, settings, delivery.id, failure, self._env.now())
         return 0
 
-    def _collect(self, ledger: Ledger, binding: Binding) -> None:
-        home, session_id = self._bench.home, binding.session_id
+    def _collect(self, state: ChannelState, binding: Binding) -> None:
+        home, session_id = self._env.home, binding.session_id
         if (stamp := store.change_stamp(home, session_id)) != self._stamps.get(binding):
             # One session's trouble, which its own screen shows, must not stop the others.
             with suppress(Refusal):
                 own = store.own_settings(home, session_id) or store.OwnSettings()
                 pace = store.checked_config(home, own.config).im.chunking.min_interval_ms
-                dispatch.collect(ledger, self._settings, binding.openid, load_outbox(home, session_id).letters, pace)
+                dispatch.collect(state, self._settings, binding.openid, load_outbox(home, session_id).letters, pace)
                 self._stamps[binding] = stamp

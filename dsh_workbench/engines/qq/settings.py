@@ -8,10 +8,10 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, Field
 
 from dsh_workbench.engines.base.documents import read_document
-from dsh_workbench.engines.base.errors import Refusal, say
+from dsh_workbench.engines.base.errors import Refusal, phrase
 from dsh_workbench.engines.base.files import save_record
 from dsh_workbench.engines.base.jsontext import Json
-from dsh_workbench.engines.base.models import Camel
+from dsh_workbench.engines.base.models import PluginModel
 from dsh_workbench.engines.dsh.home import Home
 from dsh_workbench.engines.interlude.config import Minutes
 from dsh_workbench.engines.interlude.dsh_hds_interlude import merged
@@ -30,12 +30,12 @@ def private_url(url: str) -> str:
 Url = Annotated[str, AfterValidator(private_url)]
 
 
-class Dedupe(Camel):
+class Dedupe(PluginModel):
     ttl_minutes: Minutes = 1440
     max_entries: int = Field(default=2000, ge=1)
 
 
-class Interactive(Camel):
+class Interactive(PluginModel):
     """For turns typed in DSH's own interface."""
 
     enabled: bool = True
@@ -43,17 +43,17 @@ class Interactive(Camel):
     reply_window_minutes: Minutes = 30
 
 
-class PassiveLimits(Camel):
+class PassiveLimits(PluginModel):
     window_minutes: Minutes = 60
     max_replies: int = Field(default=4, ge=0)
 
 
-class ProactiveLimits(Camel):
+class ProactiveLimits(PluginModel):
     max_per_day: int = Field(default=30, ge=0)
     min_interval_minutes: Minutes = 1
 
 
-class Settings(Camel):
+class Settings(PluginModel):
     app_id: str = ""
     bot_id: str = "qq"
     secret_ref: str = "DSH_QQBOT_APP_SECRET"
@@ -72,7 +72,7 @@ class Settings(Camel):
         return self.back_off_seconds[min(failures, len(self.back_off_seconds)) - 1]
 
 
-class _Own(Camel, extra="forbid"):
+class _Own(PluginModel, extra="forbid"):
     """Users type this file too."""
 
     version: int = Field(default=1, ge=1, le=1)
@@ -97,24 +97,24 @@ def save_settings(home: Home, changes: Json, needs_app: bool) -> None:
     if not re.fullmatch(r"[0-9]+" if needs_app else r"[0-9]*", _checked(home, own).app_id):
         raise Refusal(
             "invalid",
-            say("The app id is missing, or is not the number that QQ's developer console shows."),
-            say("Give it in the set-up form, or with --app-id."),
+            phrase("The app id is missing, or is not the number that QQ's developer console shows."),
+            phrase("Give it in the set-up form, or with --app-id."),
         )
     save_record(folder(home) / "settings.json", {"im": own})
 
 
 def _own(home: Home) -> Json:
-    path, way_out = folder(home) / "settings.json", say("It was left alone. Correct it, or move it away.")
+    path, way_out = folder(home) / "settings.json", phrase("It was left alone. Correct it, or move it away.")
     return read_document(path, _Own, "invalid-settings", way_out).im if path.exists() else {}
 
 
 def _checked(home: Home, own: Json) -> Settings:
-    settings = Settings.checked(**merged(inherited_config(home).get("im"), own))
+    settings = Settings.validated(**merged(inherited_config(home).get("im"), own))
     # Checked apart, so that a secret pasted in place of its name is never quoted back.
     if not re.fullmatch(r"[A-Z_][A-Z0-9_]*", settings.secret_ref):
         raise Refusal(
             "invalid",
-            say("Give the secret's name in capitals, such as DSH_QQBOT_APP_SECRET, not its value."),
-            say("Keep the value in DSH's credentials or environment."),
+            phrase("Give the secret's name in capitals, such as DSH_QQBOT_APP_SECRET, not its value."),
+            phrase("Keep the value in DSH's credentials or environment."),
         )
     return settings

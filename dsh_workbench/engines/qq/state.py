@@ -7,7 +7,7 @@ from typing import Literal
 import msgspec
 from filelock import FileLock
 
-from dsh_workbench.engines.base.errors import Phrase, StoredPhrase, refusing_os_errors, say
+from dsh_workbench.engines.base.errors import Phrase, StoredPhrase, phrase, refusing_os_errors
 from dsh_workbench.engines.base.files import load_record, make_private_folder, save_record
 from dsh_workbench.engines.dsh.home import Home
 from dsh_workbench.engines.interlude.outbox import Cause
@@ -89,7 +89,7 @@ class Resumption(msgspec.Struct):
     seq: int | None = None
 
 
-class Ledger(msgspec.Struct):
+class ChannelState(msgspec.Struct):
     contacts: dict[str, Contact] = {}
     """By openid."""
     deliveries: list[Delivery] = []
@@ -104,22 +104,22 @@ class Ledger(msgspec.Struct):
         return next((delivery for delivery in self.deliveries if delivery.id == number), None)
 
 
-def load_ledger(home: Home) -> Ledger:
-    return load_record(folder(home) / "ledger.json", Ledger) or Ledger()
+def load_channel_state(home: Home) -> ChannelState:
+    return load_record(folder(home) / "ledger.json", ChannelState) or ChannelState()
 
 
 @contextmanager
-def changing(home: Home) -> Iterator[Ledger]:
+def changing(home: Home) -> Iterator[ChannelState]:
     """Under a lock that also covers the bindings; saved if the block changes it and ends without error."""
     place = folder(home)
     with (
-        refusing_os_errors("write-failed", place, say("Check the folder's permissions.")),
+        refusing_os_errors("write-failed", place, phrase("Check the folder's permissions.")),
         FileLock(make_private_folder(place) / "ledger.lock", timeout=10, mode=0o600),
     ):
-        ledger = load_ledger(home)
-        before = msgspec.to_builtins(ledger)
-        yield ledger
-        if msgspec.to_builtins(ledger) != before:
-            older, recent = ledger.deliveries[:-_FINISHED_KEPT], ledger.deliveries[-_FINISHED_KEPT:]
-            ledger.deliveries = [delivery for delivery in older if delivery.outcome == "pending"] + recent
-            save_record(place / "ledger.json", ledger)
+        state = load_channel_state(home)
+        before = msgspec.to_builtins(state)
+        yield state
+        if msgspec.to_builtins(state) != before:
+            older, recent = state.deliveries[:-_FINISHED_KEPT], state.deliveries[-_FINISHED_KEPT:]
+            state.deliveries = [delivery for delivery in older if delivery.outcome == "pending"] + recent
+            save_record(place / "ledger.json", state)

@@ -7,15 +7,15 @@ from typing import Literal
 import msgspec
 import psutil
 
-from dsh_workbench.engines.base.errors import Phrase, StoredPhrase, say
+from dsh_workbench.engines.base.errors import Phrase, StoredPhrase, phrase
 from dsh_workbench.engines.base.files import load_record, save_record
 from dsh_workbench.engines.base.jsontext import Json
-from dsh_workbench.engines.dsh.environment import Workbench
+from dsh_workbench.engines.dsh.environment import Environment
 from dsh_workbench.engines.dsh.home import Home
 from dsh_workbench.engines.qq import dispatch, inbox
 from dsh_workbench.engines.qq.bindings import Binding, accepted_bindings, load_bindings
 from dsh_workbench.engines.qq.settings import Settings, folder, load_settings, switch_flag
-from dsh_workbench.engines.qq.state import Contact, Delivery, Message, load_ledger
+from dsh_workbench.engines.qq.state import Contact, Delivery, Message, load_channel_state
 
 State = Literal["off", "idle", "connecting", "connected", "reconnecting", "stopped"]
 
@@ -66,19 +66,19 @@ def report(home: Home, state: State, reason: Phrase | None = None) -> None:
     save_record(folder(home) / "connection.json", _Connection(os.getpid(), state, reason.stored() if reason else None))
 
 
-def read_status(bench: Workbench) -> Status:
-    home, now = bench.home, bench.now()
-    settings, ledger = load_settings(home), load_ledger(home)
-    bindings, accepted = load_bindings(home, settings.bot_id), accepted_bindings(home, settings.bot_id, ledger)
+def read_status(env: Environment) -> Status:
+    home, now = env.home, env.now()
+    settings, state = load_settings(home), load_channel_state(home)
+    bindings, accepted = load_bindings(home, settings.bot_id), accepted_bindings(home, settings.bot_id, state)
     people = []
-    for openid in {**bindings, **ledger.contacts}:
-        contact, binding = ledger.contacts.get(openid, Contact()), bindings.get(openid, Binding(openid, ""))
+    for openid in {**bindings, **state.contacts}:
+        contact, binding = state.contacts.get(openid, Contact()), bindings.get(openid, Binding(openid, ""))
         standing = "accepted" if openid in accepted else "refused" if contact.standing == "refused" else "waiting"
         replies = dispatch.replies_left(contact, settings, now)
         is_stuck = contact.handover is not None and contact.handover.attempts >= inbox.ATTEMPTS
         people.append(Person(openid, binding.name, binding.session_id, standing, contact.inbox, replies, is_stuck))
-    used = len(dispatch.proactive_used(ledger, now))
-    return Status(settings, *_connection(home), people, used, ledger.deliveries[::-1])
+    used = len(dispatch.proactive_used(state, now))
+    return Status(settings, *_connection(home), people, used, state.deliveries[::-1])
 
 
 def _connection(home: Home) -> tuple[State, Phrase | None]:
@@ -86,5 +86,5 @@ def _connection(home: Home) -> tuple[State, Phrase | None]:
         return "off", None
     stored = load_record(folder(home) / "connection.json", _Connection)
     if not (stored and psutil.pid_exists(stored.pid)):
-        return "idle", say("It connects while DSH runs with an up-to-date bridge.")
+        return "idle", phrase("It connects while DSH runs with an up-to-date bridge.")
     return stored.state, Phrase(*stored.reason) if stored.reason else None

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from dsh_workbench.engines.base.errors import Refusal
 from dsh_workbench.engines.log.session import Session
-from dsh_workbench.engines.messages.context import Node
+from dsh_workbench.engines.messages.context import ContextMessage
 from dsh_workbench.engines.messages.events import text_block
 
 if TYPE_CHECKING:
@@ -18,42 +18,42 @@ TRIAL_INPUT = "trial-input"
 
 
 @dataclass(frozen=True)
-class Scene:
+class AssemblyInput:
     session: Session
-    history: Sequence[Node]
-    entering: Sequence[Node]
+    history: Sequence[ContextMessage]
+    entering: Sequence[ContextMessage]
     """The messages of this step: the input, and what DSH injects with it."""
     open_turn: int | None
     now: int
     character: "Character | None" = None
     """If the session is role-play, and ours to run."""
-    trouble: Refusal | None = None
+    error: Refusal | None = None
     """Why its character could not be read."""
     chance: Callable[[], float] = lambda: 0.5
     """A preview's dice always fall the same."""
 
     @classmethod
-    def of_next_turn(cls, session: Session, now: int, trial_input: str = "") -> "Scene":
+    def of_next_turn(cls, session: Session, now: int, trial_input: str = "") -> "AssemblyInput":
         """An empty input still takes its place, so that depths count as they will when there is one."""
         content = [text_block(trial_input)] if trial_input else []
         message = {"id": TRIAL_INPUT, "role": "user", "source": {"kind": "user"}, "content": content}
         turn = session.lifecycle.last_turn + 1
-        history = _audible(session.setup.prompt.at_next_request(session.context))
-        return cls(session, history, [Node(session.next_seq, turn, message)], turn, now)._cast()
+        history = sendable(session.config.prompt.at_next_request(session.context))
+        return cls(session, history, [ContextMessage(session.next_seq, turn, message)], turn, now)._with_character()
 
     @classmethod
-    def of_open_step(cls, session: Session, now: int) -> "Scene":
+    def of_open_step(cls, session: Session, now: int) -> "AssemblyInput":
         """While DSH is about to send a request."""
-        context, lifecycle = _audible(session.context), session.lifecycle
+        context, lifecycle = sendable(session.context), session.lifecycle
         split = len(context)
         while split and context[split - 1].seq > lifecycle.step_started_at and context[split - 1].effect is None:
             split -= 1
         chance = Random(
             f"{session.header.get('createdAt')}:{lifecycle.turn}"
         ).random  # one throw a turn keeps the cache
-        return cls(session, context[:split], context[split:], lifecycle.turn, now, chance=chance)._cast()
+        return cls(session, context[:split], context[split:], lifecycle.turn, now, chance=chance)._with_character()
 
-    def _cast(self) -> "Scene":
+    def _with_character(self) -> "AssemblyInput":
         if not self.session.log.home.interlude_file(self.session.id).exists():  # spares importing the interlude
             return self
         from dsh_workbench.engines.interlude.store import running_character
@@ -63,7 +63,7 @@ class Scene:
             if not (character := running_character(self.session)):
                 return self
         except Refusal as refusal:
-            return replace(self, trouble=refusal)
+            return replace(self, error=refusal)
         history = [node for node in self.history if not is_superseded(node, character)]
         return replace(self, history=history, character=character)
 
@@ -78,8 +78,8 @@ class Scene:
         session, moment = self.session, datetime.fromtimestamp(self.now / 1000)
         return {
             "cwd": session.cwd,
-            "provider": session.setup.provider,
-            "model": session.setup.model,
+            "provider": session.config.provider,
+            "model": session.config.model,
             "date": f"{moment:%Y-%m-%d}",
             "time": f"{moment:%H:%M}",
         }
@@ -87,9 +87,9 @@ class Scene:
 
 def is_role_play(session: Session) -> bool:
     """Whether its requests are assembled even with no strategy applied."""
-    scene = Scene(session, (), (), None, 0)._cast()
-    return bool(scene.character or scene.trouble)
+    inputs = AssemblyInput(session, (), (), None, 0)._with_character()
+    return bool(inputs.character or inputs.error)
 
 
-def _audible(context: Sequence[Node]) -> list[Node]:
+def sendable(context: Sequence[ContextMessage]) -> list[ContextMessage]:
     return [node for node in context if node.content or node.role == "tool"]

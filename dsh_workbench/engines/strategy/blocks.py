@@ -5,12 +5,12 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from dsh_workbench.engines.base.errors import Phrase
-from dsh_workbench.engines.strategy.assembly_input import Scene
+from dsh_workbench.engines.strategy.assembly_input import AssemblyInput
 from dsh_workbench.engines.strategy.diagnostics import Diagnostic
 from dsh_workbench.engines.strategy.format import Position, Rule, Strategy
 
 if TYPE_CHECKING:
-    from dsh_workbench.engines.tavern.blocks import Stage
+    from dsh_workbench.engines.tavern.blocks import TavernBlocks
     from dsh_workbench.engines.tavern.lore import Verdict
 
 
@@ -55,8 +55,8 @@ def positions_of(strategy: Strategy) -> dict[Place, Position]:
 class Build:
     """One assembly in progress."""
 
-    def __init__(self, strategy: Strategy, scene: Scene) -> None:
-        self.strategy, self.scene = strategy, scene
+    def __init__(self, strategy: Strategy, inputs: AssemblyInput) -> None:
+        self.strategy, self.inputs = strategy, inputs
         self.diagnostics: list[Diagnostic] = []
         self.lore: list[Verdict] = []
         self.inlined: set[Place] = set()
@@ -65,10 +65,10 @@ class Build:
         self._silenced = {r.kind for r in strategy.rules} - {r.kind for r in strategy.rules if r.enabled}
 
     @cached_property
-    def tavern(self) -> "Stage":
-        from dsh_workbench.engines.tavern.blocks import Stage  # most strategies never need it
+    def tavern(self) -> "TavernBlocks":
+        from dsh_workbench.engines.tavern.blocks import TavernBlocks  # most strategies never need it
 
-        return Stage(self)
+        return TavernBlocks(self)
 
     def is_on(self, place: Place) -> bool:
         return place.source not in self._silenced and (place not in self.positions or self.positions[place].enabled)

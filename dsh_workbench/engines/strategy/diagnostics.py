@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from dsh_workbench.engines.base.errors import Phrase, Refusal, say
+from dsh_workbench.engines.base.errors import Phrase, Refusal, phrase
 
 
 class Diagnostic(NamedTuple):
@@ -17,5 +17,5 @@ class Diagnostic(NamedTuple):
 def require_no_error(diagnostics: Iterable[Diagnostic]) -> None:
     for diagnostic in diagnostics:
         if diagnostic.is_error:
-            way_out = say("Correct the strategy in the workbench's Assembly screen, or turn it off.")
+            way_out = phrase("Correct the strategy in the workbench's Assembly screen, or turn it off.")
             raise Refusal(diagnostic.code, diagnostic.message, way_out)

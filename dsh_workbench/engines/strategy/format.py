@@ -7,9 +7,9 @@ from typing import Annotated, Any, Literal, Self, get_args
 from pydantic import BeforeValidator, Field, StringConstraints, model_validator
 
 from dsh_workbench.engines.base.documents import read_document
-from dsh_workbench.engines.base.errors import say
+from dsh_workbench.engines.base.errors import phrase
 from dsh_workbench.engines.base.jsontext import Json, dumps
-from dsh_workbench.engines.base.models import Camel, Word
+from dsh_workbench.engines.base.models import PluginModel, Word
 from dsh_workbench.engines.history.policy import Policy, require_unique
 
 FORMAT = "dsh-tavern-request-assembly"
@@ -18,7 +18,7 @@ Role = Literal["preserve", "system", "user", "assistant"]
 Placement = Literal["modules", "st", "native-roles", "native-slots"]
 
 
-class Rule(Camel):
+class Rule(PluginModel):
     delivery: Annotated[Literal["context", "pre-step"] | None, Word] = None
     input_mode: Annotated[Literal["source", "text"] | None, Word] = None
     id: str = Field(pattern=r"^[A-Za-z0-9_-]{1,80}$")
@@ -45,7 +45,7 @@ class Rule(Camel):
         return {key: value for key, value in fields.items() if value is not None or key == "depth"}
 
 
-class Position(Camel):
+class Position(PluginModel):
     source_id: str
     position_id: str
     enabled: bool = True
@@ -53,7 +53,7 @@ class Position(Camel):
     anchor: Literal["end"] | dict[str, str] | None = None
 
 
-class Layout(Camel):
+class Layout(PluginModel):
     version: int = Field(ge=1, le=1)
     source: Annotated[Literal["manual", "preset-slots"], Word]
     identity: Annotated[Literal["preserve", "position"], Word] = "preserve"
@@ -72,7 +72,7 @@ def _known_placement(value: Any) -> Any:
     return value if value in get_args(Placement) else "modules"
 
 
-class Strategy(Camel):
+class Strategy(PluginModel):
     history_policy: Policy | None = None
     backend: Annotated[Literal["native", "core"] | None, Word] = None
     format: Annotated[Literal["dsh-tavern-request-assembly"], Word]
@@ -99,7 +99,7 @@ class Strategy(Camel):
     @classmethod
     def of(cls, name: str, *rules: Rule, standard: bool = False, policy: Policy | None = None) -> Self:
         backend = "native" if standard else "core"
-        return cls.checked(format=FORMAT, version=1, name=name, backend=backend, rules=rules, history_policy=policy)
+        return cls.validated(format=FORMAT, version=1, name=name, backend=backend, rules=rules, history_policy=policy)
 
     @property
     def is_standard(self) -> bool:
@@ -118,5 +118,5 @@ class Strategy(Camel):
 
 
 def read_strategy(path: Path) -> Strategy:
-    way_out = say("Correct the file; `dsh-workbench strategy export` prints an example.")
+    way_out = phrase("Correct the file; `dsh-workbench strategy export` prints an example.")
     return read_document(path, Strategy, "invalid-strategy", way_out)

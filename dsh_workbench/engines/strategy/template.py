@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from dsh_workbench.engines.base.errors import Refusal, say
+from dsh_workbench.engines.base.errors import Refusal, phrase
 
 _TAG = re.compile(r"\\\{\{|\{\{([^{}]*)\}\}")
 _PLUGIN_VARIABLES = ("cwd", "provider", "model")
@@ -16,7 +16,7 @@ def render(text: str, variables: Mapping[str, str]) -> str:
         if tag[1] is None:
             return "{{"
         if (name := tag[1].strip().lower()) not in variables:
-            cause = say(
+            cause = phrase(
                 "There is no variable “{name}”; there are {known}. Write {escape} for the braces themselves.",
                 name=name[:60],
                 known=", ".join(variables),

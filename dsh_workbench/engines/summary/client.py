@@ -8,7 +8,7 @@ from itertools import count
 
 import httpx
 
-from dsh_workbench.engines.base.errors import Phrase, Refusal, say
+from dsh_workbench.engines.base.errors import Phrase, Refusal, phrase
 from dsh_workbench.engines.base.jsontext import Json, dumps, loads
 from dsh_workbench.engines.messages.describe import one_line
 from dsh_workbench.engines.summary.endpoint import DEEPSEEK, Endpoint
@@ -25,7 +25,7 @@ _MAX_LINE_BYTES = 8 << 20
 _WEB_PAGE = re.compile(r"\s*<(!doctype|html)", re.IGNORECASE)
 _OVERFLOW = re.compile(r"context.{0,20}(length|window)|too (long|large)", re.IGNORECASE)
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
-_TRY_AGAIN = say("Try again, or use the offline digest.")
+_TRY_AGAIN = phrase("Try again, or use the offline digest.")
 
 OnText = Callable[[str], None]
 """Told all the text so far. A retry starts it over."""
@@ -48,7 +48,7 @@ class Client:
 
     async def complete(self, system: str, prompt: str, on_text: OnText) -> str:
         if (key := self.endpoint.key) and not (key.isascii() and key.isprintable()):
-            raise self._refusal("bad-key", say("the key holds a character that cannot be sent"))
+            raise self._refusal("bad-key", phrase("the key holds a character that cannot be sent"))
         for attempt in count(1):
             try:
                 return await self._attempt(system, _LONE_SURROGATE.sub("�", prompt), on_text)
@@ -71,10 +71,12 @@ class Client:
                     raise self._status_failure(response, await _error_body(response))
                 return await self._read(response, on_text)
         except (httpx.ReadTimeout, TimeoutError):
-            raise self._refusal("stalled", say("it stopped answering")) from None
+            raise self._refusal("stalled", phrase("it stopped answering")) from None
         except (httpx.HTTPError, UnicodeError) as error:
             # The error's own text can quote a header, and so the key.
-            refusal = self._refusal("unreachable", say("it could not be reached ({error})", error=type(error).__name__))
+            refusal = self._refusal(
+                "unreachable", phrase("it could not be reached ({error})", error=type(error).__name__)
+            )
             is_passing = isinstance(error, httpx.ReadError | httpx.RemoteProtocolError)
             raise (_Passing(refusal) if is_passing else refusal) from None
 
@@ -107,37 +109,37 @@ class Client:
             if len(text) > _MAX_REPLY_CHARACTERS:
                 break
         if stop is None and not text and "event-stream" not in response.headers.get("content-type", ""):
-            raise self._refusal("endpoint-failed", say("it answered with something other than a model's stream"))
+            raise self._refusal("endpoint-failed", phrase("it answered with something other than a model's stream"))
         if stop not in ("end_turn", "stop", "stop_sequence"):
-            cause = say("the summary was cut off ({reason})", reason=self._showable(stop or "…"))
+            cause = phrase("the summary was cut off ({reason})", reason=self._showable(stop or "…"))
             refusal = self._refusal("cut-off", cause)
             raise refusal if stop else _Passing(refusal)
         if not without_file_list(text):  # we discard a list that the model wrote
-            raise self._refusal("empty-text", say("the summary was empty"))
+            raise self._refusal("empty-text", phrase("the summary was empty"))
         return text.strip()
 
     def _status_failure(self, response: httpx.Response, detail: str) -> Exception:
         status = response.status_code
         if status in (401, 403):
-            return self._refusal("bad-key", say("it refused the key ({status})", status=status))
+            return self._refusal("bad-key", phrase("it refused the key ({status})", status=status))
         if status == 402:
-            return self._refusal("no-balance", say("the account has no balance (402)"))
+            return self._refusal("no-balance", phrase("the account has no balance (402)"))
         too_large = status == 413 or (status == 400 and _OVERFLOW.search(detail))
         reason = self._quote(f"{status} {detail}")
         if _WEB_PAGE.match(detail):
-            reason = say("it answered with a web page ({status}); check the address and any proxy", status=status)
+            reason = phrase("it answered with a web page ({status}); check the address and any proxy", status=status)
         refusal = self._refusal("too-large" if too_large else "endpoint-failed", reason)
         return _Passing(refusal, response.headers.get("retry-after", "")) if status == 429 or status >= 500 else refusal
 
     def _quote(self, answer: str) -> Phrase:
-        return say("it answered “{answer}”", answer=self._showable(answer))
+        return phrase("it answered “{answer}”", answer=self._showable(answer))
 
     def _showable(self, answer: str) -> str:
         return one_line(answer.replace(self.endpoint.key, "***") if self.endpoint.key else answer, 200)
 
     def _refusal(self, code: str, reason: Phrase) -> Refusal:
         return Refusal(
-            code, say("No summary from {host}: {reason}.", host=self.endpoint.host, reason=reason), _TRY_AGAIN
+            code, phrase("No summary from {host}: {reason}.", host=self.endpoint.host, reason=reason), _TRY_AGAIN
         )
 
 

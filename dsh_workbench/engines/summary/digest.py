@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from dsh_workbench.engines.curation.draft import Summary
-from dsh_workbench.engines.messages.context import Node
+from dsh_workbench.engines.messages.context import ContextMessage
 from dsh_workbench.engines.messages.describe import is_dialogue, is_summary, one_line
 from dsh_workbench.engines.messages.placeholders import unframed_summary
 from dsh_workbench.engines.messages.tokens import span_tokens
@@ -19,9 +19,9 @@ _ENGLISH = {
 _CHINESE = {"label": "离线摘录（原文片段，并非模型撰写）：", "user": "用户：", "assistant": "助手："}
 
 
-def digest(nodes: Sequence[Node]) -> Summary:
+def digest(nodes: Sequence[ContextMessage]) -> Summary:
     """Quotes each prompt, and the last reply before the next one. Earlier summaries stay whole."""
-    said: list[Node] = []
+    said: list[ContextMessage] = []
     for node in filter(is_dialogue, nodes):
         if said and node.role == said[-1].role == "assistant":
             said.pop()
@@ -33,7 +33,7 @@ def digest(nodes: Sequence[Node]) -> Summary:
     return Summary(with_file_list("\n".join([words["label"], *lines]), nodes), DIGEST_WRITER)
 
 
-def _line(node: Node, length: int, words: dict[str, str]) -> str:
+def _line(node: ContextMessage, length: int, words: dict[str, str]) -> str:
     if is_summary(node):
         return without_file_list(unframed_summary(node.text)).removeprefix(words["label"]).strip()
     return f"- {words[node.role]}{one_line(node.text, length)}"

@@ -7,12 +7,12 @@ from typing import Literal
 import httpx
 from pydantic import HttpUrl, TypeAdapter
 
-from dsh_workbench.engines.base.errors import Refusal, say
+from dsh_workbench.engines.base.errors import Refusal, phrase
 from dsh_workbench.engines.dsh.credentials import deepseek_routes, find_key
-from dsh_workbench.engines.dsh.environment import Workbench
+from dsh_workbench.engines.dsh.environment import Environment
 from dsh_workbench.engines.dsh.preferences import load_preferences, remember
 from dsh_workbench.engines.dsh.settings import EndpointSettings, load_settings
-from dsh_workbench.engines.messages.session_config import Setup
+from dsh_workbench.engines.messages.session_config import SessionConfig
 
 DEEPSEEK = "deepseek-official"
 
@@ -46,63 +46,63 @@ class Choices:
     is_stated: bool = False
     """Whether that one is written down, rather than assumed as DSH's default."""
 
-    def approved(self, bench: Workbench) -> Endpoint | None:
+    def approved(self, env: Environment) -> Endpoint | None:
         """The endpoint that the user has already agreed to, if there is no doubt that it is this session's."""
-        if self.is_only_one and self.endpoints[0].host in load_preferences(bench).approved_hosts:
+        if self.is_only_one and self.endpoints[0].host in load_preferences(env).approved_hosts:
             return self.endpoints[0]
         return None
 
-    def unattended(self, bench: Workbench, host: str | None) -> Endpoint | None:
+    def unattended(self, env: Environment, host: str | None) -> Endpoint | None:
         """For commands, which cannot ask: `host` is the user's answer given in advance."""
         named = [
             endpoint for endpoint in self.endpoints if host and host.lower() in (endpoint.host, endpoint.base.host)
         ]
         if len({endpoint.host for endpoint in named}) == 1:  # a name without its port can mean several
-            approve(bench, named[0])
+            approve(env, named[0])
             return named[0]
         if not host and not self.endpoints:
             return None
-        if not host and (endpoint := self.endpoints[0] if self.is_stated else self.approved(bench)):
+        if not host and (endpoint := self.endpoints[0] if self.is_stated else self.approved(env)):
             return endpoint
         raise Refusal(
             "ask-first",
-            say(
+            phrase(
                 "Nothing was sent, as this session's endpoint is not certain. Those with a key: {hosts}.",
                 hosts=", ".join(endpoint.host for endpoint in self.endpoints) or "-",
             ),
-            say("Agree to one with --send-to HOST, or pass --offline for a digest."),
+            phrase("Agree to one with --send-to HOST, or pass --offline for a digest."),
         )
 
 
-def approve(bench: Workbench, endpoint: Endpoint) -> None:
-    if endpoint.host not in (hosts := load_preferences(bench).approved_hosts):
-        remember(bench, approved_hosts=(*hosts, endpoint.host))
+def approve(env: Environment, endpoint: Endpoint) -> None:
+    if endpoint.host not in (hosts := load_preferences(env).approved_hosts):
+        remember(env, approved_hosts=(*hosts, endpoint.host))
 
 
-def endpoint_choices(bench: Workbench, setup: Setup) -> Choices:
-    if configured := load_settings(bench).summaries.endpoint:
-        return Choices([_configured(bench, configured)], is_only_one=True, is_stated=True)
-    if setup.provider != DEEPSEEK:  # others have their own sign-in, and their text is not DeepSeek's to see
+def endpoint_choices(env: Environment, config: SessionConfig) -> Choices:
+    if configured := load_settings(env).summaries.endpoint:
+        return Choices([_configured(env, configured)], is_only_one=True, is_stated=True)
+    if config.provider != DEEPSEEK:  # others have their own sign-in, and their text is not DeepSeek's to see
         return Choices([])
-    routes = deepseek_routes(bench)
+    routes = deepseek_routes(env)
     usable = []
     for route in routes:
         with suppress(ValueError, httpx.InvalidURL):
-            if route.base and (key := find_key(bench, route.key_name)):
+            if route.base and (key := find_key(env, route.key_name)):
                 base = httpx.URL(str(TypeAdapter(HttpUrl).validate_python(route.base)))
-                usable.append(Endpoint("messages", base, DEEPSEEK, setup.model, key))
+                usable.append(Endpoint("messages", base, DEEPSEEK, config.model, key))
     endpoints = list({(endpoint.url, endpoint.key): endpoint for endpoint in usable}.values())
     is_only_one = len(usable) == len(routes) and len(endpoints) == 1
     return Choices(endpoints, is_only_one, is_only_one and all(route.is_stated for route in routes))
 
 
-def _configured(bench: Workbench, settings: EndpointSettings) -> Endpoint:
-    key = find_key(bench, settings.key_name) if settings.key_name else None
+def _configured(env: Environment, settings: EndpointSettings) -> Endpoint:
+    key = find_key(env, settings.key_name) if settings.key_name else None
     if settings.key_name and not key:
         raise Refusal(
             "no-key",
-            say("The settings name the key {name}, which is not set.", name=settings.key_name),
-            say("Set it in the environment or in DSH's credentials."),
+            phrase("The settings name the key {name}, which is not set.", name=settings.key_name),
+            phrase("Set it in the environment or in DSH's credentials."),
         )
     url = httpx.URL(str(settings.url))
     return Endpoint(settings.api, url, url.host, settings.model, key)

@@ -5,13 +5,13 @@ from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
-from dsh_workbench.engines.base.errors import Refusal, say
+from dsh_workbench.engines.base.errors import Refusal, phrase
 from dsh_workbench.engines.curation.draft import Summary
 from dsh_workbench.engines.curation.review import Proposal, Review
-from dsh_workbench.engines.dsh.environment import Workbench
+from dsh_workbench.engines.dsh.environment import Environment
 from dsh_workbench.engines.log.session import Session
 from dsh_workbench.engines.messages import placeholders
-from dsh_workbench.engines.messages.context import Node
+from dsh_workbench.engines.messages.context import ContextMessage
 from dsh_workbench.engines.plans.changes import Plan, fingerprint
 from dsh_workbench.engines.plans.resolve import locate_all
 from dsh_workbench.engines.summary.digest import digest
@@ -19,13 +19,13 @@ from dsh_workbench.engines.summary.endpoint import Endpoint
 from dsh_workbench.engines.summary.summariser import Summariser, open_summariser
 
 
-def fill_plan(bench: Workbench, session: Session, plan: Plan, endpoint: Endpoint | None, dialogue_only: bool) -> Plan:
+def fill_plan(env: Environment, session: Session, plan: Plan, endpoint: Endpoint | None, dialogue_only: bool) -> Plan:
     """Each summary is tied to the messages that it was written from, as the log is not locked meanwhile."""
     spans = locate_all(session.context, plan)
     missing = {index: spans[index] for index, operation in enumerate(plan.operations) if operation.lacks_summary}
 
-    async def write(endpoint: Endpoint, spans: Sequence[Sequence[Node]]) -> list[Summary]:
-        async with open_summariser(bench, endpoint, session.setup) as summariser:
+    async def write(endpoint: Endpoint, spans: Sequence[Sequence[ContextMessage]]) -> list[Summary]:
+        async with open_summariser(env, endpoint, session.config) as summariser:
             return await asyncio.gather(*(summariser.summarise(span, dialogue_only, lambda _: None) for span in spans))
 
     wanted = [[node for node in span if node.role != "system"] for span in missing.values()]
@@ -41,8 +41,8 @@ def fill_plan(bench: Workbench, session: Session, plan: Plan, endpoint: Endpoint
 class ReviewWriter:
     """Writes a review's summaries in the background, each of which can be stopped alone."""
 
-    def __init__(self, bench: Workbench, review: Review, on_change: Callable[[], None]) -> None:
-        self._bench, self._review, self._on_change = bench, review, on_change
+    def __init__(self, env: Environment, review: Review, on_change: Callable[[], None]) -> None:
+        self._env, self._review, self._on_change = env, review, on_change
         self._tasks: dict[Proposal, asyncio.Task[Summary]] = {}
 
     async def write(self, proposals: Sequence[Proposal], endpoint: Endpoint | None, dialogue_only: bool) -> None:
@@ -52,7 +52,7 @@ class ReviewWriter:
                 self._review.set_summary(proposal, digest(proposal.sources))
             self._on_change()
             return
-        async with open_summariser(self._bench, endpoint, self._review.draft.outline.session.setup) as summariser:
+        async with open_summariser(self._env, endpoint, self._review.draft.outline.session.config) as summariser:
             tasks = {proposal: self._start(summariser, proposal, dialogue_only) for proposal in proposals}
             try:
                 self._on_change()
@@ -65,7 +65,7 @@ class ReviewWriter:
     def stop(self, proposal: Proposal) -> None:
         if task := self._tasks.pop(proposal, None):
             task.cancel()
-            self._fail(proposal, Refusal("stopped", say("Stopped before the summary was finished.")))
+            self._fail(proposal, Refusal("stopped", phrase("Stopped before the summary was finished.")))
             self._on_change()
 
     def stop_all(self) -> None:

@@ -6,12 +6,12 @@ from contextlib import asynccontextmanager
 
 import httpx
 
-from dsh_workbench.engines.base.errors import Refusal, say
+from dsh_workbench.engines.base.errors import Refusal, phrase
 from dsh_workbench.engines.curation.draft import Summary
-from dsh_workbench.engines.dsh.environment import Workbench
+from dsh_workbench.engines.dsh.environment import Environment
 from dsh_workbench.engines.dsh.settings import SummarySettings, load_settings
-from dsh_workbench.engines.messages.context import Node
-from dsh_workbench.engines.messages.session_config import Setup
+from dsh_workbench.engines.messages.context import ContextMessage
+from dsh_workbench.engines.messages.session_config import SessionConfig
 from dsh_workbench.engines.messages.tokens import text_tokens
 from dsh_workbench.engines.summary import transcript
 from dsh_workbench.engines.summary.client import Client, OnText
@@ -41,7 +41,7 @@ class Summariser:
         self._piece_tokens = min(settings.piece_tokens, max(_SMALLEST_PIECE, window // 2) if window else 1 << 60)
         self._slots = asyncio.Semaphore(settings.concurrency)
 
-    async def summarise(self, nodes: Sequence[Node], dialogue_only: bool, on_text: OnText) -> Summary:
+    async def summarise(self, nodes: Sequence[ContextMessage], dialogue_only: bool, on_text: OnText) -> Summary:
         texts = transcript.sections(nodes, dialogue_only)
         if not texts:
             return digest(nodes)
@@ -51,7 +51,7 @@ class Summariser:
             groups = transcript.pieces(notes, self._piece_tokens)
             merged = await self._write_all(_MERGE, groups, language, on_text)
             if len(merged) >= len(notes) and sum(map(len, merged)) > 0.9 * sum(map(len, notes)):
-                raise Refusal("not-smaller", say("The model's notes do not shrink."), say("Try a shorter span."))
+                raise Refusal("not-smaller", phrase("The model's notes do not shrink."), phrase("Try a shorter span."))
             notes = merged
         endpoint = self._client.endpoint
         return Summary(transcript.with_file_list(notes[0], nodes), (endpoint.provider, endpoint.model))
@@ -87,19 +87,19 @@ class Summariser:
 
 
 @asynccontextmanager
-async def open_summariser(bench: Workbench, endpoint: Endpoint, setup: Setup) -> AsyncIterator[Summariser]:
-    settings = load_settings(bench).summaries
+async def open_summariser(env: Environment, endpoint: Endpoint, config: SessionConfig) -> AsyncIterator[Summariser]:
+    settings = load_settings(env).summaries
     try:
         http = httpx.AsyncClient()
     except (ImportError, ValueError, OSError, httpx.InvalidURL) as error:
-        cause = say("The proxy or certificate variables in the environment cannot be used.")
-        raise Refusal("unreachable", cause, say("Check ALL_PROXY, HTTPS_PROXY and SSL_CERT_FILE.")) from error
+        cause = phrase("The proxy or certificate variables in the environment cannot be used.")
+        raise Refusal("unreachable", cause, phrase("Check ALL_PROXY, HTTPS_PROXY and SSL_CERT_FILE.")) from error
     async with http:
-        window = setup.window if endpoint.provider == DEEPSEEK else None
+        window = config.window if endpoint.provider == DEEPSEEK else None
         yield Summariser(Client(http, endpoint, settings.output_tokens), settings, window)
 
 
-def _language_rule(nodes: Sequence[Node]) -> str:
+def _language_rule(nodes: Sequence[ContextMessage]) -> str:
     """Models drift into the language of their instructions and of tool output, so Chinese is asked for by name."""
     if transcript.is_chinese(nodes):
         return "The user writes Chinese: write in Chinese (用中文写)."

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from dsh_workbench.engines.messages.context import Node
+from dsh_workbench.engines.messages.context import ContextMessage
 from dsh_workbench.engines.messages.describe import block_text, call_path, is_dialogue, is_summary
 from dsh_workbench.engines.messages.tokens import text_tokens
 
@@ -14,7 +14,7 @@ _MAX_FILES = 200
 _TOOL_CHARACTERS = 12_000
 
 
-def sections(nodes: Iterable[Node], dialogue_only: bool) -> list[str]:
+def sections(nodes: Iterable[ContextMessage], dialogue_only: bool) -> list[str]:
     """One text a message. Reasoning is never included; earlier summaries always are."""
     texts = []
     for node in nodes:
@@ -43,7 +43,7 @@ def pieces(texts: Iterable[str], limit: int) -> list[str]:
     return ["\n\n".join(group) for group in groups]
 
 
-def with_file_list(summary: str, nodes: Sequence[Node]) -> str:
+def with_file_list(summary: str, nodes: Sequence[ContextMessage]) -> str:
     """The list is ours, so that a model can neither invent nor forget a path."""
     paths: dict[str, None] = {}
     for node in nodes:
@@ -55,7 +55,7 @@ def with_file_list(summary: str, nodes: Sequence[Node]) -> str:
     return "\n".join([body, "", FILES_HEADING, *listed]) if listed else body
 
 
-def is_chinese(nodes: Sequence[Node]) -> bool:
+def is_chinese(nodes: Sequence[ContextMessage]) -> bool:
     said = "".join(node.text[:2000] for node in nodes if node.is_prompt) or "".join(node.text[:200] for node in nodes)
     return len(_HAN.findall(said)) > len(_LATIN_WORD.findall(said)) and not _KANA.search(said)
 
@@ -64,7 +64,7 @@ def without_file_list(text: str) -> str:
     return _FILE_LIST.sub("", text).strip()
 
 
-def _speaker(node: Node) -> str:
+def _speaker(node: ContextMessage) -> str:
     if is_summary(node):
         return "Earlier summary"
     if node.role == "tool":

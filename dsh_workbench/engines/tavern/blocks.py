@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime
 
-from dsh_workbench.engines.base.errors import say
+from dsh_workbench.engines.base.errors import phrase
 from dsh_workbench.engines.messages.describe import is_dialogue
 from dsh_workbench.engines.strategy.blocks import HISTORY, INPUT, Anchor, Block, Build, Place
 from dsh_workbench.engines.strategy.format import Rule
@@ -58,23 +58,23 @@ _LORE_ANCHORS = {
 }
 
 
-class Stage:
+class TavernBlocks:
     def __init__(self, build: Build) -> None:
-        scene = build.scene
-        self._build, self._attached = build, attached_to(scene.session)
+        inputs = build.inputs
+        self._build, self._attached = build, attached_to(inputs.session)
         self._card = self._attached.card or Card("")
-        self._conversation = conversation = [*scene.history, *scene.entering]
+        self._conversation = conversation = [*inputs.history, *inputs.entering]
         values = {
-            **scene.variables,
+            **inputs.variables,
             **self._attached.names,
             **dict.fromkeys(("charifnotgroup", "group"), self._attached.names["char"]),
             "newline": "\n",
-            "weekday": f"{datetime.fromtimestamp(scene.now / 1000):%A}",
+            "weekday": f"{datetime.fromtimestamp(inputs.now / 1000):%A}",
             "lastmessage": next((n.text for n in reversed(conversation) if is_dialogue(n) and n.content), ""),
             "lastusermessage": next((n.text for n in reversed(conversation) if n.is_prompt and n.content), ""),
             "lastcharmessage": next((n.text for n in reversed(conversation) if n.role == "assistant" and n.text), ""),
         }
-        self._macros = Macros(values, scene.chance)
+        self._macros = Macros(values, inputs.chance)
 
     def blocks(self, rule: Rule) -> list[Block]:
         own = {
@@ -86,13 +86,13 @@ class Stage:
         }
         blocks = list(own[rule.kind]()) if rule.kind in own and rule.input_mode is None else []
         if any("<%" in block.text for block in blocks):
-            message = say("A resource holds EJS tags, which are sent as text: only a Tavern text rule runs them.")
+            message = phrase("A resource holds EJS tags, which are sent as text: only a Tavern text rule runs them.")
             self._build.warn("UNSUPPORTED_MACRO", message, rule)
         if rule.kind in ("phi", "tavern.text", "custom") or rule.input_mode:
             blocks += self._split(self._template(rule.text), Block("text", ""))
         if unknown := self._macros.unknown:
             self._build.warn(
-                "UNSUPPORTED_MACRO", say("Unknown macros yield nothing: {names}.", names=", ".join(unknown)), rule
+                "UNSUPPORTED_MACRO", phrase("Unknown macros yield nothing: {names}.", names=", ".join(unknown)), rule
             )
             unknown.clear()
         return blocks
@@ -111,7 +111,7 @@ class Stage:
                 yield replace(block, slot=_MARKERS[name])
             elif prompt.is_marker:
                 self._build.warn(
-                    "UNSUPPORTED_MARKER", say("The preset's marker {name} is unknown.", name=prompt.identifier)
+                    "UNSUPPORTED_MARKER", phrase("The preset's marker {name} is unknown.", name=prompt.identifier)
                 )
             elif self._build.is_on(Place("preset", position)):
                 yield from self._split(self._overridden(prompt), block)
@@ -138,11 +138,11 @@ class Stage:
         yield replace(self._field(_PHI), source="character")
 
     def _worldbook(self) -> Iterator[Block]:
-        self._build.lore = activate(self._attached, self._conversation, self._build.scene.chance)
+        self._build.lore = activate(self._attached, self._conversation, self._build.inputs.chance)
         for number, (entry, is_in, _reason) in enumerate(self._build.lore):
             if is_in and entry.position == "outlet":
-                self._build.lore[number] = Verdict(entry, False, say("it goes to an outlet"))
-                self._build.warn("WORLD_BOOK_OUTLET_SKIPPED", say("Entries that go to an outlet are left out."))
+                self._build.lore[number] = Verdict(entry, False, phrase("it goes to an outlet"))
+                self._build.warn("WORLD_BOOK_OUTLET_SKIPPED", phrase("Entries that go to an outlet are left out."))
             elif is_in:
                 depth, anchor = entry.depth if entry.position == "depth" else None, _LORE_ANCHORS.get(entry.position)
                 text = self._plain(entry.content)

@@ -8,7 +8,7 @@ from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
 
-from dsh_workbench.engines.base.errors import Phrase, Refusal, say
+from dsh_workbench.engines.base.errors import Phrase, Refusal, phrase
 from dsh_workbench.engines.base.jsontext import Json
 
 MAX_TEMPLATE = 128 << 10
@@ -43,23 +43,23 @@ globalThis.result = null;
 def render(template: str, data: Json) -> str:
     """`data` has the `variables`, `lore` and `prompts` by name, and the `character`'s description."""
     if len(template) > MAX_TEMPLATE:
-        raise _failure(say("it is longer than 128 Ki characters"))
+        raise _failure(phrase("it is longer than 128 Ki characters"))
     if find_spec("quickjs") is None:
-        cause = say("Its text has EJS tags, which need the extra: pip install 'dsh-workbench[ejs]'.")
+        cause = phrase("Its text has EJS tags, which need the extra: pip install 'dsh-workbench[ejs]'.")
         raise Refusal("TAVERN_TEMPLATE_PARSER_UNAVAILABLE", cause)
     outcome = _run(_PROGRAM % (_statements(template), json.dumps(data)))
     if "text" in outcome:
         return str(outcome["text"])
     error = str(outcome["error"]).partition("\n")[0][:200]
     if "interrupted" in error:
-        raise _failure(say("it ran for longer than 75 ms; look for a loop that never ends"))
+        raise _failure(phrase("it ran for longer than 75 ms; look for a loop that never ends"))
     if re.search(r"\b(require|import|fetch|process|std|os|module|XMLHttpRequest)\b", error):
-        raise _failure(say("{error}; a template cannot reach files or the network", error=error))
+        raise _failure(phrase("{error}; a template cannot reach files or the network", error=error))
     raise _failure(error)
 
 
 def _failure(reason: Phrase | str) -> Refusal:
-    return Refusal("TAVERN_TEMPLATE_FAILED", say("Its EJS template failed: {reason}.", reason=reason))
+    return Refusal("TAVERN_TEMPLATE_FAILED", phrase("Its EJS template failed: {reason}.", reason=reason))
 
 
 def _statements(template: str) -> str:
@@ -68,7 +68,7 @@ def _statements(template: str) -> str:
     for before, text, after in zip(parts[0::2], parts[1::2], parts[2::2], strict=False):
         if opened:
             if not after.endswith("%>"):
-                raise _failure(say("a tag is not closed"))
+                raise _failure(phrase("a tag is not closed"))
             statements.append(
                 _STATEMENT_OF.get(opened, "{}").format(text.rstrip().rstrip(";") if opened in _STATEMENT_OF else text)
             )

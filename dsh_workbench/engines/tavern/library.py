@@ -6,10 +6,10 @@ from pathlib import Path
 
 import msgspec
 
-from dsh_workbench.engines.base.errors import Refusal, refusing_os_errors, say
+from dsh_workbench.engines.base.errors import Refusal, phrase, refusing_os_errors
 from dsh_workbench.engines.base.files import load_record, remove, save_record
 from dsh_workbench.engines.base.jsontext import dumps
-from dsh_workbench.engines.dsh.environment import Workbench
+from dsh_workbench.engines.dsh.environment import Environment
 from dsh_workbench.engines.tavern.resources import Persona, Resource, kind_of
 
 
@@ -22,9 +22,9 @@ def id_of(resource: Resource) -> str:
     return hashlib.sha256(dumps(msgspec.to_builtins(resource))).hexdigest()[:8]
 
 
-class Shelf:
-    def __init__(self, bench: Workbench) -> None:
-        self._folder = bench.data_folder / "tavern"
+class ResourceLibrary:
+    def __init__(self, env: Environment) -> None:
+        self._folder = env.data_folder / "tavern"
 
     def read(self) -> tuple[list[Resource], list[Refusal]]:
         """Also why any file could not be read."""
@@ -41,7 +41,7 @@ class Shelf:
 
     def add_persona(self, name: str, description: str) -> Persona:
         if not name.strip():
-            raise Refusal("invalid", say("A persona needs a name."))
+            raise Refusal("invalid", phrase("A persona needs a name."))
         self.add(persona := Persona(name.strip(), description.strip()))
         return persona
 
@@ -55,7 +55,7 @@ class Shelf:
         return resources
 
     def remove(self, resource: Resource) -> None:
-        with refusing_os_errors("write-failed", self._folder, say("Check the folder's permissions.")):
+        with refusing_os_errors("write-failed", self._folder, phrase("Check the folder's permissions.")):
             remove(self._path(resource))
 
     def _path(self, resource: Resource) -> Path:
@@ -69,11 +69,11 @@ def named(resources: Sequence[Resource], name: str) -> Resource:
     found = found or [resource for resource in resources if len(wanted) > 2 and id_of(resource).startswith(wanted)]
     if len(found) > 1:
         choices = ", ".join(f"{id_of(resource)} ({kind_of(resource)})" for resource in found)
-        cause = say("Several resources are named “{name}”.", name=name)
-        raise Refusal("ambiguous", cause, say("Give an id: {ids}.", ids=choices))
+        cause = phrase("Several resources are named “{name}”.", name=name)
+        raise Refusal("ambiguous", cause, phrase("Give an id: {ids}.", ids=choices))
     if not found:
-        cause = say(
+        cause = phrase(
             "“{name}” is none of these: {names}.", name=name, names=", ".join(r.name for r in resources[:20]) or "—"
         )
-        raise Refusal("not-found", cause, say("`dsh-workbench tavern list` shows the names."))
+        raise Refusal("not-found", cause, phrase("`dsh-workbench tavern list` shows the names."))
     return found[0]

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import ahocorasick
 
-from dsh_workbench.engines.base.errors import Phrase, say
-from dsh_workbench.engines.messages.context import Node
+from dsh_workbench.engines.base.errors import Phrase, phrase
+from dsh_workbench.engines.messages.context import ContextMessage
 from dsh_workbench.engines.tavern.attached import Attached
 from dsh_workbench.engines.tavern.resources import Entry
 
@@ -17,7 +17,7 @@ _PATTERN = re.compile(r"/(.+)/([gimsuy]*)", re.DOTALL)
 _NAME = re.compile(r"\{\{(char|user)\}\}", re.IGNORECASE)
 _PATTERN_SECONDS = 0.02
 _ROUNDS = 3
-_OFF, _CONSTANT, _KEYLESS = say("switched off"), say("constant"), say("it has no key")
+_OFF, _CONSTANT, _KEYLESS = phrase("switched off"), phrase("constant"), phrase("it has no key")
 
 
 class Verdict(NamedTuple):
@@ -26,7 +26,7 @@ class Verdict(NamedTuple):
     reason: Phrase
 
 
-def activate(attached: Attached, conversation: Sequence[Node], chance: Callable[[], float]) -> list[Verdict]:
+def activate(attached: Attached, conversation: Sequence[ContextMessage], chance: Callable[[], float]) -> list[Verdict]:
     """One for each entry, by ascending order."""
     index = _index(attached)
     scan = _Scan(index, _recent_texts(conversation, index.depth))
@@ -44,7 +44,7 @@ def activate(attached: Attached, conversation: Sequence[Node], chance: Callable[
     return verdicts
 
 
-def _recent_texts(conversation: Sequence[Node], count: int) -> list[str]:
+def _recent_texts(conversation: Sequence[ContextMessage], count: int) -> list[str]:
     """Newest first, from the person's last message back: a turn's later steps must not move the window."""
     texts: list[str] = []
     for node in reversed(conversation):
@@ -96,9 +96,9 @@ class _Scan:
         try:
             is_in, reason = self._by_keys(entry)
         except _BadPattern as bad:
-            is_in, reason = False, say("its pattern {key} is invalid or too slow", key=str(bad))
+            is_in, reason = False, phrase("its pattern {key} is invalid or too slow", key=str(bad))
         if is_in and roll >= entry.percent:
-            is_in, reason = False, say("its chance of {n}% did not come up", n=round(entry.percent))
+            is_in, reason = False, phrase("its chance of {n}% did not come up", n=round(entry.percent))
         return Verdict(entry, is_in, reason)
 
     def _by_keys(self, entry: Entry) -> tuple[bool, Phrase]:
@@ -115,11 +115,11 @@ class _Scan:
             not entry.secondary_keys
             or {"any": found, "all": has_all, "none": not found, "not-all": not has_all}[entry.logic]
         ):
-            return True, say("found “{key}”", key="”, “".join([key, *found]))
+            return True, phrase("found “{key}”", key="”, “".join([key, *found]))
         if entry.logic in ("any", "all"):
             absent = ", ".join(other for other in entry.secondary_keys if other not in found)
-            return False, say("found “{key}”, but not {others}", key=key, others=absent)
-        return False, say("found “{key}”, but also {others}", key=key, others=", ".join(found))
+            return False, phrase("found “{key}”, but not {others}", key=key, others=absent)
+        return False, phrase("found “{key}”, but also {others}", key=key, others=", ".join(found))
 
     def _has(self, key: str, entry: Entry) -> bool:
         if key in self._index.patterns:
@@ -139,7 +139,7 @@ class _Scan:
 
 @lru_cache
 def _no_key(depth: int) -> Phrase:
-    return say("no key in the last {n} messages", n=depth)
+    return phrase("no key in the last {n} messages", n=depth)
 
 
 class _BadPattern(Exception):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Mapping
 
-from dsh_workbench.engines.base.errors import Refusal, say
+from dsh_workbench.engines.base.errors import Refusal, phrase
 
 MAX_OUTPUT = 4 << 20
 _NESTING = 5
@@ -40,7 +40,7 @@ class Macros:
                 value = self._value("".join(stack.pop()), fields, inside)
                 self._produced += len(value) + 1
                 if self._produced > MAX_OUTPUT:
-                    raise Refusal("ASSEMBLY_TOO_LARGE", say("Its macros produce more than 4 MiB of text."))
+                    raise Refusal("ASSEMBLY_TOO_LARGE", phrase("Its macros produce more than 4 MiB of text."))
                 stack[-1].append(value)
             else:
                 stack[-1].append(part)

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, TypeVar, cast
+from typing import TYPE_CHECKING, TypeVar
 
 from textual.binding import Binding
 from textual.dom import DOMNode
@@ -41,9 +41,7 @@ class WorkbenchScreen(Rebindable, Screen[Result]):
 
     is_writing = False
 
-    @property
-    def workbench(self) -> "WorkbenchApp":
-        return cast("WorkbenchApp", self.app)
+    app: "WorkbenchApp"
 
     def refresh_view(self) -> None:
         """Brings every widget up to date with the state behind it and with the language."""
@@ -67,12 +65,12 @@ class WorkbenchScreen(Rebindable, Screen[Result]):
         return None if self.is_writing else True
 
     @contextmanager
-    def explaining(self) -> Iterator[None]:
+    def showing_refusals(self) -> Iterator[None]:
         """An action that is refused says why."""
         try:
             yield
         except Refusal as refusal:
-            self.workbench.refuse(refusal)
+            self.app.refuse(refusal)
 
     async def write(self, job: Callable[[], Value]) -> Value:
         """Runs a write off the event loop, with the screen's own keys off until it ends."""

@@ -5,12 +5,12 @@ from typing import Any
 from dsh_workbench.bridge.installation import Installation
 from dsh_workbench.screens.common.base import WorkbenchScreen
 from dsh_workbench.screens.common.choice import Answer, ChoiceScreen
-from dsh_workbench.ui.i18n import _, tell
+from dsh_workbench.ui.i18n import _, localise
 
 
 async def manage_bridge(screen: WorkbenchScreen[Any], only_if_needed: bool = False, without_it: str = "") -> None:
     """`without_it` says what this screen lacks while the bridge is not installed."""
-    installation = Installation(screen.workbench.bench)
+    installation = Installation(screen.app.env)
     status = await screen.write(installation.status)
     if only_if_needed and not status.needs_attention:
         return
@@ -23,9 +23,9 @@ async def manage_bridge(screen: WorkbenchScreen[Any], only_if_needed: bool = Fal
     answers = [] if status.up_to_date and not status.python_error else [Answer("i", _("Install the bridge"))]
     answers.append(Answer("n", _("Leave it as it is")))
     answers += [Answer("r", _("Remove the bridge"))] if status.installed and not only_if_needed else []
-    advice = without_it if without_it and not status.installed else "\n".join(map(tell, status.lines))
+    advice = without_it if without_it and not status.installed else "\n".join(map(localise, status.lines))
     answer = await screen.app.push_screen_wait(ChoiceScreen(_("Bridge"), f"{advice}\n\n{about}", answers))
     if answer == "i":
-        screen.workbench.say(tell((await screen.write(installation.install)).advice))
+        screen.app.inform(localise((await screen.write(installation.install)).advice))
     elif answer == "r":
-        screen.workbench.say(tell(await screen.write(installation.remove)))
+        screen.app.inform(localise(await screen.write(installation.remove)))

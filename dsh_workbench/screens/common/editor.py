@@ -10,7 +10,7 @@ from textual.containers import Container
 from textual.content import Content
 from textual.widgets import TextArea
 
-from dsh_workbench.engines.base.errors import Refusal, say
+from dsh_workbench.engines.base.errors import Refusal, phrase
 from dsh_workbench.engines.base.terminal_text import Editable
 from dsh_workbench.engines.curation.diff import word_diff
 from dsh_workbench.screens.common.base import WorkbenchScreen
@@ -115,15 +115,15 @@ class EditorScreen(WorkbenchScreen[None]):
         self._load()
 
     def action_externally(self, then_leave: bool = False) -> None:
-        with self.explaining():
+        with self.showing_refusals():
             try:
                 with self.app.suspend():
                     try:
-                        edited: str | Refusal = edit_externally(self._texts[self._index], self.workbench.bench.environ)
+                        edited: str | Refusal = edit_externally(self._texts[self._index], self.app.env.environ)
                     except Refusal as refusal:  # raised inside `suspend`, it would leave the terminal suspended
                         edited = refusal
             except SuspendNotSupported:
-                edited = Refusal("editor-failed", say("This terminal cannot hand over to another editor."))
+                edited = Refusal("editor-failed", phrase("This terminal cannot hand over to another editor."))
             if isinstance(edited, Refusal):
                 raise edited
             self._set_text(edited)
@@ -134,9 +134,7 @@ class EditorScreen(WorkbenchScreen[None]):
     def action_done(self) -> None:
         self._typed()
         if any(not text.strip() and part.original for text, part in zip(self._texts, self._parts, strict=True)):
-            self.workbench.refuse(
-                Refusal("empty-text", say("An empty text is not staged. To remove a message, drop it."))
-            )
+            self.app.refuse(Refusal("empty-text", phrase("An empty text is not staged. To remove a message, drop it.")))
         self.dismiss()
 
     def _set_text(self, text: str) -> None:

@@ -16,7 +16,7 @@ from textual.widgets import Input, Label, Static, TextArea
 from dsh_workbench.engines.base.errors import Refusal
 from dsh_workbench.engines.base.terminal_text import Editable, visible
 from dsh_workbench.screens.common.choice import DIALOG_CSS
-from dsh_workbench.ui.i18n import _, tell
+from dsh_workbench.ui.i18n import _, localise
 from dsh_workbench.ui.themes import MUTED
 
 Result = TypeVar("Result")
@@ -150,7 +150,7 @@ class FormScreen(ModalScreen[Result | None], Generic[Result]):
         try:
             result = self._accept(**{name: self._value(name) for name in self._editors})
         except Refusal as refusal:
-            self._complain(tell(refusal))
+            self._complain(localise(refusal))
         else:
             self.dismiss(result)
 

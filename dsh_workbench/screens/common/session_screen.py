@@ -7,12 +7,12 @@ from textual.binding import Binding
 from textual.content import Content
 from textual.message import Message
 
-from dsh_workbench.engines.actions.open_session import Desk
-from dsh_workbench.engines.base.errors import Refusal, say
+from dsh_workbench.engines.actions.open_session import OpenSession
+from dsh_workbench.engines.base.errors import Refusal, phrase
 from dsh_workbench.engines.curation.draft import Draft
 from dsh_workbench.engines.curation.outline import Outline
 from dsh_workbench.screens.common.base import WIDE, Result, SplitScreen, stop_if_cancelled
-from dsh_workbench.ui.i18n import _, tell
+from dsh_workbench.ui.i18n import _, localise
 from dsh_workbench.ui.themes import MUTED
 from dsh_workbench.widgets.bars import link
 from dsh_workbench.widgets.meter import Meter
@@ -37,19 +37,19 @@ TABS = [
 ]
 
 
-def session_title(desk: Desk, place: str, is_wide: bool) -> tuple[str, list[str], Content]:
+def session_title(open_session: OpenSession, place: str, is_wide: bool) -> tuple[str, list[str], Content]:
     """For the title bar. `place` is a tab, or the name of a screen that is none."""
-    session = desk.session
-    if desk.problem and desk.problem.code == "new-format":
+    session = open_session.session
+    if open_session.problem and open_session.problem.code == "new-format":
         state = _("newer"), "$text-warning"
-    elif desk.problem:
-        state = _("unreadable") if desk.problem.code == "unreadable" else _("damaged"), "$text-error"
-    elif session and session.problems and not desk.held:
+    elif open_session.problem:
+        state = _("unreadable") if open_session.problem.code == "unreadable" else _("damaged"), "$text-error"
+    elif session and session.problems and not open_session.held:
         state = _("damaged"), "$text-error"
-    elif desk.is_archived:
+    elif open_session.is_archived:
         state = _("archived"), "$text-warning"
-    elif desk.held:
-        state = (_("live in DSH"), "$text-success") if desk.bridged else (_("held by DSH"), "$text-warning")
+    elif open_session.held:
+        state = (_("live in DSH"), "$text-success") if open_session.bridged else (_("held by DSH"), "$text-warning")
     else:
         state = _("free"), MUTED
     names = {
@@ -71,33 +71,33 @@ def session_title(desk: Desk, place: str, is_wide: bool) -> tuple[str, list[str]
         for number, (tab, name) in enumerate(names.items(), 1)
     ]
     right = Content.assemble(state, "  ", *(tabs if place in names else [(f" {place} ", current)]))
-    return (session and session.title) or desk.log.id, [session.setup.model] if session else [], right
+    return (session and session.title) or open_session.log.id, [session.config.model] if session else [], right
 
 
-class DeskScreen(SplitScreen[Result]):
-    def __init__(self, desk: Desk) -> None:
+class SessionScreen(SplitScreen[Result]):
+    def __init__(self, open_session: OpenSession) -> None:
         super().__init__()
-        self.desk = desk
+        self.open_session = open_session
         self.meter = Meter()
 
     @property
     def draft(self) -> Draft:
-        if self.desk.draft is None:
-            raise self.desk.problem or Refusal("loading", say("The session is still being read."))
-        return self.desk.draft
+        if self.open_session.draft is None:
+            raise self.open_session.problem or Refusal("loading", phrase("The session is still being read."))
+        return self.open_session.draft
 
     @property
     def is_reading(self) -> bool:
         return any(worker.group == "read" and worker.node is self for worker in self.workers)
 
     def show_title(self, place: str) -> None:
-        self.title_bar.show(*session_title(self.desk, place, self.app.size.width >= WIDE))
+        self.title_bar.show(*session_title(self.open_session, place, self.app.size.width >= WIDE))
 
     def poll(self) -> None:
-        was = self.desk.held, self.desk.bridged
-        if self.desk.poll() and not self.is_reading and not self.is_writing:
+        was = self.open_session.held, self.open_session.bridged
+        if self.open_session.poll() and not self.is_reading and not self.is_writing:
             self.read_log()
-        if (self.desk.held, self.desk.bridged) != was:
+        if (self.open_session.held, self.open_session.bridged) != was:
             self.refresh_view()
 
     @work(thread=True, exclusive=True, group="read")
@@ -107,7 +107,7 @@ class DeskScreen(SplitScreen[Result]):
             self.post_message(ReadProgressed(share))
 
         try:
-            outline = self.desk.read(progress)
+            outline = self.open_session.read(progress)
             stop_if_cancelled()
             self.post_message(LogRead(outline))
         except Refusal as refusal:
@@ -119,30 +119,30 @@ class DeskScreen(SplitScreen[Result]):
     def on_log_read(self, message: LogRead) -> None:
         self.meter.show_progress(None)
         if isinstance(message.result, Refusal):
-            self.desk.problem = message.result
-        elif self.is_active or self.desk.draft is None:
-            for note in self.desk.adopt(message.result):
-                self.workbench.refuse(note) if isinstance(note, Refusal) else self.workbench.say(tell(note))
+            self.open_session.problem = message.result
+        elif self.is_active or self.open_session.draft is None:
+            for note in self.open_session.adopt(message.result):
+                self.app.refuse(note) if isinstance(note, Refusal) else self.app.inform(localise(note))
         else:  # a screen above is working on the draft as it is
-            self.desk.forget_reading()
+            self.open_session.forget_reading()
         self.redraw()
 
     @work(thread=True, group="save")
     def save_draft(self) -> None:
-        with self.explaining():
-            self.desk.save()
+        with self.showing_refusals():
+            self.open_session.save()
 
     def on_unmount(self) -> None:
         if self.is_reading:
-            self.desk.forget_reading()
-        with self.explaining():
-            self.desk.save()
+            self.open_session.forget_reading()
+        with self.showing_refusals():
+            self.open_session.save()
 
     def action_tab(self, tab: str) -> None:
-        with self.explaining():
-            self.workbench.show_tab(self.desk, tab)
+        with self.showing_refusals():
+            self.app.show_tab(self.open_session, tab)
 
     def action_changes(self) -> None:
         from dsh_workbench.screens.curation.changes import ChangesScreen
 
-        self.app.push_screen(ChangesScreen(self.desk))
+        self.app.push_screen(ChangesScreen(self.open_session))

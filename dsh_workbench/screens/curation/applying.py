@@ -4,23 +4,23 @@ from functools import partial
 from typing import Any
 
 from dsh_workbench.engines.actions.apply import Outcome, apply_plan, apply_to_branch, queue_plan
-from dsh_workbench.engines.base.errors import Refusal, say
+from dsh_workbench.engines.base.errors import Refusal, phrase
 from dsh_workbench.engines.plans.changes import Plan
 from dsh_workbench.screens.common.choice import Answer, ChoiceScreen
-from dsh_workbench.screens.common.session_screen import DeskScreen
+from dsh_workbench.screens.common.session_screen import SessionScreen
 from dsh_workbench.ui.format import before_after
-from dsh_workbench.ui.i18n import _, tell
+from dsh_workbench.ui.i18n import _, localise
 
 
-async def apply_here(screen: DeskScreen[bool], plan: Plan) -> None:
-    desk = screen.desk
+async def apply_here(screen: SessionScreen[bool], plan: Plan) -> None:
+    open_session = screen.open_session
     if not plan.operations:
-        raise Refusal("empty", say("Every change is rejected or would save nothing, so there is nothing to apply."))
+        raise Refusal("empty", phrase("Every change is rejected or would save nothing, so there is nothing to apply."))
     try:
-        outcome = await screen.write(partial(apply_plan, desk.bench, desk.log, plan))
+        outcome = await screen.write(partial(apply_plan, open_session.env, open_session.log, plan))
     except Refusal as refusal:
         if refusal.code == "stale":
-            screen.workbench.refuse(Refusal("stale", refusal.cause, say("Nothing was written. Check the draft again.")))
+            screen.app.refuse(Refusal("stale", refusal.cause, phrase("Nothing was written. Check the draft again.")))
             screen.dismiss(True)
         elif refusal.code in ("busy", "old-format", "damaged", "in-database"):
             await _offer_ways_out(screen, plan, refusal)
@@ -30,25 +30,25 @@ async def apply_here(screen: DeskScreen[bool], plan: Plan) -> None:
         _finish(screen, applied_news(outcome))
 
 
-async def apply_to_new_branch(screen: DeskScreen[bool], plan: Plan) -> None:
-    desk = screen.desk
-    outcome = await screen.write(partial(apply_to_branch, desk.bench, desk.log, plan))
-    desk.start_afresh()
+async def apply_to_new_branch(screen: SessionScreen[bool], plan: Plan) -> None:
+    open_session = screen.open_session
+    outcome = await screen.write(partial(apply_to_branch, open_session.env, open_session.log, plan))
+    open_session.start_afresh()
     show_branch(screen, outcome)
 
 
-def show_branch(screen: DeskScreen[Any], outcome: Outcome) -> None:
-    screen.workbench.say(_("This is the new branch: {tokens} tokens.", tokens=_tokens(outcome)))
-    screen.workbench.open(outcome.session.log)
+def show_branch(screen: SessionScreen[Any], outcome: Outcome) -> None:
+    screen.app.inform(_("This is the new branch: {tokens} tokens.", tokens=_tokens(outcome)))
+    screen.app.open(outcome.session.log)
 
 
-async def _offer_ways_out(screen: DeskScreen[bool], plan: Plan, refusal: Refusal) -> None:
-    desk = screen.desk
+async def _offer_ways_out(screen: SessionScreen[bool], plan: Plan, refusal: Refusal) -> None:
+    open_session = screen.open_session
     answers = [Answer("b", _("Apply to a new branch now"))]
     if refusal.code == "busy":
         answers.append(Answer("w", _("Apply when DSH exits (by any open or later workbench)")))
         answers.append(Answer("i", _("Set up the bridge, so that changes reach a running DSH")))
-    question = f"{tell(refusal.cause)}\n\n{_('Your draft is kept if you cancel.')}"
+    question = f"{localise(refusal.cause)}\n\n{_('Your draft is kept if you cancel.')}"
     answer = await screen.app.push_screen_wait(ChoiceScreen(_("It cannot be applied here now"), question, answers))
     if answer == "b":
         await apply_to_new_branch(screen, plan)
@@ -57,7 +57,7 @@ async def _offer_ways_out(screen: DeskScreen[bool], plan: Plan, refusal: Refusal
 
         await manage_bridge(screen)
     elif answer == "w":
-        await screen.write(partial(queue_plan, desk.bench, desk.log, plan))
+        await screen.write(partial(queue_plan, open_session.env, open_session.log, plan))
         _finish(screen, _("Queued until DSH exits. U lists it, to cancel."))
 
 
@@ -67,10 +67,10 @@ def applied_news(outcome: Outcome) -> str:
     return _("Applied: {tokens} tokens. U lists it, to undo.", tokens=_tokens(outcome))
 
 
-def _finish(screen: DeskScreen[bool], news: str) -> None:
-    screen.workbench.say(news)
-    with screen.explaining():
-        screen.desk.start_afresh()
+def _finish(screen: SessionScreen[bool], news: str) -> None:
+    screen.app.inform(news)
+    with screen.showing_refusals():
+        screen.open_session.start_afresh()
     screen.dismiss(True)
 
 

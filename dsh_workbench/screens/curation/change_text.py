@@ -1,7 +1,7 @@
 """Applied changes, queued plans and backups as list rows and as passages."""
 
 from dsh_workbench.engines.log.backups import Backup
-from dsh_workbench.engines.log.change_history import WORKBENCH, Change
+from dsh_workbench.engines.log.change_history import WORKBENCH, AppliedPlan
 from dsh_workbench.engines.log.restore import Loss
 from dsh_workbench.engines.log.session import Session
 from dsh_workbench.engines.log.undo import obstacle
@@ -9,11 +9,11 @@ from dsh_workbench.engines.messages.describe import calls_by_result, one_line
 from dsh_workbench.engines.messages.placeholders import unframed_summary
 from dsh_workbench.engines.plans.queue import Job
 from dsh_workbench.ui import format, message_text, passages
-from dsh_workbench.ui.i18n import _, tell
+from dsh_workbench.ui.i18n import _, localise
 from dsh_workbench.ui.passages import GAP, Passage, line
 from dsh_workbench.widgets.line_list import Cell
 
-Entry = Job | Change | Backup
+Entry = Job | AppliedPlan | Backup
 _LOST_PROMPTS_SHOWN = 20
 
 
@@ -42,7 +42,7 @@ def cells(session: Session | None, entry: Entry, now: int) -> list[Cell]:
             state = Cell(_("undone") if entry.undone else _("built on"), "muted")
         elif entry.tokens:
             state = Cell(format.before_after(*entry.tokens), "keep")
-    text = Cell(summary(entry), "muted" if isinstance(entry, Change) and entry.undone else "", 0)
+    text = Cell(summary(entry), "muted" if isinstance(entry, AppliedPlan) and entry.undone else "", 0)
     return [
         label,
         Cell(f" {name}", "muted"),
@@ -60,7 +60,7 @@ def details(session: Session | None, entry: Entry) -> list[Passage]:
         return [title, line((hint, "")), GAP, line((str(entry.path), "muted"))]
     if isinstance(entry, Job):
         waiting = _("It is not in the log yet; a live bridge already applies it to each request. u cancels it.")
-        result = [title, line((tell(entry.failure), "drop") if entry.failure else (waiting, "summarise"))]
+        result = [title, line((localise(entry.failure), "drop") if entry.failure else (waiting, "summarise"))]
         result += [GAP, line((_("Undoes change {seq}.", seq=entry.undoes), ""))] if entry.undoes is not None else []
         for operation in entry.plan.operations:
             result += [GAP, _item(operation.action, operation.first, operation.last)]
@@ -69,9 +69,9 @@ def details(session: Session | None, entry: Entry) -> list[Passage]:
     return [title, *_change_details(session, entry)] if session else [title]
 
 
-def _change_details(session: Session, change: Change) -> list[Passage]:
+def _change_details(session: Session, change: AppliedPlan) -> list[Passage]:
     refusal = obstacle(session, change)
-    result = [line((tell(refusal), "summarise") if refusal else (_("u undoes it; later turns stay."), "keep"))]
+    result = [line((localise(refusal), "summarise") if refusal else (_("u undoes it; later turns stay."), "keep"))]
     calls = calls_by_result(session.context)
     for item in change.items:
         result += [

@@ -9,17 +9,17 @@ from textual.binding import Binding
 from textual.containers import Container
 
 from dsh_workbench.engines.actions.apply import cancel_job, undo_change, undo_to_branch
-from dsh_workbench.engines.actions.open_session import Desk
-from dsh_workbench.engines.actions.side_state import restore_whole
+from dsh_workbench.engines.actions.open_session import OpenSession
+from dsh_workbench.engines.actions.side_state import restore_with_state
 from dsh_workbench.engines.base.errors import Refusal
 from dsh_workbench.engines.log.backups import Backup, Backups
-from dsh_workbench.engines.log.change_history import Change
+from dsh_workbench.engines.log.change_history import AppliedPlan
 from dsh_workbench.engines.log.reader import read_session
 from dsh_workbench.engines.log.restore import Loss, loss_from
 from dsh_workbench.engines.log.undo import obstacle
 from dsh_workbench.engines.plans.queue import Job
 from dsh_workbench.screens.common.choice import confirmation
-from dsh_workbench.screens.common.session_screen import DeskScreen
+from dsh_workbench.screens.common.session_screen import SessionScreen
 from dsh_workbench.screens.curation import change_text
 from dsh_workbench.screens.curation.applying import show_branch
 from dsh_workbench.screens.curation.change_text import Entry
@@ -29,7 +29,7 @@ from dsh_workbench.widgets.bars import KeyBar
 from dsh_workbench.widgets.line_list import Cell, LineList
 
 
-class ChangesScreen(DeskScreen[None]):
+class ChangesScreen(SessionScreen[None]):
     ABOUT = (
         "What you, DSH and plugins have applied to this session, and the backups taken before each write.\n\n"
         "**Undo** takes one change back and keeps every later turn. **Restore** puts a whole earlier log back, so "
@@ -47,8 +47,8 @@ class ChangesScreen(DeskScreen[None]):
         Binding("escape,q,U", "back", "back", id="changes.back", tooltip="Back to the context"),
     ]
 
-    def __init__(self, desk: Desk) -> None:
-        super().__init__(desk)
+    def __init__(self, open_session: OpenSession) -> None:
+        super().__init__(open_session)
         self.listing: LineList[Entry] = LineList(self._cells)
 
     def compose(self) -> ComposeResult:
@@ -58,72 +58,78 @@ class ChangesScreen(DeskScreen[None]):
         yield KeyBar()
 
     def refresh_view(self) -> None:
-        desk = self.desk
+        open_session = self.open_session
         self.show_title(_("Changes"))
-        changes = desk.session.ledger.changes if desk.session else []
+        changes = open_session.session.history.changes if open_session.session else []
         self.listing.placeholder = _(
             "Applied changes and their backups will be listed here, ready to undo. Escape goes back to make one."
         )
         self.listing.set_title(_("Changes and backups"))
         self.listing.set_rows(
-            [*reversed(desk.queued), *reversed(changes), *Backups(desk.bench, desk.log).newest_first()]
+            [
+                *reversed(open_session.queued),
+                *reversed(changes),
+                *Backups(open_session.env, open_session.log).newest_first(),
+            ]
         )
-        if desk.draft:
-            outline = desk.draft.outline
-            self.meter.show(outline.total, outline.total, outline.session.setup.window, outline.breakdown.by_kind)
+        if open_session.draft:
+            outline = open_session.draft.outline
+            self.meter.show(outline.total, outline.total, outline.session.config.window, outline.breakdown.by_kind)
 
     def _cells(self, entry: Entry) -> list[Cell]:
-        return change_text.cells(self.desk.session, entry, self.desk.bench.now())
+        return change_text.cells(self.open_session.session, entry, self.open_session.env.now())
 
     @on(LineList.Moved)
     def _read_current(self) -> None:
         entry = self.listing.current
         self.pane.set_title(_("Details"))
-        self.pane.show(self.listing.cursor, partial(change_text.details, self.desk.session, entry) if entry else list)
+        self.pane.show(
+            self.listing.cursor, partial(change_text.details, self.open_session.session, entry) if entry else list
+        )
 
     @on(LineList.Activated)
     @work(group="take-back", exclusive=True)
     async def action_take_back(self) -> None:
-        with self.explaining():
+        with self.showing_refusals():
             match self.listing.current:
-                case Change() as change:
+                case AppliedPlan() as change:
                     await self._undo(change)
                 case Backup() as backup:
                     await self._restore(backup)
                 case Job() as job:
                     await self._cancel(job)
 
-    async def _undo(self, change: Change) -> None:
-        desk = self.desk
+    async def _undo(self, change: AppliedPlan) -> None:
+        open_session = self.open_session
         if refusal := obstacle(self.draft.outline.session, change):
             raise refusal
         question = _("{what}\n\nThe original messages come back. Later turns stay.", what=change_text.summary(change))
-        yes = _("Yes, in a new branch") if desk.log.in_database else _("Yes, undo it")
+        yes = _("Yes, in a new branch") if open_session.log.in_database else _("Yes, undo it")
         if await self.app.push_screen_wait(confirmation(_("Undo this change?"), question, yes)) != "y":
             return
-        if desk.log.in_database:  # its rows cannot be rewritten
-            show_branch(self, await self.write(partial(undo_to_branch, desk.bench, desk.log, change.seq)))
+        if open_session.log.in_database:  # its rows cannot be rewritten
+            show_branch(self, await self.write(partial(undo_to_branch, open_session.env, open_session.log, change.seq)))
         else:
-            outcome = await self.write(partial(undo_change, desk.bench, desk.log, change.seq))
-            self.workbench.say(
+            outcome = await self.write(partial(undo_change, open_session.env, open_session.log, change.seq))
+            self.app.inform(
                 _("Undone: {tokens} tokens.", tokens=before_after(outcome.tokens_before, outcome.tokens_after))
             )
             self.read_log()
 
     async def _restore(self, backup: Backup) -> None:
-        desk = self.desk
+        open_session = self.open_session
         question = change_text.loss(await asyncio.to_thread(self._loss, backup))
         if (
             await self.app.push_screen_wait(confirmation(_("Restore this backup?"), question, _("Yes, restore it")))
             == "y"
         ):
-            await self.write(partial(restore_whole, desk.bench, desk.log, backup))
-            self.workbench.say(_("Restored. The log as it was is now the newest backup."))
+            await self.write(partial(restore_with_state, open_session.env, open_session.log, backup))
+            self.app.inform(_("Restored. The log as it was is now the newest backup."))
             self.read_log()
 
     def _loss(self, backup: Backup) -> Loss | None:
         try:
-            current = read_session(self.desk.log)
+            current = read_session(self.open_session.log)
         except Refusal:
             return None
         return loss_from(current, backup)
@@ -136,7 +142,7 @@ class ChangesScreen(DeskScreen[None]):
             )
             == "y"
         ):
-            await self.write(partial(cancel_job, self.desk.log, job))
+            await self.write(partial(cancel_job, self.open_session.log, job))
             self.read_log()
 
     def action_back(self) -> None:

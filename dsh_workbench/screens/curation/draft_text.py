@@ -42,7 +42,7 @@ def _message(draft: Draft, position: int, view: View, dialogue_only: bool) -> li
     node, previewed = draft.outline.nodes[position], draft.previewed(position)
     call = draft.outline.calls.get(node.seq)
     fates = {"drop": _("to be dropped"), "summarise": _("to be summarised"), "mask": _("to be masked")}
-    fate = fates.get(draft.standings[position]) or (_("edit staged") if previewed is not node else "")
+    fate = fates.get(draft.effective_marks[position]) or (_("edit staged") if previewed is not node else "")
     first_logged = node.original or node.content
     if view == "changes":
         body = message_text.changes(first_logged, previewed.content) if node.original or previewed is not node else []

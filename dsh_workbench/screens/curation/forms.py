@@ -9,7 +9,7 @@ from dsh_workbench.engines.actions.redaction import Redactor
 from dsh_workbench.engines.base.files import file_name_for
 from dsh_workbench.engines.curation.advice import Advice, advise, parse_budget
 from dsh_workbench.engines.curation.bulk import Criteria
-from dsh_workbench.engines.curation.draft import Draft, Tone
+from dsh_workbench.engines.curation.draft import Draft, Mark
 from dsh_workbench.engines.log.markdown_export import export_markdown
 from dsh_workbench.screens.common.form import Field, FormScreen, switch
 from dsh_workbench.ui.format import term
@@ -18,7 +18,7 @@ from dsh_workbench.ui.i18n import _
 
 def budget_form(draft: Draft) -> FormScreen[Advice]:
     def accept(budget: str) -> Advice:
-        return advise(draft, parse_budget(budget, draft.outline.total, draft.outline.session.setup.window))
+        return advise(draft, parse_budget(budget, draft.outline.total, draft.outline.session.config.window))
 
     about = _("A share such as 60%, a count such as 120k, or “fit” for this model's window. You get marks to review.")
     return FormScreen(_("Suggest what to cut"), [Field("budget", _("Budget"), "60%")], accept, about)
@@ -30,7 +30,7 @@ def bulk_form(draft: Draft, query: str) -> FormScreen[int]:
     anything = (_("any"), None)
     sources = dict.fromkeys(node.source for node in outline.nodes if node.role != "system")
     fields = [
-        Field("tone", _("Mark as"), "mask", [(term(tone), tone) for tone in ("mask", "drop", "summarise", "keep")]),
+        Field("tone", _("Mark as"), "mask", [(term(mark), mark) for mark in ("mask", "drop", "summarise", "keep")]),
         Field(
             "tool",
             _("Output of"),
@@ -43,10 +43,10 @@ def bulk_form(draft: Draft, query: str) -> FormScreen[int]:
         Field("text", _("Holding the text"), query),
     ]
 
-    def accept(tone: Tone, **typed: Any) -> int:
+    def accept(mark: Mark, **typed: Any) -> int:
         positions = Criteria.typed(**typed).select(outline)
-        positions = [p for p in positions if tone != "mask" or outline.nodes[p].role == "tool"]
-        draft.mark(positions, tone)
+        positions = [p for p in positions if mark != "mask" or outline.nodes[p].role == "tool"]
+        draft.mark(positions, mark)
         return len(positions)
 
     return FormScreen(_("Mark in bulk"), fields, accept)

@@ -12,15 +12,15 @@ from textual.containers import Container
 from textual.events import Mount
 from textual.widgets import Static
 
-from dsh_workbench.engines.actions.open_session import Desk
-from dsh_workbench.engines.base.errors import Refusal, say
+from dsh_workbench.engines.actions.open_session import OpenSession
+from dsh_workbench.engines.base.errors import Refusal, phrase
 from dsh_workbench.engines.curation.cost import cache_cost, prices_of
 from dsh_workbench.engines.curation.draft import Summary
 from dsh_workbench.engines.curation.review import Proposal, Review
 from dsh_workbench.engines.plans.changes import USER_WRITER
 from dsh_workbench.screens.common.choice import Answer, ChoiceScreen, confirmation
 from dsh_workbench.screens.common.editor import EditorScreen, Part
-from dsh_workbench.screens.common.session_screen import DeskScreen
+from dsh_workbench.screens.common.session_screen import SessionScreen
 from dsh_workbench.screens.curation import review_text
 from dsh_workbench.screens.curation.applying import apply_here, apply_to_new_branch
 from dsh_workbench.ui.i18n import _
@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 _STREAM_REDRAW_SECONDS = 0.1
 
 
-class ReviewScreen(DeskScreen[bool]):
+class ReviewScreen(SessionScreen[bool]):
     """Dismisses with whether the log must be read again."""
 
     ABOUT = (
@@ -75,8 +75,8 @@ class ReviewScreen(DeskScreen[bool]):
         Binding("escape,q", "back", "back", id="review.back", tooltip="Back to the draft; nothing is written"),
     ]
 
-    def __init__(self, desk: Desk) -> None:
-        super().__init__(desk)
+    def __init__(self, open_session: OpenSession) -> None:
+        super().__init__(open_session)
         self.review = Review(self.draft)
         self.listing: LineList[Proposal | None] = LineList(partial(review_text.cells, self.review))
         self._is_redraw_due = False
@@ -91,7 +91,7 @@ class ReviewScreen(DeskScreen[bool]):
         from dsh_workbench.engines.summary.filling import ReviewWriter  # httpx and pydantic: only summaries pay
 
         self._has_writer = True
-        return ReviewWriter(self.desk.bench, self.review, self._summary_progressed)
+        return ReviewWriter(self.open_session.env, self.review, self._summary_progressed)
 
     def compose(self) -> ComposeResult:
         yield self.title_bar
@@ -109,7 +109,7 @@ class ReviewScreen(DeskScreen[bool]):
     def poll(self) -> None:
         """The plan names its messages by hash, so a session that grows meanwhile needs no reload."""
         self._banner.update(_("The session has changed since this review began. Later turns will stay as they are."))
-        self._banner.display = self.desk.poll() and not self.is_writing
+        self._banner.display = self.open_session.poll() and not self.is_writing
         self.show_title(_("Review"))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
@@ -121,7 +121,7 @@ class ReviewScreen(DeskScreen[bool]):
         self._is_redraw_due = False
         self.show_title(_("Review"))
         outline = self.review.draft.outline
-        self.meter.show(outline.total, self.review.tokens_after(), outline.session.setup.window)
+        self.meter.show(outline.total, self.review.tokens_after(), outline.session.config.window)
         if self._prices:
             self._cost.update(review_text.cache_note(cache_cost(self.review, *self._prices)))
         self.listing.set_title(_("Changes to apply"))
@@ -132,8 +132,8 @@ class ReviewScreen(DeskScreen[bool]):
     @on(Mount)
     @work
     async def _show_cost(self) -> None:
-        with self.explaining():
-            self._prices = await asyncio.to_thread(prices_of, self.desk.bench)
+        with self.showing_refusals():
+            self._prices = await asyncio.to_thread(prices_of, self.open_session.env)
             self.refresh_view()
 
     @on(LineList.Moved)
@@ -151,7 +151,7 @@ class ReviewScreen(DeskScreen[bool]):
 
     def _current_summary(self) -> Proposal:
         if not (proposal := self.listing.current) or not proposal.is_summary:
-            raise Refusal("not-a-summary", say("That works on a summary. Other changes are altered in the draft."))
+            raise Refusal("not-a-summary", phrase("That works on a summary. Other changes are altered in the draft."))
         return proposal
 
     @work(group="summaries")
@@ -160,9 +160,9 @@ class ReviewScreen(DeskScreen[bool]):
             question = _("You have edited this summary, and your text will be lost.")
             if await self.app.push_screen_wait(confirmation(_("Replace it?"), question, _("Yes, replace it"))) != "y":
                 return
-        with self.explaining():
+        with self.showing_refusals():
             choices = None if offline else await self.write(self._endpoint_choices)
-            endpoint = choices.approved(self.desk.bench) if choices else None
+            endpoint = choices.approved(self.open_session.env) if choices else None
             if choices and choices.endpoints and not endpoint:
                 answer = await self.app.push_screen_wait(_consent(choices))
                 if answer is None:
@@ -174,21 +174,21 @@ class ReviewScreen(DeskScreen[bool]):
     def _endpoint_choices(self) -> "Choices":
         from dsh_workbench.engines.summary.endpoint import endpoint_choices
 
-        return endpoint_choices(self.desk.bench, self.review.draft.outline.session.setup)
+        return endpoint_choices(self.open_session.env, self.review.draft.outline.session.config)
 
     def _approve(self, endpoint: "Endpoint") -> "Endpoint":
         from dsh_workbench.engines.summary.endpoint import approve
 
-        approve(self.desk.bench, endpoint)
+        approve(self.open_session.env, endpoint)
         return endpoint
 
     def action_regenerate(self) -> None:
-        with self.explaining():
+        with self.showing_refusals():
             proposal = self._current_summary()
             self._summarise([proposal] if proposal not in self.review.unwritten else self.review.unwritten)
 
     def action_digest(self) -> None:
-        with self.explaining():
+        with self.showing_refusals():
             self._summarise([self._current_summary()], offline=True)
 
     def action_stop(self) -> None:
@@ -198,7 +198,7 @@ class ReviewScreen(DeskScreen[bool]):
 
     def action_dialogue(self) -> None:
         self.draft.toggle_dialogue_only()
-        self.workbench.say(_("Press r to write a summary again with this setting."))
+        self.app.inform(_("Press r to write a summary again with this setting."))
         self.refresh_view()
 
     def action_step(self) -> None:
@@ -212,7 +212,7 @@ class ReviewScreen(DeskScreen[bool]):
             self.refresh_view()
 
     def action_edit(self, externally: bool) -> None:
-        with self.explaining():
+        with self.showing_refusals():
             proposal = self._current_summary()
             self._writer.stop(proposal)
             text = proposal.operation.text or ""
@@ -226,8 +226,8 @@ class ReviewScreen(DeskScreen[bool]):
 
     @work(group="apply")
     async def action_apply(self, to_branch: bool) -> None:
-        with self.explaining():
-            plan = self.review.plan(self.desk.bench.new_id())
+        with self.showing_refusals():
+            plan = self.review.plan(self.open_session.env.new_id())
             await (apply_to_new_branch if to_branch else apply_here)(self, plan)
 
     def action_back(self) -> None:

@@ -6,13 +6,13 @@ from itertools import chain
 from dsh_workbench.engines.base.terminal_text import visible
 from dsh_workbench.engines.curation.cost import CacheCost, lost_details
 from dsh_workbench.engines.curation.review import Proposal, Review
-from dsh_workbench.engines.messages.context import Node
+from dsh_workbench.engines.messages.context import ContextMessage
 from dsh_workbench.engines.messages.describe import call_label, full_text, is_dialogue, one_line
 from dsh_workbench.engines.plans.changes import USER_WRITER
 from dsh_workbench.engines.summary.digest import DIGEST_WRITER
 from dsh_workbench.ui import message_text
 from dsh_workbench.ui.format import before_after, count, term
-from dsh_workbench.ui.i18n import _, tell
+from dsh_workbench.ui.i18n import _, localise
 from dsh_workbench.ui.passages import GAP, Passage, line
 from dsh_workbench.widgets.line_list import Cell
 
@@ -30,15 +30,15 @@ def cells(review: Review, proposal: Proposal | None) -> list[Cell]:
     call = review.draft.outline.calls.get(nodes[0].seq)
     lead = next(filter(is_dialogue, nodes), nodes[0])
     about = call_label(call) if call else one_line(lead.text or full_text(lead), 120)
-    mark, status, ink = _status(proposal)
+    mark, status, style = _status(proposal)
     return [
-        Cell(f"{mark} ", ink),
+        Cell(f"{mark} ", style),
         Cell(term(action), action.replace("strip", "mask") if proposal.is_included else "muted", 10),
         Cell(f"{place(proposal)}  ", "muted"),
         Cell(about, "" if proposal.is_included else "muted", 0),
         Cell(
             f" {status or before_after(proposal.tokens_before, proposal.tokens_after)}",
-            ink if status else "muted",
+            style if status else "muted",
             16,
             True,
         ),
@@ -62,11 +62,11 @@ def details(review: Review, proposal: Proposal | None) -> Iterable[Passage]:
         return chain(note if unfinished else [], message_text.conversation(review.result()))
     node = proposal.nodes[0]
     call = review.draft.outline.calls.get(node.seq)
-    notes = [line((text, ink)) for text, ink in _notes(proposal)]
+    notes = [line((text, style)) for text, style in _notes(proposal)]
     if proposal.operation.action == "edit":
         return [*notes, message_text.heading(node, call), *message_text.changes(node.content, proposal.content)]
     message = {"role": "user", "source": {"kind": "compact-checkpoint" if proposal.is_summary else ""}}
-    replacement = Node(node.seq, node.turn, {**message, "content": proposal.content})
+    replacement = ContextMessage(node.seq, node.turn, {**message, "content": proposal.content})
     shows_new = proposal.content and proposal.is_included
     new = [line((_("The model will read"), "keep")), *message_text.body(replacement), GAP] if shows_new else []
     old = (
@@ -91,14 +91,14 @@ def _status(proposal: Proposal) -> tuple[str, str, str]:
 
 
 def _notes(proposal: Proposal) -> list[tuple[str, str]]:
-    notes = [(_("Suggested: {reason}.", reason=tell(proposal.reason)), "tool")] if proposal.reason else []
+    notes = [(_("Suggested: {reason}.", reason=localise(proposal.reason)), "tool")] if proposal.reason else []
     writer = proposal.operation.writer
     if proposal.rejected:
         notes.append((_("Rejected: these messages stay as they are. x accepts it again."), "summarise"))
     elif proposal.state == "no-gain":
         notes.append((_("A summary would be no smaller, so these messages stay as they are."), "summarise"))
     elif proposal.problem:
-        notes.append((tell(proposal.problem), "drop"))
+        notes.append((localise(proposal.problem), "drop"))
     if proposal.state in ("waiting", "failed") and not proposal.rejected:
         notes.append((_("r asks for a summary, o uses a digest, e lets you write one, x rejects the change."), "muted"))
     elif proposal.is_summary and proposal.state == "ready":

@@ -10,16 +10,16 @@ from textual.containers import Container
 from textual.content import Content
 from textual.widgets import Static
 
-from dsh_workbench.engines.actions.open_session import Desk
-from dsh_workbench.engines.base.errors import Refusal, say
-from dsh_workbench.engines.curation.draft import Draft, Tone
+from dsh_workbench.engines.actions.open_session import OpenSession
+from dsh_workbench.engines.base.errors import Refusal, phrase
+from dsh_workbench.engines.curation.draft import Draft, Mark
 from dsh_workbench.engines.messages import editing
 from dsh_workbench.screens.common.session_screen import TABS
 from dsh_workbench.screens.curation import draft_text
 from dsh_workbench.screens.curation.advising import ADVICE, SUGGEST, AdvisingScreen
 from dsh_workbench.screens.curation.draft_text import VIEWS, View
 from dsh_workbench.ui.format import term
-from dsh_workbench.ui.i18n import _, tell
+from dsh_workbench.ui.i18n import _, localise
 from dsh_workbench.ui.passages import wrapped
 from dsh_workbench.widgets.bars import KeyBar
 from dsh_workbench.widgets.line_list import LineList
@@ -101,8 +101,8 @@ class CurationScreen(AdvisingScreen):
         Binding("escape,q", "back", "back", id="curation.back", tooltip="Back out, and in the end to the sessions"),
     ]
 
-    def __init__(self, desk: Desk, wanted: Sequence[int] = ()) -> None:
-        super().__init__(desk)
+    def __init__(self, open_session: OpenSession, wanted: Sequence[int] = ()) -> None:
+        super().__init__(open_session)
         self._wanted = wanted
         self._banner = Static(classes="banner")
         self._remarks = Static(id="remarks")
@@ -131,28 +131,28 @@ class CurationScreen(AdvisingScreen):
             "view",
             "dialogue",
             "suggest",
-            "pictures",
+            "usage",
         )
-        return not (needs_draft and self.desk.problem and not self.desk.draft)
+        return not (needs_draft and self.open_session.problem and not self.open_session.draft)
 
     def on_mount(self) -> None:
-        if self.desk.draft is None:
+        if self.open_session.draft is None:
             self.read_log()
 
     def refresh_view(self) -> None:
         self.show_title("curate")
-        draft, problem = self.desk.draft, self.desk.problem
+        draft, problem = self.open_session.draft, self.open_session.problem
         if notices := "\n".join(self._notices()):
             self._banner.update(Content(wrapped(notices, self.app.size.width - 2, self.app.console)))
         self._banner.display = bool(notices)
-        if remarks := "\n".join(map(tell, self.desk.remarks)):
+        if remarks := "\n".join(map(localise, self.open_session.remarks)):
             self._remarks.update(Content(wrapped(remarks, self.app.size.width - 2, self.app.console)))
         self._remarks.display = bool(remarks)
         title = _("Turns · dialogue only") if self.turns.dialogue_only else _("Turns")
         self.turns.set_title(_("Messages, largest first") if self.turns.by_size else title)
         self.pane.border_subtitle = draft_text.view_tabs(self._view)
         if draft is None:
-            self.turns.placeholder = f"{tell(problem)}\n\n{_('U lists the backups.')}" if problem else _("Reading…")
+            self.turns.placeholder = f"{localise(problem)}\n\n{_('U lists the backups.')}" if problem else _("Reading…")
             return
         outline, marks = draft.outline, draft.marks
         self.turns.placeholder = _("This session has no messages yet. Talk to it in DSH, and they will appear here.")
@@ -162,24 +162,24 @@ class CurationScreen(AdvisingScreen):
         self.turns.show(draft)
         if self._wanted:
             self._show_wanted(draft)
-        self.meter.show(outline.total, draft.tokens_after(), outline.session.setup.window, outline.breakdown.by_kind)
+        self.meter.show(outline.total, draft.tokens_after(), outline.session.config.window, outline.breakdown.by_kind)
         if self.search.query_text and self._searched is not outline:
             self._find(draft)
         self._read_current()
 
     def _notices(self) -> list[str]:
-        draft = self.desk.draft
+        draft = self.open_session.draft
         if draft is None:
             return []
         session = draft.outline.session
         # While DSH writes, a short last frame is normal.
-        flaws = [problem for problem in session.problems if not (self.desk.held and problem in session.flaws)]
-        notices = [tell(refusal) for refusal in (self.desk.problem, *flaws) if refusal]
+        flaws = [problem for problem in session.problems if not (self.open_session.held and problem in session.flaws)]
+        notices = [localise(refusal) for refusal in (self.open_session.problem, *flaws) if refusal]
         if not session.is_current_format:
             notices.append(_("Format {n} is read-only here: your changes will go to a branch.", n=session.format))
-        if self.desk.log.in_database and not self.desk.bridged:
+        if self.open_session.log.in_database and not self.open_session.bridged:
             notices.append(_("In DSH's SQLite database: changes go to a branch, or through a live bridge."))
-        if queued := self.desk.queued:
+        if queued := self.open_session.queued:
             stale = sum(job.failure is not None for job in queued)
             notices += (
                 [_("Queued changes that went stale and were not applied: {n}. U says why.", n=stale)] if stale else []
@@ -187,7 +187,9 @@ class CurationScreen(AdvisingScreen):
             waiting = _("Changes queued, and shown here: {n}. U lists them.", n=len(queued) - stale)
             unseen = _("Changes queued until DSH exits, and not shown here: {n}. U lists them.", n=len(queued) - stale)
             notices += (
-                [waiting if self.desk.bridged or self.desk.log.in_database else unseen] if len(queued) > stale else []
+                [waiting if self.open_session.bridged or self.open_session.log.in_database else unseen]
+                if len(queued) > stale
+                else []
             )
         if draft.lost:
             notices.append(_("Marks that no longer apply: {n}. Press L to see them.", n=len(draft.lost)))
@@ -195,10 +197,10 @@ class CurationScreen(AdvisingScreen):
 
     @on(LineList.Moved)
     def _read_current(self) -> None:
-        if (row := self.turns.current) and (draft := self.desk.draft):
+        if (row := self.turns.current) and (draft := self.open_session.draft):
             is_turn = row.turn is not None and row.position is None
             reason = None if row.position is None else draft.reason_for(row.position)
-            about = tell(reason) if reason else _("Message")
+            about = localise(reason) if reason else _("Message")
             self.pane.set_title(_("Turn {n}", n=row.turn.number) if row.turn and is_turn else about)
             text = partial(draft_text.messages, draft, row.positions, self._view, self.turns.dialogue_only)
             self.pane.show((row, self._view), text, self.search.query_text)
@@ -210,10 +212,10 @@ class CurationScreen(AdvisingScreen):
         for position in reversed(places):
             self.turns.reveal(position)
         if not places:
-            self.workbench.say(_("That message has left the context: a summary or a later change stands for it."))
+            self.app.inform(_("That message has left the context: a summary or a later change stands for it."))
 
-    def action_mark(self, tone: Tone) -> None:
-        self._change(lambda draft: draft.mark(self.turns.selected_positions, tone))
+    def action_mark(self, mark: Mark) -> None:
+        self._change(lambda draft: draft.mark(self.turns.selected_positions, mark))
 
     def action_clear(self) -> None:
         self._change(lambda draft: draft.clear(self.turns.selected_positions))
@@ -257,7 +259,7 @@ class CurationScreen(AdvisingScreen):
 
     def on_search_bar_submitted(self) -> None:
         self.turns.focus()
-        with self.explaining():
+        with self.showing_refusals():
             self._find(self.draft)
             if self.search.query_text:
                 self.action_next_match(0)
@@ -281,7 +283,7 @@ class CurationScreen(AdvisingScreen):
     def action_edit(self, externally: bool) -> None:
         from dsh_workbench.screens.common.editor import EditorScreen, Part
 
-        with self.explaining():
+        with self.showing_refusals():
             draft = self.draft
             position = draft.outline.editable_in(self.turns.current.positions if self.turns.current else range(0))
             node, before = draft.outline.nodes[position], draft.marks
@@ -299,7 +301,7 @@ class CurationScreen(AdvisingScreen):
             self.app.push_screen(EditorScreen(_("Message #{seq}", seq=node.seq), parts, first, stage, externally))
 
     def action_compact(self) -> None:
-        with self.explaining():
+        with self.showing_refusals():
             self.draft.compact()
             self.save_draft()
             self.action_review()
@@ -307,12 +309,12 @@ class CurationScreen(AdvisingScreen):
     def action_review(self) -> None:
         from dsh_workbench.screens.curation.review import ReviewScreen
 
-        with self.explaining():
+        with self.showing_refusals():
             if not any(self.draft.operations()):
                 raise Refusal(
-                    "empty", say("Nothing to review yet."), say("Mark with S, D or M, edit with e, or press C.")
+                    "empty", phrase("Nothing to review yet."), phrase("Mark with S, D or M, edit with e, or press C.")
                 )
-            self.app.push_screen(ReviewScreen(self.desk), self._reviewed)
+            self.app.push_screen(ReviewScreen(self.open_session), self._reviewed)
 
     def _reviewed(self, applied: bool | None) -> None:
         if applied:
@@ -322,9 +324,9 @@ class CurationScreen(AdvisingScreen):
     async def action_lost_marks(self) -> None:
         from dsh_workbench.screens.common.choice import Answer, ChoiceScreen
 
-        with self.explaining():
+        with self.showing_refusals():
             if not (lost := self.draft.lost):
-                raise Refusal("empty", say("Every mark of the draft still applies."))
+                raise Refusal("empty", phrase("Every mark of the draft still applies."))
             lines = "\n".join(f"#{mark.seq} {term(mark.what)}: {mark.text}" for mark in lost)
             question = f"{_('These messages have changed or left the context since you marked them:')}\n\n{lines}"
             answers = [Answer("c", _("Copy the list")), Answer("f", _("Forget these marks"))]
@@ -341,4 +343,4 @@ class CurationScreen(AdvisingScreen):
         elif self.turns.anchor_row is not None:
             self.action_range()
         elif not self.leave_pane():
-            self.workbench.open(None)
+            self.app.open(None)

@@ -13,7 +13,7 @@ from dsh_workbench.engines.messages.provenance import is_listed
 from dsh_workbench.ui.format import count, speaker, term
 from dsh_workbench.widgets.line_list import Cell, LineList
 
-_INK_OF_STANDING = {"mixed": "edit", "strip": "mask", "recent": "muted", "fixed": "muted", "unmarked": ""}
+_STYLE_OF_MARK = {"mixed": "edit", "strip": "mask", "recent": "muted", "fixed": "muted", "unmarked": ""}
 
 
 class Row(NamedTuple):
@@ -159,32 +159,32 @@ class TurnList(LineList[Row]):
     def _row_cells(self, row: Row) -> list[Cell]:
         assert self._draft
         draft, outline, positions = self._draft, self._draft.outline, row.positions
-        standing = draft.turn_standing(positions) if row.position is None else draft.standings[row.position]
+        effective = draft.turn_mark(positions) if row.position is None else draft.effective_marks[row.position]
         nodes = outline.nodes[positions.start : positions.stop]
         if row.turn and row.position is None:
             arrow = "▾" if row.turn.number in self._unfolded else "▸"
             digits = len(str(outline.turns[-1].number))
             lead = outline.telling_message(positions)
-            start, ink = [Cell(f"{arrow} {row.turn.number:>{digits}}  ", "muted")], "strong"
+            start, style = [Cell(f"{arrow} {row.turn.number:>{digits}}  ", "muted")], "strong"
         else:
             lead = positions.start
-            name, name_ink = speaker(nodes[0], outline.calls.get(nodes[0].seq))
-            start = [Cell("    " if row.turn else "  "), Cell(name, name_ink, 8), Cell(" ")]
-            ink = "muted" if name_ink == "muted" else ""
+            name, name_style = speaker(nodes[0], outline.calls.get(nodes[0].seq))
+            start = [Cell("    " if row.turn else "  "), Cell(name, name_style, 8), Cell(" ")]
+            style = "muted" if name_style == "muted" else ""
         if any(node.seq in draft.marks.edits for node in nodes):
             badge = Cell("✎", "edit", 2)
         elif any(node.patched for node in nodes):
             badge = Cell("!", "summarise", 2)
         else:
             badge = Cell("•" if any(node.effect for node in nodes) else "", "muted", 2)
-        is_default = standing == "summarise" and not any(node.seq in draft.marks.tones for node in nodes)
+        is_default = effective == "summarise" and not any(node.seq in draft.marks.by_seq for node in nodes)
         return [
             *start,
-            Cell(self._preview(lead), "muted" if standing == "drop" else ink, 0),
+            Cell(self._preview(lead), "muted" if effective == "drop" else style, 0),
             Cell("" if self.matches.isdisjoint(positions) else " ◆", "summarise"),
             Cell(" "),
             badge,
-            Cell(term(standing), "muted" if is_default else _INK_OF_STANDING.get(standing, standing), 9),
+            Cell(term(effective), "muted" if is_default else _STYLE_OF_MARK.get(effective, effective), 9),
             Cell(count(draft.tokens_of(positions)), "muted", 6, right=True),
         ]
 

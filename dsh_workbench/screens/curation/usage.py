@@ -4,10 +4,10 @@ from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding
 
-from dsh_workbench.engines.actions.open_session import Desk
+from dsh_workbench.engines.actions.open_session import OpenSession
 from dsh_workbench.engines.base.terminal_text import visible
 from dsh_workbench.engines.curation.usage import TurnCost, turn_costs
-from dsh_workbench.screens.common.session_screen import DeskScreen
+from dsh_workbench.screens.common.session_screen import SessionScreen
 from dsh_workbench.screens.curation.charts import GrowthChart, ShareBar
 from dsh_workbench.ui.format import count, term
 from dsh_workbench.ui.i18n import _
@@ -15,7 +15,7 @@ from dsh_workbench.widgets.bars import KeyBar
 from dsh_workbench.widgets.line_list import Cell, LineList
 
 
-class PicturesScreen(DeskScreen[int | None]):
+class UsageScreen(SessionScreen[int | None]):
     """Dismisses with the turn to go to."""
 
     ABOUT = (
@@ -31,8 +31,8 @@ class PicturesScreen(DeskScreen[int | None]):
         Binding("escape,q,i", "dismiss", "back", id="pictures.back", tooltip="Back"),
     ]
 
-    def __init__(self, desk: Desk) -> None:
-        super().__init__(desk)
+    def __init__(self, open_session: OpenSession) -> None:
+        super().__init__(open_session)
         self.kinds, self.tools, self.chart = ShareBar(), ShareBar(), GrowthChart()
         self.listing: LineList[TurnCost] = LineList(_cells, _heading)
 
@@ -68,8 +68,8 @@ class PicturesScreen(DeskScreen[int | None]):
         self.dismiss(self.listing.current and self.listing.current.turn)
 
 
-def _columns(ink: str, *texts: str) -> list[Cell]:
-    return [Cell(text, ink, 12, right=True) for text in texts]
+def _columns(style: str, *texts: str) -> list[Cell]:
+    return [Cell(text, style, 12, right=True) for text in texts]
 
 
 def _heading() -> list[Cell]:

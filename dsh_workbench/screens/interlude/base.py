@@ -2,19 +2,19 @@
 
 from collections.abc import Callable
 
-from dsh_workbench.engines.actions.open_session import Desk
+from dsh_workbench.engines.actions.open_session import OpenSession
 from dsh_workbench.engines.base.errors import Refusal
 from dsh_workbench.engines.interlude import store
 from dsh_workbench.engines.interlude.character import Character
 from dsh_workbench.screens.common.choice import confirmation
-from dsh_workbench.screens.common.session_screen import DeskScreen
+from dsh_workbench.screens.common.session_screen import SessionScreen
 from dsh_workbench.screens.interlude.forms import Forms
 from dsh_workbench.ui.i18n import _
 
 
-class CharacterScreen(DeskScreen[None]):
-    def __init__(self, desk: Desk) -> None:
-        super().__init__(desk)
+class CharacterScreen(SessionScreen[None]):
+    def __init__(self, open_session: OpenSession) -> None:
+        super().__init__(open_session)
         self.loaded: Character | None = None
         self.problem: Refusal | None = None
 
@@ -26,25 +26,25 @@ class CharacterScreen(DeskScreen[None]):
 
     @property
     def moment(self) -> int:
-        return self.desk.bench.now()
+        return self.open_session.env.now()
 
     @property
     def forms(self) -> Forms:
-        return Forms(self.desk.bench, self.draft.outline.session, self.character, self.moment)
+        return Forms(self.open_session.env, self.draft.outline.session, self.character, self.moment)
 
     def load(self) -> None:
         try:
-            with store.naming_backups(self.desk.bench, self.draft.outline.session):
+            with store.naming_backups(self.open_session.env, self.draft.outline.session):
                 self.loaded, self.problem = store.load_character(self.draft.outline.session), None
         except Refusal as refusal:
             self.loaded, self.problem = None, refusal
 
     def change(self, change: Callable[[Character], object], done: str = "") -> None:
-        with self.explaining():
-            with store.changing(self.desk.bench, self.draft.outline.session) as character:
+        with self.showing_refusals():
+            with store.changing(self.open_session.env, self.draft.outline.session) as character:
                 change(character)
             if done:
-                self.workbench.say(done)
+                self.app.inform(done)
         self.refresh_view()
 
     async def confirm_deletion(self, what: str) -> bool:

@@ -10,12 +10,12 @@ from dsh_workbench.engines.interlude import agency, memory, mood, schedule, todo
 from dsh_workbench.engines.interlude.character import Character
 from dsh_workbench.engines.interlude.clock import from_iso, local
 from dsh_workbench.engines.interlude.forecast import Happening, Outlook
-from dsh_workbench.engines.interlude.outbox import Letter
+from dsh_workbench.engines.interlude.outbox import OutboxEntry
 from dsh_workbench.engines.interlude.state import Fact, Intent, Overlay
 from dsh_workbench.engines.messages.describe import one_line
 from dsh_workbench.screens.interlude.terms import word
 from dsh_workbench.ui.i18n import _
-from dsh_workbench.ui.passages import Passage, Pen, line
+from dsh_workbench.ui.passages import Passage, Styles, line
 from dsh_workbench.widgets.line_list import Cell
 
 _LABEL = 15
@@ -28,13 +28,13 @@ _INK_OF_STATUS = {"pending": "summarise", "delivering": "tool", "delivered": "ke
 
 class Row(NamedTuple):
     section: str
-    item: Fact | Intent | Overlay | Letter | None
+    item: Fact | Intent | Overlay | OutboxEntry | None
     cells: Sequence[Cell]
 
     @property
     def key(self) -> tuple[str, object]:
         """The same for an item however it changes."""
-        return self.section, self.item.time if isinstance(self.item, Letter) else self.item and self.item.id
+        return self.section, self.item.time if isinstance(self.item, OutboxEntry) else self.item and self.item.id
 
 
 def when(character: Character, instant: int, moment: int) -> str:
@@ -42,7 +42,7 @@ def when(character: Character, instant: int, moment: int) -> str:
     return f"{at:%H:%M}" if at.date() == today else f"{at:%m-%d %H:%M}"
 
 
-def rows(character: Character, letters: Sequence[Letter], clock: int, now: int) -> list[Row]:
+def rows(character: Character, letters: Sequence[OutboxEntry], clock: int, now: int) -> list[Row]:
     """The past is not replayed: with the clock set back, only the schedule follows it."""
     moment = max(clock, now)
     state, config = character.state, character.config
@@ -213,7 +213,7 @@ def _facts(character: Character, moment: int) -> Iterator[Row]:
         )
 
 
-def _letter(character: Character, letter: Letter, moment: int) -> Row:
+def _letter(character: Character, letter: OutboxEntry, moment: int) -> Row:
     text = (
         Cell(_("withheld: {reason}", reason=word(letter.withheld)), "drop", 0)
         if letter.withheld
@@ -256,11 +256,11 @@ def _happening(character: Character, event: Happening, moment: int) -> Passage:
     time = line((when(character, event.time, moment), "muted"))
     what = line(verbs[event.kind], (f"  {subject}", "muted" if event.kind == "advance" else ""), (reason, "muted"))
 
-    def draw(_text: str, pen: Pen) -> RenderableType:
+    def draw(_text: str, styles: Styles) -> RenderableType:
         grid = Table.grid()
         grid.add_column(width=12)
         grid.add_column(overflow="fold")
-        grid.add_row(time.draw(time.text, pen), what.draw(what.text, pen))
+        grid.add_row(time.draw(time.text, styles), what.draw(what.text, styles))
         return grid
 
     return Passage(f"{time.text} {what.text}", draw)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from dsh_workbench.engines.base.models import in_plain_words
-from dsh_workbench.engines.dsh.environment import Workbench
+from dsh_workbench.engines.dsh.environment import Environment
 from dsh_workbench.engines.interlude import agency, corrections, memory, store
 from dsh_workbench.engines.interlude.character import Character
 from dsh_workbench.engines.interlude.clock import from_iso, local
@@ -39,8 +39,8 @@ def choice(name: str, label: str, value: str, values: Iterable[str]) -> Field:
 
 
 class Forms:
-    def __init__(self, bench: Workbench, session: Session, character: Character, clock: int) -> None:
-        self._bench, self._session, self._character, self._clock = bench, session, character, clock
+    def __init__(self, env: Environment, session: Session, character: Character, clock: int) -> None:
+        self._env, self._session, self._character, self._clock = env, session, character, clock
 
     def of_section(self, section: str, item: object) -> FormScreen[bool] | None:
         """For `item` as it is stored, not as it may have been simulated; or for a new one."""
@@ -67,8 +67,8 @@ class Forms:
     ) -> FormScreen[bool]:
         def accept(**typed: Any) -> bool:
             labels = {field.name: field.label for field in fields}
-            with in_plain_words(labels), store.changing(self._bench, self._session) as character:
-                change(character, self._bench.now(), *arguments, **typed)
+            with in_plain_words(labels), store.changing(self._env, self._session) as character:
+                change(character, self._env.now(), *arguments, **typed)
             return True
 
         return FormScreen(title, fields, accept, about)
@@ -96,7 +96,7 @@ class Forms:
             choice("status", _("Status"), todo.status, ("pending", "delivered", "expired")),
         ]
         moved = _("Times count from the moved clock, {time}.", time=self._time(self._clock))
-        about = moved if self._clock > self._bench.now() else ""
+        about = moved if self._clock > self._env.now() else ""
         return self.on_state(_("To-do"), fields, corrections.put_todo, todo.id, self._clock, about=about)
 
     def _overlay(self, old: Overlay | None) -> FormScreen[bool]:
@@ -128,7 +128,7 @@ class Forms:
         return self.on_state(_("Mood"), fields, corrections.put_mood)
 
     def _agency(self) -> FormScreen[bool]:
-        window = agency.assumed_window(self._character.state, self._bench.now())
+        window = agency.assumed_window(self._character.state, self._env.now())
         fields = [
             choice("activity_load", _("Activity"), window.activity_load, LOADS),
             choice("privacy", _("Privacy"), window.privacy, PRIVACIES),
@@ -178,7 +178,7 @@ class Forms:
 
         def accept(**typed: Any) -> bool:
             with in_plain_words({field.name: field.label for field in fields}):
-                corrections.put_settings(self._bench, self._session, typed)
+                corrections.put_settings(self._env, self._session, typed)
             return True
 
         return FormScreen(title, [filled(field) for field in fields], accept)

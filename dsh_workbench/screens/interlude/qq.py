@@ -8,7 +8,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Container
 
-from dsh_workbench.engines.actions.open_session import Desk
+from dsh_workbench.engines.actions.open_session import OpenSession
 from dsh_workbench.engines.base.errors import Refusal
 from dsh_workbench.engines.qq import actions
 from dsh_workbench.engines.qq.settings import load_settings, switch_flag
@@ -17,15 +17,15 @@ from dsh_workbench.engines.qq.status import Person, Status, read_status
 from dsh_workbench.screens.common.bridge_dialog import manage_bridge
 from dsh_workbench.screens.common.choice import confirmation
 from dsh_workbench.screens.common.form import Field, FormScreen, switch
-from dsh_workbench.screens.common.session_screen import DeskScreen
+from dsh_workbench.screens.common.session_screen import SessionScreen
 from dsh_workbench.screens.interlude import qq_text
 from dsh_workbench.screens.interlude.qq_text import Row
-from dsh_workbench.ui.i18n import _, tell
+from dsh_workbench.ui.i18n import _, localise
 from dsh_workbench.widgets.bars import KeyBar
 from dsh_workbench.widgets.line_list import LineList
 
 
-class ChannelScreen(DeskScreen[None]):
+class QQScreen(SessionScreen[None]):
     ABOUT = (
         "Lets a character talk on QQ while DSH runs. One bot serves the whole home, and each contact is bound to one "
         "session. Only the outbox is sent.\n\n"
@@ -61,11 +61,11 @@ class ChannelScreen(DeskScreen[None]):
         Binding("escape,q", "back", "back", id="channel.back", tooltip="Back"),
     ]
 
-    def __init__(self, desk: Desk) -> None:
-        super().__init__(desk)
+    def __init__(self, open_session: OpenSession) -> None:
+        super().__init__(open_session)
         self.listing: LineList[Row] = LineList(lambda row: row.cells)
         self.status: Status | None = None
-        self._bench = desk.bench.at(desk.log.home)
+        self._env = open_session.env.at(open_session.log.home)
 
     @property
     def item(self) -> Person | Delivery | None:
@@ -92,15 +92,15 @@ class ChannelScreen(DeskScreen[None]):
 
     def _load(self) -> None:
         try:
-            self.status = read_status(self._bench)
+            self.status = read_status(self._env)
         except Refusal as refusal:
-            self.status, self.listing.placeholder = None, tell(refusal)
+            self.status, self.listing.placeholder = None, localise(refusal)
 
     def refresh_view(self) -> None:
         self._load()
         self.show_title("QQ")
         self.listing.set_title(_("QQ channel"))
-        rows = qq_text.rows(self.status, self.desk.log.id) if self.status else []
+        rows = qq_text.rows(self.status, self.open_session.log.id) if self.status else []
         # Rows come and go by themselves, and a key must not land on another contact.
         same = (index for index, row in enumerate(rows) if row.item and _identity(row.item) == _identity(self.item))
         self.listing.set_rows(rows, next(same, None))
@@ -113,8 +113,8 @@ class ChannelScreen(DeskScreen[None]):
         self.pane.show(_identity(self.item), details)
 
     def _do(self, action: Callable[..., object], *arguments: object) -> None:
-        with self.explaining():
-            action(self._bench, *arguments)
+        with self.showing_refusals():
+            action(self._env, *arguments)
         self.refresh_view()
 
     @work(group="dialog")
@@ -138,25 +138,25 @@ class ChannelScreen(DeskScreen[None]):
 
     def action_bind(self) -> None:
         def accept(openid: str, name: str) -> None:
-            actions.accept(self._bench, openid.strip(), self.draft.outline.session, name)
+            actions.accept(self._env, openid.strip(), self.draft.outline.session, name)
 
         fields = [Field("openid", "openid"), Field("name", _("Name"))]
         self.app.push_screen(FormScreen(_("Bind a contact"), fields, accept, _warning()))
 
     def action_import(self) -> None:
-        with self.explaining():
-            self.workbench.say(_("Older bindings found: {n}.", n=len(actions.import_older(self._bench))))
+        with self.showing_refusals():
+            self.app.inform(_("Older bindings found: {n}.", n=len(actions.import_older(self._env))))
         self.refresh_view()
 
     @work(group="dialog")
     async def action_set_up(self) -> None:
         def accept(on: bool, app: str, name: str, passive: bool, typed: bool) -> bool:
             changes = {"appId": app.strip(), "secretRef": name.strip(), "keepPassive": passive}
-            actions.set_up(self._bench, on, {**changes, "interactive": {"enabled": typed}})
+            actions.set_up(self._env, on, {**changes, "interactive": {"enabled": typed}})
             return on
 
-        with self.explaining():
-            home = self.desk.log.home
+        with self.showing_refusals():
+            home = self.open_session.log.home
             settings = load_settings(home)
             fields = [
                 Field("app", _("App id"), settings.app_id),

@@ -9,7 +9,7 @@ from dsh_workbench.engines.messages.describe import one_line
 from dsh_workbench.engines.qq.state import Delivery
 from dsh_workbench.engines.qq.status import Person, Status
 from dsh_workbench.screens.interlude.terms import word
-from dsh_workbench.ui.i18n import _, tell
+from dsh_workbench.ui.i18n import _, localise
 from dsh_workbench.ui.passages import GAP, Passage, line
 from dsh_workbench.widgets.line_list import Cell
 
@@ -22,10 +22,10 @@ class Row(NamedTuple):
 
 
 def rows(status: Status, session_id: str) -> list[Row]:
-    (state, ink), reason = _state(status), tell(status.reason) if status.reason else ""
+    (state, style), reason = _state(status), localise(status.reason) if status.reason else ""
     quota = _("{n} of {limit} in 24 hours", n=status.proactive_used, limit=status.settings.proactive.max_per_day)
     result = [
-        _heading(_("Connection"), Cell(f"{state}  ", ink), Cell(reason, "muted", 0)),
+        _heading(_("Connection"), Cell(f"{state}  ", style), Cell(reason, "muted", 0)),
         _heading(_("Proactive"), Cell(_("never: replies only") if status.settings.keep_passive else quota, "", 0)),
     ]
     sections = {
@@ -40,10 +40,10 @@ def rows(status: Status, session_id: str) -> list[Row]:
         result += [Row(person, _person_cells(person, session_id)) for person in people]
     result.append(_heading(_("Deliveries"), Cell("" if status.deliveries else _("None yet"), "muted", 0)))
     for delivery in status.deliveries:
-        outcome, ink = _outcome(delivery)
+        outcome, style = _outcome(delivery)
         text = Cell(one_line(" / ".join(delivery.chunks), 200), "", 0)
         result.append(
-            Row(delivery, [Cell(f"  {_time(delivery.time)}", "muted", _LABEL), text, Cell(f" {outcome}", ink)])
+            Row(delivery, [Cell(f"  {_time(delivery.time)}", "muted", _LABEL), text, Cell(f" {outcome}", style)])
         )
     return result
 
@@ -54,7 +54,7 @@ def details(status: Status, item: Person | Delivery | None) -> list[Passage]:
     if isinstance(item, Delivery):
         return [
             line(_outcome(item), (f" · {word(item.cause)} · {item.openid}", "muted")),
-            *([line((tell(Phrase(*item.reason)), ""))] if item.reason else []),
+            *([line((localise(Phrase(*item.reason)), ""))] if item.reason else []),
             line((_("Replies: {n}. Proactive: {m}.", n=item.sent - item.proactive, m=item.proactive), "muted")),
             *(
                 line(("✓ ", "keep") if index < item.sent else ("· ", "muted"), (chunk, ""))
@@ -64,7 +64,7 @@ def details(status: Status, item: Person | Delivery | None) -> list[Passage]:
     settings = status.settings
     facts = {_("App id"): settings.app_id or "-", _("Secret's name"): settings.secret_ref, "API": settings.api_url}
     return [
-        line(_state(status), (f"  {tell(status.reason)}" if status.reason else "", "")),
+        line(_state(status), (f"  {localise(status.reason)}" if status.reason else "", "")),
         *([line((_("Press s to set the channel up and switch it on."), ""))] if status.state == "off" else []),
         *(line((f"{name}  ", "tool"), (value, "")) for name, value in facts.items()),
     ]
@@ -90,13 +90,13 @@ def _state(status: Status) -> tuple[str, str]:
 
 
 def _outcome(delivery: Delivery) -> tuple[str, str]:
-    name, ink = {
+    name, style = {
         "pending": (_("retrying") if delivery.failures else _("to send"), "summarise"),
         "sent": (_("sent"), "keep"),
         "failed": (_("failed"), "drop"),
         "not-sent": (_("not sent"), "muted"),
     }[delivery.outcome]
-    return f"{name} {delivery.sent}/{len(delivery.chunks)}", ink
+    return f"{name} {delivery.sent}/{len(delivery.chunks)}", style
 
 
 def _person_cells(person: Person, session_id: str) -> list[Cell]:

@@ -9,13 +9,13 @@ from textual.containers import Container
 from textual.content import Content
 from textual.widgets import Static
 
-from dsh_workbench.engines.actions.open_session import Desk
-from dsh_workbench.engines.base.errors import Refusal, say
+from dsh_workbench.engines.actions.open_session import OpenSession
+from dsh_workbench.engines.base.errors import Refusal, phrase
 from dsh_workbench.engines.interlude import corrections, dsh_hds_interlude, memory, store
 from dsh_workbench.engines.interlude.character import Character
 from dsh_workbench.engines.interlude.clock import DAY, MINUTE, WEEKDAYS, local, parse_moment
 from dsh_workbench.engines.interlude.forecast import Outlook, outlook
-from dsh_workbench.engines.interlude.outbox import Letter, load_outbox
+from dsh_workbench.engines.interlude.outbox import OutboxEntry, load_outbox
 from dsh_workbench.engines.interlude.state import Fact, Intent, Overlay
 from dsh_workbench.screens.common.base import WIDE, stop_if_cancelled
 from dsh_workbench.screens.common.bridge_dialog import manage_bridge
@@ -29,7 +29,7 @@ from dsh_workbench.screens.interlude.day_bar import DayBar
 from dsh_workbench.screens.interlude.terms import word
 from dsh_workbench.screens.interlude.week import WeekScreen
 from dsh_workbench.ui import passages
-from dsh_workbench.ui.i18n import _, tell
+from dsh_workbench.ui.i18n import _, localise
 from dsh_workbench.ui.passages import GAP, Passage, line
 from dsh_workbench.ui.themes import MUTED
 from dsh_workbench.widgets.bars import KeyBar, TitleBar
@@ -96,8 +96,8 @@ class InterludeScreen(CharacterScreen):
         *TABS,
     ]
 
-    def __init__(self, desk: Desk) -> None:
-        super().__init__(desk)
+    def __init__(self, open_session: OpenSession) -> None:
+        super().__init__(open_session)
         self.listing: LineList[Row] = LineList(lambda row: row.cells)
         self.clock, self.day = TitleBar(id="clock"), DayBar()
         self._banner = Static(classes="banner")
@@ -105,7 +105,7 @@ class InterludeScreen(CharacterScreen):
         """Where the user has moved the clock."""
         self._outlook: Outlook | None = None
         """What would happen until then."""
-        self._letters: Sequence[Letter] = ()
+        self._letters: Sequence[OutboxEntry] = ()
         self._adding_to: str | None = None
         self._seen: object = None
         self._shape: object = None
@@ -113,7 +113,7 @@ class InterludeScreen(CharacterScreen):
 
     @property
     def moment(self) -> int:
-        return self.desk.bench.now() if self._set_to is None else self._set_to
+        return self.open_session.env.now() if self._set_to is None else self._set_to
 
     def compose(self) -> ComposeResult:
         yield self.title_bar
@@ -138,13 +138,15 @@ class InterludeScreen(CharacterScreen):
             self.refresh_view()
 
     def _stamp(self) -> object:
-        return self.desk.bench.now() // MINUTE, store.change_stamp(self.desk.log.home, self.draft.outline.session.id)
+        return self.open_session.env.now() // MINUTE, store.change_stamp(
+            self.open_session.log.home, self.draft.outline.session.id
+        )
 
     def refresh_view(self) -> None:
         self._seen = self._stamp()
         self.load()
-        with self.explaining():
-            self._letters = load_outbox(self.desk.log.home, self.draft.outline.session.id).letters
+        with self.showing_refusals():
+            self._letters = load_outbox(self.open_session.log.home, self.draft.outline.session.id).letters
         self.show_title("interlude")
         self._show()
 
@@ -161,7 +163,7 @@ class InterludeScreen(CharacterScreen):
         self.day.show(character, moment)
         self.listing.set_title(_("Character"))
         invitation = _("Give this session's character a clock, a memory, moods and plans. Press s to start.")
-        self.listing.placeholder = tell(self.problem) if self.problem else invitation
+        self.listing.placeholder = localise(self.problem) if self.problem else invitation
         if character and self._set_to is not None:
             self.call_after_refresh(self._look_ahead, character, moment)  # its thread would slow the paint
         else:
@@ -179,7 +181,9 @@ class InterludeScreen(CharacterScreen):
         """The cursor stays with its item, or goes to one that has just been added."""
         self._outlook = found
         character, current = found.character if found else self.loaded, self.listing.current
-        rows = character_text.rows(character, self._letters, self.moment, self.desk.bench.now()) if character else []
+        rows = (
+            character_text.rows(character, self._letters, self.moment, self.open_session.env.now()) if character else []
+        )
         known, cursor = {row.key for row in self.listing.rows}, self._first_row
         self._first_row = None
         if current:
@@ -193,7 +197,7 @@ class InterludeScreen(CharacterScreen):
     def _notice(self) -> str:
         if self.loaded is None or self.loaded.is_run:
             return ""
-        if dsh_hds_interlude.owns_state(self.desk.log.home):
+        if dsh_hds_interlude.owns_state(self.open_session.log.home):
             return _(
                 "dsh-hds-interlude is installed and runs this character. Changes can be saved while DSH is stopped."
             )
@@ -201,7 +205,7 @@ class InterludeScreen(CharacterScreen):
 
     @work(thread=True, exclusive=True, group="forecast")
     def _look_ahead(self, character: Character, moment: int) -> None:
-        found = outlook(character, self.desk.bench.now(), moment, stop_if_cancelled, self._outlook)
+        found = outlook(character, self.open_session.env.now(), moment, stop_if_cancelled, self._outlook)
         stop_if_cancelled()
         self.call_later(lambda: self._list(found) if self.loaded is character and self._set_to == moment else None)
 
@@ -218,7 +222,7 @@ class InterludeScreen(CharacterScreen):
         elif row.section == "mood" and self._set_to is None:
             self.pane.set_title(_("Mood history, against the threshold"))
             self.pane.show("mood", lambda: character_text.mood_history(character, self.moment, self.pane.size.width))
-        elif isinstance(letter := row.item, Letter) and letter.chunks:
+        elif isinstance(letter := row.item, OutboxEntry) and letter.chunks:
             self.pane.set_title(_("Outbox"))
             self.pane.show(letter.time, lambda: [line(("› ", "muted"), (chunk, "")) for chunk in letter.chunks])
         else:
@@ -234,7 +238,7 @@ class InterludeScreen(CharacterScreen):
         )
         if self._outlook is None:
             return result
-        if self.moment < self.desk.bench.now():
+        if self.moment < self.open_session.env.now():
             past = _("The past is not replayed: the state is today's, and only the time and the schedule go back.")
             return [line((past, "strong")), GAP, *result]
         events = character_text.happenings(self._outlook, self.moment)
@@ -258,7 +262,7 @@ class InterludeScreen(CharacterScreen):
 
     def action_go_to(self) -> None:
         def accept(time: str) -> None:
-            self._set_to = parse_moment(time, self.character.config.zone, self.desk.bench.now())
+            self._set_to = parse_moment(time, self.character.config.zone, self.open_session.env.now())
 
         fields = [Field("time", _("Time"), hint="18:30, +90m, tomorrow 8:00, 09-21 18:30")]
         self.app.push_screen(FormScreen(_("Move the clock"), fields, accept), lambda _result: self._leave_story())
@@ -279,25 +283,25 @@ class InterludeScreen(CharacterScreen):
                 self._adding_to = row.section if is_new or row.item is None else None
                 self.app.push_screen(form, self._edited)
             else:
-                self.workbench.refuse(Refusal("read-only", say("The outbox is a record, and cannot be changed.")))
+                self.app.refuse(Refusal("read-only", phrase("The outbox is a record, and cannot be changed.")))
 
     def _edited(self, is_saved: bool | None) -> None:
         if not is_saved:
             self._adding_to = None
 
     def action_channel(self) -> None:
-        from dsh_workbench.screens.interlude.qq import ChannelScreen
+        from dsh_workbench.screens.interlude.qq import QQScreen
 
-        self.app.push_screen(ChannelScreen(self.desk))
+        self.app.push_screen(QQScreen(self.open_session))
 
     def action_week(self) -> None:
-        self.app.push_screen(WeekScreen(self.desk))
+        self.app.push_screen(WeekScreen(self.open_session))
 
     @work(group="dialog")
     async def action_remove(self) -> None:
         item = self.listing.current.item if self.listing.current else None
         if not isinstance(item, Fact | Intent | Overlay):
-            self.workbench.refuse(Refusal("read-only", say("Only a fact, a to-do or an overlay can be deleted.")))
+            self.app.refuse(Refusal("read-only", phrase("Only a fact, a to-do or an overlay can be deleted.")))
             return
         text = item.summary if isinstance(item, Intent) else item.content
         if await self.confirm_deletion(text):
@@ -308,12 +312,12 @@ class InterludeScreen(CharacterScreen):
 
     @work(group="dialog")
     async def action_start(self) -> None:
-        with self.explaining():
-            store.start_character(self.desk.bench, self.draft.outline.session)
+        with self.showing_refusals():
+            store.start_character(self.open_session.env, self.draft.outline.session)
             self.refresh_view()
             await self._offer_bridge()
             zone = self.character.config.time_zone
-            self.workbench.say(_("The story runs on {zone} time. Enter on Story changes that.", zone=zone))
+            self.app.inform(_("The story runs on {zone} time. Enter on Story changes that.", zone=zone))
 
     async def _offer_bridge(self) -> None:
         without_it = _("The bridge is not installed, so DSH does not run this character.")
@@ -321,10 +325,10 @@ class InterludeScreen(CharacterScreen):
 
     @work(group="dialog")
     async def action_wake_ups(self) -> None:
-        with self.explaining():
+        with self.showing_refusals():
             character, session = self.character, self.draft.outline.session
             if not character.is_run:
-                raise Refusal("not-run", say("Only a character that we run can be woken."))
+                raise Refusal("not-run", phrase("Only a character that we run can be woken."))
             question = _(
                 "While DSH runs, the model is called for due to-dos, and about every {n} minutes to advance the "
                 "story. Each call sends the whole context and costs tokens.",

@@ -7,8 +7,8 @@ from textual import on, work
 from textual.app import ComposeResult
 from textual.binding import Binding
 
-from dsh_workbench.engines.actions.open_session import Desk
-from dsh_workbench.engines.base.errors import Refusal, say
+from dsh_workbench.engines.actions.open_session import OpenSession
+from dsh_workbench.engines.base.errors import Refusal, phrase
 from dsh_workbench.engines.interlude import replanning, schedule
 from dsh_workbench.engines.interlude.character import Character
 from dsh_workbench.engines.interlude.clock import WEEKDAYS, local
@@ -68,8 +68,8 @@ class WeekScreen(CharacterScreen):
         Binding("escape,q,w", "dismiss", "back", id="week.back", tooltip="Back"),
     ]
 
-    def __init__(self, desk: Desk) -> None:
-        super().__init__(desk)
+    def __init__(self, open_session: OpenSession) -> None:
+        super().__init__(open_session)
         self.listing: LineList[Row] = LineList(self._cells, _hours)
         self._chosen: str | None = None
         """The id of the regime to show, in place of today's."""
@@ -167,7 +167,7 @@ class WeekScreen(CharacterScreen):
         self.action_edit(False)
 
     def action_edit(self, is_new: bool) -> None:
-        with self.explaining():
+        with self.showing_refusals():
             if not (row := self.listing.current):
                 return
             old = None if is_new else row.block
@@ -217,7 +217,7 @@ class WeekScreen(CharacterScreen):
             done = _("“{label}” is left out on {date}; that date is listed below.", label=block.label, date=day)
             self.change(lambda c: replanning.skip_block(c.state, c.config, self.moment, day, block.id), done)
         else:
-            self.workbench.refuse(Refusal("invalid", say("Only a block of the week in force can be skipped.")))
+            self.app.refuse(Refusal("invalid", phrase("Only a block of the week in force can be skipped.")))
 
     def action_regime(self, is_new: bool) -> None:
         old, regime_id = None if is_new else self._regime, self._regime_id

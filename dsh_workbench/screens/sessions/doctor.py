@@ -12,7 +12,7 @@ from textual.containers import Container
 from textual.content import Content
 from textual.message import Message
 
-from dsh_workbench.engines.base.errors import Refusal, say
+from dsh_workbench.engines.base.errors import Refusal, phrase
 from dsh_workbench.engines.doctor.diagnosis import Diagnosis, examine_all
 from dsh_workbench.engines.doctor.problems import NOTHING
 from dsh_workbench.engines.doctor.repair import repair
@@ -20,7 +20,7 @@ from dsh_workbench.engines.dsh.home import Log
 from dsh_workbench.engines.messages.describe import one_line
 from dsh_workbench.screens.common.base import SplitScreen, stop_if_cancelled
 from dsh_workbench.screens.common.choice import confirmation
-from dsh_workbench.ui.i18n import _, tell
+from dsh_workbench.ui.i18n import _, localise
 from dsh_workbench.ui.passages import GAP, Passage, line
 from dsh_workbench.widgets.bars import KeyBar
 from dsh_workbench.widgets.line_list import Cell, LineList
@@ -68,7 +68,7 @@ class DoctorScreen(SplitScreen[None]):
 
     @work(thread=True)
     def on_mount(self) -> None:
-        for diagnosis in examine_all(self._logs, self.workbench.bench.stray_folder, stop_if_cancelled):
+        for diagnosis in examine_all(self._logs, self.app.env.stray_folder, stop_if_cancelled):
             self.post_message(Examined(diagnosis))
 
     def on_examined(self, examined: Examined) -> None:
@@ -97,16 +97,16 @@ class DoctorScreen(SplitScreen[None]):
         chosen = [case for case in self.cases if everything or case is self.listing.current]
         if not (cases := [case for case in chosen if case.now.is_repairable(is_named=not everything)]):
             is_unsure = any(case.now.is_repairable(is_named=True) for case in chosen)
-            cause = say("These may be healthy, so each is repaired only by itself, with f.")
-            self.workbench.refuse(
-                Refusal("empty", cause if is_unsure else say("There is nothing here that the doctor can repair."))
+            cause = phrase("These may be healthy, so each is repaired only by itself, with f.")
+            self.app.refuse(
+                Refusal("empty", cause if is_unsure else phrase("There is nothing here that the doctor can repair."))
             )
             return
         question = "\n".join([_("Sessions to repair: {n}. What would be lost:", n=len(cases)), "", *_loss_lines(cases)])
         if await self.app.push_screen_wait(confirmation(_("Repair?"), question, _("Yes, repair"))) == "y":
             for case in cases:
                 try:
-                    case.now, case.refusal = await self.write(partial(repair, self.workbench.bench, case.now)), None
+                    case.now, case.refusal = await self.write(partial(repair, self.app.env, case.now)), None
                 except Refusal as refusal:
                     case.refusal = refusal
                 self.refresh_view()
@@ -114,10 +114,10 @@ class DoctorScreen(SplitScreen[None]):
     @on(LineList.Activated)
     def action_open(self) -> None:
         if case := self.listing.current:
-            with self.explaining():
+            with self.showing_refusals():
                 now = case.now
                 log = now.log.home.find(now.rescued_as) if now.rescued_as else now.log
-                self.workbench.open(log, [seq for problem in now.problems for seq in problem.suspects])
+                self.app.open(log, [seq for problem in now.problems for seq in problem.suspects])
 
     def action_back(self) -> None:
         if not self.leave_pane():
@@ -129,13 +129,13 @@ def _loss_lines(cases: Sequence[Case]) -> list[str]:
 
     def losses(*some: Case) -> str:
         lost = (problem.loses for case in some for problem in case.now.problems if problem.loses != NOTHING)
-        return " ".join(dict.fromkeys(map(tell, lost)))
+        return " ".join(dict.fromkeys(map(localise, lost)))
 
     ordered = sorted(cases, key=lambda case: not losses(case))
     groups = [(one_line(case.found.title or case.found.log.id, 30), [case]) for case in ordered[:_NAMED]]
     if rest := ordered[_NAMED:]:
         groups.append((_("{n} more", n=len(rest)), rest))
-    return [f"· {name} — {losses(*some) or tell(NOTHING)}" for name, some in groups]
+    return [f"· {name} — {losses(*some) or localise(NOTHING)}" for name, some in groups]
 
 
 def _cells(case: Case) -> list[Cell]:
@@ -154,15 +154,15 @@ def _cells(case: Case) -> list[Cell]:
 def _details(case: Case) -> list[Passage]:
     result = [line((case.found.log.id, "muted"))]
     if case.refusal:
-        result.append(line((tell(case.refusal), "drop")))
+        result.append(line((localise(case.refusal), "drop")))
     elif case.now.is_settled:
         result.append(line((_("Repaired. In DSH, resume {id}.", id=case.now.rescued_as or case.now.log.id), "keep")))
     for problem in case.found.problems:
         parts = {_("DSH"): problem.dsh_says, _("Repair"): problem.repair, _("Lost"): problem.loses}
         result += [
             GAP,
-            line((tell(problem.cause), "strong")),
-            *(line((set_cell_size(name, 8), "tool"), (tell(text), "")) for name, text in parts.items()),
+            line((localise(problem.cause), "strong")),
+            *(line((set_cell_size(name, 8), "tool"), (localise(text), "")) for name, text in parts.items()),
         ]
         if problem.suspects:
             result.append(

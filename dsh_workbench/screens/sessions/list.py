@@ -12,7 +12,7 @@ from textual.content import Content
 from textual.message import Message
 from textual.widgets import Input, Label, Static
 
-from dsh_workbench.engines.base.errors import say
+from dsh_workbench.engines.base.errors import phrase
 from dsh_workbench.engines.base.terminal_text import visible
 from dsh_workbench.engines.dsh.home import Log
 from dsh_workbench.engines.dsh.lock import held_logs
@@ -21,20 +21,20 @@ from dsh_workbench.engines.log.catalog import Catalog, Entry, as_tree, newest_fi
 from dsh_workbench.engines.log.unknown import unknown_note
 from dsh_workbench.screens.common.base import WorkbenchScreen, stop_if_cancelled
 from dsh_workbench.ui import format
-from dsh_workbench.ui.i18n import _, tell
+from dsh_workbench.ui.i18n import _, localise
 from dsh_workbench.ui.themes import MUTED
 from dsh_workbench.widgets.bars import KeyBar, TitleBar
 from dsh_workbench.widgets.line_list import Cell, LineList
 
 _REDRAW_SECONDS = 0.25
 _STATES = {
-    "free": (say("free"), "muted"),
-    "held": (say("held"), "summarise"),
-    "archived": (say("archived"), "muted"),
-    "damaged": (say("damaged"), "drop"),
-    "rescued": (say("rescued"), "keep"),
-    "newer": (say("newer"), "summarise"),
-    "unreadable": (say("unreadable"), "drop"),
+    "free": (phrase("free"), "muted"),
+    "held": (phrase("held"), "summarise"),
+    "archived": (phrase("archived"), "muted"),
+    "damaged": (phrase("damaged"), "drop"),
+    "rescued": (phrase("rescued"), "keep"),
+    "newer": (phrase("newer"), "summarise"),
+    "unreadable": (phrase("unreadable"), "drop"),
 }
 
 
@@ -139,13 +139,13 @@ class SessionsScreen(WorkbenchScreen[None]):
             self._scan()
 
     def refresh_view(self) -> None:
-        home, query = str(self.workbench.bench.home.root), self._query
+        home, query = str(self.app.env.home.root), self._query
         self.query_one(Input).placeholder = _("Type to filter by title, workspace, model or id")
         entries = self._entries or []
         self._has_unreadable = any(entry.facts.could_not_open for entry in entries)
         unread = sum(self._needs_reading(entry, self._held) for entry in entries)
         progress = Content.styled(_("Reading {n} more…", n=unread) if unread else "", MUTED)
-        self.query_one(TitleBar).show("dsh-workbench", [_("demo") if self.workbench.bench.root else home], progress)
+        self.query_one(TitleBar).show("dsh-workbench", [_("demo") if self.app.env.root else home], progress)
         if self._entries is None:
             self.listing.placeholder = _("Reading…")
         elif entries:
@@ -176,7 +176,7 @@ class SessionsScreen(WorkbenchScreen[None]):
             facts = [entry.log.id, entry.facts.cwd, _("format {n}", n=entry.log.named_format)]
             facts += ["SQLite"] if entry.log.in_database else []
             remark = entry.problem or unknown_note(entry.facts.unknown)
-            second_line = f"\n{tell(remark) if remark else ''}", "$text-error" if entry.problem else ""
+            second_line = f"\n{localise(remark) if remark else ''}", "$text-error" if entry.problem else ""
             details = Content.assemble(visible(" · ".join(filter(None, facts))), second_line)
         self.query_one("#details", Static).update(details, layout=False)
 
@@ -184,7 +184,7 @@ class SessionsScreen(WorkbenchScreen[None]):
     @on(LineList.Activated)
     def action_open(self) -> None:
         if row := self.listing.current:
-            self.workbench.open(row[0].log)
+            self.app.open(row[0].log)
 
     async def action_list(self, action: str, amount: int) -> None:
         await self.listing.run_action(f"{action}({amount})")
@@ -202,7 +202,7 @@ class SessionsScreen(WorkbenchScreen[None]):
         self.app.push_screen(DoctorScreen([entry.log for entry in chosen]))
 
     def action_library(self) -> None:
-        self.workbench.show_tab(None, "strategies")
+        self.app.show_tab(None, "strategies")
 
     def action_clear(self) -> None:
         self.query_one(Input).clear()
@@ -210,10 +210,10 @@ class SessionsScreen(WorkbenchScreen[None]):
 
     @work(thread=True)
     def _scan(self) -> None:
-        catalog = self._catalog = self._catalog or Catalog(self.workbench.bench)
+        catalog = self._catalog = self._catalog or Catalog(self.app.env)
         entries = catalog.glance()
         held = held_logs(entry.log for entry in entries)
-        archived, shown_at = archived_ids(self.workbench.bench.home), 0.0
+        archived, shown_at = archived_ids(self.app.env.home), 0.0
         try:
             for index, entry in enumerate(entries):
                 if self._needs_reading(entry, held):
@@ -244,18 +244,18 @@ class SessionsScreen(WorkbenchScreen[None]):
         facts = entry.facts
         title = f"{'  ' * (depth - 1)}{'└ ' if depth else ''}{facts.title or entry.log.id}"
         state = entry.state(entry.log in self._held, entry.log in self._rescued, entry.log.id in self._archived)
-        name, ink = _STATES[state]
+        name, style = _STATES[state]
         return self._columns(
             (
-                f"{title} — {tell(entry.problem)}" if entry.problem else title,
+                f"{title} — {localise(entry.problem)}" if entry.problem else title,
                 "muted" if state == "archived" else "" if depth else "strong",
             ),
             (PureWindowsPath(facts.cwd or "").name, ""),  # which splits on both kinds of slash
-            (format.age(entry.updated, self.workbench.bench.now()), "muted"),
+            (format.age(entry.updated, self.app.env.now()), "muted"),
             (format.size(entry.size), "muted"),
             ("" if facts.tokens is None else format.count(facts.tokens), ""),
             (facts.model if self._is_wide else facts.model.removeprefix("deepseek-"), "muted"),
-            (tell(name), ink),
+            (localise(name), style),
         )
 
     @property
@@ -266,7 +266,7 @@ class SessionsScreen(WorkbenchScreen[None]):
         state = 10 if self._has_unreadable else 8
         widths = (0, 20, 11, 8, 7, 18, state) if self._is_wide else (0, 9, 10, 8, None, 8, state)
         cells = []
-        for (text, ink), width, right in zip(values, widths, (0, 0, 1, 1, 1, 0, 0), strict=True):
+        for (text, style), width, right in zip(values, widths, (0, 0, 1, 1, 1, 0, 0), strict=True):
             if width is not None:
-                cells += [Cell(text, ink, width, bool(right)), Cell("  " if self._is_wide else " ")]
+                cells += [Cell(text, style, width, bool(right)), Cell("  " if self._is_wide else " ")]
         return cells[:-1]

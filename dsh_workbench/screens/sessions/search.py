@@ -15,7 +15,7 @@ from dsh_workbench.engines.log.search import Found, Hit, search_logs
 from dsh_workbench.engines.messages.describe import one_line
 from dsh_workbench.screens.common.base import SplitScreen, stop_if_cancelled
 from dsh_workbench.ui import passages
-from dsh_workbench.ui.i18n import _, tell
+from dsh_workbench.ui.i18n import _, localise
 from dsh_workbench.widgets.bars import KeyBar
 from dsh_workbench.widgets.line_list import Cell, LineList
 
@@ -56,7 +56,7 @@ class SearchScreen(SplitScreen[None]):
         yield KeyBar()
 
     def on_mount(self) -> None:
-        last = self.workbench.last_search
+        last = self.app.last_search
         if last and self._input.value in ("", last.query):
             self._input.value = last.query
             if last.searched == len(self._titles) and all(found.log in self._titles for found, _hit in last.rows):
@@ -86,7 +86,7 @@ class SearchScreen(SplitScreen[None]):
             self._start(event.value)
 
     def _start(self, query: str) -> None:
-        self._results = self.workbench.last_search = Results(query)
+        self._results = self.app.last_search = Results(query)
         self.listing.focus()
         self.refresh_view()
         self._search(query)
@@ -119,13 +119,13 @@ class SearchScreen(SplitScreen[None]):
         found, hit = row
         self._results.cursor = self.listing.cursor
         self.pane.set_title(f"{self._titles[found.log]} · {hit.role}")
-        remark = passages.plain(tell(found.remark), "summarise") if found.remark else []
+        remark = passages.plain(localise(found.remark), "summarise") if found.remark else []
         self.pane.show((found.log, hit.seq), lambda: [*remark, *passages.plain(hit.excerpt)], self._results.query)
 
     @on(LineList.Activated)
     def action_open(self) -> None:
         if row := self.listing.current:
-            self.workbench.open(row[0].log, [row[1].seq])
+            self.app.open(row[0].log, [row[1].seq])
 
     def action_back(self) -> None:
         if self._input.has_focus or not self.leave_pane():

@@ -11,13 +11,13 @@ from textual.content import Content
 from textual.widgets import TextArea
 from textual.widgets.text_area import Edit, EditResult
 
-from dsh_workbench.engines.actions.open_session import Desk
+from dsh_workbench.engines.actions.open_session import OpenSession
 from dsh_workbench.engines.assembly.past import last_request
 from dsh_workbench.engines.assembly.placed import Placed
 from dsh_workbench.engines.assembly.preview import Preview
 from dsh_workbench.engines.assembly.sources import SOURCES
-from dsh_workbench.engines.assembly.strategy_draft import Workshop
-from dsh_workbench.engines.base.errors import Refusal, say
+from dsh_workbench.engines.assembly.strategy_draft import StrategyDraft
+from dsh_workbench.engines.base.errors import Refusal, phrase
 from dsh_workbench.engines.base.terminal_text import Editable, visible
 from dsh_workbench.engines.log.session import Session
 from dsh_workbench.engines.messages.wire.deepseek import wire_message, wire_request
@@ -26,8 +26,8 @@ from dsh_workbench.screens.common.base import stop_if_cancelled
 from dsh_workbench.screens.common.choice import Answer, ChoiceScreen
 from dsh_workbench.screens.common.form import Field, FormScreen
 from dsh_workbench.screens.strategies import request_text, strategy_text, tavern_text
-from dsh_workbench.screens.strategies.base import WorkshopScreen
-from dsh_workbench.ui.i18n import _, tell
+from dsh_workbench.screens.strategies.base import StrategyScreen
+from dsh_workbench.ui.i18n import _, localise
 from dsh_workbench.ui.passages import Passage
 from dsh_workbench.widgets.bars import KeyBar
 from dsh_workbench.widgets.line_list import Cell, LineList
@@ -49,7 +49,7 @@ class LiveTextArea(TextArea):
         return result
 
 
-class AssemblyScreen(WorkshopScreen):
+class AssemblyScreen(StrategyScreen):
     ABOUT = (
         "The rules, in order, and the request that they produce. `+` marks what the strategy adds.\n\n"
         "- **depth** N places a text before the Nth-last message, never inside a tool exchange; 0 is the very end\n"
@@ -129,8 +129,8 @@ class AssemblyScreen(WorkshopScreen):
         Binding("escape,q", "back", "back", id="assembly.back", tooltip="Back"),
     ]
 
-    def __init__(self, desk: Desk) -> None:
-        super().__init__(desk)
+    def __init__(self, open_session: OpenSession) -> None:
+        super().__init__(open_session)
         self.rules: LineList[Rule] = LineList(self._rule_cells, id="rules")
         self.request: LineList[Placed | None] = LineList(self._message_cells, id="request")
         self.area = LiveTextArea(self._typed)
@@ -153,7 +153,7 @@ class AssemblyScreen(WorkshopScreen):
 
     def refresh_view(self) -> None:
         self.show_title("assembly")
-        strategy, session = self.workshop.strategy, self.draft.outline.session
+        strategy, session = self.strategy_draft.strategy, self.draft.outline.session
         if session is not self._compared_with:
             self._compared_with = session
             self._find_last_request(session)
@@ -170,8 +170,8 @@ class AssemblyScreen(WorkshopScreen):
 
     @work(thread=True, exclusive=True, group="past")
     def _find_last_request(self, session: Session) -> None:
-        with self.explaining():
-            self.workshop.previewer.last_request = last_request(session, stop_if_cancelled)
+        with self.showing_refusals():
+            self.strategy_draft.previewer.last_request = last_request(session, stop_if_cancelled)
         self.call_later(self.refresh_view)
 
     def _row_of_rule(self, rows: Sequence[Placed | None]) -> int | None:
@@ -184,11 +184,11 @@ class AssemblyScreen(WorkshopScreen):
 
     def _rule_cells(self, rule: Rule) -> list[Cell]:
         found = self.preview.assembly.diagnostics if self.preview else ()
-        return strategy_text.rule_cells(rule, self.workshop.strategy, any(d.rule_id == rule.id for d in found))
+        return strategy_text.rule_cells(rule, self.strategy_draft.strategy, any(d.rule_id == rule.id for d in found))
 
     def _message_cells(self, item: Placed | None) -> list[Cell]:
         return (
-            request_text.cells(item, self.workshop.previewer.tokens.of(item.node))
+            request_text.cells(item, self.strategy_draft.previewer.tokens.of(item.node))
             if item
             else request_text.cache_cells()
         )
@@ -218,9 +218,9 @@ class AssemblyScreen(WorkshopScreen):
             self.pane.show(subject, partial(self._passages, rule, item))
 
     def _passages(self, rule: Rule | None, item: Placed | None) -> list[Passage]:
-        setup = self.draft.outline.session.setup
+        config = self.draft.outline.session.config
         if self.preview and self._wire == 2:
-            return request_text.wire(wire_request(self.preview.assembly.nodes, setup))
+            return request_text.wire(wire_request(self.preview.assembly.nodes, config))
         if self.preview and self._reads_rule and not self._wire:
             found = self.preview.assembly.diagnostics
             lore = tavern_text.verdicts(self.preview.assembly.lore if rule and rule.kind == "worldbook" else ())
@@ -231,11 +231,11 @@ class AssemblyScreen(WorkshopScreen):
             )
         if not item:
             return []
-        return request_text.wire(wire_message(item.node, setup)) if self._wire else request_text.details(item)
+        return request_text.wire(wire_message(item.node, config)) if self._wire else request_text.details(item)
 
     def _rule_index(self) -> int:
         if not self.rules.rows:
-            raise Refusal("empty", say("There is no rule yet."), say("Press a to add one."))
+            raise Refusal("empty", phrase("There is no rule yet."), phrase("Press a to add one."))
         return self.rules.cursor
 
     def action_switch(self) -> None:
@@ -244,16 +244,16 @@ class AssemblyScreen(WorkshopScreen):
         )
 
     def action_reorder(self, by: int) -> None:
-        self.change(lambda workshop: self.rules.move_to(workshop.move_rule(self._rule_index(), by)))
+        self.change(lambda strategy_draft: self.rules.move_to(strategy_draft.move_rule(self._rule_index(), by)))
 
     def action_cycle(self, field: str) -> None:
-        self.change(lambda workshop: workshop.cycle_rule(self._rule_index(), field))
+        self.change(lambda strategy_draft: strategy_draft.cycle_rule(self._rule_index(), field))
 
     def action_remove(self) -> None:
-        self.change(lambda workshop: workshop.remove_rule(self._rule_index()))
+        self.change(lambda strategy_draft: strategy_draft.remove_rule(self._rule_index()))
 
     def action_backend(self) -> None:
-        self.change(Workshop.toggle_standard)
+        self.change(StrategyDraft.toggle_standard)
 
     def action_wire(self) -> None:
         self._wire = (self._wire + 1) % 3
@@ -261,48 +261,48 @@ class AssemblyScreen(WorkshopScreen):
 
     @work(group="dialog")
     async def action_add(self) -> None:
-        kinds = self.workshop.addable_kinds()
+        kinds = self.strategy_draft.addable_kinds()
         answers = [
-            Answer(key, tell(SOURCES[kind].name)) for key, kind in zip("123456789abcdefghi", kinds, strict=False)
+            Answer(key, localise(SOURCES[kind].name)) for key, kind in zip("123456789abcdefghi", kinds, strict=False)
         ]
         if key := await self.app.push_screen_wait(
             ChoiceScreen(_("Add a rule"), _("It goes below the cursor."), answers)
         ):
             kind, index = kinds[int(key, 19) - 1], min(self.rules.cursor + 1, len(self.rules.rows))
-            self.change(lambda workshop: workshop.add_rule(kind, index))
+            self.change(lambda strategy_draft: strategy_draft.add_rule(kind, index))
             self.rules.move_to(index)
             if SOURCES[kind].is_text:
                 self.action_edit()
 
     def action_ask(self, name: str) -> None:
-        with self.explaining():
-            index, workshop = self._rule_index(), self.workshop
-            rule = workshop.strategy.rules[index]
+        with self.showing_refusals():
+            index, strategy_draft = self._rule_index(), self.strategy_draft
+            rule = strategy_draft.strategy.rules[index]
             field = Field("value", _("Name"), rule.name)
             if name == "depth":
-                workshop.require_adjustable(rule)
+                strategy_draft.require_adjustable(rule)
                 field = Field(
                     "value", _("Depth"), rule.depth, hint=_("0 is the very end; empty keeps the rule's place")
                 )
             form = FormScreen(
                 strategy_text.rule_name(rule),
                 [field],
-                lambda value: workshop.change_rule(index, **{name: value.strip() or None}),
+                lambda value: strategy_draft.change_rule(index, **{name: value.strip() or None}),
             )
-            self.app.push_screen(form, lambda _result: self.change(lambda _workshop: None))
+            self.app.push_screen(form, lambda _result: self.change(lambda _strategy_draft: None))
 
     @on(LineList.Activated)
     def action_edit(self) -> None:
         if self.request.has_focus:
             self.action_zoom()
             return
-        with self.explaining():
-            rule = self.workshop.strategy.rules[index := self._rule_index()]
-            self.workshop.require_text(rule)
+        with self.showing_refusals():
+            rule = self.strategy_draft.strategy.rules[index := self._rule_index()]
+            self.strategy_draft.require_text(rule)
             self._start_typing(index, rule.text, strategy_text.rule_name(rule))
 
     def action_trial(self) -> None:
-        self._start_typing(None, self.workshop.trial_input, _("Trial input"))
+        self._start_typing(None, self.strategy_draft.trial_input, _("Trial input"))
 
     def _start_typing(self, index: int | None, text: str, title: str) -> None:
         editable = Editable(text)
@@ -321,10 +321,10 @@ class AssemblyScreen(WorkshopScreen):
         if self._typing:
             index, text = self._typing[0], self._typing[1].restore(self.area.text)
             if index is None:
-                self.workshop.trial_input = text
+                self.strategy_draft.trial_input = text
                 self.refresh_view()
             else:
-                self.change(lambda workshop: workshop.change_rule(index, text=text))
+                self.change(lambda strategy_draft: strategy_draft.change_rule(index, text=text))
 
     def _stop_typing(self) -> None:
         self._typed()
@@ -337,7 +337,7 @@ class AssemblyScreen(WorkshopScreen):
         from dsh_workbench.screens.strategies.past_requests import PastRequestsScreen
 
         if self.preview:
-            self.app.push_screen(PastRequestsScreen(self.desk, self.preview))
+            self.app.push_screen(PastRequestsScreen(self.open_session, self.preview))
 
     def action_back(self) -> None:
         if self._typing:

@@ -1,6 +1,6 @@
 """A history filter's settings and decisions as list rows and as passages."""
 
-from dsh_workbench.engines.assembly.strategy_draft import Workshop
+from dsh_workbench.engines.assembly.strategy_draft import StrategyDraft
 from dsh_workbench.engines.history.filter import Decision
 from dsh_workbench.engines.history.overview import REASONS, SourceUse, saving
 from dsh_workbench.engines.history.policy import Fragment
@@ -8,7 +8,7 @@ from dsh_workbench.engines.messages.describe import first_words
 from dsh_workbench.engines.messages.tokens import TokenCache
 from dsh_workbench.ui import message_text
 from dsh_workbench.ui.format import count, speaker, term
-from dsh_workbench.ui.i18n import _, tell
+from dsh_workbench.ui.i18n import _, localise
 from dsh_workbench.ui.passages import Passage, line
 from dsh_workbench.widgets.line_list import Cell
 
@@ -16,11 +16,11 @@ Setting = SourceUse | Fragment | str
 """A text is `filter`, the main switch, or a kind of content."""
 
 
-def setting_cells(setting: Setting, workshop: Workshop) -> list[Cell]:
-    policy = workshop.policy
+def setting_cells(setting: Setting, strategy_draft: StrategyDraft) -> list[Cell]:
+    policy = strategy_draft.policy
     if setting == "filter":
         power = Cell(_("on"), "keep") if policy.enabled else Cell(_("off"), "muted")
-        return [Cell("● " if policy.enabled else "○ ", power.ink), Cell(_("History filter"), "strong", 0), power]
+        return [Cell("● " if policy.enabled else "○ ", power.style), Cell(_("History filter"), "strong", 0), power]
     figures = ""
     if isinstance(setting, SourceUse):
         names = {"system-prompt": _("old system prompts"), "runtime-context": _("old runtime contexts")}
@@ -30,39 +30,42 @@ def setting_cells(setting: Setting, workshop: Workshop) -> list[Cell]:
     elif isinstance(setting, Fragment):
         name, is_out = f"{setting.start} … {setting.end}  {setting.source_kind}", setting.enabled
     else:
-        name, is_out = _("{kind} in any message", kind=term(setting)), not getattr(workshop.content_types, setting)
+        name, is_out = (
+            _("{kind} in any message", kind=term(setting)),
+            not getattr(strategy_draft.content_types, setting),
+        )
     state = _("protected") if isinstance(setting, SourceUse) and setting.kind == "tool" else ""
-    ink = "muted" if state or not policy.enabled else "drop" if is_out else "keep"
+    style = "muted" if state or not policy.enabled else "drop" if is_out else "keep"
     return [
         Cell("  "),
         Cell(name, "", 0),
         Cell(figures, "muted"),
-        Cell(state or (_("excluded") if is_out else _("kept")), ink, 9, True),
+        Cell(state or (_("excluded") if is_out else _("kept")), style, 9, True),
     ]
 
 
 def reasons(decision: Decision) -> str:
-    return "; ".join(tell(REASONS[code]) for code in decision.reasons)
+    return "; ".join(localise(REASONS[code]) for code in decision.reasons)
 
 
 def decision_cells(decision: Decision, tokens: TokenCache) -> list[Cell]:
     node, saved = decision.node, saving(decision, tokens)
-    action, ink = {"keep": (_("kept"), "muted"), "cut": (_("cut"), "summarise"), "exclude": (_("excluded"), "drop")}[
+    action, style = {"keep": (_("kept"), "muted"), "cut": (_("cut"), "summarise"), "exclude": (_("excluded"), "drop")}[
         decision.action
     ]
-    name, name_ink = speaker(node)
+    name, name_style = speaker(node)
     return [
-        Cell(action, ink, 9),
-        Cell(name, name_ink, 9),
+        Cell(action, style, 9),
+        Cell(name, name_style, 9),
         Cell(first_words(node), "muted" if decision.result is None else "", 0),
-        Cell(f" {reasons(decision)}", ink, 0) if decision.reasons else Cell(""),
-        Cell(f"−{count(saved)}" if saved else "", ink, 7, right=True),
+        Cell(f" {reasons(decision)}", style, 0) if decision.reasons else Cell(""),
+        Cell(f"−{count(saved)}" if saved else "", style, 7, right=True),
     ]
 
 
 def decision_details(decision: Decision) -> list[Passage]:
     node, result = decision.node, decision.result
-    notes = [line((f"{code} ", "muted"), (tell(REASONS[code]), "summarise")) for code in decision.reasons]
+    notes = [line((f"{code} ", "muted"), (localise(REASONS[code]), "summarise")) for code in decision.reasons]
     body = (
         message_text.body(node) if result is None or result is node else message_text.cuts(node.content, result.content)
     )

@@ -10,8 +10,8 @@ from textual.containers import Container
 from textual.widgets import Static
 
 from dsh_workbench.engines.actions.apply import apply_plan
-from dsh_workbench.engines.actions.open_session import Desk
-from dsh_workbench.engines.base.errors import Refusal, say
+from dsh_workbench.engines.actions.open_session import OpenSession
+from dsh_workbench.engines.base.errors import Refusal, phrase
 from dsh_workbench.engines.dsh.config import is_log_upload_on
 from dsh_workbench.engines.history.filter import Decision
 from dsh_workbench.engines.history.overview import SourceUse, exclusion_plan, source_uses
@@ -20,14 +20,14 @@ from dsh_workbench.screens.common.choice import confirmation
 from dsh_workbench.screens.common.form import Field, FormScreen, switch
 from dsh_workbench.screens.curation.applying import applied_news
 from dsh_workbench.screens.strategies import filter_text
-from dsh_workbench.screens.strategies.base import WorkshopScreen
+from dsh_workbench.screens.strategies.base import StrategyScreen
 from dsh_workbench.screens.strategies.filter_text import Setting
 from dsh_workbench.ui.i18n import _
 from dsh_workbench.widgets.bars import KeyBar
 from dsh_workbench.widgets.line_list import LineList
 
 
-class HistoryScreen(WorkshopScreen):
+class HistoryScreen(StrategyScreen):
     ABOUT = (
         "The filter is part of the strategy. It leaves things out of each request, DSH's compaction requests "
         "included, and changes no message in the log. Tool calls and results, summaries, the current prompt and a "
@@ -65,13 +65,13 @@ class HistoryScreen(WorkshopScreen):
         Binding("escape,q", "back", "back", id="history.back", tooltip="Back"),
     ]
 
-    def __init__(self, desk: Desk) -> None:
-        super().__init__(desk)
+    def __init__(self, open_session: OpenSession) -> None:
+        super().__init__(open_session)
         self.settings: LineList[Setting] = LineList(
-            lambda row: filter_text.setting_cells(row, self.workshop), id="settings"
+            lambda row: filter_text.setting_cells(row, self.strategy_draft), id="settings"
         )
         self.messages: LineList[Decision] = LineList(
-            lambda row: filter_text.decision_cells(row, self.workshop.previewer.tokens)
+            lambda row: filter_text.decision_cells(row, self.strategy_draft.previewer.tokens)
         )
         self._decisions: list[Decision] = []
         self._only_affected = False
@@ -79,7 +79,7 @@ class HistoryScreen(WorkshopScreen):
 
     @cached_property
     def _upload_is_on(self) -> bool | None:
-        return is_log_upload_on(self.desk.log.home)
+        return is_log_upload_on(self.open_session.log.home)
 
     def compose(self) -> ComposeResult:
         yield self.title_bar
@@ -91,11 +91,13 @@ class HistoryScreen(WorkshopScreen):
 
     def refresh_view(self) -> None:
         self.show_title("history")
-        workshop = self.workshop
+        strategy_draft = self.strategy_draft
         self._decisions = list(self.make_preview().assembly.decisions)
-        uses = source_uses(self._decisions, sorted(workshop.policy.excluded_kinds), workshop.previewer.tokens)
+        uses = source_uses(
+            self._decisions, sorted(strategy_draft.policy.excluded_kinds), strategy_draft.previewer.tokens
+        )
         self.settings.set_title(self.strategy_title())
-        self.settings.set_rows(["filter", *uses, "reasoning", "image", "text", *workshop.policy.fragments])
+        self.settings.set_rows(["filter", *uses, "reasoning", "image", "text", *strategy_draft.policy.fragments])
         affected = [decision for decision in self._decisions if decision.action != "keep"]
         self.messages.set_title(_("History · {n} of {total} affected", n=len(affected), total=len(self._decisions)))
         self.messages.placeholder = _("The filter affects no message. d lists them all.") if self._decisions else ""
@@ -120,17 +122,19 @@ class HistoryScreen(WorkshopScreen):
             return
         match self.settings.current:
             case "filter":
-                self.change(lambda workshop: workshop.toggle_filter())
+                self.change(lambda strategy_draft: strategy_draft.toggle_filter())
             case str(kind):
-                self.change(lambda workshop: workshop.toggle_content(kind))
+                self.change(lambda strategy_draft: strategy_draft.toggle_content(kind))
             case SourceUse("tool"):
-                cause = say("Tool output is protected, as each call needs its result.")
-                self.workbench.refuse(Refusal("read-only", cause, say("Mask it in Curate instead.")))
+                cause = phrase("Tool output is protected, as each call needs its result.")
+                self.app.refuse(Refusal("read-only", cause, phrase("Mask it in Curate instead.")))
             case SourceUse(kind):
-                self.change(lambda workshop: workshop.toggle_source(kind))
+                self.change(lambda strategy_draft: strategy_draft.toggle_source(kind))
             case Fragment() as fragment:
                 self.change(
-                    lambda workshop: workshop.put_fragment(fragment, fragment.changed(enabled=not fragment.enabled))
+                    lambda strategy_draft: strategy_draft.put_fragment(
+                        fragment, fragment.changed(enabled=not fragment.enabled)
+                    )
                 )
 
     def action_only_affected(self) -> None:
@@ -139,15 +143,15 @@ class HistoryScreen(WorkshopScreen):
 
     def _fragment(self) -> Fragment:
         if not isinstance(fragment := self.settings.current, Fragment):
-            raise Refusal("not-a-fragment", say("That works on a fragment."), say("Press f to add one."))
+            raise Refusal("not-a-fragment", phrase("That works on a fragment."), phrase("Press f to add one."))
         return fragment
 
     def action_remove(self) -> None:
-        self.change(lambda workshop: workshop.put_fragment(self._fragment(), None))
+        self.change(lambda strategy_draft: strategy_draft.put_fragment(self._fragment(), None))
 
     def action_fragment(self, existing: bool) -> None:
-        with self.explaining():
-            old, workshop = self._fragment() if existing else None, self.workshop
+        with self.showing_refusals():
+            old, strategy_draft = self._fragment() if existing else None, self.strategy_draft
             values: dict[str, Any] = dict(old) if old else {"source_kind": "model", "mode": "literal", "enabled": True}
             kinds = dict.fromkeys([values["source_kind"], *(decision.node.source for decision in self._decisions)])
             modes = [(_("anywhere in the text"), "literal"), (_("only as whole lines, outside code"), "lines")]
@@ -160,21 +164,21 @@ class HistoryScreen(WorkshopScreen):
             ]
 
             def accept(**typed: Any) -> None:
-                workshop.put_fragment(
-                    old, Fragment.checked(id=old.id if old else self.desk.bench.new_id()[:8], **typed)
+                strategy_draft.put_fragment(
+                    old, Fragment.validated(id=old.id if old else self.open_session.env.new_id()[:8], **typed)
                 )
 
             self.app.push_screen(
-                FormScreen(_("Fragment"), fields, accept), lambda _result: self.change(lambda _workshop: None)
+                FormScreen(_("Fragment"), fields, accept), lambda _result: self.change(lambda _strategy_draft: None)
             )
 
     @work(group="apply")
     async def action_write_once(self) -> None:
-        with self.explaining():
-            desk = self.desk
-            plan = exclusion_plan(desk.bench.new_id(), self.draft.outline.nodes, self._decisions)
+        with self.showing_refusals():
+            open_session = self.open_session
+            plan = exclusion_plan(open_session.env.new_id(), self.draft.outline.nodes, self._decisions)
             if not plan.operations:
-                raise Refusal("empty", say("The filter affects no message, so there is nothing to write."))
+                raise Refusal("empty", phrase("The filter affects no message, so there is nothing to write."))
             question = _(
                 "Messages changed in the log: {n}. Stock DSH then sends this history, and later messages are not "
                 "filtered. The log is backed up, and Changes can undo it.",
@@ -186,8 +190,8 @@ class HistoryScreen(WorkshopScreen):
                 )
                 == "y"
             ):
-                outcome = await self.write(partial(apply_plan, desk.bench, desk.log, plan))
-                self.workbench.say(applied_news(outcome))
+                outcome = await self.write(partial(apply_plan, open_session.env, open_session.log, plan))
+                self.app.inform(applied_news(outcome))
                 self.read_log()
 
     def action_back(self) -> None:

@@ -10,11 +10,11 @@ from textual.containers import Container
 from textual.content import Content
 
 from dsh_workbench.engines.actions import strategies
-from dsh_workbench.engines.actions.open_session import Desk
+from dsh_workbench.engines.actions.open_session import OpenSession
 from dsh_workbench.engines.assembly.applied import Applied, set_applied
 from dsh_workbench.engines.assembly.builtins import DEFAULT
 from dsh_workbench.engines.assembly.library import Library, Saved
-from dsh_workbench.engines.base.errors import Refusal, say
+from dsh_workbench.engines.base.errors import Refusal, phrase
 from dsh_workbench.engines.base.paths import typed_path
 from dsh_workbench.engines.strategy.format import read_strategy
 from dsh_workbench.screens.common.base import WIDE, SplitScreen
@@ -24,7 +24,7 @@ from dsh_workbench.screens.common.form import Field, FormScreen
 from dsh_workbench.screens.common.session_screen import TABS, session_title
 from dsh_workbench.screens.strategies import strategy_text
 from dsh_workbench.screens.strategies.strategy_text import Entry
-from dsh_workbench.ui.i18n import _, tell
+from dsh_workbench.ui.i18n import _, localise
 from dsh_workbench.widgets.bars import KeyBar
 from dsh_workbench.widgets.line_list import LineList
 
@@ -68,14 +68,14 @@ class StrategiesScreen(SplitScreen[None]):
         Binding("escape,q", "back", "back", id="strategies.back", tooltip="Back"),
     ]
 
-    def __init__(self, library: Library, desk: Desk | None) -> None:
+    def __init__(self, library: Library, open_session: OpenSession | None) -> None:
         super().__init__()
-        self.library, self.desk = library, desk
+        self.library, self.open_session = library, open_session
         self.listing: LineList[Entry] = LineList(lambda entry: strategy_text.cells(entry, self._applied))
 
     @property
     def _applied(self) -> Applied | None:
-        return self.desk.workshop.applied if self.desk else None
+        return self.open_session.strategy_draft.applied if self.open_session else None
 
     @property
     def _chosen(self) -> Saved:
@@ -90,12 +90,14 @@ class StrategiesScreen(SplitScreen[None]):
         yield KeyBar()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
-        return (self.desk is not None or action not in _NEEDS_SESSION) and super().check_action(action, parameters)
+        return (self.open_session is not None or action not in _NEEDS_SESSION) and super().check_action(
+            action, parameters
+        )
 
     def refresh_view(self, select: Saved | None = None) -> None:
-        if self.desk and self.desk.session:
-            self.desk.workshop.look_again(self.desk.session)
-            self.title_bar.show(*session_title(self.desk, "strategies", self.app.size.width >= WIDE))
+        if self.open_session and self.open_session.session:
+            self.open_session.strategy_draft.look_again(self.open_session.session)
+            self.title_bar.show(*session_title(self.open_session, "strategies", self.app.size.width >= WIDE))
         else:
             self.title_bar.show("dsh-workbench", [_("Strategies")])
         saved, problems = self.library.read()
@@ -104,7 +106,7 @@ class StrategiesScreen(SplitScreen[None]):
             saved.insert(0, Saved(applied.library_id or "", applied.strategy))
         wanted = select.id if select else applied and not self.listing.rows and applied.library_id
         self.listing.set_title(_("Library"))
-        self.listing.border_subtitle = Content(strategy_text.in_force(applied)) if self.desk else None
+        self.listing.border_subtitle = Content(strategy_text.in_force(applied)) if self.open_session else None
         self.listing.set_rows(
             [*saved, *problems], next((i for i, entry in enumerate(saved) if entry.id == wanted), None)
         )
@@ -118,64 +120,64 @@ class StrategiesScreen(SplitScreen[None]):
     @on(LineList.Activated)
     @work(group="dialog")
     async def action_open(self) -> None:
-        with self.explaining():
+        with self.showing_refusals():
             await self._edit(self._chosen)
 
     async def _edit(self, saved: Saved) -> None:
-        if not self.desk:
+        if not self.open_session:
             raise Refusal(
                 "no-session",
-                say("A strategy is edited beside a session's request."),
-                say("Open a session, or press N."),
+                phrase("A strategy is edited beside a session's request."),
+                phrase("Open a session, or press N."),
             )
-        workshop = self.desk.workshop
-        if workshop.is_unsaved and workshop.opened.id != saved.id:
-            question = _("“{name}” has unsaved changes.", name=workshop.strategy.name)
+        strategy_draft = self.open_session.strategy_draft
+        if strategy_draft.is_unsaved and strategy_draft.opened.id != saved.id:
+            question = _("“{name}” has unsaved changes.", name=strategy_draft.strategy.name)
             answers = [Answer("s", _("Save them first")), Answer("d", _("Discard them"))]
             if (
                 answer := await self.app.push_screen_wait(ChoiceScreen(_("Unsaved changes"), question, answers))
             ) is None:
                 return
             if answer == "s":
-                workshop.save()
-        if not workshop.is_unsaved or workshop.opened.id != saved.id:
-            workshop.open(saved)
-            workshop.keep_draft()
-        self.workbench.show_tab(self.desk, "assembly")
+                strategy_draft.save()
+        if not strategy_draft.is_unsaved or strategy_draft.opened.id != saved.id:
+            strategy_draft.open(saved)
+            strategy_draft.keep_draft()
+        self.app.show_tab(self.open_session, "assembly")
 
     @work(group="dialog")
     async def action_apply(self) -> None:
-        with self.explaining():
-            if self.desk and (session := self.desk.session):
+        with self.showing_refusals():
+            if self.open_session and (session := self.open_session.session):
                 saved = self._chosen
-                await self.write(partial(strategies.apply_strategy, self.desk.bench, session, saved))
-                if not self.desk.workshop.is_unsaved:
-                    self.desk.workshop.open(saved)
+                await self.write(partial(strategies.apply_strategy, self.open_session.env, session, saved))
+                if not self.open_session.strategy_draft.is_unsaved:
+                    self.open_session.strategy_draft.open(saved)
                 self.refresh_view(saved)
-                self.workbench.say(_("“{name}” is applied to this session.", name=saved.strategy.name))
+                self.app.inform(_("“{name}” is applied to this session.", name=saved.strategy.name))
                 await manage_bridge(self, only_if_needed=True)
 
     def action_off(self) -> None:
-        with self.explaining():
-            if self.desk and self.desk.session:
-                set_applied(self.desk.session, None)
+        with self.showing_refusals():
+            if self.open_session and self.open_session.session:
+                set_applied(self.open_session.session, None)
                 self.refresh_view()
-                self.workbench.say(_("No strategy is in force: DSH sends its own request."))
+                self.app.inform(_("No strategy is in force: DSH sends its own request."))
 
     @work(group="dialog")
     async def action_create(self, as_copy: bool) -> None:
-        with self.explaining():
+        with self.showing_refusals():
             model = self._chosen.strategy if as_copy else DEFAULT.changed(backend="core")
             fields = [Field("name", _("Name"), model.name if as_copy else "")]
             form = FormScreen(_("New strategy"), fields, lambda name: self.library.add(model.changed(name=name)))
             if saved := await self.app.push_screen_wait(form):
                 self.refresh_view(saved)
-                if self.desk and not as_copy:
+                if self.open_session and not as_copy:
                     await self._edit(saved)
 
     @work(group="dialog")
     async def action_rename(self) -> None:
-        with self.explaining():
+        with self.showing_refusals():
             saved = self._chosen
             self.library.require_own(saved)
             fields = [Field("name", _("Name"), saved.strategy.name)]
@@ -183,13 +185,13 @@ class StrategiesScreen(SplitScreen[None]):
                 _("Rename"), fields, lambda name: self.library.save(saved, saved.strategy.changed(name=name))
             )
             if renamed := await self.app.push_screen_wait(form):
-                if self.desk:
-                    self.desk.workshop.follow_rename(saved, renamed)
+                if self.open_session:
+                    self.open_session.strategy_draft.follow_rename(saved, renamed)
                 self.refresh_view(renamed)
 
     @work(group="dialog")
     async def action_delete(self) -> None:
-        with self.explaining():
+        with self.showing_refusals():
             saved = self._chosen
             self.library.require_own(saved)
             question = _("“{name}” leaves the library. Sessions keep their snapshots of it.", name=saved.strategy.name)
@@ -208,45 +210,45 @@ class StrategiesScreen(SplitScreen[None]):
 
     @work(group="dialog")
     async def action_import_plugin(self) -> None:
-        with self.explaining():
-            report = await self.write(partial(strategies.import_from_plugin, self.workbench.bench))
+        with self.showing_refusals():
+            report = await self.write(partial(strategies.import_from_plugin, self.app.env))
             self.refresh_view()
-            self.workbench.say("\n".join(map(tell, [report.summary, *report.skipped[:5]])))
+            self.app.inform("\n".join(map(localise, [report.summary, *report.skipped[:5]])))
 
     @work(group="dialog")
     async def action_export(self) -> None:
-        with self.explaining():
+        with self.showing_refusals():
             strategy = self._chosen.strategy
             fields = [Field("destination", _("File"), strategies.export_name(strategy))]
             form = FormScreen(_("Export"), fields, partial(strategies.export_strategy, strategy))
             if path := await self.app.push_screen_wait(form):
-                self.workbench.say(_("Written to {path}.", path=str(path)))
+                self.app.inform(_("Written to {path}.", path=str(path)))
 
     @work(group="dialog")
     async def action_start_session(self) -> None:
-        with self.explaining():
-            saved, session = self._chosen, self.desk and self.desk.session
+        with self.showing_refusals():
+            saved, session = self._chosen, self.open_session and self.open_session.session
             fields = [Field("workspace", _("Workspace"), (session and session.header.get("cwd")) or str(Path.cwd()))]
             about = _(
                 "The session appears in DSH, with “{name}” in force from its first request.", name=saved.strategy.name
             )
             form = FormScreen(
-                _("New session"), fields, partial(strategies.start_session, self.workbench.bench, saved=saved), about
+                _("New session"), fields, partial(strategies.start_session, self.app.env, saved=saved), about
             )
             if started := await self.app.push_screen_wait(form):
                 await manage_bridge(self, only_if_needed=True)
-                self.workbench.say(_("Started. A running DSH lists it after a page reload."))
-                self.workbench.open(started.log)
+                self.app.inform(_("Started. A running DSH lists it after a page reload."))
+                self.app.open(started.log)
 
     @work(group="dialog")
     async def action_bridge(self) -> None:
-        with self.explaining():
+        with self.showing_refusals():
             await manage_bridge(self)
 
     def action_tab(self, tab: str) -> None:
-        if self.desk:
-            self.workbench.show_tab(self.desk, tab)
+        if self.open_session:
+            self.app.show_tab(self.open_session, tab)
 
     def action_back(self) -> None:
         if not self.leave_pane():
-            self.action_tab("curate") if self.desk else self.workbench.open(None)
+            self.action_tab("curate") if self.open_session else self.app.open(None)

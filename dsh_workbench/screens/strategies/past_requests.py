@@ -7,7 +7,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Container
 
-from dsh_workbench.engines.actions.open_session import Desk
+from dsh_workbench.engines.actions.open_session import OpenSession
 from dsh_workbench.engines.assembly.past import PastRequest, past_request
 from dsh_workbench.engines.assembly.preview import Preview, compare
 from dsh_workbench.engines.base.errors import Refusal
@@ -15,16 +15,16 @@ from dsh_workbench.engines.log.requests import Sent
 from dsh_workbench.engines.messages.tokens import request_tokens
 from dsh_workbench.engines.messages.wire.deepseek import wire_request
 from dsh_workbench.screens.common.base import stop_if_cancelled
-from dsh_workbench.screens.common.session_screen import DeskScreen
+from dsh_workbench.screens.common.session_screen import SessionScreen
 from dsh_workbench.screens.strategies import request_text
 from dsh_workbench.ui import format, message_text
-from dsh_workbench.ui.i18n import _, tell
+from dsh_workbench.ui.i18n import _, localise
 from dsh_workbench.ui.passages import GAP, Passage, line
 from dsh_workbench.widgets.bars import KeyBar
 from dsh_workbench.widgets.line_list import Cell, LineList
 
 
-class PastRequestsScreen(DeskScreen[None]):
+class PastRequestsScreen(SessionScreen[None]):
     ABOUT = (
         "A request that the bridge rewrote is **exact**: it left a record in the log. Any other is **reconstructed** "
         "from the log as it stood then, and would miss what another plugin changed on the way."
@@ -36,8 +36,8 @@ class PastRequestsScreen(DeskScreen[None]):
         Binding("escape,q,p", "back", "back", id="past-requests.back", tooltip="Back"),
     ]
 
-    def __init__(self, desk: Desk, preview: Preview) -> None:
-        super().__init__(desk)
+    def __init__(self, open_session: OpenSession, preview: Preview) -> None:
+        super().__init__(open_session)
         self._session = self.draft.outline.session
         self._previewed = [item.node for item in preview.messages if item.node.content]
         self.listing: LineList[Sent] = LineList(self._cells)
@@ -62,7 +62,7 @@ class PastRequestsScreen(DeskScreen[None]):
             Cell(place, "strong", 0),
             Cell(f" #{sent.seq}  ", "muted"),
             Cell(_("exact") if sent.is_recorded else _("reconstructed"), "keep" if sent.is_recorded else "muted", 14),
-            Cell(format.age(sent.time, self.desk.bench.now()), "muted", 11, right=True),
+            Cell(format.age(sent.time, self.open_session.env.now()), "muted", 11, right=True),
         ]
 
     @on(LineList.Moved)
@@ -92,7 +92,7 @@ class PastRequestsScreen(DeskScreen[None]):
 
     def _passages(self, past: PastRequest | Refusal) -> Sequence[Passage]:
         if isinstance(past, Refusal):
-            return [line((tell(past), "drop"))]
+            return [line((localise(past), "drop"))]
         label = (
             (_("Exact, as the bridge recorded it."), "keep")
             if past.is_exact
@@ -101,11 +101,11 @@ class PastRequestsScreen(DeskScreen[None]):
         size = _(
             "{n} messages, {tokens} tokens",
             n=len(past.nodes),
-            tokens=format.count(request_tokens(past.nodes, past.setup)),
+            tokens=format.count(request_tokens(past.nodes, past.config)),
         )
         head = [line(label, (f"  {size}", "muted"), (f"  {past.strategy}", "")), GAP]
         if self._view == "wire":
-            return [*head, *request_text.wire(wire_request(past.nodes, past.setup))]
+            return [*head, *request_text.wire(wire_request(past.nodes, past.config))]
         if self._view == "diff":
             return [*head, *request_text.differences(compare(past.nodes, self._previewed))]
         return [*head, *message_text.conversation(past.nodes)]

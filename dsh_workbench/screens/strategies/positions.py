@@ -8,21 +8,21 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Container
 
-from dsh_workbench.engines.actions.open_session import Desk
+from dsh_workbench.engines.actions.open_session import OpenSession
 from dsh_workbench.engines.assembly import positions
 from dsh_workbench.engines.assembly.assembler import Assembly
 from dsh_workbench.engines.assembly.layout import priorities_of
-from dsh_workbench.engines.assembly.positions import Standing
+from dsh_workbench.engines.assembly.positions import PositionRow
 from dsh_workbench.engines.strategy.format import Layout, Strategy
 from dsh_workbench.screens.strategies import tavern_text
-from dsh_workbench.screens.strategies.base import WorkshopScreen
+from dsh_workbench.screens.strategies.base import StrategyScreen
 from dsh_workbench.ui.i18n import _
 from dsh_workbench.ui.passages import Passage
 from dsh_workbench.widgets.bars import KeyBar
 from dsh_workbench.widgets.line_list import LineList
 
 
-class PositionsScreen(WorkshopScreen):
+class PositionsScreen(StrategyScreen):
     ABOUT = (
         "Every position, empty ones too, in the order of the request, and what placed it. The first of the "
         "**priorities** that applies wins: a preset's slot, the content's own anchor or depth, or the order of the "
@@ -51,9 +51,9 @@ class PositionsScreen(WorkshopScreen):
         Binding("escape,q,o", "back", "back", id="positions.back", tooltip="Back"),
     ]
 
-    def __init__(self, desk: Desk) -> None:
-        super().__init__(desk)
-        self.listing: LineList[Standing] = LineList(tavern_text.position_cells)
+    def __init__(self, open_session: OpenSession) -> None:
+        super().__init__(open_session)
+        self.listing: LineList[PositionRow] = LineList(tavern_text.position_cells)
         self._assembly: Assembly | None = None
 
     def compose(self) -> ComposeResult:
@@ -67,9 +67,9 @@ class PositionsScreen(WorkshopScreen):
 
     def refresh_view(self) -> None:
         self.show_title("assembly")
-        strategy, current = self.workshop.strategy, self.listing.current
+        strategy, current = self.strategy_draft.strategy, self.listing.current
         self._assembly = self.make_preview().assembly
-        rows = positions.standings(strategy, self._assembly.pieces)
+        rows = positions.position_rows(strategy, self._assembly.pieces)
         self.listing.set_title(f"{_('Positions')} · {self.strategy_title()}")
         self.listing.border_subtitle = " › ".join(
             map(tavern_text.priority_name, priorities_of(strategy) or ["default"])
@@ -85,15 +85,15 @@ class PositionsScreen(WorkshopScreen):
         if row := self.listing.current:
             self.pane.show(row.place, partial(self._passages, row))
 
-    def _passages(self, row: Standing) -> list[Passage]:
+    def _passages(self, row: PositionRow) -> list[Passage]:
         lore = self._assembly.lore if self._assembly and row.place.source == "worldbook" else ()
         return tavern_text.position_details(row) + tavern_text.verdicts(
             [v for v in lore if v.entry.position == row.place.position]
         )
 
-    def _lay_out(self, layout: Callable[[Strategy, Standing], Layout]) -> None:
+    def _lay_out(self, layout: Callable[[Strategy, PositionRow], Layout]) -> None:
         if row := self.listing.current:
-            self.change(lambda workshop: workshop.set_layout(layout(workshop.strategy, row)))
+            self.change(lambda strategy_draft: strategy_draft.set_layout(layout(strategy_draft.strategy, row)))
 
     def action_switch(self) -> None:
         self._lay_out(positions.switched)
@@ -103,7 +103,7 @@ class PositionsScreen(WorkshopScreen):
 
     def action_priorities(self) -> None:
         self._lay_out(lambda strategy, _row: positions.with_next_priorities(strategy))
-        self.workbench.say(_("Priorities: {order}", order=self.listing.border_subtitle))
+        self.app.inform(_("Priorities: {order}", order=self.listing.border_subtitle))
 
     def action_reorder(self, by: int) -> None:
         rows, index = self.listing.rows, self.listing.cursor

@@ -6,7 +6,7 @@ from dsh_workbench.engines.assembly.assembler import is_trial_input
 from dsh_workbench.engines.assembly.placed import Placed
 from dsh_workbench.engines.assembly.preview import Difference
 from dsh_workbench.engines.base.jsontext import Json, dumps
-from dsh_workbench.engines.messages.context import Node
+from dsh_workbench.engines.messages.context import ContextMessage
 from dsh_workbench.engines.messages.describe import first_words, one_line
 from dsh_workbench.ui import message_text, passages
 from dsh_workbench.ui.format import count
@@ -73,5 +73,5 @@ def differences(found: Sequence[Difference]) -> list[Passage]:
     return [line((_("− only in that request, + only in the preview"), "muted")), GAP, *result]
 
 
-def _brief(sign: str, node: Node, ink: str) -> Passage:
-    return line((f"{sign} {node.role}  ", ink), (first_words(node), ""))
+def _brief(sign: str, node: ContextMessage, style: str) -> Passage:
+    return line((f"{sign} {node.role}  ", style), (first_words(node), ""))

@@ -13,7 +13,7 @@ from dsh_workbench.engines.strategy.diagnostics import Diagnostic
 from dsh_workbench.engines.strategy.format import TEXT_KIND, Rule, Strategy
 from dsh_workbench.ui import passages
 from dsh_workbench.ui.format import term
-from dsh_workbench.ui.i18n import _, tell
+from dsh_workbench.ui.i18n import _, localise
 from dsh_workbench.ui.passages import GAP, Passage, line
 from dsh_workbench.widgets.line_list import Cell
 
@@ -38,14 +38,14 @@ def cells(entry: Entry, applied: Applied | None) -> list[Cell]:
     mark, state = Cell("  "), Cell(_("built-in") if entry.is_builtin else "", "muted", 18, right=True)
     if applied and (applied.library_id or "") == entry.id:
         differs = applied.strategy != entry.strategy
-        ink = "summarise" if differs else "keep"
-        mark, state = Cell("● ", ink), Cell(_("applied, differs") if differs else _("applied"), ink, 18, right=True)
+        style = "summarise" if differs else "keep"
+        mark, state = Cell("● ", style), Cell(_("applied, differs") if differs else _("applied"), style, 18, right=True)
     return [mark, Cell(entry.strategy.name, "strong", 0), state, Cell(backend(entry.strategy), "muted", 10, right=True)]
 
 
 def details(entry: Entry, applied: Applied | None) -> list[Passage]:
     if isinstance(entry, Refusal):
-        return [line((tell(entry), "drop"))]
+        return [line((localise(entry), "drop"))]
     strategy = entry.strategy
     kinds = (
         _("It also runs in dsh-prompt-assembler on stock DSH.")
@@ -76,12 +76,12 @@ def details(entry: Entry, applied: Applied | None) -> list[Passage]:
 
 
 def diagnostic(found: Diagnostic) -> Passage:
-    return line((f"{found.code} {tell(found.message)}", "drop" if found.is_error else "summarise"))
+    return line((f"{found.code} {localise(found.message)}", "drop" if found.is_error else "summarise"))
 
 
 def rule_name(rule: Rule) -> str:
     source = SOURCES.get(rule.kind)
-    return rule.name or (rule.id if rule.kind == TEXT_KIND else tell(source.name) if source else rule.kind)
+    return rule.name or (rule.id if rule.kind == TEXT_KIND else localise(source.name) if source else rule.kind)
 
 
 def rule_settings(rule: Rule, strategy: Strategy) -> str:
@@ -112,6 +112,6 @@ def rule_details(rule: Rule, diagnostics: list[Diagnostic]) -> list[Passage]:
     result = [*map(diagnostic, diagnostics), *(passages.plain(rule.text) if rule.text else [])]
     if source := SOURCES.get(rule.kind):
         result += [GAP] if result else []
-        result += [line((f"{_('Holds')}  ", "strong"), (tell(source.holds), "muted"))]
-        result += [line((f"{_('From')}  ", "strong"), (tell(source.comes_from), "muted"))]
+        result += [line((f"{_('Holds')}  ", "strong"), (localise(source.holds), "muted"))]
+        result += [line((f"{_('From')}  ", "strong"), (localise(source.comes_from), "muted"))]
     return result

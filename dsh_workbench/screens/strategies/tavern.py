@@ -10,22 +10,22 @@ from textual.binding import Binding
 from textual.containers import Container
 
 from dsh_workbench.engines.actions import tavern
-from dsh_workbench.engines.actions.open_session import Desk
+from dsh_workbench.engines.actions.open_session import OpenSession
 from dsh_workbench.engines.base.paths import typed_path
 from dsh_workbench.engines.tavern.attached import Attached, attached_to, set_attached
-from dsh_workbench.engines.tavern.library import Shelf, id_of
+from dsh_workbench.engines.tavern.library import ResourceLibrary, id_of
 from dsh_workbench.engines.tavern.resources import Resource
 from dsh_workbench.screens.common.bridge_dialog import manage_bridge
 from dsh_workbench.screens.common.choice import confirmation
 from dsh_workbench.screens.common.form import Field, FormScreen
-from dsh_workbench.screens.common.session_screen import TABS, DeskScreen
+from dsh_workbench.screens.common.session_screen import TABS, SessionScreen
 from dsh_workbench.screens.strategies import tavern_text
-from dsh_workbench.ui.i18n import _, tell
+from dsh_workbench.ui.i18n import _, localise
 from dsh_workbench.widgets.bars import KeyBar
 from dsh_workbench.widgets.line_list import Cell, LineList
 
 
-class TavernScreen(DeskScreen[None]):
+class TavernScreen(SessionScreen[None]):
     ABOUT = (
         "SillyTavern presets, character cards, personas and world books. A session has one preset, card and persona, "
         "and any number of books. Attaching gives it its own copy, which the strategy's Tavern rules read."
@@ -55,9 +55,9 @@ class TavernScreen(DeskScreen[None]):
         Binding("escape,q,t", "back", "back", id="tavern.back", tooltip="Back"),
     ]
 
-    def __init__(self, desk: Desk) -> None:
-        super().__init__(desk)
-        self._shelf, self._attached = Shelf(desk.bench), Attached()
+    def __init__(self, open_session: OpenSession) -> None:
+        super().__init__(open_session)
+        self._library, self._attached = ResourceLibrary(open_session.env), Attached()
         self._labels: dict[int, str] = {}
         self.listing: LineList[Resource] = LineList(self._cells)
 
@@ -69,10 +69,10 @@ class TavernScreen(DeskScreen[None]):
 
     @work(exclusive=True, group="shelf")
     async def _read_shelf(self, wanted: Resource | None = None) -> None:
-        resources, problems = await asyncio.to_thread(self._shelf.read)
+        resources, problems = await asyncio.to_thread(self._library.read)
         for problem in problems:
-            self.workbench.refuse(problem)
-        with self.explaining():
+            self.app.refuse(problem)
+        with self.showing_refusals():
             self._attached = attached_to(self.draft.outline.session)
         rows = tavern.listed(resources, self._attached)
         names = Counter(resource.name for resource in rows)
@@ -102,26 +102,28 @@ class TavernScreen(DeskScreen[None]):
     @on(LineList.Activated)
     @work(group="dialog")
     async def action_toggle_attached(self) -> None:
-        session, workshop = self.draft.outline.session, self.desk.workshop
-        with self.explaining():
+        session, strategy_draft = self.draft.outline.session, self.open_session.strategy_draft
+        with self.showing_refusals():
             if (resource := self.listing.current) is None:
                 return
             if resource in self._attached.resources:
-                await self.write(partial(tavern.detach, self.desk.bench, session, resource))
+                await self.write(partial(tavern.detach, self.open_session.env, session, resource))
                 self._read_shelf(resource)
                 return
-            was_in_force = workshop.is_in_force and not workshop.is_unsaved
-            self.workbench.say(tell(await self.write(partial(tavern.attach, self.desk.bench, session, resource))))
-            workshop.look_again(session)
+            was_in_force = strategy_draft.is_in_force and not strategy_draft.is_unsaved
+            self.app.inform(
+                localise(await self.write(partial(tavern.attach, self.open_session.env, session, resource)))
+            )
+            strategy_draft.look_again(session)
             self._read_shelf(resource)
-            if was_in_force and not workshop.is_in_force:
-                workshop.open_applied()
+            if was_in_force and not strategy_draft.is_in_force:
+                strategy_draft.open_applied()
                 await manage_bridge(self, only_if_needed=True)
 
     @work(group="dialog")
     async def action_import(self) -> None:
         field = Field("path", _("File"), hint=_("such as {example}", example="~/Downloads/card.png"))
-        form = FormScreen(_("Import"), [field], lambda path: self._shelf.import_files([typed_path(path)]))
+        form = FormScreen(_("Import"), [field], lambda path: self._library.import_files([typed_path(path)]))
         if imported := await self.app.push_screen_wait(form):
             self._read_shelf(imported[0])
 
@@ -129,24 +131,24 @@ class TavernScreen(DeskScreen[None]):
     async def action_persona(self) -> None:
         fields = [Field("name", _("Name")), Field("description", _("Description"), multiline=True)]
         if persona := await self.app.push_screen_wait(
-            FormScreen(_("Who you are in the story"), fields, self._shelf.add_persona)
+            FormScreen(_("Who you are in the story"), fields, self._library.add_persona)
         ):
             self._read_shelf(persona)
 
     @work(group="dialog")
     async def action_story(self) -> None:
-        with self.explaining():
+        with self.showing_refusals():
             card = tavern.require_card(self.listing.current)
             question = _("The card replaces the story's name, profile, speech, setting and starting point.")
             if await self.app.push_screen_wait(confirmation(card.name, question, _("Yes, fill it in"))) == "y":
-                await self.write(partial(tavern.fill_story, self.desk.bench, self.draft.outline.session, card))
+                await self.write(partial(tavern.fill_story, self.open_session.env, self.draft.outline.session, card))
                 self.action_tab("interlude")
 
     def action_greeting(self) -> None:
-        with self.explaining():
+        with self.showing_refusals():
             card = tavern.require_card(self._attached.card)
             set_attached(self.draft.outline.session, attached := self._attached.with_next_greeting())
-            self.workbench.say(
+            self.app.inform(
                 _(
                     "Greeting {n} of {total}. Only an advanced strategy sends it.",
                     n=attached.greeting + 1,
@@ -157,11 +159,11 @@ class TavernScreen(DeskScreen[None]):
 
     @work(group="dialog")
     async def action_remove(self) -> None:
-        with self.explaining():
+        with self.showing_refusals():
             if resource := self.listing.current:
                 question = _("It leaves the shelf. Sessions keep their copies.")
                 if await self.app.push_screen_wait(confirmation(resource.name, question, _("Yes, delete it"))) == "y":
-                    self._shelf.remove(resource)
+                    self._library.remove(resource)
                     self._read_shelf()
 
     def action_back(self) -> None:

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from dsh_workbench.engines.assembly.layout import Piece
-from dsh_workbench.engines.assembly.positions import Standing
+from dsh_workbench.engines.assembly.positions import PositionRow
 from dsh_workbench.engines.assembly.sources import SOURCES
 from dsh_workbench.engines.messages.describe import one_line
 from dsh_workbench.engines.messages.tokens import text_tokens
 from dsh_workbench.engines.tavern.resources import Book, Card, Persona, Preset, Resource, kind_of
 from dsh_workbench.ui import passages
 from dsh_workbench.ui.format import count
-from dsh_workbench.ui.i18n import _, tell
+from dsh_workbench.ui.i18n import _, localise
 from dsh_workbench.ui.passages import GAP, Passage, line
 from dsh_workbench.widgets.line_list import Cell
 
@@ -70,7 +70,7 @@ def verdicts(found: Sequence["Verdict"]) -> list[Passage]:
         line(
             ("✓ " if is_in else "✗ ", "keep" if is_in else "muted"),
             (entry.title, "strong" if is_in else ""),
-            (f"  {tell(reason)}", "muted"),
+            (f"  {localise(reason)}", "muted"),
         )
         for entry, is_in, reason in sorted(found, key=lambda verdict: not verdict.is_in)
     ]
@@ -90,7 +90,7 @@ def _position_name(position: str) -> str:
     return names.get(position) or position.replace("_", " ")
 
 
-def position_cells(row: Standing) -> list[Cell]:
+def position_cells(row: PositionRow) -> list[Cell]:
     is_on, filled, first = row.setting.enabled, row.filled, row.pieces[0]
     has_content = bool(filled) or first.is_native
     tokens = (
@@ -104,7 +104,7 @@ def position_cells(row: Standing) -> list[Cell]:
     by = (filled or row.pieces)[0].placed_by
     return [
         Cell("● " if is_on else "○ ", "keep" if is_on and has_content else "muted"),
-        Cell(tell(SOURCES[row.place.source].name), "tool" if first.is_native else "strong" if filled else "muted"),
+        Cell(localise(SOURCES[row.place.source].name), "tool" if first.is_native else "strong" if filled else "muted"),
         Cell(
             "" if row.place.position == "content" else f" › {_position_name(row.place.position)}",
             "" if filled else "muted",
@@ -115,9 +115,9 @@ def position_cells(row: Standing) -> list[Cell]:
     ]
 
 
-def position_details(row: Standing) -> list[Passage]:
+def position_details(row: PositionRow) -> list[Passage]:
     blocks = [passage for piece in row.filled for passage in (_heading(piece), *passages.plain(piece.block.text), GAP)]
-    return blocks or [line((tell(SOURCES[row.place.source].holds), "muted")), GAP]
+    return blocks or [line((localise(SOURCES[row.place.source].holds), "muted")), GAP]
 
 
 def _heading(piece: Piece) -> Passage:

@@ -39,7 +39,7 @@ def append_row(log, kind, data, **envelope):
 
 
 def branch(stage, log, *operations):
-    return apply_to_branch(stage.bench, log, plan(*operations)).session.log
+    return apply_to_branch(stage.env, log, plan(*operations)).session.log
 
 
 def everything(m):
@@ -82,26 +82,26 @@ def change_then_undo(recording, operations, present, absent, stage):
     before = dialogue(request(log)["messages"])
     assert not says(before, present)
     assert absent is None or says(before, absent)
-    apply(stage.bench, log, *operations(Messages(log)))
+    apply(stage.env, log, *operations(Messages(log)))
     sent = yield log
     assert says(sent["messages"], present)
     assert absent is None or not says(sent["messages"], absent)
     assert not any(says(sent["added"], words) for words in absent_if_edited(log, absent)), "the edit did not stick"
-    undo_change(stage.bench, log)
+    undo_change(stage.env, log)
     sent = yield log
     assert dialogue(sent["messages"])[: len(before)] == before
 
 
 def absent_if_edited(log, absent):
-    (*_, change) = read_session(log).ledger.changes
+    (*_, change) = read_session(log).history.changes
     return [absent] if absent and set(change.effects) == {"edit"} else []
 
 
 def undo_at_once(recording, operations, stage):
     log = stage.copy(recording)
     before = request(log)
-    apply(stage.bench, log, *operations(Messages(log)))
-    undo_change(stage.bench, log)
+    apply(stage.env, log, *operations(Messages(log)))
+    undo_change(stage.env, log)
     assert request(log) == before
     yield log
 
@@ -113,7 +113,7 @@ def branch_with(recording, operations, present, absent, stage):
     for row in rows:  # DSH compares these with the workspace's skills, and would send its list again without them
         row["data"].get("source", {}).pop("entries", None)
     assert absent is None or not says(rows, absent), "hidden text is left in the branch"
-    apply(stage.bench, log, *operations(Messages(log)))
+    apply(stage.env, log, *operations(Messages(log)))
     assert request(new) == request(log)
     sent = yield new
     assert says(sent["messages"], present)
@@ -129,7 +129,7 @@ for name, case in CHANGES.items():
 def dropped_standing_text_returns_as_we_warn(stage):
     log = stage.copy("coding")
     injected = [node for node in Messages(log).all if node.role == "user" and not node.is_prompt]
-    apply(stage.bench, log, *map(drop, injected))
+    apply(stage.env, log, *map(drop, injected))
     yield log
     m, lasting = Messages(log), [node for node in injected if node.source != "time-context"]
     assert len(lasting) == 3 and all(editing.returns_when_removed(node) and m.of(node.source) for node in lasting)
@@ -139,7 +139,7 @@ def dropped_standing_text_returns_as_we_warn(stage):
 def edited_reasoning_alone_loses_its_signature(stage):
     log = stage.copy("coding")
     m = Messages(log)
-    apply(stage.bench, log, edit(m.replies[0], NEW, 0), edit(m.saying("改好了"), "Done.", 1))
+    apply(stage.env, log, edit(m.replies[0], NEW, 0), edit(m.saying("改好了"), "Done.", 1))
     sent = yield log
     blocks = [block for entry in sent["messages"] for block in entry["content"] if block["type"] == "thinking"]
     assert [block.get("signature") for block in blocks] == [None, SIGNATURE, SIGNATURE]
@@ -159,11 +159,11 @@ def curate_patch_made_permanent(stage):
     edits = [
         edit(node, text, block) for node in Messages(log).all for block, text in editing.patch_as_edits(node).items()
     ]
-    apply(stage.bench, log, *edits)
+    apply(stage.env, log, *edits)
     assert not any(node.patched for node in Messages(log).all)
     sent = yield log
     assert all(says(sent, target["text"]) for target in targets)
-    undo_change(stage.bench, log)
+    undo_change(stage.env, log)
     assert sum(bool(node.patched) for node in Messages(log).all) == 3
     assert not says((yield log), "Patched")
 
@@ -172,14 +172,14 @@ def interrupted(recording, until, write, stage):
     log = stage.copy(recording, until)
     if write:
         m = Messages(log)
-        apply(stage.bench, log, edit(m.of("time-context")[0], NEW) if m.of("time-context") else edit(m.all[1], NEW))
+        apply(stage.env, log, edit(m.of("time-context")[0], NEW) if m.of("time-context") else edit(m.all[1], NEW))
         if m.results[:-1]:
-            apply(stage.bench, log, mask(m.results[0]))
+            apply(stage.env, log, mask(m.results[0]))
         if m.replies:
-            apply(stage.bench, log, edit(m.replies[0], NEW))
+            apply(stage.env, log, edit(m.replies[0], NEW))
     yield log
     if write:
-        undo_change(stage.bench, log)
+        undo_change(stage.env, log)
         yield log
 
 
@@ -211,7 +211,7 @@ def has_image_bytes(sent):
 @story
 def image_survives_an_edit_beside_it(stage):
     log = stage.copy("image")
-    apply(stage.bench, log, edit(Messages(log).results[0], NEW))
+    apply(stage.env, log, edit(Messages(log).results[0], NEW))
     assert has_image_bytes((yield log))
     assert has_image_bytes((yield branch(stage, log)))
 
@@ -219,9 +219,9 @@ def image_survives_an_edit_beside_it(stage):
 @story
 def image_stays_offloaded_after_an_edit_and_its_undo(stage):
     log = offloaded(stage)
-    apply(stage.bench, log, edit(Messages(log).results[0], NEW))
+    apply(stage.env, log, edit(Messages(log).results[0], NEW))
     assert not has_image_bytes((yield log))
-    undo_change(stage.bench, log)
+    undo_change(stage.env, log)
     assert not has_image_bytes((yield log))
 
 
@@ -233,7 +233,7 @@ def image_stays_offloaded_in_a_branch(stage):
 @story
 def image_offloaded_then_masked(stage):
     log = offloaded(stage)
-    apply(stage.bench, log, mask(Messages(log).results[0]))
+    apply(stage.env, log, mask(Messages(log).results[0]))
     assert not says((yield log), "sha256:")
 
 
@@ -243,7 +243,7 @@ def old_format(version, stage):
     assert request(new)["system"] == "You are a careful assistant."
     sent = yield new
     assert says(sent, "Output omitted") and says(sent, "by half")
-    apply(stage.bench, new, drop(*Messages(new).turn(2)))
+    apply(stage.env, new, drop(*Messages(new).turn(2)))
     yield new
 
 
@@ -272,9 +272,9 @@ def branch_stays_read_only_in_its_workspace(stage):
 def restore_of_a_backup(stage):
     log = stage.copy("coding")
     before = request(log)
-    apply(stage.bench, log, *everything(Messages(log)))
+    apply(stage.env, log, *everything(Messages(log)))
     yield log
-    restore(stage.bench, log, Backups(stage.bench, log).newest_first()[0])
+    restore(stage.env, log, Backups(stage.env, log).newest_first()[0])
     assert request(log) == before
     yield log
 
@@ -282,14 +282,14 @@ def restore_of_a_backup(stage):
 @story
 def undo_of_dsh_checkpoints_and_prunes(stage):
     log = stage.copy("compacted")
-    changes = read_session(log).ledger.changes
+    changes = read_session(log).history.changes
     assert {effect for change in changes for effect in change.effects} == {"prune", "summarise"}
     with refused("depends", "by DSH builds on this one"):
-        undo_change(stage.bench, log, changes[0].seq)
-    undo_change(stage.bench, log, changes[-1].seq)
+        undo_change(stage.env, log, changes[0].seq)
+    undo_change(stage.env, log, changes[-1].seq)
     yield log
     for change in reversed(changes[:-1]):
-        undo_change(stage.bench, log, change.seq)
+        undo_change(stage.env, log, change.seq)
     sent = yield log
     assert says(sent, "pass 0") and not says(sent, CHECKPOINT_TEXT)
     assert json.dumps(sent).count("shelf-250,") == 4
@@ -301,16 +301,16 @@ def undo_of_a_checkpoint_that_a_command_cites(stage):
     summary = [row["seq"] for row in stored_rows(log) if row["type"] == "compaction/summary"][-1]
     append_row(log, "command/run", {"commandId": "c", "name": "compact", "source": {"kind": "user"}})
     append_row(log, "command/done", {"commandId": "c", "kind": "success", "sourceEventSeq": summary})
-    undo_change(stage.bench, log, Messages(log).all[1].seq)
+    undo_change(stage.env, log, Messages(log).all[1].seq)
     yield log
 
 
 @story
 def undo_of_an_earlier_plan_keeps_a_later_one(stage):
     log = stage.copy("coding")
-    apply(stage.bench, log, drop(*Messages(log).turn(2)))
-    apply(stage.bench, log, mask(Messages(log).results[0]))
-    undo_change(stage.bench, log, read_session(log).ledger.changes[0].seq)
+    apply(stage.env, log, drop(*Messages(log).turn(2)))
+    apply(stage.env, log, mask(Messages(log).results[0]))
+    undo_change(stage.env, log, read_session(log).history.changes[0].seq)
     sent = yield log
     assert says(sent, "改好了") and says(sent, "Output omitted")
 
@@ -320,7 +320,7 @@ def drop_of_the_prompt_before_a_system_update(stage):
     log = conversation("updated", cwd=stage.workspace, model=stage.model).write(stage.home)
     yield log
     m = Messages(log)
-    apply(stage.bench, log, drop(m.prompts[3]), summarise(*m.turn(1)))
+    apply(stage.env, log, drop(m.prompts[3]), summarise(*m.turn(1)))
     yield log
     yield branch(stage, log)
 
@@ -330,10 +330,10 @@ def random_plans(seed, stage):
     log = stage.copy(dice.choice(["coding", "coding", "goal", "compacted"]))
     before = dialogue(request(log)["messages"])
     for _ in range(3):
-        apply(stage.bench, log, *random_operations(dice, read_session(log).context))
+        apply(stage.env, log, *random_operations(dice, read_session(log).context))
     yield log
     for _ in range(3):
-        undo_change(stage.bench, log)
+        undo_change(stage.env, log)
     assert dialogue((yield log)["messages"])[: len(before)] == before
 
 
@@ -367,8 +367,8 @@ def test_a_plain_home_stays_plain(recorded, tmp_path):
 
     def changed():
         log = recorded.copy("coding", home=home, compressed=False)
-        apply(recorded.bench, log, mask(Messages(log).results[0]))
-        apply(recorded.bench, log, *everything(Messages(log)))
+        apply(recorded.env, log, mask(Messages(log).results[0]))
+        apply(recorded.env, log, *everything(Messages(log)))
         yield log
 
     def branched():

@@ -1,7 +1,7 @@
 from dsh_workbench.engines.assembly.assembler import Assembler
 from dsh_workbench.engines.history.policy import Policy
 from dsh_workbench.engines.log.reader import read_session
-from dsh_workbench.engines.strategy.assembly_input import Scene
+from dsh_workbench.engines.strategy.assembly_input import AssemblyInput
 from dsh_workbench.engines.strategy.format import FORMAT, Strategy
 from tests.support.logs import START
 
@@ -29,21 +29,23 @@ EXAMPLE = {
 
 
 def example(**fields):
-    return Strategy.checked(**EXAMPLE | fields)
+    return Strategy.validated(**EXAMPLE | fields)
 
 
 def policy(*excluded, fragments=(), **types):
     sources = [{"kind": kind, "include": False} for kind in excluded]
     types = {"reasoning": True} | types
-    return Policy.checked(version=1, enabled=True, sources=sources, content_types=types, fragments=fragments)
+    return Policy.validated(version=1, enabled=True, sources=sources, content_types=types, fragments=fragments)
 
 
-def read(bench, builder):
-    return read_session(builder.write(bench.home))
+def read(env, builder):
+    return read_session(builder.write(env.home))
 
 
 def assemble(session, *rules, **options):
-    return Assembler().assemble(Strategy.of("Trial", *rules, **options), Scene.of_next_turn(session, START, "Next"))
+    return Assembler().assemble(
+        Strategy.of("Trial", *rules, **options), AssemblyInput.of_next_turn(session, START, "Next")
+    )
 
 
 def texts(assembly):

@@ -10,7 +10,7 @@ from dsh_workbench.engines.assembly.placed import Placed, added_message
 from dsh_workbench.engines.assembly.preview import Previewer, compare
 from dsh_workbench.engines.history.filter import surviving
 from dsh_workbench.engines.log.rules import check_sendable
-from dsh_workbench.engines.strategy.assembly_input import Scene
+from dsh_workbench.engines.strategy.assembly_input import AssemblyInput
 from dsh_workbench.engines.strategy.format import Rule, Strategy
 from tests.engines.assembly.support import assemble, codes, policy, read, texts
 from tests.support.logs import START, LogBuilder, text, tool_call
@@ -21,8 +21,8 @@ UNSUPPORTED = "ASSEMBLY_NATIVE_UNSUPPORTED", True
 
 
 @pytest.fixture
-def session(bench):
-    return read(bench, LogBuilder(cwd="/{{model}}").turn("U1", "A2", outputs=["T1", "T2"]))
+def session(env):
+    return read(env, LogBuilder(cwd="/{{model}}").turn("U1", "A2", outputs=["T1", "T2"]))
 
 
 @pytest.mark.parametrize(("depth", "index"), [(0, 7), (1, 6), (2, 5), (3, 5), (4, 5), (5, 2), (6, 1), (99, 1)])
@@ -37,7 +37,7 @@ def test_standard_regions(session):
     before, after = (text_rule(name, name, delivery="pre-step") for name in ("before", "after"))
     rules = SYSTEM, HISTORY, before, INPUT, after, text_rule("context", "context"), text_rule("s", "s", role="system")
     strategy = Strategy.of("Regrouped", *rules, standard=True).changed(placement="native-roles")
-    assembly = Assembler().assemble(strategy, Scene.of_next_turn(session, START, "Next"))
+    assembly = Assembler().assemble(strategy, AssemblyInput.of_next_turn(session, START, "Next"))
     assert (texts(assembly)[0], *texts(assembly)[-4:]) == (f"{S}\n\ns", "before", "Next", "context", "after")
     assert codes(assembly) == [("NATIVE_PLACEMENT_ADJUSTED", False)] * 2
     assert codes(assemble(session, *rules, standard=True)) == [UNSUPPORTED] * 2
@@ -48,11 +48,11 @@ def test_variables_are_filled_once_and_can_be_escaped(session):
     assert texts(assembly) == ["/{{model}} deepseek-flash {{user}} {a}"]
 
 
-def test_later_system_text_repeats_the_prompt_or_joins_it(bench, session):
+def test_later_system_text_repeats_the_prompt_or_joins_it(env, session):
     rules = *NATIVE, text_rule("a", "X", role="system")
     flash = texts(assemble(session, *rules))
     assert (flash[0], flash[-1]) == (S, f"{S}\n\nX")
-    pro = assemble(read(bench, LogBuilder("pro", model="deepseek-v4-pro").turn("U", "A")), *rules)
+    pro = assemble(read(env, LogBuilder("pro", model="deepseek-v4-pro").turn("U", "A")), *rules)
     assert texts(pro) == [f"{S}\n\nX", "U", "A", "Next"]
     assert codes(pro) == [("ASSEMBLY_SYSTEM_UPDATES_UNSUPPORTED", False)]
 
@@ -61,13 +61,13 @@ def test_later_system_text_repeats_the_prompt_or_joins_it(bench, session):
     ("off", "left"),
     [("dsh.sandbox-policy", ["Now:\n\nAsk."]), ("dsh.approval-policy", ["Now:\n\nBox."]), ("dsh.runtime-context", [])],
 )
-def test_switches(bench, off, left):
+def test_switches(env, off, left):
     log = LogBuilder()
     log.open_turn()
     sections = [{"name": "sandbox:policy", "text": "Box."}, {"name": "approval:policy", "text": "Ask."}]
     log.user("Now:\n\nBox.\n\nAsk.", kind="runtime-context", sections=sections)
     log.close_turn()
-    session, switch = read(bench, log), Rule(id="switch", kind=off)
+    session, switch = read(env, log), Rule(id="switch", kind=off)
     assert texts(assemble(session, HISTORY, switch)) == ["Now:\n\nBox.\n\nAsk."]
     assert texts(assemble(session, HISTORY, INPUT, switch.changed(enabled=False))) == [*left, "Next"]
 
@@ -101,7 +101,7 @@ def test_standard_strategy_cannot_filter_content(session):
 
 @pytest.mark.parametrize("name", BUILTINS)
 def test_builtins_raise_no_diagnostic(session, name):
-    assert codes(Assembler().assemble(BUILTINS[name], Scene.of_next_turn(session, START))) == []
+    assert codes(Assembler().assemble(BUILTINS[name], AssemblyInput.of_next_turn(session, START))) == []
 
 
 def test_snapshots_accumulate_where_they_were_sent(session):
@@ -110,8 +110,8 @@ def test_snapshots_accumulate_where_they_were_sent(session):
     def request(length, note, earlier, rules=("n",), filtered=None):
         placed = [Placed(node, ("history",)) for node in context[:length] if node.text != filtered]
         placed += [Placed(added_message("n:text", "user", note), ("n",))] if note else []
-        scene = Scene(session, context[:length], [], None, START)
-        result, kept = snapshots.retain(placed, scene, earlier, set(rules), diagnostics)
+        inputs = AssemblyInput(session, context[:length], [], None, START)
+        result, kept = snapshots.retain(placed, inputs, earlier, set(rules), diagnostics)
         return [item.node.text or "call" for item in result][1:], kept
 
     _, one = request(2, "v1", [])
@@ -161,28 +161,28 @@ def random_strategy(dice):
 
 
 @pytest.mark.parametrize("seed", range(25))
-def test_any_strategy_gives_a_sendable_request(bench, seed):
+def test_any_strategy_gives_a_sendable_request(env, seed):
     dice = Random(seed)
-    session = read(bench, random_log(dice, "random"))
+    session = read(env, random_log(dice, "random"))
     context = session.context
     steps = [(end, node.turn) for end, node in enumerate(context) if node.role == "assistant"]
     for _ in range(60):
         strategy, (end, turn) = random_strategy(dice), dice.choice(steps)
         split = end - (context[end - 1].role == "user")
-        in_turn = Scene(session, context[:split], context[split:end], turn, START)
-        scene = dice.choice([in_turn, Scene.of_next_turn(session, START, "Next")])
-        assembly = Assembler().assemble(strategy, scene)
-        check_sendable(assembly.nodes, session.setup.system_in_history)
+        in_turn = AssemblyInput(session, context[:split], context[split:end], turn, START)
+        inputs = dice.choice([in_turn, AssemblyInput.of_next_turn(session, START, "Next")])
+        assembly = Assembler().assemble(strategy, inputs)
+        check_sendable(assembly.nodes, session.config.system_in_history)
         enabled, history = {rule.kind for rule in strategy.rules if rule.enabled}, surviving(assembly.decisions)
-        expected = [node for node in history if "history" in enabled or node.turn == scene.open_turn]
-        expected += scene.entering if "input" in enabled else []
+        expected = [node for node in history if "history" in enabled or node.turn == inputs.open_turn]
+        expected += inputs.entering if "input" in enabled else []
         sent = Counter(item.node.seq for item in assembly.placed if not item.is_added and item.node.role != "system")
         assert sent == Counter(node.seq for node in expected if node.role != "system")
         assert all(rule.text in "".join(texts(assembly)) for rule in strategy.rules)
         prompts = [node.text for node in assembly.nodes if node.role == "system"]
         assert all((S in prompt) == ("native-system" in enabled) for prompt in prompts)
         if "native-system" in enabled:
-            assert [node.text for node in scene.history if node.role == "system"][-1] in prompts[-1]
+            assert [node.text for node in inputs.history if node.role == "system"][-1] in prompts[-1]
 
 
 def test_preview_finds_where_the_cache_is_lost(session):

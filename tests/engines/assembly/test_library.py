@@ -30,8 +30,8 @@ for number in range(8):
 
 
 @pytest.fixture
-def library(bench):
-    return Library(bench)
+def library(env):
+    return Library(env)
 
 
 def own(library):
@@ -48,12 +48,12 @@ def test_builtins_are_read_only(library):
     assert own(library) == []
 
 
-def test_two_processes_saving_at_once_lose_nothing(bench, library):
+def test_two_processes_saving_at_once_lose_nothing(env, library):
     library.add(example())
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with (
-        subprocess.Popen([sys.executable, "-c", SAVER, bench.root, "a"], **pipes) as first,
-        subprocess.Popen([sys.executable, "-c", SAVER, bench.root, "b"], **pipes) as second,
+        subprocess.Popen([sys.executable, "-c", SAVER, env.root, "a"], **pipes) as first,
+        subprocess.Popen([sys.executable, "-c", SAVER, env.root, "b"], **pipes) as second,
     ):
         assert first.stdout.readline()
         assert second.stdout.readline()
@@ -89,18 +89,18 @@ def test_importing_again_adds_nothing(library, name):
     assert len({saved.strategy.name for saved in own(library)}) == len(own(library)) == 2
 
 
-def test_applying_stores_a_snapshot(bench, library, tmp_path):
+def test_applying_stores_a_snapshot(env, library, tmp_path):
     saved = library.add(example())
-    session = start_session(bench, str(tmp_path), saved)
+    session = start_session(env, str(tmp_path), saved)
     library.save(saved, example(rules=[]))
     assert applied_to(session).strategy == example()
-    assert applied_to(read(bench, conversation("fork", parentSession=session.id))).strategy == example()
-    assert applied_to(read(bench, conversation("other"))) is None
+    assert applied_to(read(env, conversation("fork", parentSession=session.id))).strategy == example()
+    assert applied_to(read(env, conversation("other"))) is None
 
 
 @pytest.fixture
-def plugin_folder(bench):
-    folder = bench.home.root / "dsh-prompt-assembler"
+def plugin_folder(env):
+    folder = env.home.root / "dsh-prompt-assembler"
     folder.mkdir(parents=True)
     preset = EXAMPLE | {"id": "one"}
     selections = {"native:sample": preset, "play:off": preset, "off": None, "gone": preset}
@@ -111,36 +111,36 @@ def plugin_folder(bench):
     return folder
 
 
-def test_plugins_library_and_choices_are_imported_and_left_alone(bench, library, plugin_folder):
-    session, off, before = read(bench, conversation()), read(bench, conversation("off")), files_under(plugin_folder)
-    report = import_from_plugin(bench)
+def test_plugins_library_and_choices_are_imported_and_left_alone(env, library, plugin_folder):
+    session, off, before = read(env, conversation()), read(env, conversation("off")), files_under(plugin_folder)
+    report = import_from_plugin(env)
     assert (report.strategies, report.sessions, *map(str, report.skipped)) == (1, 1, "bad: format: Field required.")
-    assert import_from_plugin(bench).sessions == 0
+    assert import_from_plugin(env).sessions == 0
     [saved], applied = own(library), applied_to(session)
     assert (applied.library_id, applied.strategy.history_policy.excluded_kinds) == (saved.id, {"tool"})
     assert (applied_to(off), files_under(plugin_folder)) == (None, before)
 
 
-def test_applying_is_refused_while_the_plugin_is_active(bench, library, plugin_folder):
-    session, saved = read(bench, conversation()), library.find("builtin-brief")
-    patch = bench.home.root / "cordis.patch.yml"
+def test_applying_is_refused_while_the_plugin_is_active(env, library, plugin_folder):
+    session, saved = read(env, conversation()), library.find("builtin-brief")
+    patch = env.home.root / "cordis.patch.yml"
     patch.write_text("- insert:\n  - {id: dsh-prompt-assembler, name: dsh-prompt-assembler}\n")
     with pytest.raises(Refusal, match="Turn that off"):
-        apply_strategy(bench, session, saved)
+        apply_strategy(env, session, saved)
     assert applied_to(session) is None
-    apply_strategy(bench, read(bench, conversation("off")), saved)
+    apply_strategy(env, read(env, conversation("off")), saved)
     patch.write_text(patch.read_text() + "- {id: dsh-prompt-assembler, disabled: true}\n")
-    apply_strategy(bench, session, saved)
+    apply_strategy(env, session, saved)
     assert applied_to(session).strategy == saved.strategy
 
 
-def test_commands(bench, tmp_path):
+def test_commands(env, tmp_path):
     def run(*arguments, status=0):
-        result = CliRunner().invoke(root, ["--home", str(bench.home.root), *arguments], catch_exceptions=False)
+        result = CliRunner().invoke(root, ["--home", str(env.home.root), *arguments], catch_exceptions=False)
         assert result.exit_code == status, result.output
         return result
 
-    conversation(cwd="/shop").write(bench.home)
+    conversation(cwd="/shop").write(env.home)
     (tmp_path / "a.json").write_text(json.dumps(EXAMPLE))
     plain = run("request", "sample").stdout
     run("strategy", "import", str(tmp_path / "a.json"))

@@ -2,7 +2,7 @@ import pytest
 
 from dsh_workbench.engines.assembly.builtins import DEFAULT
 from dsh_workbench.engines.assembly.checks import check_strategy
-from dsh_workbench.engines.assembly.strategy_draft import Workshop
+from dsh_workbench.engines.assembly.strategy_draft import StrategyDraft
 from dsh_workbench.engines.base.errors import Refusal
 from dsh_workbench.engines.history.policy import ContentTypes
 from tests.engines.assembly.support import example, read
@@ -10,13 +10,13 @@ from tests.support.logs import conversation
 
 
 @pytest.fixture
-def session(bench):
-    return read(bench, conversation())
+def session(env):
+    return read(env, conversation())
 
 
 @pytest.fixture
-def shop(bench, session):
-    return Workshop(bench, session)
+def shop(env, session):
+    return StrategyDraft(env, session)
 
 
 def test_a_run_of_typing_is_one_step_to_undo(shop):
@@ -46,19 +46,23 @@ def test_undo_keeps_the_name_that_saving_gave(shop):
     assert (shop.strategy.name, shop.strategy.rules) == (saved.strategy.name, DEFAULT.rules)
 
 
-def test_unsaved_work_survives_with_a_missing_source(bench, session, shop):
+def test_unsaved_work_survives_with_a_missing_source(env, session, shop):
     shop.add_rule("worldbook", 1)
     shop.keep_draft()
-    again = Workshop(bench, session)
+    again = StrategyDraft(env, session)
     assert (again.strategy, again.is_unsaved) == (shop.strategy, True)
     assert again.library.get(again.save().id).strategy.rules[1].kind == "worldbook"
     again.keep_draft()
-    assert not Workshop(bench, session).is_unsaved
+    assert not StrategyDraft(env, session).is_unsaved
 
 
 @pytest.mark.parametrize(
     "promote",
-    [Workshop.toggle_standard, lambda shop: shop.toggle_content("image"), lambda shop: shop.toggle_source("model")],
+    [
+        StrategyDraft.toggle_standard,
+        lambda shop: shop.toggle_content("image"),
+        lambda shop: shop.toggle_source("model"),
+    ],
 )
 def test_becoming_advanced_keeps_reasoning(shop, promote):
     shop.toggle_source("time-context")

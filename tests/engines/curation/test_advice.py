@@ -51,12 +51,12 @@ def untidy(path="a.py"):
 
 
 @pytest.fixture
-def draft(bench):
-    return Draft(Outline(read_session(untidy().write(bench.home))))
+def draft(env):
+    return Draft(Outline(read_session(untidy().write(env.home))))
 
 
 def test_stages_come_cheapest_loss_first(draft):
-    stages = [stage for stage, _ in groupby((s.tone, str(s.reason)) for s in advise(draft, 1).suggestions)]
+    stages = [stage for stage, _ in groupby((s.mark, str(s.reason)) for s in advise(draft, 1).suggestions)]
     assert stages == [
         ("drop", "a later copy supersedes it"),
         ("mask", "a.py was changed later"),
@@ -83,11 +83,11 @@ def test_every_reachable_budget_is_met_with_no_more_than_it_takes(draft):
             assert trial.tokens_after() > budget
 
 
-def test_a_long_talk_becomes_one_summary(bench):
+def test_a_long_talk_becomes_one_summary(env):
     log = LogBuilder()
     for _ in range(50):
         log.turn("A long question. " * 30, "No.")
-    (suggestion,) = advise(Draft(Outline(read_session(log.write(bench.home)))), 1).suggestions
+    (suggestion,) = advise(Draft(Outline(read_session(log.write(env.home)))), 1).suggestions
     assert suggestion.positions == range(1, 1 + 48 * 2)
 
 
@@ -101,17 +101,17 @@ def test_the_users_marks_and_edits_are_left_alone(draft):
 
 def test_a_copy_that_the_user_drops_supersedes_nothing(draft):
     draft.mark(draft.outline.find("It is one"), "drop")
-    assert "drop" not in {suggestion.tone for suggestion in advise(draft, 1).suggestions}
+    assert "drop" not in {suggestion.mark for suggestion in advise(draft, 1).suggestions}
 
 
-def test_another_page_of_a_file_does_not_outdate_a_read(bench):
+def test_another_page_of_a_file_does_not_outdate_a_read(env):
     log = LogBuilder()
     log.open_turn()
     log.user("Read them.")
     for path, more in (("paged", {}), ("paged", {"offset": 100}), ("twice", {}), ("twice", {})):
         work(log, "read", file_path=path, **more)
     log.close_turn()
-    draft = Draft(Outline(read_session(log.turn("A", "B").turn("C", "D").write(bench.home))))
+    draft = Draft(Outline(read_session(log.turn("A", "B").turn("C", "D").write(env.home))))
     reasons = [str(suggestion.reason) for suggestion in advise(draft, 1, may_summarise=False).suggestions]
     assert reasons == ["twice was read again later", *["old tool output"] * 3]
 
@@ -134,35 +134,35 @@ def test_what_is_no_budget(typed):
         parse_budget(typed, 1000, None)
 
 
-def test_an_unreachable_budget_is_said_so_and_still_gives_a_plan(bench, command, tmp_path):
-    untidy('odd: "名" \x1b\x7f\x85\u2028 #😀\ud83d').write(bench.home)
-    before = files_under(bench.home.root)
+def test_an_unreachable_budget_is_said_so_and_still_gives_a_plan(env, command, tmp_path):
+    untidy('odd: "名" \x1b\x7f\x85\u2028 #😀\ud83d').write(env.home)
+    before = files_under(env.home.root)
     result = command("suggest", "sample", "--budget", "101", status=1)
-    assert "cannot be reached" in result.stderr and files_under(bench.home.root) == before
+    assert "cannot be reached" in result.stderr and files_under(env.home.root) == before
     (tmp_path / "plan.yaml").write_text(result.stdout, "utf-8")
     outcome = json.loads(command("apply", "sample", tmp_path / "plan.yaml", "--offline", "--json").stdout)
     assert outcome["tokens_after"] < outcome["tokens_before"] / 2
 
 
-def test_a_budget_already_met_gives_a_plan_that_changes_nothing(bench, command, tmp_path):
-    log = untidy().write(bench.home)
+def test_a_budget_already_met_gives_a_plan_that_changes_nothing(env, command, tmp_path):
+    log = untidy().write(env.home)
     before = log.path.read_bytes()
     (tmp_path / "plan.yaml").write_text(command("suggest", "sample", "--budget", "fit").stdout, "utf-8")
     command("apply", "sample", tmp_path / "plan.yaml")
     assert log.path.read_bytes() == before
 
 
-def test_suggested_plans_apply_and_dsh_sends_what_was_previewed(bench, command, tmp_path):
+def test_suggested_plans_apply_and_dsh_sends_what_was_previewed(env, command, tmp_path):
     def words(log):
         return [node.text for node in Messages(log).all if node.is_prompt or node.role == "assistant"]
 
     for seed in range(3):
-        write_session(bench.home, f"coding-{seed}", 1, seed, tmp_path)
+        write_session(env.home, f"coding-{seed}", 1, seed, tmp_path)
     talk = LogBuilder("talk", cwd=tmp_path)
     for number in range(6):
         talk.turn(f"Question {number}?", f"Answer {number}.", thought="Weighing it up. " * 100)
-    talk.write(bench.home)
-    for log in bench.home.logs():
+    talk.write(env.home)
+    for log in env.home.logs():
         spoken, plan = words(log), command("suggest", log.id, "--budget", "60%", "--json").stdout
         changes = json.loads(plan)["changes"]
         assert all(change["reason"] != "None" and "summarise" not in change for change in changes)
@@ -171,9 +171,9 @@ def test_suggested_plans_apply_and_dsh_sends_what_was_previewed(bench, command, 
         outcome = json.loads(command("apply", log.id, tmp_path / "plan.json", "--json").stdout)
         assert 0.4 < outcome["tokens_after"] / outcome["tokens_before"] <= 0.6
         assert words(log) == spoken
-    assert json.dumps(request(bench.home.find("talk"))).count('"type": "thinking"') == 3
-    with Dsh(bench.home.root) as dsh:
-        for log in bench.home.logs():
+    assert json.dumps(request(env.home.find("talk"))).count('"type": "thinking"') == 3
+    with Dsh(env.home.root) as dsh:
+        for log in env.home.logs():
             assert_sends_request(dsh, log)
 
 
@@ -200,13 +200,13 @@ def test_bulk_criteria_as_typed(draft):
         Criteria(tool="bash", source="user").select(draft.outline)
 
 
-def test_a_plan_has_paid_for_the_cache_when_its_running_cost_is_lower(bench, draft):
+def test_a_plan_has_paid_for_the_cache_when_its_running_cost_is_lower(env, draft):
     assert cache_cost(Review(draft), 1, 10) == (0, None, False)
     position = Criteria(tool="bash").select(draft.outline)[0]
     draft.mark([position], "mask")
-    write_settings(bench, "prices: {cached: 0.5, uncached: 20}")
+    write_settings(env, "prices: {cached: 0.5, uncached: 20}")
     review = Review(draft)
-    forfeited, requests, _rebuilds = cache_cost(review, *prices_of(bench))
+    forfeited, requests, _rebuilds = cache_cost(review, *prices_of(env))
     prefix, before, after = sum(draft.outline.tokens[:position]), draft.outline.total, review.tokens_after()
 
     def extra(count):
@@ -216,27 +216,27 @@ def test_a_plan_has_paid_for_the_cache_when_its_running_cost_is_lower(bench, dra
     assert extra(requests) <= 0 < extra(requests - 1)
 
 
-def test_details_that_a_summary_lost(bench):
+def test_details_that_a_summary_lost(env):
     prompt = "Use port 80 in src/app.py, and call round_half. 看看prices.csv里的JIRA-12"
     log = LogBuilder().turn(prompt, "Set maxRetries.", thought="Try secret_idea.", outputs=["noise_word"])
-    lost = lost_details(Messages(log.write(bench.home)).all[1:], "Port 8080; 改了src/app.py和maxRetries。")
+    lost = lost_details(Messages(log.write(env.home)).all[1:], "Port 8080; 改了src/app.py和maxRetries。")
     assert lost == ["80", "round_half", "prices.csv", "JIRA-12", "file0.txt"]
 
 
-def test_turn_costs_mark_where_dsh_compacted(bench, recorded):
+def test_turn_costs_mark_where_dsh_compacted(env, recorded):
     costs = turn_costs(read_session(recorded.copy("compacted")))
     assert [(cost.turn, cost.requests) for cost in costs] == [(turn, 2) for turn in range(1, 5)]
     assert any(cost.follows_compaction for cost in costs)
     assert not any(cost.follows_compaction for cost in turn_costs(read_session(recorded.copy("coding"))))
-    assert turn_costs(read_session(conversation().write(bench.home))) == []
+    assert turn_costs(read_session(conversation().write(env.home))) == []
 
 
-def test_a_small_bare_number_is_taken_for_a_share_without_its_sign(bench, command):
-    conversation().write(bench.home)
+def test_a_small_bare_number_is_taken_for_a_share_without_its_sign(env, command):
+    conversation().write(env.home)
     result = command("suggest", "sample", "--budget", "60", status=1)
     assert "Did you mean 60%?" in result.stderr and not result.stdout
 
 
-def test_escapes_and_tags_are_no_details(bench):
+def test_escapes_and_tags_are_no_details(env):
     log = LogBuilder().turn("Print \\033[31m, \x1b[1;32m, \\007 and [bold]it[/bold] </div> in /etc/motd.", "Port 80.")
-    assert lost_details(Messages(log.write(bench.home)).all[1:], "") == ["/etc/motd", "80"]
+    assert lost_details(Messages(log.write(env.home)).all[1:], "") == ["/etc/motd", "80"]

@@ -3,8 +3,8 @@ from contextlib import suppress
 
 import pytest
 
-from dsh_workbench.demo import demo_workbench
-from dsh_workbench.engines.actions.apply import rehearse
+from dsh_workbench.demo import demo_environment
+from dsh_workbench.engines.actions.apply import dry_run_plan
 from dsh_workbench.engines.base.errors import Refusal
 from dsh_workbench.engines.curation.draft import Draft, Summary
 from dsh_workbench.engines.curation.outline import Outline
@@ -15,7 +15,7 @@ from dsh_workbench.engines.summary.digest import digest
 
 @pytest.fixture(scope="module")
 def demo(tmp_path_factory):
-    return demo_workbench(tmp_path_factory.mktemp("demo"))
+    return demo_environment(tmp_path_factory.mktemp("demo"))
 
 
 @pytest.fixture
@@ -41,12 +41,12 @@ def test_any_marks_give_a_valid_plan_whose_result_is_what_was_reviewed(demo, ses
                     draft.compact()
                 case "undo":
                     draft.undo()
-                case tone:
-                    draft.mark(positions, tone)
+                case mark:
+                    draft.mark(positions, mark)
     review = Review(draft)
     for proposal in review.unwritten:
         review.set_summary(proposal, digest(proposal.sources))
-    outcome = rehearse(demo, session, review.plan("p"), branch=False)
+    outcome = dry_run_plan(demo, session, review.plan("p"), branch=False)
     assert [node.content for node in outcome.session.context] == [node.content for node in review.result()]
     assert outcome.tokens_after == review.tokens_after()
 
@@ -56,13 +56,15 @@ def test_the_meter_is_exact_without_summaries(demo, draft):
     draft.mark(turns[0].positions, "mask")
     draft.mark(turns[1].positions, "drop")
     draft.edit(turns[2].positions[0], {0: "短"})
-    assert draft.tokens_after() == rehearse(demo, draft.outline.session, Review(draft).plan("p"), False).tokens_after
+    assert (
+        draft.tokens_after() == dry_run_plan(demo, draft.outline.session, Review(draft).plan("p"), False).tokens_after
+    )
 
 
 def test_a_mark_overrides_a_recent_turn_but_not_the_last_message(draft):
     last = draft.outline.turns[-1].positions
     draft.mark(last, "drop")
-    assert (draft.standings[last[0]], draft.standings[last[-1]]) == ("drop", "fixed")
+    assert (draft.effective_marks[last[0]], draft.effective_marks[last[-1]]) == ("drop", "fixed")
 
 
 def test_keeping_one_masked_result_leaves_its_sibling_masked(draft):
@@ -70,7 +72,7 @@ def test_keeping_one_masked_result_leaves_its_sibling_masked(draft):
     call = next(position for position, node in enumerate(nodes) if len(node.calls) > 1)
     draft.mark([call], "mask")
     draft.mark([call + 1], "keep")
-    assert draft.standings[call : call + 3] == ["keep", "keep", "mask"]
+    assert draft.effective_marks[call : call + 3] == ["keep", "keep", "mask"]
 
 
 def test_a_summary_reads_the_staged_edit_and_is_written_anew_when_that_changes(draft):

@@ -26,7 +26,7 @@ def _bulky(name):
     return builder
 
 
-def test_failing_sessions_answer_again(bench):
+def test_failing_sessions_answer_again(env):
     _fail(overflow := _bulky("overflow"), "Over the maximum context length", code="CONTEXT_WINDOW_EXCEEDED")
     compaction = _bulky("compaction")
     for attempt in "ab":
@@ -41,15 +41,15 @@ def test_failing_sessions_answer_again(bench):
     in_call.close_turn()
     _fail(in_call, "400 invalid JSON")
     sizes = {
-        b.header["id"]: len(json.dumps(request(b.write(bench.home)))) for b in (overflow, compaction, in_text, in_call)
+        b.header["id"]: len(json.dumps(request(b.write(env.home)))) for b in (overflow, compaction, in_text, in_call)
     }
 
-    entries = doctor(bench.home, "--fix")
+    entries = doctor(env.home, "--fix")
     assert {name: (*codes(entry), entry["result"]) for name, entry in entries.items()} == {
         name: ("lone-surrogate" if name.startswith("in-") else "overflow", name) for name in sizes
     }
     for _ in range(2):
-        with Dsh(bench.home.root) as dsh:
+        with Dsh(env.home.root) as dsh:
             sent = {name: dsh.next_request(name)["messages"] for name in sizes}
         for name in ("overflow", "compaction"):
             assert len(json.dumps(sent[name])) < 0.7 * sizes[name]
@@ -59,56 +59,56 @@ def test_failing_sessions_answer_again(bench):
             assert_in_order(SAID, texts_in(sent[name]))
 
 
-def test_only_the_newest_images_stay(bench):
+def test_only_the_newest_images_stay(env):
     builder = conversation()
     images = [{"type": "image", "attachment": {"attachmentId": f"sha256:{n:064}"}} for n in range(9)]
     builder.user("Look.", *images[:3])
     _fail(builder, "400 too many images", *images[3:])
-    log = builder.write(bench.home)
-    entry = doctor(bench.home, "--fix")["sample"]
+    log = builder.write(env.home)
+    entry = doctor(env.home, "--fix")["sample"]
     assert (codes(entry), entry["result"]) == (["too-many-images"], "sample")
     assert [b for node in read_session(log).context for b in node.content if b["type"] == "image"] == images[-4:]
 
 
-def test_a_rejected_request_shows_its_error_and_suspects(bench):
+def test_a_rejected_request_shows_its_error_and_suspects(env):
     seq = _fail(builder := conversation(), "400 Content Exists Risk")
-    builder.write(bench.home)
-    before = files_under(bench.home.root)
-    entry = doctor(bench.home, "--fix")["sample"]
+    builder.write(env.home)
+    before = files_under(env.home.root)
+    entry = doctor(env.home, "--fix")["sample"]
     (problem,) = entry["problems"]
     assert "Content Exists Risk" in problem["dsh_says"]
     assert problem["suspects"] == [builder.seqs("assistant/message")[-1], seq]
-    assert (entry["result"], files_under(bench.home.root)) == (None, before)
+    assert (entry["result"], files_under(env.home.root)) == (None, before)
 
 
 @pytest.mark.parametrize(("message", "code"), [("401 bad key", "AUTH"), ("The server took too long", "TIMEOUT")])
-def test_other_errors_are_not_the_sessions_fault(message, code, bench):
+def test_other_errors_are_not_the_sessions_fault(message, code, env):
     _fail(builder := conversation(), message, code=code)
-    builder.write(bench.home)
-    assert not codes(doctor(bench.home)["sample"])
+    builder.write(env.home)
+    assert not codes(doctor(env.home)["sample"])
 
 
-def test_a_failure_is_past_once_a_turn_completes(bench):
+def test_a_failure_is_past_once_a_turn_completes(env):
     _fail(builder := conversation(), "400 Content Exists Risk")
-    builder.turn("Try again.", "It works.").write(bench.home)
-    assert not codes(doctor(bench.home)["sample"])
+    builder.turn("Try again.", "It works.").write(env.home)
+    assert not codes(doctor(env.home)["sample"])
 
 
-def test_an_overflow_behind_other_damage_is_repaired_by_the_same_fix(bench):
+def test_an_overflow_behind_other_damage_is_repaired_by_the_same_fix(env):
     _fail(builder := _bulky("sample"), "Over the maximum context length")
     builder.add("plugin:other/note", {})
-    builder.write(bench.home)
-    entry = doctor(bench.home, "--fix")["sample"]
+    builder.write(env.home)
+    entry = doctor(env.home, "--fix")["sample"]
     assert (codes(entry), entry["result"]) == (["unknown-event", "overflow"], "sample")
 
 
-def test_an_offloaded_image_stays_out_of_a_branch(bench):
+def test_an_offloaded_image_stays_out_of_a_branch(env):
     builder = conversation()
     seq = builder.user("Look.", {"type": "image", "attachment": {"attachmentId": f"sha256:{0:064}"}})
     builder.add("image/offload", {"targets": [{"seq": seq, "imageIndexes": [0]}]})
     builder.assistant(text("A reply outside any step."))
-    builder.write(bench.home)
-    branch = read_session(bench.home.find(doctor(bench.home, "--fix")["sample"]["result"]))
+    builder.write(env.home)
+    branch = read_session(env.home.find(doctor(env.home, "--fix")["sample"]["result"]))
     assert branch.context[-2].content[1]["offloaded"]
 
 

@@ -15,34 +15,34 @@ from tests.support.logs import CORPUS, conversation, files_under, needs_corpus, 
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_damage_is_named_then_repaired_once(kind, bench, tmp_path, user_folder):
+def test_damage_is_named_then_repaired_once(kind, env, tmp_path, user_folder):
     code, where = KINDS[kind]
-    log = build(kind, bench.home, tmp_path)
+    log = build(kind, env.home, tmp_path)
     before = files_under(tmp_path)
-    entry = doctor(bench.home)[kind]
+    entry = doctor(env.home)[kind]
     assert code in codes(entry)
     assert where == "branch" or codes(entry) == [code]
     assert (entry["result"], files_under(tmp_path), files_under(user_folder)) == (None, before, {})
 
-    result = doctor(bench.home, "--fix")[kind]["result"]
+    result = doctor(env.home, "--fix")[kind]["result"]
     assert (result == kind) == (where == "in place")
-    assert_in_order(SAID, context_texts(bench.home.find(result)))
+    assert_in_order(SAID, context_texts(env.home.find(result)))
     after = files_under(tmp_path)
     assert before[log.path] in (after[log.path], *files_under(user_folder).values())
 
-    again = doctor(bench.home, "--fix")
+    again = doctor(env.home, "--fix")
     assert (again[kind]["result"], files_under(tmp_path)) == (result, after)
     assert not any(map(codes, again.values()))
 
 
-def test_the_real_dsh_goes_on_with_every_kind(bench, tmp_path):
+def test_the_real_dsh_goes_on_with_every_kind(env, tmp_path):
     for kind in KINDS:
-        build(kind, bench.home, tmp_path)
-    _assert_goes_on(bench.home, {entry["result"]: SAID for entry in doctor(bench.home, "--fix").values()})
+        build(kind, env.home, tmp_path)
+    _assert_goes_on(env.home, {entry["result"]: SAID for entry in doctor(env.home, "--fix").values()})
 
 
 @needs_corpus
-def test_the_real_dsh_goes_on_with_the_corpus(bench, tmp_path):
+def test_the_real_dsh_goes_on_with_the_corpus(env, tmp_path):
     said = {}
     for kind in CAUSES:
         log = copy_damaged(kind, home := Home(tmp_path / kind))
@@ -50,9 +50,9 @@ def test_the_real_dsh_goes_on_with_the_corpus(bench, tmp_path):
         entry = doctor(home, kind, "--fix")[kind]
         assert codes(entry) == [KINDS[kind][0]]
         said[entry["result"]] = words
-        shutil.copytree(home.root, bench.home.root, dirs_exist_ok=True)  # so that two starts of DSH judge all ten
+        shutil.copytree(home.root, env.home.root, dirs_exist_ok=True)  # so that two starts of DSH judge all ten
     assert len(said) == 10
-    _assert_goes_on(bench.home, said)
+    _assert_goes_on(env.home, said)
 
 
 def _dialogue(log):
@@ -70,64 +70,64 @@ def _assert_goes_on(home, said):
                 assert_in_order(words, texts_in(dsh.next_request(session_id)["messages"]))
 
 
-def test_healthy_sessions_are_left_alone(recorded, bench):
+def test_healthy_sessions_are_left_alone(recorded, env):
     for name in ("coding", "goal", "delegating", "compacted", "image"):  # other tests add to that home
         folder = recorded.home.find(name).path.parent
-        shutil.copytree(folder, bench.home.sessions / folder.relative_to(recorded.home.sessions))
-    before = files_under(bench.home.root)
-    entries = doctor(bench.home, "--fix")
+        shutil.copytree(folder, env.home.sessions / folder.relative_to(recorded.home.sessions))
+    before = files_under(env.home.root)
+    entries = doctor(env.home, "--fix")
     assert len(entries) == 5
     assert not any(map(codes, entries.values()))
-    assert files_under(bench.home.root) == before
+    assert files_under(env.home.root) == before
 
 
 @needs_corpus
-def test_of_the_healthy_corpus_only_older_formats_are_branched(bench):
-    shutil.copytree(CORPUS / "healthy", bench.home.root, copy_function=shutil.copyfile)
-    for path in (bench.home.root, *bench.home.root.rglob("*")):
+def test_of_the_healthy_corpus_only_older_formats_are_branched(env):
+    shutil.copytree(CORPUS / "healthy", env.home.root, copy_function=shutil.copyfile)
+    for path in (env.home.root, *env.home.root.rglob("*")):
         path.chmod(0o700)
-    before = files_under(bench.home.root)
-    entries = doctor(bench.home, "--fix")
+    before = files_under(env.home.root)
+    entries = doctor(env.home, "--fix")
     assert {name for name, entry in entries.items() if codes(entry)} == {"format-0", "format-3"}
     assert all(entry["result"] for entry in entries.values())
-    assert before.items() <= files_under(bench.home.root).items()
+    assert before.items() <= files_under(env.home.root).items()
 
 
-def test_a_held_session_is_branched_but_not_rewritten(bench, tmp_path):
-    mended, branched, writing = (build(kind, bench.home, tmp_path) for kind in ("no-time", "orphan-call", "torn-tail"))
-    before = files_under(bench.home.sessions)
+def test_a_held_session_is_branched_but_not_rewritten(env, tmp_path):
+    mended, branched, writing = (build(kind, env.home, tmp_path) for kind in ("no-time", "orphan-call", "torn-tail"))
+    before = files_under(env.home.sessions)
     with locked(mended), locked(branched), locked(writing):
-        entries = doctor(bench.home, "--fix")
+        entries = doctor(env.home, "--fix")
     assert entries["no-time"]["refusal"].startswith("busy")
-    assert_in_order(SAID, context_texts(bench.home.find(entries["orphan-call"]["result"])))
+    assert_in_order(SAID, context_texts(env.home.find(entries["orphan-call"]["result"])))
     assert not codes(entries["torn-tail"])
-    assert before.items() <= files_under(bench.home.sessions).items()
+    assert before.items() <= files_under(env.home.sessions).items()
 
 
-def test_a_missing_result_says_that_its_outcome_is_unknown(bench, tmp_path):
-    build("orphan-call", bench.home, tmp_path)
-    branch = bench.home.find(doctor(bench.home, "--fix")["orphan-call"]["result"])
+def test_a_missing_result_says_that_its_outcome_is_unknown(env, tmp_path):
+    build("orphan-call", env.home, tmp_path)
+    branch = env.home.find(doctor(env.home, "--fix")["orphan-call"]["result"])
     assert "outcome is unknown" in context_texts(branch)[-1]
 
 
-def test_a_branch_prefers_the_real_result_to_a_second_writers(bench, tmp_path):
-    log = build("stale-closers", bench.home, tmp_path)
+def test_a_branch_prefers_the_real_result_to_a_second_writers(env, tmp_path):
+    log = build("stale-closers", env.home, tmp_path)
     log.path.write_bytes(log.path.read_bytes().replace(b"\x28\xb5\x2f\xfd", b"lost", 1))
-    branch = bench.home.find(doctor(bench.home, "--fix")["stale-closers"]["result"])
+    branch = env.home.find(doctor(env.home, "--fix")["stale-closers"]["result"])
     assert [node.text for node in read_session(branch).context if node.role == "tool"] == ["a\n" * 200, "b\n" * 200]
 
 
-def test_a_lost_header_takes_its_workspace_from_a_neighbour(bench, tmp_path):
-    build("corrupt-header", bench.home, tmp_path)
-    conversation(cwd=tmp_path).write(bench.home)
-    branch = bench.home.find(doctor(bench.home, "--fix")["corrupt-header"]["result"])
+def test_a_lost_header_takes_its_workspace_from_a_neighbour(env, tmp_path):
+    build("corrupt-header", env.home, tmp_path)
+    conversation(cwd=tmp_path).write(env.home)
+    branch = env.home.find(doctor(env.home, "--fix")["corrupt-header"]["result"])
     assert read_session(branch).header["cwd"] == str(tmp_path)
 
 
 @pytest.mark.parametrize("content", [b"", b"\0" * 64, b"not a log\n"])
-def test_a_file_with_no_message_is_left_as_it_is(content, bench):
-    log = conversation().write(bench.home)
+def test_a_file_with_no_message_is_left_as_it_is(content, env):
+    log = conversation().write(env.home)
     log.path.write_bytes(content)
-    entry = doctor(bench.home, "--fix")["sample"]
+    entry = doctor(env.home, "--fix")["sample"]
     assert (codes(entry)[-1], entry["result"]) == ("unreadable", None)
-    assert files_under(bench.home.root) == {log.path: content}
+    assert files_under(env.home.root) == {log.path: content}

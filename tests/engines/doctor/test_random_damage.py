@@ -66,43 +66,43 @@ def _damage_row(chance, rows, lost):
             row["seq"] = max(0, at + chance.randint(-3, 3))
 
 
-def _repaired(bench, log):
-    diagnosis = examine(log, bench.stray_folder)
+def _repaired(env, log):
+    diagnosis = examine(log, env.stray_folder)
     assert bool(diagnosis.problems) != diagnosis.is_settled
-    return report(bench, [diagnosis], fix=True, is_named=True)[0]["result"]
+    return report(env, [diagnosis], fix=True, is_named=True)[0]["result"]
 
 
 @pytest.mark.parametrize("first", range(0, 400, 50))
-def test_every_surviving_prompt_and_reply_comes_back(first, bench, tmp_path):
+def test_every_surviving_prompt_and_reply_comes_back(first, env, tmp_path):
     for seed in range(first, first + 50):
-        log, said = damage(seed, bench.home, tmp_path)
-        result = _repaired(bench, log)
+        log, said = damage(seed, env.home, tmp_path)
+        result = _repaired(env, log)
         assert result, seed
-        found = context_texts(bench.home.find(result))
+        found = context_texts(env.home.find(result))
         assert [words for words in found if words in said] == said, seed
-    before = files_under(bench.home.root)
-    assert all(examine(log, bench.stray_folder).is_settled for log in bench.home.logs())
-    assert files_under(bench.home.root) == before
+    before = files_under(env.home.root)
+    assert all(examine(log, env.stray_folder).is_settled for log in env.home.logs())
+    assert files_under(env.home.root) == before
 
 
-def test_the_real_dsh_agrees_and_resumes_the_repairs(recorded, bench, tmp_path):
-    cases = [damage(seed, bench.home, tmp_path) for seed in range(30)]
+def test_the_real_dsh_agrees_and_resumes_the_repairs(recorded, env, tmp_path):
+    cases = [damage(seed, env.home, tmp_path) for seed in range(30)]
     for seed in range(30, 70):
-        log = recorded.copy(("coding", "compacted")[seed % 2], home=bench.home)
-        cases.append(damage(seed, bench.home, tmp_path, log))
+        log = recorded.copy(("coding", "compacted")[seed % 2], home=env.home)
+        cases.append(damage(seed, env.home, tmp_path, log))
     stored = {log: log.path.read_bytes() for log, _ in cases}
-    ours = {log.id: {p.code for p in examine(log, bench.stray_folder).problems} <= {"torn-tail"} for log in stored}
-    with Dsh(bench.home.root) as dsh:
+    ours = {log.id: {p.code for p in examine(log, env.stray_folder).problems} <= {"torn-tail"} for log in stored}
+    with Dsh(env.home.root) as dsh:
         theirs = {log.id: _answers(dsh, log) for log in stored}
     assert ours == theirs
     assert set(ours.values()) == {True, False}
 
     for log, content in stored.items():
         log.path.write_bytes(content)
-        bench.home.cache_file(log.id).unlink(missing_ok=True)
-    results = {_repaired(bench, log): said for log, said in cases}
+        env.home.cache_file(log.id).unlink(missing_ok=True)
+    results = {_repaired(env, log): said for log, said in cases}
     for _ in range(2):
-        with Dsh(bench.home.root) as dsh:
+        with Dsh(env.home.root) as dsh:
             for result, said in results.items():
                 assert_in_order(said, texts_in(dsh.next_request(result)["messages"]))
 

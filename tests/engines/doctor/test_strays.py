@@ -33,49 +33,49 @@ def _copy(log, name):
 
 
 @pytest.mark.parametrize("name", HARMFUL)
-def test_a_copy_that_stops_dsh_is_moved_out(name, bench, user_folder):
-    log = conversation().write(bench.home)
-    before = files_under(bench.home.sessions)
+def test_a_copy_that_stops_dsh_is_moved_out(name, env, user_folder):
+    log = conversation().write(env.home)
+    before = files_under(env.home.sessions)
     content = _copy(log, name).read_bytes()
-    with pytest.raises(HarnessError, match=r"compression|flat-file|duplicate"), Dsh(bench.home.root) as dsh:
+    with pytest.raises(HarnessError, match=r"compression|flat-file|duplicate"), Dsh(env.home.root) as dsh:
         dsh.resume("sample")
-    doctor(bench.home, "--fix")
-    assert files_under(bench.home.sessions) == before
+    doctor(env.home, "--fix")
+    assert files_under(env.home.sessions) == before
     assert content in files_under(user_folder).values()
 
 
-def test_copies_that_dsh_ignores_stay(bench):
-    log = conversation().write(bench.home)
+def test_copies_that_dsh_ignores_stay(env):
+    log = conversation().write(env.home)
     for name in HARMLESS:
         _copy(log, name)
-    assert not codes(doctor(bench.home)["sample"])
-    with Dsh(bench.home.root) as dsh:
+    assert not codes(doctor(env.home)["sample"])
+    with Dsh(env.home.root) as dsh:
         assert dsh.say("sample", "Still there?")
 
 
-def test_a_renamed_copy_points_to_the_original(bench):
-    copy = _copy(conversation().write(bench.home), "_no-cwd/sample-old/session.v4.jsonl.zstd")
-    assert doctor(bench.home, "--fix")["sample-old"]["result"] == "sample"
+def test_a_renamed_copy_points_to_the_original(env):
+    copy = _copy(conversation().write(env.home), "_no-cwd/sample-old/session.v4.jsonl.zstd")
+    assert doctor(env.home, "--fix")["sample-old"]["result"] == "sample"
     assert not copy.exists()
 
 
-def test_in_a_plain_home_the_compressed_copy_is_the_stray(bench):
+def test_in_a_plain_home_the_compressed_copy_is_the_stray(env):
     for name in ("sample", "other"):
-        conversation(name).write(bench.home, compressed=False)
-    before = files_under(bench.home.sessions)
-    conversation().write(bench.home)
-    assert doctor(bench.home, "--fix")["sample"]["result"] == "sample"
-    assert files_under(bench.home.sessions) == before
+        conversation(name).write(env.home, compressed=False)
+    before = files_under(env.home.sessions)
+    conversation().write(env.home)
+    assert doctor(env.home, "--fix")["sample"]["result"] == "sample"
+    assert files_under(env.home.sessions) == before
 
 
 @pytest.mark.parametrize("mishap", ["renamed", "moved out of its folder", "decompressed"])
-def test_the_only_copy_is_put_back(mishap, bench):
+def test_the_only_copy_is_put_back(mishap, env):
     for name in ("first", "second"):
-        conversation(name).write(bench.home)
-    log = conversation().write(bench.home)
+        conversation(name).write(env.home)
+    log = conversation().write(env.home)
     _copy(log, HARMFUL[0] if mishap == "decompressed" else "_no-cwd/renamed/session.v4.jsonl.zstd")
     shutil.rmtree(log.path.parent) if mishap == "renamed" else log.path.unlink()
-    assert [codes(entry) for entry in doctor(bench.home, "--fix").values() if codes(entry)] == [["misplaced"]]
-    assert log.path in (files := files_under(bench.home.sessions))
+    assert [codes(entry) for entry in doctor(env.home, "--fix").values() if codes(entry)] == [["misplaced"]]
+    assert log.path in (files := files_under(env.home.sessions))
     assert len(files) == 3
     assert_in_order(SAID, context_texts(log))

@@ -30,65 +30,65 @@ def test_the_windows_semaphore_name():
     assert name == rf"Local\dsh-session-lock-{digest}"
 
 
-def test_find_by_id_prefix_or_path(bench, tmp_path):
-    short, long = (conversation(name).write(bench.home) for name in ("abc", "abcdef"))
-    assert (bench.home.find("abc"), bench.home.find("abcd")) == (short, long)
+def test_find_by_id_prefix_or_path(env, tmp_path):
+    short, long = (conversation(name).write(env.home) for name in ("abc", "abcdef"))
+    assert (env.home.find("abc"), env.home.find("abcd")) == (short, long)
     assert Home(tmp_path / "elsewhere").find(str(long.path.parent)) == long
     with refused("ambiguous", "abc, abcdef"):
-        bench.home.find("ab")
+        env.home.find("ab")
     for missing in ("xyz", "*", "x" * 5_000, "a\0b", ""):
         with refused("not-found"):
-            bench.home.find(missing)
+            env.home.find(missing)
 
 
-def test_the_newest_generation_is_read(bench):
-    conversation(version=0).write(bench.home)
-    current = conversation().write(bench.home)
-    assert bench.home.logs() == [current]
+def test_the_newest_generation_is_read(env):
+    conversation(version=0).write(env.home)
+    current = conversation().write(env.home)
+    assert env.home.logs() == [current]
 
 
-def test_the_catalog_reads_a_log_again_only_when_it_changes(bench, monkeypatch):
+def test_the_catalog_reads_a_log_again_only_when_it_changes(env, monkeypatch):
     reads, read = [], catalog.read_session
     monkeypatch.setattr(catalog, "read_session", lambda log, progress: reads.append(log.id) or read(log))
-    conversation("still").write(bench.home)
-    conversation("growing").write(bench.home)
-    before = {entry.log.id: entry.facts.tokens for entry in Catalog(bench).read_all()}
+    conversation("still").write(env.home)
+    conversation("growing").write(env.home)
+    before = {entry.log.id: entry.facts.tokens for entry in Catalog(env).read_all()}
     reads.clear()
-    conversation("growing").turn("More?", "More.").write(bench.home)
-    grown, still = Catalog(bench).read_all()
+    conversation("growing").turn("More?", "More.").write(env.home)
+    grown, still = Catalog(env).read_all()
     assert reads == ["growing"]
     assert grown.facts.tokens > before["growing"] and still.facts.tokens == before["still"]
 
 
-def test_a_repaired_header_is_read_again(bench):
-    log = conversation(cwd="/shop").write(bench.home)
+def test_a_repaired_header_is_read_again(env):
+    log = conversation(cwd="/shop").write(env.home)
     log.path.write_bytes(b"")
-    assert Catalog(bench).read_all()[0].problem
-    conversation(cwd="/shop").write(bench.home)
-    (entry,) = Catalog(bench).read_all()
+    assert Catalog(env).read_all()[0].problem
+    conversation(cwd="/shop").write(env.home)
+    (entry,) = Catalog(env).read_all()
     assert (entry.problem, entry.facts.cwd) == (None, "/shop")
 
 
-def test_a_broken_or_unwritable_cache_is_ignored(bench):
-    conversation().write(bench.home)
-    entries = Catalog(bench).read_all()
-    (cache,) = bench.cache_folder.iterdir()
+def test_a_broken_or_unwritable_cache_is_ignored(env):
+    conversation().write(env.home)
+    entries = Catalog(env).read_all()
+    (cache,) = env.cache_folder.iterdir()
     cache.write_text("{broken")
-    assert Catalog(bench).read_all() == entries
-    assert Catalog(replace(bench, root=cache)).read_all() == entries
+    assert Catalog(env).read_all() == entries
+    assert Catalog(replace(env, root=cache)).read_all() == entries
 
 
-def test_a_damaged_log_is_listed_with_its_cause_until_it_is_mended(bench):
-    conversation().write(bench.home)
-    log = build_damaged("stray-plain-copy", bench.home)
+def test_a_damaged_log_is_listed_with_its_cause_until_it_is_mended(env):
+    conversation().write(env.home)
+    log = build_damaged("stray-plain-copy", env.home)
     os.utime(log.path.parent, (0, 0))
-    problems = {entry.log.id: entry.problem for entry in Catalog(bench).read_all()}
+    problems = {entry.log.id: entry.problem for entry in Catalog(env).read_all()}
     assert problems["sample"] is None and "decompressed copy" in str(problems["stray-plain-copy"])
     log.path.with_suffix("").unlink()
-    assert not any(entry.problem for entry in Catalog(bench).read_all())
+    assert not any(entry.problem for entry in Catalog(env).read_all())
 
 
-def test_subagents_go_under_their_parent_and_branches_do_not(bench):
+def test_subagents_go_under_their_parent_and_branches_do_not(env):
     family = {
         "parent": {},
         "branch": {"parentSession": "parent"},
@@ -97,8 +97,8 @@ def test_subagents_go_under_their_parent_and_branches_do_not(bench):
         "orphan": {"parentSession": "deleted", "origin": "subagent"},
     }
     for age, (name, header) in enumerate(family.items()):
-        conversation(name, time=START + age * 1_000, **header).write(bench.home)
-    entries = Catalog(bench).read_all()
+        conversation(name, time=START + age * 1_000, **header).write(env.home)
+    entries = Catalog(env).read_all()
 
     def tree(query):
         return [(entry.log.id, depth) for entry, depth in as_tree(entries, query)]

@@ -28,8 +28,8 @@ OFF = "config: {enabled: false}"
         ("{{", [], None),
     ],
 )
-def test_patches_replace_whole_keys_as_in_dsh(bench, shared, profiles, expected):
+def test_patches_replace_whole_keys_as_in_dsh(env, shared, profiles, expected):
     for folder, content in {".": shared, **{f"profiles/p{n}": text for n, text in enumerate(profiles)}}.items():
-        (bench.home.root / folder).mkdir(parents=True, exist_ok=True)
-        (bench.home.root / folder / "cordis.patch.yml").write_text(content)
-    assert is_log_upload_on(bench.home) is expected
+        (env.home.root / folder).mkdir(parents=True, exist_ok=True)
+        (env.home.root / folder / "cordis.patch.yml").write_text(content)
+    assert is_log_upload_on(env.home) is expected

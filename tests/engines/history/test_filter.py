@@ -4,7 +4,7 @@ from dsh_workbench.engines.history.filter import HistoryFilter, surviving
 from dsh_workbench.engines.history.fragments import cut_fragments
 from dsh_workbench.engines.history.overview import REASONS, exclusion_plan, source_uses
 from dsh_workbench.engines.history.policy import Fragment
-from dsh_workbench.engines.messages.context import Node
+from dsh_workbench.engines.messages.context import ContextMessage
 from dsh_workbench.engines.messages.tokens import TokenCache
 from tests.engines.assembly.support import policy
 from tests.support.logs import reasoning, text, tool_call
@@ -16,7 +16,7 @@ def fragment(start="[[", end="]]", mode="literal"):
 
 def node(seq, turn, role, kind, *blocks, **source):
     message = {"id": f"m{seq}", "role": role, "source": {"kind": kind, **source}, "content": [*blocks] or [text("x")]}
-    return Node(seq, turn, message)
+    return ContextMessage(seq, turn, message)
 
 
 HISTORY = [

@@ -18,7 +18,7 @@ NOW = at("10:00")
 
 
 def state_of(**fields):
-    return State.checked(**{"version": 1, "reachedOutDay": "2026-09-21"} | fields)
+    return State.validated(**{"version": 1, "reachedOutDay": "2026-09-21"} | fields)
 
 
 def todo(name, due, kind="reminder", **fields):

@@ -79,7 +79,7 @@ def test_example_9_facts_are_ranked_and_injected():
     for scope, importance, days in (("general", 0.5, 0), ("promise", 0.5, 60), ("event", 0.9, 30)):
         memory.add_fact(state, NOW - days * DAY, f"known {scope}", scope, importance)
     assert [round(memory.score(fact, NOW).total, 4) for fact in memory.ranked(state, NOW)] == [0.6802, 0.6453, 0.575]
-    block = Character(state, Config.checked(runtime={"memoryLimit": 2}), "en").block(NOW)
+    block = Character(state, Config.validated(runtime={"memoryLimit": 2}), "en").block(NOW)
     assert [f"known {scope}" in block for scope in ("event", "promise", "general")] == [True, True, False]
 
 

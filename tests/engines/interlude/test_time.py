@@ -8,7 +8,7 @@ from dsh_workbench.engines.interlude.config import Config
 from tests.engines.interlude.support import CONFIG, NOW, at, block, scheduled, state_of, working_week
 from tests.support.plans import refused
 
-NEW_YORK = Config.checked(timeZone="America/New_York")
+NEW_YORK = Config.validated(timeZone="America/New_York")
 SPRING, AUTUMN = "2027-03-14", "2026-11-01"
 
 
@@ -52,7 +52,7 @@ def test_example_3_projection_keeps_overnight_blocks(now, blocks, anchor):
 
 def test_example_4_tentative_blocks():
     assert [schedule.fnv1a(f"|2026-09-21|{name}") for name in ("walk", "tea")] == [521863960, 2005544993]
-    granular = Config.checked(schedulePreplan={"variationLevel": "granular"})
+    granular = Config.validated(schedulePreplan={"variationLevel": "granular"})
     walk, tea = (
         block(name, f"{hour}:00", f"{hour}:30", "open", tentative=True) for name, hour in (("walk", 15), ("tea", 16))
     )
@@ -70,7 +70,7 @@ def test_anchors_steer_advances():
     state = working_week()
     state.last_auto_advance_at = state.last_assistant_at = at("16:50")
     assert [advance.advance_cause(state, CONFIG, at(time), 0.5) for time in ("16:59", "17:00")] == [None, "anchor"]
-    unanchored = Config.checked(schedulePreplan={"anchorAutoAdvance": False})
+    unanchored = Config.validated(schedulePreplan={"anchorAutoAdvance": False})
     assert advance.advance_cause(state, unanchored, at("17:00"), 0.5) is None
     advance.begin_advance(state, CONFIG, at("17:00"))
     assert advance.advance_cause(state, CONFIG, at("17:01"), 0.5) is None

@@ -13,7 +13,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 from dsh_workbench.engines.actions.apply import apply_to_branch, undo_change
-from dsh_workbench.engines.dsh.environment import Workbench
+from dsh_workbench.engines.dsh.environment import Environment
 from dsh_workbench.engines.dsh.home import Home
 from dsh_workbench.engines.log.backups import Backups
 from dsh_workbench.engines.log.restore import restore
@@ -22,23 +22,23 @@ from tests.support.plans import Messages, apply, drop, edit, mask, plan
 
 YEAR_2200 = 7_258_118_400_000
 WRITES = {
-    "append": lambda bench, log: apply(bench, log, mask(Messages(log).results[0])),
-    "amend": lambda bench, log: apply(bench, log, edit(Messages(log).replies[1], "New.")),
+    "append": lambda env, log: apply(env, log, mask(Messages(log).results[0])),
+    "amend": lambda env, log: apply(env, log, edit(Messages(log).replies[1], "New.")),
     "undo": undo_change,
-    "restore": lambda bench, log: restore(bench, log, Backups(bench, log).newest_first()[-1]),
-    "branch": lambda bench, log: apply_to_branch(bench, log, plan(mask(Messages(log).results[0]))),
+    "restore": lambda env, log: restore(env, log, Backups(env, log).newest_first()[-1]),
+    "branch": lambda env, log: apply_to_branch(env, log, plan(mask(Messages(log).results[0]))),
 }
 
 
 def bench_in(folder):
-    return Workbench(Home(folder / "home"), {}, root=folder / "workbench", now=lambda: YEAR_2200)
+    return Environment(Home(folder / "home"), {}, root=folder / "workbench", now=lambda: YEAR_2200)
 
 
 def prepared(folder):
-    bench = bench_in(folder)
-    log = conversation().write(bench.home)
-    apply(bench, log, drop(*Messages(log).turn(2)))
-    return bench, log
+    env = bench_in(folder)
+    log = conversation().write(env.home)
+    apply(env, log, drop(*Messages(log).turn(2)))
+    return env, log
 
 
 @contextmanager
@@ -78,10 +78,10 @@ def failing_at(step, fault):
 
 def kill_at_every_step(folder, write):
     for step in count():
-        bench, log = prepared(folder / str(step))
+        env, log = prepared(folder / str(step))
         if not (child := os.fork()):
             with failing_at(step, lambda: os.kill(os.getpid(), signal.SIGKILL)):
-                write(bench, log)
+                write(env, log)
             os._exit(0)
         if (status := os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])) != -signal.SIGKILL:
             sys.exit(status)

@@ -67,39 +67,39 @@ def converse(dsh, language, folder):
 
 def size(log):
     session = read_session(log)
-    return request_tokens(session.context, session.setup)
+    return request_tokens(session.context, session.config)
 
 
 @pytest.mark.parametrize("language", ["en", "zh"])
-def test_estimates_are_within_five_percent_of_the_next_count(bench, tmp_path, monkeypatch, tokenizer, language):
+def test_estimates_are_within_five_percent_of_the_next_count(env, tmp_path, monkeypatch, tokenizer, language):
     events = harness._events
-    with Dsh(bench.home.root, cwd=tmp_path) as dsh:
+    with Dsh(env.home.root, cwd=tmp_path) as dsh:
         monkeypatch.setattr(
             harness, "_events", lambda blocks, _: events(blocks, len(tokenizer.encode(rendered(dsh.requests[-1])).ids))
         )
         converse(dsh, language, tmp_path)
-    log = bench.home.find(language)
+    log = env.home.find(language)
     session, errors, uncalibrated = read_session(log), [], []
     for usage in session.timeline.usages[1:]:
         earlier = read_before(session, usage.seq)
-        uncalibrated.append(abs(request_tokens(earlier.context, earlier.setup) / usage.total - 1))
+        uncalibrated.append(abs(request_tokens(earlier.context, earlier.config) / usage.total - 1))
         calibrate(earlier)
-        errors.append(abs(request_tokens(earlier.context, earlier.setup) / usage.total - 1))
+        errors.append(abs(request_tokens(earlier.context, earlier.config) / usage.total - 1))
     print(f"median {median(errors):.1%}, worst {max(errors):.1%}, uncalibrated {median(uncalibrated):.1%}")
     assert len(errors) == 11 and median(errors) < min(0.05, median(uncalibrated))
 
     before, messages = size(log), Messages(log)
     for operation in (mask(messages.results[1]), edit(messages.replies[1], "Short.")):
-        branched = apply_to_branch(bench, log, plan(operation))
-        outcome = apply(bench, log, operation)
+        branched = apply_to_branch(env, log, plan(operation))
+        outcome = apply(env, log, operation)
         assert (outcome.tokens_before, outcome.tokens_after) == (before, size(log))
         assert branched.tokens_after == size(branched.session.log) == size(log) < before
-        assert undo_change(bench, log).tokens_after == size(log) == before
+        assert undo_change(env, log).tokens_after == size(log) == before
 
 
 @pytest.mark.parametrize("usage", [None, {}, {"inputTokens": "many"}, {"inputTokens": 1}, {"inputTokens": 10**30}, []])
-def test_absent_or_absurd_counts_leave_the_usual_rates(bench, usage):
+def test_absent_or_absurd_counts_leave_the_usual_rates(env, usage):
     builder = conversation()
     for seq in builder.seqs("assistant/message"):
         builder.rows[seq]["data"]["usage"] = usage
-    assert read_session(builder.write(bench.home)).setup.rates == USUAL_RATES
+    assert read_session(builder.write(env.home)).config.rates == USUAL_RATES

@@ -33,11 +33,11 @@ def state(home):
 
 
 def old_and_new(folder, write):
-    bench, log = prepared(folder)
-    old = state(bench.home)
-    write(bench, log)
-    assert state(bench.home) != old
-    return old, state(bench.home)
+    env, log = prepared(folder)
+    old = state(env.home)
+    write(env, log)
+    assert state(env.home) != old
+    return old, state(env.home)
 
 
 def no_space():
@@ -49,19 +49,19 @@ def test_a_full_disk_at_any_step_leaves_the_log_as_the_answer_says(tmp_path, wri
     old, new = old_and_new(tmp_path / "control", write)
     refusals = 0
     for step in count():
-        bench, log = prepared(tmp_path / str(step))
+        env, log = prepared(tmp_path / str(step))
         before, codes = files_under(tmp_path / str(step)), []
         with failing_at(step, no_space) as struck:
             try:
-                write(bench, log)
+                write(env, log)
             except Refusal as refusal:
                 codes.append(refusal.code)
-        assert state(bench.home) == (old if codes else new), struck
+        assert state(env.home) == (old if codes else new), struck
         if codes:
             refusals += 1
             assert codes[0] in ("write-failed", "backup-failed")
             assert before.items() <= files_under(tmp_path / str(step)).items()
-            assert not files_under(bench.home.shared)
+            assert not files_under(env.home.shared)
         if not struck:
             break
     assert refusals >= 5
@@ -74,35 +74,35 @@ def test_a_kill_at_any_step_leaves_the_old_log_or_the_new(tmp_path, name):
     command = [sys.executable, "-m", "tests.engines.log.faults", tmp_path / "killed", name]
     subprocess.run(command, check=True, cwd=PROJECT)
     benches = [bench_in(folder) for folder in (tmp_path / "killed").iterdir()]
-    states = [state(bench.home) for bench in benches]
+    states = [state(env.home) for env in benches]
     assert set(states) == {old, new} and states.count(old) >= 5 and states.count(new) >= 2
-    for bench, left in zip(benches, states, strict=True):
+    for env, left in zip(benches, states, strict=True):
         if left == old:
-            WRITES[name](bench, bench.home.find("sample"))
-            assert state(bench.home) == new
-            assert not files_under(bench.home.shared), "a copy of the conversation stays behind"
+            WRITES[name](env, env.home.find("sample"))
+            assert state(env.home) == new
+            assert not files_under(env.home.shared), "a copy of the conversation stays behind"
 
 
 @pytest.mark.parametrize("compressed", [True, False])
-def test_rows_that_we_do_not_change_keep_their_bytes(bench, compressed):
+def test_rows_that_we_do_not_change_keep_their_bytes(env, compressed):
     builder = conversation().turn("Half \ud83d of a pair\u2028", "And \udc00 here.").turn("Last.", "Done.")
     builder.add("plugin:other/note", [1.0, 1e300, "\0"], ignorable=True)
-    log = builder.write(bench.home, compressed)
+    log = builder.write(env.home, compressed)
     original, file, m = stored_lines(log), log.path.read_bytes(), Messages(log)
-    apply(bench, log, mask(m.results[0]))
+    apply(env, log, mask(m.results[0]))
     assert log.path.read_bytes().startswith(file)
     reply = m.saying("And ")
-    apply(bench, log, edit(reply, "Whole."))
+    apply(env, log, edit(reply, "Whole."))
     assert [seq for seq, line in enumerate(original, -1) if stored_lines(log)[seq + 1] != line] == [reply.seq]
-    undo_change(bench, log)
+    undo_change(env, log)
     assert stored_lines(log)[: len(original)] == original
 
 
-def test_each_write_ends_in_an_ignorable_record(bench):
-    log = conversation().write(bench.home)
-    apply(bench, log, drop(*Messages(log).turn(1)))
+def test_each_write_ends_in_an_ignorable_record(env):
+    log = conversation().write(env.home)
+    apply(env, log, drop(*Messages(log).turn(1)))
     applied = stored_rows(log)[-1]
-    undo_change(bench, log)
+    undo_change(env, log)
     assert [(row["type"], row["ignorable"]) for row in (applied, stored_rows(log)[-1])] == [
         ("plugin:dsh-workbench/plan", True),
         ("plugin:dsh-workbench/undo", True),
@@ -110,15 +110,15 @@ def test_each_write_ends_in_an_ignorable_record(bench):
 
 
 @pytest.mark.parametrize("title_version", [1, 2, None])
-def test_rewriting_rows_leaves_only_the_title_and_date_in_dsh_cache(bench, title_version):
+def test_rewriting_rows_leaves_only_the_title_and_date_in_dsh_cache(env, title_version):
     builder = conversation()
     builder.add("session/title", {"title": "Slow build", "messageSeqs": [], "source": {"kind": "user"}})
-    log = builder.write(bench.home)
-    cache, old = bench.home.cache_file(log.id), {"ver": title_version, "seq": 9, "val": "As cached"}
+    log = builder.write(env.home)
+    cache, old = env.home.cache_file(log.id), {"ver": title_version, "seq": 9, "val": "As cached"}
     cache.parent.mkdir(parents=True)
     document = {"version": 8, "record": {"identity": {"new": 1}, "rows": {"title": old, "tokenUsage": old}}}
     cache.write_text(json.dumps(document) if title_version else "{}")
-    apply(bench, log, edit(Messages(log).replies[0], "New."))
+    apply(env, log, edit(Messages(log).replies[0], "New."))
     stored = json.loads(cache.read_text())
     rows = {name: row["val"] for name, row in stored["record"]["rows"].items()}
     date = {"blank": False, "lastPromptAt": builder.rows[builder.seqs("user/message")[-1]]["time"]}
@@ -126,9 +126,9 @@ def test_rewriting_rows_leaves_only_the_title_and_date_in_dsh_cache(bench, title
     assert stored["version"] == (8 if title_version else 7)
 
 
-def test_rows_that_break_dsh_rules_are_never_written(bench):
-    log = conversation().write(bench.home)
-    before = files_under(bench.home.root)
+def test_rows_that_break_dsh_rules_are_never_written(env):
+    log = conversation().write(env.home)
+    before = files_under(env.home.root)
 
     def stray_turn_end(session):
         rows = Rows(session.next_seq, 1)
@@ -136,51 +136,51 @@ def test_rows_that_break_dsh_rules_are_never_written(bench):
         return rows
 
     with refused("breaks-rules", "out of order"):
-        commit(bench, log, "apply", stray_turn_end)
-    assert files_under(bench.home.root) == before
+        commit(env, log, "apply", stray_turn_end)
+    assert files_under(env.home.root) == before
 
 
 @pytest.mark.parametrize("version", [0, 3])
-def test_an_older_format_is_changed_only_in_a_branch(bench, version):
-    log = conversation(version=version).write(bench.home)
+def test_an_older_format_is_changed_only_in_a_branch(env, version):
+    log = conversation(version=version).write(env.home)
     before, masking = log.path.read_bytes(), mask(Messages(log).results[0])
     with refused("old-format", "--branch"):
-        apply(bench, log, masking)
-    assert apply_to_branch(bench, log, plan(masking)).session.format == 4
+        apply(env, log, masking)
+    assert apply_to_branch(env, log, plan(masking)).session.format == 4
     assert log.path.read_bytes() == before
 
 
 @posix_only
-def test_logs_that_we_write_are_private(bench):
-    log = conversation().write(bench.home)
-    apply(bench, log, mask(Messages(log).results[0]))
-    new = apply_to_branch(bench, log, plan()).session.log
+def test_logs_that_we_write_are_private(env):
+    log = conversation().write(env.home)
+    apply(env, log, mask(Messages(log).results[0]))
+    new = apply_to_branch(env, log, plan()).session.log
     modes = [stat.S_IMODE(path.stat().st_mode) for path in (log.path, log.lock_path, new.path, new.path.parent)]
     assert modes == [0o600, 0o600, 0o600, 0o700]
 
 
-def test_the_lock_works_both_ways_with_dsh(bench):
-    log, other = (conversation(name).write(bench.home) for name in ("held", "ours"))
+def test_the_lock_works_both_ways_with_dsh(env):
+    log, other = (conversation(name).write(env.home) for name in ("held", "ours"))
     masking = mask(Messages(log).results[0])
-    with Dsh(bench.home.root) as dsh:
+    with Dsh(env.home.root) as dsh:
         dsh.say("held", "Hello.")
         assert (is_held(log), is_held(other)) == (True, False)
         with refused("busy", "branch"):
-            apply(bench, log, masking)
+            apply(env, log, masking)
         with refused("busy"), locked(log):
             pass
-        assert not read_session(log).ledger.changes and not bench.data_folder.exists()
-        dsh.say(apply_to_branch(bench, log, plan(masking)).session.id, "A branch opens at once.")
+        assert not read_session(log).history.changes and not env.data_folder.exists()
+        dsh.say(apply_to_branch(env, log, plan(masking)).session.id, "A branch opens at once.")
         with locked(other), pytest.raises(JsonRpcError):
             dsh.resume("ours")
         dsh.say("ours", "Free again.")
     assert not is_held(log)
-    assert apply(bench, log, masking).status == "applied"
+    assert apply(env, log, masking).status == "applied"
 
 
 @posix_only
-def test_looking_never_takes_the_lock(bench, monkeypatch):
-    log = conversation().write(bench.home)
+def test_looking_never_takes_the_lock(env, monkeypatch):
+    log = conversation().write(env.home)
     assert not is_held(log) and not log.lock_path.exists()
     with locked(log):
         monkeypatch.setattr("fcntl.flock", lambda *_: pytest.fail("took the lock"))

@@ -28,14 +28,14 @@ def test_request_is_what_dsh_sent_for_the_corpus(expected):
     assert dialogue(request(log)["messages"]) == dialogue(json.loads(expected.read_bytes()))
 
 
-def test_past_requests_are_what_dsh_sent(bench):
-    with Dsh(bench.home.root) as dsh:
+def test_past_requests_are_what_dsh_sent(env):
+    with Dsh(env.home.root) as dsh:
         dsh.start("past")
         dsh.say("past", "Look.", [thinking("Hm."), call("glob", pattern="*.md")], [text("Nothing.")])
         dsh.say("past", "Again.")
-    log = bench.home.find("past")
+    log = env.home.find("past")
     states = [read_before(read_session(log), reply.seq) for reply in Messages(log).replies]
-    assert [wire_request(state.context, state.setup) for state in states] == [
+    assert [wire_request(state.context, state.config) for state in states] == [
         {"system": sent["system"], "messages": sent["messages"]} for sent in dsh.requests
     ]
     with refused("not-found"):
@@ -52,12 +52,12 @@ def test_our_price_is_the_one_on_dsh_own_rows(recorded):
             assert dsh_tokens(hidden) == row["data"]["shadowedTokenCount"]
 
 
-def test_dsh_fails_on_the_damage_that_we_build(bench):
+def test_dsh_fails_on_the_damage_that_we_build(env):
     kinds = [kind for kind in CAUSES if kind not in ("torn-tail", "migration-refused", "one-frame", "stray-plain-copy")]
     for kind in kinds:
-        build_damaged(kind, bench.home)
-    conversation("whole").write(bench.home)
-    with Dsh(bench.home.root) as dsh:
+        build_damaged(kind, env.home)
+    conversation("whole").write(env.home)
+    with Dsh(env.home.root) as dsh:
         assert dsh.next_request("whole")["messages"]
         for kind in kinds:
             with pytest.raises(TurnFailed if kind == "split-pair" else JsonRpcError):
@@ -65,17 +65,17 @@ def test_dsh_fails_on_the_damage_that_we_build(bench):
 
 
 @pytest.mark.parametrize(("version", "compressed"), [(4, False), (3, True), (3, False), (0, True), (0, False)])
-def test_every_format_reads_alike(bench, version, compressed):
-    other = conversation("other", version=version).write(bench.home, compressed)
-    assert request(other) == request(conversation().write(bench.home))
+def test_every_format_reads_alike(env, version, compressed):
+    other = conversation("other", version=version).write(env.home, compressed)
+    assert request(other) == request(conversation().write(env.home))
 
 
 @pytest.mark.parametrize("version", [0, 3, 4])
-def test_a_replacement_takes_the_place_and_turn_of_what_it_hides(bench, version):
+def test_a_replacement_takes_the_place_and_turn_of_what_it_hides(env, version):
     builder = conversation(version=version)
     hidden = [builder.seqs("user/message")[1], builder.seqs("assistant/message")[2]]
     seq = builder.user("Skipped.", kind="other", replacing=hidden)
-    node = read_session(builder.write(bench.home)).context[-3]
+    node = read_session(builder.write(env.home)).context[-3]
     assert (node.seq, node.turn, node.hides) == (seq, 2, 2)
 
 
@@ -85,20 +85,20 @@ def test_what_other_plugins_left_is_attributed():
     effects = {(node.effect, node.author) for node in session.context}
     assert {("drop", "dsh-curate"), ("edit", "dsh-curate"), ("hide", "dsh-prompt-assembler")} <= effects
     assert sum(bool(node.patched) for node in session.context) == 1
-    assert all(obstacle(session, change) is None for change in session.ledger.changes)
+    assert all(obstacle(session, change) is None for change in session.history.changes)
 
 
 @pytest.mark.parametrize("data", [b"", b"\n", b"not a log\n", b"[]\n", b"\xff\xfe\n", b"[" * 100_000 + b"\n"], ids=len)
 @pytest.mark.parametrize("pack", [frame, bytes])
-def test_other_files_are_damaged(bench, data, pack):
-    log = conversation().write(bench.home)
+def test_other_files_are_damaged(env, data, pack):
+    log = conversation().write(env.home)
     log.path.write_bytes(pack(data))
     with refused("damaged"):
         read_session(log)
 
 
-def test_a_flipped_bit_is_caught(bench):
-    log = conversation().write(bench.home)
+def test_a_flipped_bit_is_caught(env):
+    log = conversation().write(env.home)
     data = bytearray(log.path.read_bytes())
     data[-1] ^= 1
     log.path.write_bytes(data)
@@ -106,25 +106,25 @@ def test_a_flipped_bit_is_caught(bench):
         read_session(log)
 
 
-def test_a_newer_format_asks_for_an_upgrade(bench):
+def test_a_newer_format_asks_for_an_upgrade(env):
     with refused("new-format", "Upgrade"):
-        read_session(LogBuilder(version=5).write(bench.home))
+        read_session(LogBuilder(version=5).write(env.home))
 
 
 @pytest.mark.parametrize("limit", ["MAX_ROW_BYTES", "MAX_LOG_BYTES"])
-def test_limits(bench, monkeypatch, limit):
-    log = conversation().turn("x" * 5_000, "Long.").write(bench.home)
+def test_limits(env, monkeypatch, limit):
+    log = conversation().turn("x" * 5_000, "Long.").write(env.home)
     monkeypatch.setattr(frames, limit, 4_000)
     monkeypatch.setattr(frames, "_PROGRESS_BYTES", 1_000)
     with refused("too-large"):
         read_session(log)
 
 
-def test_a_session_with_no_turn_yet(bench):
-    log = LogBuilder().write(bench.home)
+def test_a_session_with_no_turn_yet(env):
+    log = LogBuilder().write(env.home)
     assert request(log) == {"system": "", "messages": []}
     assert stats_report(read_session(log))["tokens"] == 0
-    assert request(apply_to_branch(bench, log, plan()).session.log) == request(log)
+    assert request(apply_to_branch(env, log, plan()).session.log) == request(log)
 
 
 def members(value):
@@ -134,12 +134,12 @@ def members(value):
 
 
 @pytest.mark.parametrize("version", [0, 4])
-def test_a_row_of_any_wrong_shape_is_read_or_refused(bench, version):
+def test_a_row_of_any_wrong_shape_is_read_or_refused(env, version):
     builder = conversation(version=version)
-    log = builder.write(bench.home, compressed=False)
+    log = builder.write(env.home, compressed=False)
     if version == 4:
         m = Messages(log)
-        apply(bench, log, mask(m.results[0]), edit(m.replies[0], "New."), drop(m.prompts[0]), summarise(*m.turn(2)))
+        apply(env, log, mask(m.results[0]), edit(m.replies[0], "New."), drop(m.prompts[0]), summarise(*m.turn(2)))
     original, dice, read = json.dumps(stored_rows(log)), random.Random(version), 0
     for _ in range(1200):
         builder.rows = json.loads(original)
@@ -149,6 +149,6 @@ def test_a_row_of_any_wrong_shape_is_read_or_refused(bench, version):
         with suppress(Refusal):
             session = read_session(log)
             json.dumps([context_report(session), stats_report(session), change_list(session, [])])
-            wire_request(session.context, session.setup)
+            wire_request(session.context, session.config)
             read += 1
     assert 0 < read < 1200

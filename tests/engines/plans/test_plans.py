@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from dsh_workbench.engines.actions.apply import apply_plan, apply_to_branch, rehearse, undo_change
+from dsh_workbench.engines.actions.apply import apply_plan, apply_to_branch, dry_run_plan, undo_change
 from dsh_workbench.engines.log.reader import read_before, read_session
 from dsh_workbench.engines.messages.tokens import dsh_tokens
 from dsh_workbench.engines.plans.changes import Operation, fingerprint
@@ -13,10 +13,10 @@ from tests.support.plans import Messages, apply, drop, edit, mask, plan, refused
 
 
 @pytest.fixture
-def log(bench):
+def log(env):
     builder = conversation()
     builder.user("The time is noon.", kind="runtime-context")
-    return builder.turn("Good.", "Indeed.").write(bench.home)
+    return builder.turn("Good.", "Indeed.").write(env.home)
 
 
 REFUSED = [
@@ -46,37 +46,37 @@ REFUSED = [
 
 
 @pytest.mark.parametrize(("code", "operations"), REFUSED, ids=[code for code, _ in REFUSED])
-def test_one_bad_change_stops_the_whole_plan(bench, log, tmp_path, code, operations):
+def test_one_bad_change_stops_the_whole_plan(env, log, tmp_path, code, operations):
     m, before = Messages(log), files_under(tmp_path)
     bad = plan(edit(m.prompts[2], "A good change."), *operations(m))
     for write in (apply_plan, apply_to_branch):
         with refused(code):
-            write(bench, log, bad)
+            write(env, log, bad)
     for branch in (False, True):
         with refused(code):
-            rehearse(bench, read_session(log), bad, branch)
+            dry_run_plan(env, read_session(log), bad, branch)
     assert files_under(tmp_path) == before
 
 
-def test_new_turns_do_not_spoil_a_plan_but_a_change_to_its_messages_does(bench):
-    log = conversation().write(bench.home)
+def test_new_turns_do_not_spoil_a_plan_but_a_change_to_its_messages_does(env):
+    log = conversation().write(env.home)
     reply = Messages(log).replies[1]
     editing = replace(edit(reply, "New."), expect=fingerprint([reply]))
-    conversation().turn("More?", "More.").write(bench.home)
-    apply(bench, log, editing)
+    conversation().turn("More?", "More.").write(env.home)
+    apply(env, log, editing)
     with refused("stale", "has changed"):
-        apply(bench, log, editing)
+        apply(env, log, editing)
 
 
-def test_a_plan_that_changes_nothing_writes_nothing(bench, log, tmp_path):
+def test_a_plan_that_changes_nothing_writes_nothing(env, log, tmp_path):
     prompt, before = Messages(log).prompts[0], files_under(tmp_path)
-    apply(bench, log, edit(prompt, prompt.text))
+    apply(env, log, edit(prompt, prompt.text))
     assert files_under(tmp_path) == before
 
 
-def test_each_replacement_follows_its_price_and_results_share_one_turn(bench, log):
+def test_each_replacement_follows_its_price_and_results_share_one_turn(env, log):
     m, old = Messages(log), len(stored_rows(log))
-    apply(bench, log, *map(mask, m.results), summarise(*m.turn(2)), drop(m.prompts[0]), edit(m.prompts[2], "New."))
+    apply(env, log, *map(mask, m.results), summarise(*m.turn(2)), drop(m.prompts[0]), edit(m.prompts[2], "New."))
     rows = stored_rows(log)
     replacements = [row for row in rows if isinstance(row.get("surfaceOp"), dict)]
     assert len(replacements) == 5 and [row["type"] for row in rows[old:]].count("turn/start") == 1
@@ -88,54 +88,54 @@ def test_each_replacement_follows_its_price_and_results_share_one_turn(bench, lo
 
 
 @pytest.mark.parametrize("kind", ["prompts", "replies", "results"])
-def test_the_first_wording_is_remembered_through_edits(bench, log, kind):
+def test_the_first_wording_is_remembered_through_edits(env, log, kind):
     original = getattr(Messages(log), kind)[1].content
     for words in ("Second.", "Third."):
-        apply(bench, log, edit(getattr(Messages(log), kind)[1], words))
+        apply(env, log, edit(getattr(Messages(log), kind)[1], words))
     node = getattr(Messages(log), kind)[1]
     assert (node.text, node.original, node.effect, node.author) == ("Third.", original, "edit", "dsh-workbench")
 
 
 @pytest.mark.parametrize("kind", ["prompts", "replies", "results"])
 @pytest.mark.parametrize("later", ["edit", "drop"])
-def test_undo_waits_for_what_builds_on_a_change(bench, log, kind, later):
+def test_undo_waits_for_what_builds_on_a_change(env, log, kind, later):
     before, index = request(log), int(kind == "replies")
-    apply(bench, log, edit(getattr(Messages(log), kind)[index], "Second."))
+    apply(env, log, edit(getattr(Messages(log), kind)[index], "Second."))
     m = Messages(log)
-    apply(bench, log, edit(m.saying("Second."), "Third.") if later == "edit" else drop(*m.turn(1)))
-    first, second = read_session(log).ledger.changes
+    apply(env, log, edit(m.saying("Second."), "Third.") if later == "edit" else drop(*m.turn(1)))
+    first, second = read_session(log).history.changes
     with refused("depends", f"Change {second.seq} "):
-        undo_change(bench, log, first.seq)
-    undo_change(bench, log)
-    undo_change(bench, log, first.seq)
+        undo_change(env, log, first.seq)
+    undo_change(env, log)
+    undo_change(env, log, first.seq)
     assert request(log) == before
     with refused("nothing-to-undo"):
-        undo_change(bench, log)
+        undo_change(env, log)
 
 
-def test_undo_is_refused_while_a_title_cites_the_change(bench):
+def test_undo_is_refused_while_a_title_cites_the_change(env):
     builder = conversation()
     seq = builder.user("Reworded.", replacing=builder.seqs("user/message")[:1])
     builder.add("session/title", {"title": "Reworded", "messageSeqs": [seq], "source": {"kind": "fallback"}})
     with refused("depends", "backup"):
-        undo_change(bench, builder.write(bench.home), seq)
+        undo_change(env, builder.write(env.home), seq)
 
 
 @settings(max_examples=40, derandomize=True, database=None, deadline=None)
 @given(dice=st.randoms(use_true_random=True), recording=st.sampled_from(["coding", "compacted", "goal", "image"]))
 def test_random_plans_do_what_was_rehearsed_and_undo_exactly(recorded, dice, recording):
-    bench, log = recorded.bench, recorded.copy(recording)
+    env, log = recorded.env, recorded.copy(recording)
     original, history = stored_lines(log), []
     for _ in range(dice.randint(1, 3)):
         history.append(request(log))
         session = read_session(log)
         drawn = plan(*random_operations(dice, session.context))
-        rehearsed, branched = rehearse(bench, session, drawn, False), apply_to_branch(bench, log, drawn)
-        applied = apply_plan(bench, log, drawn)
+        rehearsed, branched = dry_run_plan(env, session, drawn, False), apply_to_branch(env, log, drawn)
+        applied = apply_plan(env, log, drawn)
         assert history[-1] != request(log) == request(branched.session.log)
         assert read_session(log).context == applied.session.context == rehearsed.session.context
         assert applied.tokens_after == rehearsed.tokens_after == branched.tokens_after
     while history:
-        undo_change(bench, log)
+        undo_change(env, log)
         assert request(log) == history.pop()
     assert stored_lines(log)[: len(original)] == original

@@ -10,8 +10,8 @@ from tests.support.plans import Messages, apply, drop, edit, mask, plan, request
 
 
 @pytest.fixture
-def log(bench):
-    return conversation("排队").write(bench.home)
+def log(env):
+    return conversation("排队").write(env.home)
 
 
 def queued(log, *operations, time=1):
@@ -19,49 +19,49 @@ def queued(log, *operations, time=1):
     return job
 
 
-def test_a_plan_waits_until_the_session_is_free(bench, log):
+def test_a_plan_waits_until_the_session_is_free(env, log):
     queued(log, edit(Messages(log).replies[1], "Half \ud83d"))
     with locked(log):
-        assert list(flush_queues(bench)) == []
-    assert list(flush_queues(bench)) == [Flushed("排队", None)]
+        assert list(flush_queues(env)) == []
+    assert list(flush_queues(env)) == [Flushed("排队", None)]
     assert Messages(log).replies[1].text == "Half \ud83d" and Queue(log).jobs() == []
 
 
 @pytest.mark.parametrize("undone", [False, True])
-def test_a_plan_applies_once_even_if_its_file_survives(bench, log, undone):
+def test_a_plan_applies_once_even_if_its_file_survives(env, log, undone):
     job = queued(log, mask(Messages(log).results[0]))
-    list(flush_queues(bench))
+    list(flush_queues(env))
     if undone:
-        undo_change(bench, log)
+        undo_change(env, log)
     written = log.path.read_bytes()
     Queue(log).put(job)
-    list(flush_queues(bench))
+    list(flush_queues(env))
     assert log.path.read_bytes() == written and Queue(log).jobs() == []
 
 
-def test_a_stale_plan_is_reported_once_kept_and_does_not_stop_the_next(bench, log):
+def test_a_stale_plan_is_reported_once_kept_and_does_not_stop_the_next(env, log):
     m = Messages(log)
-    apply(bench, log, drop(*m.turn(1)))
+    apply(env, log, drop(*m.turn(1)))
     queued(log, mask(m.results[0]))
     queued(log, edit(m.prompts[1], "Second."), time=2)
-    assert [flushed.refusal and flushed.refusal.code for flushed in flush_queues(bench)] == ["stale", None]
-    assert list(flush_queues(bench)) == []
+    assert [flushed.refusal and flushed.refusal.code for flushed in flush_queues(env)] == ["stale", None]
+    assert list(flush_queues(env)) == []
     (job,) = Queue(log).jobs()
     assert "not in the context" in str(job.failure)
 
 
-def test_passing_trouble_is_tried_again(bench, log):
+def test_passing_trouble_is_tried_again(env, log):
     before = request(log)
     queued(log, mask(Messages(log).results[0]))
-    bench.environ[COUNT_VARIABLE] = "none"
-    assert [flushed.refusal.code for flushed in flush_queues(bench)] == ["backup-failed"]
-    bench.environ.clear()
-    assert list(flush_queues(bench)) == [Flushed(log.id, None)] and request(log) != before
+    env.environ[COUNT_VARIABLE] = "none"
+    assert [flushed.refusal.code for flushed in flush_queues(env)] == ["backup-failed"]
+    env.environ.clear()
+    assert list(flush_queues(env)) == [Flushed(log.id, None)] and request(log) != before
 
 
-def test_a_plan_for_a_deleted_session_never_reaches_one_with_a_longer_id(bench):
-    gone, other = (conversation(name).write(bench.home) for name in ("shop", "shop-2"))
+def test_a_plan_for_a_deleted_session_never_reaches_one_with_a_longer_id(env):
+    gone, other = (conversation(name).write(env.home) for name in ("shop", "shop-2"))
     queued(gone, mask(Messages(gone).results[0]))
     gone.path.unlink()
     before = other.path.read_bytes()
-    assert list(flush_queues(bench)) == [] and other.path.read_bytes() == before
+    assert list(flush_queues(env)) == [] and other.path.read_bytes() == before

@@ -4,11 +4,11 @@ import httpx
 import pytest
 
 from dsh_workbench.engines.interlude import store
-from dsh_workbench.engines.interlude.outbox import Letter, load_outbox, save_outbox
+from dsh_workbench.engines.interlude.outbox import OutboxEntry, load_outbox, save_outbox
 from dsh_workbench.engines.log.reader import read_session
 from dsh_workbench.engines.qq import actions, inbox
 from dsh_workbench.engines.qq.api import Api
-from dsh_workbench.engines.qq.sender import Courier
+from dsh_workbench.engines.qq.sender import Sender
 from dsh_workbench.engines.qq.settings import load_settings
 from dsh_workbench.engines.qq.state import changing
 from dsh_workbench.engines.qq.status import read_status
@@ -31,30 +31,30 @@ def new_client():
 class Rig:
     """A home whose channel is on and points at the stand-in, with Mira accepted, and a clock that tests move."""
 
-    def __init__(self, bench, qq, client):
-        self.time, self.client, self.home = START, client, bench.home
-        self.bench = dataclasses.replace(bench, environ={SECRET_NAME: SECRET}, now=lambda: self.time)
+    def __init__(self, env, qq, client):
+        self.time, self.client, self.home = START, client, env.home
+        self.env = dataclasses.replace(env, environ={SECRET_NAME: SECRET}, now=lambda: self.time)
         self.session = self.character("keeper")
         self.configure(**qq.settings)
-        actions.accept(self.bench, MIRA, self.session)
+        actions.accept(self.env, MIRA, self.session)
 
     def character(self, name):
         LogBuilder(name).turn("Hello.", "Hello.").write(self.home)
-        store.start_character(self.bench, session := read_session(self.home.find(name)))
+        store.start_character(self.env, session := read_session(self.home.find(name)))
         return session
 
     def configure(self, **changes):
-        actions.set_up(self.bench, True, changes)
+        actions.set_up(self.env, True, changes)
         self.restart()
 
     def restart(self):
         self.settings = load_settings(self.home)
-        self.api = Api(self.client, self.settings, lambda: self.bench.environ.get(SECRET_NAME), self.bench.now)
-        self.courier = Courier(self.bench, self.settings, self.api)
+        self.api = Api(self.client, self.settings, lambda: self.env.environ.get(SECRET_NAME), self.env.now)
+        self.sender = Sender(self.env, self.settings, self.api)
 
     @property
     def status(self):
-        return read_status(self.bench)
+        return read_status(self.env)
 
     @property
     def outcomes(self):
@@ -65,24 +65,24 @@ class Rig:
 
     def hear(self, message_id, openid=MIRA):
         event = {"id": message_id, "author": {"user_openid": openid}, "content": f"text of {message_id}"}
-        with changing(self.home) as ledger:
-            inbox.receive(ledger, self.settings, event, self.time)
+        with changing(self.home) as state:
+            inbox.receive(state, self.settings, event, self.time)
 
     def speak(self, *chunks, cause="reply", answers_qq=True, withheld=None):
         self.time += 1
         outbox = load_outbox(self.home, self.session.id)
-        outbox.letters.append(Letter(self.time, len(outbox.letters), cause, list(chunks), withheld, answers_qq))
+        outbox.letters.append(OutboxEntry(self.time, len(outbox.letters), cause, list(chunks), withheld, answers_qq))
         save_outbox(self.home, self.session.id, outbox)
 
     async def deliver(self, seconds=5):
         """Runs the courier for that long on the rig's clock."""
         end = self.time + seconds * 1000
         while self.time < end:
-            wait = await self.courier.step()
+            wait = await self.sender.step()
             self.time += round(wait * 1000)
 
 
 @pytest.fixture
-async def rig(bench, qq):
+async def rig(env, qq):
     async with new_client() as client:
-        yield Rig(bench, qq, client)
+        yield Rig(env, qq, client)

@@ -33,7 +33,7 @@ async def test_strangers_wait_within_bounds_and_refused_ones_leave_no_trace(rig)
     for number in range(7):
         rig.hear(f"m{number}", "STRANGER51")
     assert (len(standings(rig)), standings(rig)[MIRA], len(rig.person("STRANGER51").inbox)) == (51, "accepted", 5)
-    actions.unbind(rig.bench, "STRANGER51", refuse=True)
+    actions.unbind(rig.env, "STRANGER51", refuse=True)
     before = files_under(rig.home.root)
     rig.hear("again", "STRANGER51")
     rig.hear("odd", "../up")
@@ -44,9 +44,9 @@ async def test_a_session_takes_one_contact_and_must_have_a_character(rig):
     LogBuilder("coding").turn("Fix it.", "Done.").write(rig.home)
     before = files_under(rig.home.root)
     with pytest.raises(Refusal, match="already talks to MIRA"):
-        actions.accept(rig.bench, "OTHER", rig.session)
+        actions.accept(rig.env, "OTHER", rig.session)
     with pytest.raises(Refusal, match="only a character"):
-        actions.accept(rig.bench, "OTHER", read_session(rig.home.find("coding")))
+        actions.accept(rig.env, "OTHER", read_session(rig.home.find("coding")))
     assert files_under(rig.home.root) == before
 
 
@@ -60,7 +60,7 @@ async def test_older_bindings_are_only_read_and_wait_to_be_accepted(rig):
     assert run(rig, "import").output == "OLDER waits to be accepted into session-a.\n"
     assert "no older" in run(rig, "import").output
     assert (standings(rig), state.read_text()) == (dict.fromkeys(["OLD", "OLDER", MIRA], "waiting"), stored)
-    actions.accept(rig.bench, "OLD", rig.session)
+    actions.accept(rig.env, "OLD", rig.session)
     table = json.loads(bindings_path(rig.home).read_text())
     assert (table["version"], table["bindings"]["qq\0group:G"]) == (2, group)
     assert table["bindings"]["qq\0c2c:OLD"] == {**old, "botId": "qq", "boundAt": "2026-05-28T20:26:40.000Z"}
@@ -77,18 +77,18 @@ async def test_an_unreadable_bindings_file_is_left_alone(rig, content):
 @pytest.mark.parametrize(
     "changes", [{"secretRef": SECRET}, {"appId": SECRET}, {"appId": ""}, {"apiUrl": "http://qq.invalid"}], ids=str
 )
-def test_bad_settings_are_refused_unquoted_and_leave_it_off(bench, changes):
+def test_bad_settings_are_refused_unquoted_and_leave_it_off(env, changes):
     with pytest.raises(Refusal) as refused:
-        actions.set_up(bench, True, {"appId": "1", **changes})
+        actions.set_up(env, True, {"appId": "1", **changes})
     assert SECRET not in str(refused.value)
-    assert (read_status(bench).state, files_under(bench.home.root)) == ("off", {})
+    assert (read_status(env).state, files_under(env.home.root)) == ("off", {})
 
 
-def test_the_plugins_settings_are_inherited_but_do_not_switch_it_on(bench):
-    bench.home.root.mkdir()
-    (bench.home.root / "settings.yaml").write_text("hds-interlude: {im: {enabled: true, appId: 77, keepPassive: true}}")
-    settings = load_settings(bench.home)
-    assert (settings.app_id, settings.keep_passive, read_status(bench).state) == ("77", True, "off")
+def test_the_plugins_settings_are_inherited_but_do_not_switch_it_on(env):
+    env.home.root.mkdir()
+    (env.home.root / "settings.yaml").write_text("hds-interlude: {im: {enabled: true, appId: 77, keepPassive: true}}")
+    settings = load_settings(env.home)
+    assert (settings.app_id, settings.keep_passive, read_status(env).state) == ("77", True, "off")
 
 
 async def test_a_handed_message_is_claimed_and_tried_three_times(rig):
@@ -120,7 +120,7 @@ async def test_the_commands(rig):
     assert (run(rig, "on", "--app-id", "5").exit_code, rig.status.state, rig.status.settings.app_id) == (0, "idle", "5")
 
 
-def test_a_channel_that_is_off_is_never_imported(bench):
+def test_a_channel_that_is_off_is_never_imported(env):
     script = """
 import sys, pathlib, dsh_workbench.cli
 from dsh_workbench.bridge.server import Server
@@ -129,4 +129,4 @@ server = Server(Workbench.of_user(pathlib.Path(sys.argv[1])))
 server.answer({"method": "scan", "open": [], "busy": [], "channel": False})
 print([name for name in sys.modules if name.startswith(("websockets", "httpx", "dsh_workbench.engines.qq"))])
 """
-    assert subprocess.check_output([sys.executable, "-c", script, str(bench.home.root)], text=True) == "[]\n"
+    assert subprocess.check_output([sys.executable, "-c", script, str(env.home.root)], text=True) == "[]\n"

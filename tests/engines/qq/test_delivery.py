@@ -6,7 +6,7 @@ import pytest
 
 from dsh_workbench.engines.base.errors import Refusal
 from dsh_workbench.engines.interlude.clock import DAY, MINUTE
-from dsh_workbench.engines.qq import dispatch
+from dsh_workbench.engines.qq import actions, dispatch
 from tests.engines.qq.stand_in import MIRA
 
 
@@ -31,9 +31,9 @@ async def test_chunks_are_paced_also_between_letters(rig, qq):
     rig.speak("a", "b")
     rig.speak("c")
     for count in (1, 2, 3):
-        await rig.courier.step()
+        await rig.sender.step()
         rig.time += 399
-        await rig.courier.step()
+        await rig.sender.step()
         assert len(qq.delivered) == count
         rig.time += 1
 
@@ -108,7 +108,7 @@ async def test_a_crash_after_a_chunk_has_left_does_not_repeat_it(rig, qq, monkey
     rig.speak("a", "b")
     with monkeypatch.context() as patch, pytest.raises(asyncio.CancelledError):
         patch.setattr(dispatch, "record", crash)
-        await rig.courier.step()
+        await rig.sender.step()
     rig.restart()
     await rig.deliver()
     assert (qq.texts(), len(qq.posts)) == (["a", "b"], 3)
@@ -116,7 +116,7 @@ async def test_a_crash_after_a_chunk_has_left_does_not_repeat_it(rig, qq, monkey
 
 async def test_stopping_waits_for_the_chunk_under_way(rig, qq):
     rig.speak("a", cause="to-do")
-    task = asyncio.create_task(rig.courier.run())
+    task = asyncio.create_task(rig.sender.run())
     while not rig.outcomes:
         await asyncio.sleep(0)
     task.cancel()
@@ -139,11 +139,11 @@ async def test_a_failed_delivery_resends_only_the_rest(rig, qq):
     await rig.deliver()
     assert rig.outcomes == [("failed", 1)]
     rig.restart()
-    actions.resend(rig.bench, 1)
+    actions.resend(rig.env, 1)
     await rig.deliver()
     assert qq.texts() == ["a", "b", "c"]
     with pytest.raises(Refusal, match="Only a failed"):
-        actions.resend(rig.bench, 1)
+        actions.resend(rig.env, 1)
 
 
 async def test_the_token_is_renewed_before_it_expires(rig, qq):
@@ -160,16 +160,16 @@ async def test_nothing_is_sent_from_before_binding_while_off_after_unbinding_or_
     rig.time += 7 * 60 * MINUTE
     await rig.deliver()
     assert rig.outcomes == [("failed", 0)]
-    actions.set_up(rig.bench, False, {})
+    actions.set_up(rig.env, False, {})
     rig.speak("while off", cause="to-do")
     rig.time += 1
     rig.configure()
     await rig.deliver()
     rig.speak("first", "cut off", cause="to-do")
-    await rig.courier.step()
-    actions.unbind(rig.bench, MIRA)
+    await rig.sender.step()
+    actions.unbind(rig.env, MIRA)
     rig.speak("unbound", cause="to-do")
     rig.time += 2 * MINUTE
-    actions.accept(rig.bench, MIRA, rig.session)
+    actions.accept(rig.env, MIRA, rig.session)
     await rig.deliver()
     assert (qq.texts(), rig.outcomes) == (["first"], [("not-sent", 0), ("not-sent", 1)])

@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 
 import pytest
 
-from dsh_workbench.engines.qq import channel
+from dsh_workbench.engines.qq import actions, channel
 from dsh_workbench.engines.qq.gateway import Gateway
 from tests.engines.qq.conftest import new_client
 from tests.engines.qq.stand_in import SECRET, SECRET_NAME, TOKEN_MARK
@@ -29,7 +29,7 @@ def gateway(rig, rests=None):
         (rests if rests is not None else []).append(seconds)
         await asyncio.sleep(0.005)
 
-    return running(Gateway(rig.bench, rig.settings, rig.api, rest).run())
+    return running(Gateway(rig.env, rig.settings, rig.api, rest).run())
 
 
 def heard(rig):
@@ -99,25 +99,25 @@ async def test_a_restart_resumes_gets_what_it_missed_and_knows_what_it_has_seen(
 @pytest.mark.parametrize(("secret", "words"), [("wr0ngSecret", "does not accept"), (None, "is not in DSH's")])
 async def test_a_bad_secret_backs_off_and_is_named_but_never_quoted(rig, qq, secret, words):
     rig.configure(backOffSeconds=[1, 2, 5])
-    rig.bench.environ[SECRET_NAME] = secret
+    rig.env.environ[SECRET_NAME] = secret
     async with gateway(rig, rests := []):
         await until(lambda: len(rests) >= 4)
         assert words in str(rig.status.reason) and SECRET_NAME in str(rig.status.reason)
         assert not any(b"wr0ngSecret" in data for data in files_under(rig.home.root).values())
-        rig.bench.environ[SECRET_NAME] = SECRET
+        rig.env.environ[SECRET_NAME] = SECRET
         await until(lambda: rig.status.state == "connected")
     assert rests[:4] == [1, 2, 5, 5]
 
 
 async def test_one_of_two_runs_the_channel_and_no_credential_is_logged_or_stored(rig, qq, caplog, tmp_path):
     caplog.set_level(logging.DEBUG)
-    async with running(channel.run_channel(rig.bench, new_client)) as first:
+    async with running(channel.run_channel(rig.env, new_client)) as first:
         await until(lambda: qq.sockets)
-        await channel.run_channel(rig.bench, new_client)
+        await channel.run_channel(rig.env, new_client)
         qq.faults += [(400, 7)]
         rig.speak("a", cause="to-do")
         await until(lambda: rig.outcomes == [("failed", 0)])
-        actions.set_up(rig.bench, False, {})
+        actions.set_up(rig.env, False, {})
         await first
     await until(lambda: not qq.sockets)
     assert (qq.introductions, rig.status.state) == (["identify"], "off")
@@ -128,7 +128,7 @@ async def test_one_of_two_runs_the_channel_and_no_credential_is_logged_or_stored
 
 async def test_without_websockets_the_status_says_what_to_install(rig, qq, monkeypatch):
     monkeypatch.setattr(channel, "find_spec", lambda name: None)
-    await channel.run_channel(rig.bench, new_client)
+    await channel.run_channel(rig.env, new_client)
     assert (rig.status.state, qq.tokens) == ("stopped", [])
     assert "dsh-workbench[qq]" in str(rig.status.reason)
 
@@ -137,11 +137,11 @@ async def test_a_surprise_is_reported_by_its_kind_alone(rig):
     def broken():
         raise ImportError(SECRET)
 
-    await channel.run_channel(rig.bench, broken)
+    await channel.run_channel(rig.env, broken)
     assert str(rig.status.reason) == "It failed (ImportError), and starts again."
 
 
 async def test_the_original_plugin_keeps_its_channel(rig, qq):
     (rig.home.root / "cordis.patch.yml").write_text("- insert: [{id: hds-interlude, name: dsh-hds-interlude}]")
-    await channel.run_channel(rig.bench, new_client)
+    await channel.run_channel(rig.env, new_client)
     assert "dsh-hds-interlude is installed" in str(rig.status.reason) and not qq.tokens

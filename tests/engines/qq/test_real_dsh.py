@@ -24,11 +24,11 @@ class Line(Theatre):
         credentials = {"version": 1, "refs": {SECRET_NAME: SECRET}}
         (self.home.root / ".credentials.yaml").write_text(json.dumps(credentials))
         (self.home.root / ".credentials.yaml").chmod(0o600)
-        actions.set_up(self.bench, True, qq.settings)
+        actions.set_up(self.env, True, qq.settings)
         wait_until(lambda: qq.sockets)
 
     def accept(self, role, openid=MIRA):
-        actions.accept(self.bench, openid, read_session(role.log))
+        actions.accept(self.env, openid, read_session(role.log))
 
     def script(self, role, words):
         """Reasoning and prose on both sides of the speech."""
@@ -37,7 +37,7 @@ class Line(Theatre):
 
     @property
     def status(self):
-        return read_status(self.bench)
+        return read_status(self.env)
 
     def wait_until_quiet(self, deliveries):
         def is_quiet():
@@ -97,7 +97,7 @@ def test_a_conversation_through_every_fault(line, qq, tmp_path):
             line.wait_until_quiet(2)
         role.reply(says("Typed and passed on"), DONE)
         line.wait_until_quiet(3)
-        actions.set_up(line.bench, True, {"interactive": {"enabled": False}})
+        actions.set_up(line.env, True, {"interactive": {"enabled": False}})
         wait_until(lambda: len(qq.introductions) == 3)
         role.reply(says("PRIVATE, as it was typed"), DONE)
         line.wait_until_quiet(4)
@@ -108,7 +108,7 @@ def test_a_conversation_through_every_fault(line, qq, tmp_path):
         assert "PRIVATE" not in json.dumps(qq.posts) and qq.texts("STRANGER") == []
         assert from_qq(role) == ["[QQ] Anyone there?", "[QQ] Count for me.", "[QQ] And now?", "[QQ] And now?"]
         assert "Run something" not in json.dumps(line.dsh.requests)
-        actions.set_up(line.bench, False, {})
+        actions.set_up(line.env, False, {})
         wait_until(lambda: not qq.sockets)
     files = [data for path, data in files_under(tmp_path).items() if path.name != ".credentials.yaml"]
     written = b"".join([*files, *stored_lines(role.log)])

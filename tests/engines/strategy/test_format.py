@@ -82,7 +82,7 @@ def test_default_role_of_text(given, role):
     ],
 )
 def test_placement(fields, placement):
-    assert Strategy.checked(**EXAMPLE | fields).placement == placement
+    assert Strategy.validated(**EXAMPLE | fields).placement == placement
 
 
 @pytest.mark.parametrize(

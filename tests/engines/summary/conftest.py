@@ -19,7 +19,7 @@ def other_endpoint():
 
 
 @pytest.fixture
-def sample(bench, tmp_path):
+def sample(env, tmp_path):
     """Reads one of the demo's sessions from the bench's home."""
-    write_samples(bench.home, bench.now(), str(tmp_path))
-    return lambda name="invoice-rounding": read_session(bench.home.find(name))
+    write_samples(env.home, env.now(), str(tmp_path))
+    return lambda name="invoice-rounding": read_session(env.home.find(name))

@@ -2,13 +2,13 @@
 
 import json
 
-from dsh_workbench.engines.messages.context import Node
+from dsh_workbench.engines.messages.context import ContextMessage
 from dsh_workbench.engines.messages.events import text_block
 from dsh_workbench.engines.messages.placeholders import framed_summary
 
 
 def node(role, source, *content):
-    return Node(0, 1, {"id": "m", "role": role, "source": {"kind": source}, "content": list(content)})
+    return ContextMessage(0, 1, {"id": "m", "role": role, "source": {"kind": source}, "content": list(content)})
 
 
 def prompt(text):

@@ -16,8 +16,8 @@ from tests.support.endpoint import KEY, NOTES, Failure, Reply
 
 
 class Applier:
-    def __init__(self, bench, session, plan_file):
-        self.bench, self.session, self._plan_file = bench, session, plan_file
+    def __init__(self, env, session, plan_file):
+        self.env, self.session, self._plan_file = env, session, plan_file
         self._bytes = session.log.path.read_bytes()
 
     def __call__(self, *options):
@@ -37,9 +37,9 @@ class Applier:
 
 
 @pytest.fixture
-def apply(bench, endpoint, sample, tmp_path, monkeypatch):
-    applier = Applier(endpoint.as_deepseek(bench), sample(), tmp_path / "plan.json")
-    monkeypatch.setattr(changing, "workbench", lambda flush: applier.bench)
+def apply(env, endpoint, sample, tmp_path, monkeypatch):
+    applier = Applier(endpoint.as_deepseek(env), sample(), tmp_path / "plan.json")
+    monkeypatch.setattr(changing, "environment", lambda flush: applier.env)
     return applier
 
 
@@ -60,16 +60,16 @@ def test_dsh_resumes_twice_and_sends_the_models_summaries(apply, sample, tmp_pat
     (tmp_path / "billing").mkdir()
     apply()
     session = sample()
-    expected = wire_request(session.context, session.setup)["messages"]
+    expected = wire_request(session.context, session.config)["messages"]
     for _ in range(2):
-        with Dsh(apply.bench.home.root) as dsh:
+        with Dsh(apply.env.home.root) as dsh:
             sent = dsh.next_request(session.id)["messages"]
         assert sent[: len(expected)] == expected
         assert (str(sent).count(NOTES), "CUST-" in str(sent)) == (2, False)
 
 
 def test_a_configured_endpoint_takes_the_place_of_dshs(apply, endpoint, other_endpoint):
-    other_endpoint.configure(apply.bench, api="openai")
+    other_endpoint.configure(apply.env, api="openai")
     assert apply("--dialogue-only").exit_code == 0
     assert (endpoint.requests, len(other_endpoint.requests)) == ([], 2)
     for request in other_endpoint.requests:
@@ -79,7 +79,7 @@ def test_a_configured_endpoint_takes_the_place_of_dshs(apply, endpoint, other_en
 
 def test_with_two_profiles_only_the_named_host_is_sent_to(apply, endpoint, other_endpoint):
     for name, server in (("web", endpoint), ("relay", other_endpoint)):
-        (folder := apply.bench.home.root / "profiles" / name).mkdir(parents=True)
+        (folder := apply.env.home.root / "profiles" / name).mkdir(parents=True)
         (folder / "cordis.patch.yml").write_text(f"- id: llm-deepseek\n  config:\n    baseURL: {server.url}\n")
     assert f"{other_endpoint.host}, {endpoint.host}" in apply.assert_refuses("ask-first")
     apply.assert_refuses("ask-first", "--send-to", "127.0.0.1")  # it could mean either
@@ -95,7 +95,7 @@ def test_offline_sends_nothing_and_labels_its_digests(apply, endpoint, summaries
 
 
 def test_with_no_key_the_digest_is_used(apply, endpoint, summaries):
-    del apply.bench.environ["DEEPSEEK_API_KEY"]
+    del apply.env.environ["DEEPSEEK_API_KEY"]
     assert "extractive digests" in apply().stderr
     assert (len(summaries()), endpoint.requests) == (2, [])
 

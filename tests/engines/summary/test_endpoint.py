@@ -7,11 +7,11 @@ import pytest
 
 from dsh_workbench.engines.base.errors import Refusal
 from dsh_workbench.engines.dsh.settings import Settings, load_settings
-from dsh_workbench.engines.messages.session_config import Setup
+from dsh_workbench.engines.messages.session_config import SessionConfig
 from dsh_workbench.engines.summary.endpoint import DEEPSEEK, Endpoint, approve, endpoint_choices
 from tests.support.endpoint import KEY, write_settings
 
-SETUP = Setup(provider=DEEPSEEK, model="deepseek-v4-pro")
+SETUP = SessionConfig(provider=DEEPSEEK, model="deepseek-v4-pro")
 SHARED, WEB, CLI = "cordis.patch.yml", "profiles/web/cordis.patch.yml", "profiles/cli/cordis.patch.yml"
 
 
@@ -24,12 +24,12 @@ def relay(name):
 
 
 @pytest.fixture
-def choose(bench):
-    def choose(files=(), setup=SETUP, **environ):
+def choose(env):
+    def choose(files=(), session_config=SETUP, **environ):
         for name, text in dict(files).items():
-            (bench.home.root / name).parent.mkdir(parents=True, exist_ok=True)
-            (bench.home.root / name).write_text(text)
-        return endpoint_choices(dataclasses.replace(bench, environ={"DEEPSEEK_API_KEY": KEY, **environ}), setup)
+            (env.home.root / name).parent.mkdir(parents=True, exist_ok=True)
+            (env.home.root / name).write_text(text)
+        return endpoint_choices(dataclasses.replace(env, environ={"DEEPSEEK_API_KEY": KEY, **environ}), session_config)
 
     return choose
 
@@ -38,9 +38,9 @@ def hosts(choices):
     return sorted(endpoint.host for endpoint in choices.endpoints)
 
 
-def assert_asks_first(bench, choices, host=None):
+def assert_asks_first(env, choices, host=None):
     with pytest.raises(Refusal) as caught:
-        choices.unattended(bench, host)
+        choices.unattended(env, host)
     assert caught.value.code == "ask-first"
 
 
@@ -51,13 +51,13 @@ def test_the_default_is_the_sessions_own_model_at_deepseek(choose):
     assert KEY not in repr(choose())
 
 
-def test_the_user_is_asked_once_for_each_host(bench, choose):
+def test_the_user_is_asked_once_for_each_host(env, choose):
     choices = choose()
-    assert choices.approved(bench) is None
-    assert_asks_first(bench, choices)
-    approve(bench, choices.endpoints[0])
-    assert choose().approved(bench) == choose().unattended(bench, None) == choices.endpoints[0]
-    assert choose(DEEPSEEK_BASE_URL="https://other.invalid").approved(bench) is None
+    assert choices.approved(env) is None
+    assert_asks_first(env, choices)
+    approve(env, choices.endpoints[0])
+    assert choose().approved(env) == choose().unattended(env, None) == choices.endpoints[0]
+    assert choose(DEEPSEEK_BASE_URL="https://other.invalid").approved(env) is None
 
 
 @pytest.mark.parametrize(
@@ -74,8 +74,8 @@ def test_the_user_is_asked_once_for_each_host(bench, choose):
         ({SHARED: relay("shared") + "- id: other\n  config: !!js load()\n"}, "shared.invalid"),
     ],
 )
-def test_a_patch_comes_before_the_variable(bench, choose, files, host):
-    assert choose(files, DEEPSEEK_BASE_URL="https://variable.invalid").unattended(bench, None).host == host
+def test_a_patch_comes_before_the_variable(env, choose, files, host):
+    assert choose(files, DEEPSEEK_BASE_URL="https://variable.invalid").unattended(env, None).host == host
 
 
 @pytest.mark.parametrize(
@@ -91,15 +91,15 @@ def test_a_patch_comes_before_the_variable(bench, choose, files, host):
         ({SHARED: "- id: [unclosed"}, ["api.deepseek.com"]),
     ],
 )
-def test_in_doubt_nothing_is_sent_unasked_even_to_an_approved_host(bench, choose, files, offered):
+def test_in_doubt_nothing_is_sent_unasked_even_to_an_approved_host(env, choose, files, offered):
     choices = choose(files)
     assert hosts(choices) == offered
     for endpoint in choices.endpoints:
-        approve(bench, endpoint)
-    assert choices.approved(bench) is None
-    assert_asks_first(bench, choices)
-    assert_asks_first(bench, choices, "elsewhere.invalid")
-    assert choices.unattended(bench, offered[0].upper()).host == offered[0]
+        approve(env, endpoint)
+    assert choices.approved(env) is None
+    assert_asks_first(env, choices)
+    assert_asks_first(env, choices, "elsewhere.invalid")
+    assert choices.unattended(env, offered[0].upper()).host == offered[0]
 
 
 @pytest.mark.parametrize(
@@ -117,19 +117,19 @@ def test_a_base_that_cannot_be_followed_does_not_become_the_default(choose, conf
 
 
 @pytest.mark.parametrize("provider", ["deepseek-account", "openrouter", ""])
-def test_another_providers_session_is_not_offered_to_deepseek(bench, choose, provider):
-    choices = choose(setup=Setup(provider=provider, model="deepseek-flash"))
-    assert choices.unattended(bench, None) is None
-    assert_asks_first(bench, choices, "api.deepseek.com")
+def test_another_providers_session_is_not_offered_to_deepseek(env, choose, provider):
+    choices = choose(session_config=SessionConfig(provider=provider, model="deepseek-flash"))
+    assert choices.unattended(env, None) is None
+    assert_asks_first(env, choices, "api.deepseek.com")
 
 
-def test_keys_are_found_in_dshs_order(bench, choose):
+def test_keys_are_found_in_dshs_order(env, choose):
     def keys(in_environment):
         return [endpoint.key for endpoint in choose(RELAY_KEY=in_environment).endpoints]
 
-    credentials, working, home = bench.home.root / ".credentials.yaml", bench.root / ".env", bench.home.root / ".env"
+    credentials, working, home = env.home.root / ".credentials.yaml", env.root / ".env", env.home.root / ".env"
     choose({SHARED: patch("apiKeyEnv: RELAY_KEY")})
-    bench.root.mkdir(exist_ok=True)
+    env.root.mkdir(exist_ok=True)
     assert keys("") == []
     home.write_text("\ufeffexport RELAY_KEY='from-home'\r\n", "utf-8")
     assert keys("") == ["from-home"]
@@ -162,29 +162,29 @@ def configured(more=""):
     return f"summaries:\n  endpoint:\n    api: OpenAI\n    url: https://own.invalid/v1\n    model: small\n    {more}\n"
 
 
-def test_a_configured_endpoint_serves_any_provider_and_never_gets_dshs_key_unasked(bench, choose):
-    write_settings(bench, configured())
-    endpoint = choose(setup=Setup(provider="openrouter")).unattended(bench, None)
+def test_a_configured_endpoint_serves_any_provider_and_never_gets_dshs_key_unasked(env, choose):
+    write_settings(env, configured())
+    endpoint = choose(session_config=SessionConfig(provider="openrouter")).unattended(env, None)
     assert (endpoint.api, endpoint.host, endpoint.model, endpoint.key) == ("openai", "own.invalid", "small", None)
 
 
-def test_a_configured_key_must_be_set(bench, choose):
-    write_settings(bench, configured("key-name: OWN_KEY"))
+def test_a_configured_key_must_be_set(env, choose):
+    write_settings(env, configured("key-name: OWN_KEY"))
     assert choose(OWN_KEY="own").endpoints[0].key == "own"
     with pytest.raises(Refusal, match="OWN_KEY, which is not set"):
         choose()
 
 
 @pytest.mark.parametrize("line", [f"key_name: {KEY}", f"key: {KEY}", f"key: '{KEY}"])
-def test_a_key_pasted_into_the_settings_is_refused_and_not_repeated(bench, line):
-    write_settings(bench, configured(line))
+def test_a_key_pasted_into_the_settings_is_refused_and_not_repeated(env, line):
+    write_settings(env, configured(line))
     with pytest.raises(Refusal) as caught:
-        load_settings(bench)
+        load_settings(env)
     assert caught.value.code == "invalid-settings"
     assert KEY not in str(caught.value)
 
 
 @pytest.mark.parametrize("text", ["", "# nothing yet\n", "summaries:\n  # concurrency: 2\n"])
-def test_settings_that_are_commented_out_leave_the_defaults(bench, text):
-    write_settings(bench, text)
-    assert load_settings(bench) == Settings()
+def test_settings_that_are_commented_out_leave_the_defaults(env, text):
+    write_settings(env, text)
+    assert load_settings(env) == Settings()

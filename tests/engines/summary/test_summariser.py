@@ -4,7 +4,7 @@ import re
 import pytest
 
 from dsh_workbench.engines.base.errors import Refusal
-from dsh_workbench.engines.messages.session_config import Setup
+from dsh_workbench.engines.messages.session_config import SessionConfig
 from dsh_workbench.engines.messages.tokens import span_tokens, text_tokens
 from dsh_workbench.engines.summary.digest import DIGEST_WRITER, digest
 from dsh_workbench.engines.summary.endpoint import DEEPSEEK, endpoint_choices
@@ -23,12 +23,12 @@ def facts_in(request):
 
 
 @pytest.fixture
-def summarise(bench, endpoint):
-    bench = endpoint.as_deepseek(bench)
+def summarise(env, endpoint):
+    env = endpoint.as_deepseek(env)
 
     async def summarise(nodes, dialogue_only=False, on_text=lambda _: None, window=None):
-        setup = Setup(provider=DEEPSEEK, model="deepseek-flash", request_context={"contextWindow": window})
-        async with open_summariser(bench, endpoint_choices(bench, setup).endpoints[0], setup) as summariser:
+        config = SessionConfig(provider=DEEPSEEK, model="deepseek-flash", request_context={"contextWindow": window})
+        async with open_summariser(env, endpoint_choices(env, config).endpoints[0], config) as summariser:
             return await summariser.summarise(nodes, dialogue_only, on_text)
 
     return summarise
@@ -100,8 +100,8 @@ async def test_a_file_list_alone_is_an_empty_summary(summarise, endpoint):
 
 
 @pytest.mark.parametrize("span", [LONG_SPAN, [prompt(" ".join(node.text for node in LONG_SPAN))]])
-async def test_a_long_span_goes_in_pieces_that_fit_and_is_merged_in_order(bench, summarise, endpoint, span):
-    endpoint.configure(bench, piece_tokens=500)
+async def test_a_long_span_goes_in_pieces_that_fit_and_is_merged_in_order(env, summarise, endpoint, span):
+    endpoint.configure(env, piece_tokens=500)
     endpoint.default = facts_in
     assert (await summarise(span)).text.split() == FACTS
     *pieces, merge = endpoint.requests
@@ -109,8 +109,8 @@ async def test_a_long_span_goes_in_pieces_that_fit_and_is_merged_in_order(bench,
     assert max(text_tokens(request.prompt) for request in pieces) <= 500
 
 
-async def test_a_long_message_is_split_between_words(bench, summarise, endpoint):
-    endpoint.configure(bench, piece_tokens=500, concurrency=1)
+async def test_a_long_message_is_split_between_words(env, summarise, endpoint):
+    endpoint.configure(env, piece_tokens=500, concurrency=1)
     paths = [f"billing/module_{number}.py" for number in range(400)]
     await summarise([prompt(" ".join(paths)), prompt("灯" * 3000)])
     sent = " ".join(request.prompt for request in endpoint.requests)
@@ -136,16 +136,16 @@ async def test_a_piece_that_is_too_large_is_halved(summarise, endpoint):
         (lambda request: Reply(ending="length" if "fact-9 " in request.prompt else "finished"), "cut-off"),
     ],
 )
-async def test_a_span_fails_whole(bench, summarise, endpoint, answer, code):
-    endpoint.configure(bench, piece_tokens=2000)
+async def test_a_span_fails_whole(env, summarise, endpoint, answer, code):
+    endpoint.configure(env, piece_tokens=2000)
     endpoint.default = answer
     with pytest.raises(Refusal) as caught:
         await summarise(LONG_SPAN)
     assert caught.value.code == code
 
 
-async def test_pieces_stream_side_by_side_up_to_the_limit(bench, summarise, endpoint):
-    endpoint.configure(bench, piece_tokens=500, concurrency=3)
+async def test_pieces_stream_side_by_side_up_to_the_limit(env, summarise, endpoint):
+    endpoint.configure(env, piece_tokens=500, concurrency=3)
     endpoint.default = Reply("onetwo", gate=(gate := endpoint.gate()))
     shown = []
     work = asyncio.create_task(summarise(LONG_SPAN, on_text=shown.append))

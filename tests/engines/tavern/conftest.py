@@ -5,5 +5,5 @@ from tests.support.logs import LogBuilder
 
 
 @pytest.fixture
-def session(bench):
-    return read(bench, LogBuilder().turn("The old harbour", "A gull.").turn("Second", "灯塔起雾了。"))
+def session(env):
+    return read(env, LogBuilder().turn("The old harbour", "A gull.").turn("Second", "灯塔起雾了。"))

@@ -5,7 +5,7 @@ from PIL import Image, PngImagePlugin
 
 from dsh_workbench.engines.assembly.assembler import Assembler
 from dsh_workbench.engines.assembly.builtins import BUILTINS
-from dsh_workbench.engines.strategy.assembly_input import Scene
+from dsh_workbench.engines.strategy.assembly_input import AssemblyInput
 from dsh_workbench.engines.tavern.attached import Attached, set_attached
 from dsh_workbench.engines.tavern.resources import Book, Card, Entry, Preset, Prompt
 from tests.support.logs import START
@@ -87,7 +87,7 @@ def run(session, strategy, *resources, entries=(), typed="Next"):
     for resource in resources:
         attached = attached.with_resource(resource)
     set_attached(session, attached)
-    return Assembler().assemble(strategy, Scene.of_next_turn(session, START, typed))
+    return Assembler().assemble(strategy, AssemblyInput.of_next_turn(session, START, typed))
 
 
 def order(assembly):

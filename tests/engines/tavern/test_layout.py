@@ -129,11 +129,11 @@ def test_a_moved_position_passes_its_neighbour_and_no_text_is_lost(session, move
     strategy, resources = ADVANCED, (EXAMPLE, CARD)
     said = sorted(order(run(session, strategy, *resources)))
     for index, by in moves:
-        rows = positions.standings(strategy, run(session, strategy, *resources).pieces)
+        rows = positions.position_rows(strategy, run(session, strategy, *resources).pieces)
         if rows[index].pieces[0].is_native:
             continue
         strategy = strategy.changed(layout=positions.moved(strategy, rows, index, index + by))
         assembly = run(session, strategy, *resources)
-        places = [row.place for row in positions.standings(strategy, assembly.pieces)]
+        places = [row.place for row in positions.position_rows(strategy, assembly.pieces)]
         assert (places.index(rows[index].place) - places.index(rows[index + by].place)) * by > 0
         assert sorted(order(assembly)) == said

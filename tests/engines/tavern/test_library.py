@@ -11,7 +11,7 @@ from dsh_workbench.engines.interlude.store import load_character
 from dsh_workbench.engines.tavern import importing
 from dsh_workbench.engines.tavern.attached import attached_to
 from dsh_workbench.engines.tavern.importing import read_resources
-from dsh_workbench.engines.tavern.library import Shelf, named
+from dsh_workbench.engines.tavern.library import ResourceLibrary, named
 from dsh_workbench.engines.tavern.resources import Card, Persona
 from tests.engines.tavern.support import BOOK_FILE, CARD_FILE, PRESET_FILE, SLOTS, write_json, write_png
 from tests.support.plans import plan
@@ -71,35 +71,35 @@ def test_a_backup_of_personas_gives_each(tmp_path):
         (lambda path: path.write_bytes(b" " * 200_001), "past the limit"),
     ],
 )
-def test_a_wrong_file_is_refused_by_name_and_nothing_is_imported(bench, tmp_path, monkeypatch, write, cause):
+def test_a_wrong_file_is_refused_by_name_and_nothing_is_imported(env, tmp_path, monkeypatch, write, cause):
     monkeypatch.setattr(importing, "MAX_FILE_BYTES", 200_000)
     write(path := tmp_path / "odd.png")
     with pytest.raises(Refusal, match=cause) as refused:
-        Shelf(bench).import_files([write_json(tmp_path / "book.json", BOOK_FILE), path])
+        ResourceLibrary(env).import_files([write_json(tmp_path / "book.json", BOOK_FILE), path])
     assert "odd.png" in str(refused.value)
-    assert Shelf(bench).read() == ([], [])
+    assert ResourceLibrary(env).read() == ([], [])
 
 
-def test_two_versions_of_a_card_are_both_kept(bench, card):
+def test_two_versions_of_a_card_are_both_kept(env, card):
     for version in (card, card, Card(card.name)):
-        Shelf(bench).add(version)
+        ResourceLibrary(env).add(version)
     with pytest.raises(Refusal, match="Give an id"):
-        named(resources := Shelf(bench).read()[0], card.name)
+        named(resources := ResourceLibrary(env).read()[0], card.name)
     assert len(resources) == 2
 
 
-def test_a_session_and_its_branches_have_their_own_copies(bench, session, card):
-    tavern.attach(bench, session, card)
+def test_a_session_and_its_branches_have_their_own_copies(env, session, card):
+    tavern.attach(env, session, card)
     assert applied_to(session).strategy == SLOTS
-    branch = apply_to_branch(bench, session.log, plan()).session
-    redacted, _count = redact_to_branch(bench, session.log, "灯塔")
-    tavern.detach(bench, session, card)
-    assert (attached_to(session).card, attached_to(branch).card, Shelf(bench).read()[0]) == (None, card, [card])
+    branch = apply_to_branch(env, session.log, plan()).session
+    redacted, _count = redact_to_branch(env, session.log, "灯塔")
+    tavern.detach(env, session, card)
+    assert (attached_to(session).card, attached_to(branch).card, ResourceLibrary(env).read()[0]) == (None, card, [card])
     assert attached_to(redacted).card.description == "{{char}}守着[redacted]。"
 
 
-def test_a_card_fills_in_the_story(bench, session, card):
-    tavern.fill_story(bench, session, card)
+def test_a_card_fills_in_the_story(env, session, card):
+    tavern.fill_story(env, session, card)
     story = load_character(session).config.story
     assert (story.character.name, story.character.profile, story.plot.starting_point) == (
         "岑伯",
@@ -107,4 +107,4 @@ def test_a_card_fills_in_the_story(bench, session, card):
         "来了？",
     )
     with pytest.raises(Refusal, match="--replace"):
-        tavern.fill_story(bench, session, card, may_replace=False)
+        tavern.fill_story(env, session, card, may_replace=False)

@@ -28,7 +28,10 @@ async def test_bulk_marks_and_sorting_by_size(demo):
         assert "Messages marked: 1" in ui.notices
         await ui.press("s")
         assert ui.notices == ""
-        assert (ui.screen.turns.cursor, ui.screen.draft.standings[ui.screen.turns.current.position]) == (0, "mask")
+        assert (ui.screen.turns.cursor, ui.screen.draft.effective_marks[ui.screen.turns.current.position]) == (
+            0,
+            "mask",
+        )
 
 
 async def test_the_pictures_jump_to_a_turn(demo):
@@ -45,7 +48,7 @@ async def test_redacting_opens_a_branch_without_the_text(demo):
         await ui.press("R", *"ledger")
         assert "••••••" in ui.text
         await ui.press("enter")
-        await ui.until(lambda: ui.screen.desk.draft and ui.screen.desk.log.id != CODING)
+        await ui.until(lambda: ui.screen.open_session.draft and ui.screen.open_session.log.id != CODING)
         assert "still hold the text" in ui.notices
         assert ui.screen.draft.outline.find("ledger") == []
         assert any("ledger" in full_text(node) for node in ui.stored(CODING).context)

@@ -26,7 +26,9 @@ async def test_dropping_a_result_takes_its_call_and_mixes_the_turn(demo):
     async with running(demo, CODING) as ui:
         await ui.press("j", "space", "j", "j", "j", "j", "D")
         draft = ui.screen.draft
-        roles = [node.role for node, tone in zip(draft.outline.nodes, draft.standings, strict=True) if tone == "drop"]
+        roles = [
+            node.role for node, mark in zip(draft.outline.nodes, draft.effective_marks, strict=True) if mark == "drop"
+        ]
         assert roles == ["assistant", "tool"]
         assert "mixed" in ui.row("▾")
 
@@ -51,8 +53,8 @@ async def test_compacting_spares_recent_and_kept_turns(demo):
     async with running(demo, CODING) as ui:
         await ui.press("j", "K", "c", "plus")
         draft = ui.screen.draft
-        standings = [draft.turn_standing(turn.positions) for turn in draft.outline.turns]
-        assert standings == ["summarise", "keep", *["summarise"] * 9, *["recent"] * 3]
+        effective_marks = [draft.turn_mark(turn.positions) for turn in draft.outline.turns]
+        assert effective_marks == ["summarise", "keep", *["summarise"] * 9, *["recent"] * 3]
 
 
 async def test_the_dialogue_view_leaves_out_tools_and_injections(demo):
@@ -118,7 +120,9 @@ async def test_a_draft_follows_a_changing_log_and_names_the_marks_it_lost(demo):
         await ui.press("j", "S", "j", "D")
         nodes, turn = ui.screen.draft.outline.nodes, ui.screen.draft.outline.turns[1].positions
         apply_plan(
-            demo, ui.screen.desk.log, Plan("other", (Operation("drop", nodes[turn[0]].seq, nodes[turn[-1]].seq),))
+            demo,
+            ui.screen.open_session.log,
+            Plan("other", (Operation("drop", nodes[turn[0]].seq, nodes[turn[-1]].seq),)),
         )
         await ui.sees("Marks that no longer apply")
         assert actions(ui) == ["drop"]

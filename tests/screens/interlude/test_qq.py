@@ -3,13 +3,13 @@ from contextlib import asynccontextmanager
 
 import pytest
 
-from dsh_workbench.engines.base.errors import say
+from dsh_workbench.engines.base.errors import phrase
 from dsh_workbench.engines.qq import inbox
 from dsh_workbench.engines.qq.bindings import bindings_path
 from dsh_workbench.engines.qq.settings import Settings, folder
 from dsh_workbench.engines.qq.state import Delivery, changing
 from dsh_workbench.engines.qq.status import read_status, report
-from dsh_workbench.screens.interlude.qq import ChannelScreen
+from dsh_workbench.screens.interlude.qq import QQScreen
 from tests.screens.driver import running
 
 
@@ -20,22 +20,20 @@ def _without_the_demos_contacts(demo):
 
 
 @asynccontextmanager
-async def channel(bench, session="lighthouse"):
-    async with running(bench, session, (80, 24)) as ui:
-        await ui.app.push_screen(ChannelScreen(ui.screen.desk))
+async def channel(env, session="lighthouse"):
+    async with running(env, session, (80, 24)) as ui:
+        await ui.app.push_screen(QQScreen(ui.screen.open_session))
         await ui.settle()
         yield ui
 
 
-def hear(bench, openid, words):
-    with changing(bench.home) as ledger:
-        inbox.receive(
-            ledger, Settings(), {"id": words, "author": {"user_openid": openid}, "content": words}, bench.now()
-        )
+def hear(env, openid, words):
+    with changing(env.home) as state:
+        inbox.receive(state, Settings(), {"id": words, "author": {"user_openid": openid}, "content": words}, env.now())
 
 
-def standings(bench):
-    return {person.openid: person.standing for person in read_status(bench).people}
+def standings(env):
+    return {person.openid: person.standing for person in read_status(env).people}
 
 
 async def test_setting_up_takes_a_name_and_not_a_secret(demo):
@@ -48,7 +46,7 @@ async def test_setting_up_takes_a_name_and_not_a_secret(demo):
         await ui.until(lambda: ui.screen_name not in ("FormScreen", "ChannelScreen"))  # the bridge is offered
         await ui.press("escape")
         await ui.sees("not running")
-        report(demo.home, "reconnecting", say("The connection was closed ({code}).", code=4009))
+        report(demo.home, "reconnecting", phrase("The connection was closed ({code}).", code=4009))
         await ui.sees("closed (4009)")
     assert (read_status(demo).settings.app_id, read_status(demo).settings.secret_ref) == ("12", "BOT")
 
@@ -72,9 +70,9 @@ async def test_contacts_are_accepted_refused_and_unbound(demo):
 
 
 async def test_a_failed_delivery_shows_why_and_is_resent(demo):
-    with changing(demo.home) as ledger:
-        ledger.deliveries.append(failed := Delivery(1, "PAL", demo.now(), "reply", ["One", "Two"], 0, "failed", sent=1))
-        failed.explain(say("QQ answered {status}, code {code}.", status=503, code=0))
+    with changing(demo.home) as state:
+        state.deliveries.append(failed := Delivery(1, "PAL", demo.now(), "reply", ["One", "Two"], 0, "failed", sent=1))
+        failed.explain(phrase("QQ answered {status}, code {code}.", status=503, code=0))
     async with channel(demo) as ui:
         await ui.press("G")
         assert "failed 1/2" in ui.row("One / Two") and "QQ answered 503" in ui.text

@@ -36,7 +36,7 @@ async def test_typing_filters_and_enter_opens(demo):
         await ui.type("灯塔")
         assert [entry.log.id for entry, _ in ui.screen.listing.rows] == ["lighthouse"]
         await ui.press("enter")
-        assert ui.screen.desk.log.id == "lighthouse"
+        assert ui.screen.open_session.log.id == "lighthouse"
         await ui.press("escape")
         assert ui.screen_name == "SessionsScreen"
 
@@ -56,8 +56,8 @@ async def test_a_session_shows_as_held_while_it_is_locked(demo):
         await ui.until(lambda: "free" in ui.row("雾屿灯塔"))
 
 
-async def test_an_empty_home_says_what_to_do(bench):
-    async with running(bench) as ui:
+async def test_an_empty_home_says_what_to_do(env):
+    async with running(env) as ui:
         assert "--demo" in ui.text
 
 
@@ -88,4 +88,4 @@ async def test_a_double_click_opens(demo):
         second = ui.screen.listing.rows[1][0].log
         await ui.pilot.click("LineList", offset=(10, 3), times=2)
         await ui.settle()
-        assert ui.screen.desk.log == second
+        assert ui.screen.open_session.log == second

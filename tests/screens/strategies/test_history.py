@@ -45,7 +45,7 @@ async def test_a_fragment_is_edited_in_a_form_that_validates(demo):
         assert cut and all("“" not in decision.result.text for decision in cut)
         assert all(block in d.result.content for d in cut for block in d.node.content if block["type"] == "reasoning")
         await ui.press("G", "x")
-        assert ui.screen.workshop.policy.fragments == []
+        assert ui.screen.strategy_draft.policy.fragments == []
 
 
 async def test_the_exclusions_can_be_written_once_and_undone(demo):

@@ -8,8 +8,8 @@ from tests.screens.driver import running
 CODING = "invoice-rounding"
 
 
-def own_names(bench):
-    return [saved.strategy.name for saved in Library(bench).read()[0] if not saved.is_builtin]
+def own_names(env):
+    return [saved.strategy.name for saved in Library(env).read()[0] if not saved.is_builtin]
 
 
 async def test_a_strategy_is_copied_renamed_exported_deleted_and_imported(demo, tmp_path):
@@ -77,15 +77,15 @@ async def test_unsaved_changes_survive_a_restart_and_are_not_dropped_unasked(dem
     assert own_names(demo) == ["DSH default (2)"]
 
 
-async def test_a_session_starts_with_a_strategy_from_an_empty_home(bench, tmp_path):
-    async with running(bench) as ui:
+async def test_a_session_starts_with_a_strategy_from_an_empty_home(env, tmp_path):
+    async with running(env) as ui:
         await ui.press("f4", "j", "N")
         await ui.type(str(tmp_path))
         await ui.press("enter")
         await ui.sees("Install the bridge")
         await ui.press("n")
         await ui.sees("no messages yet")
-        assert applied_to(ui.screen.desk.session).strategy.name == "Lean history"
+        assert applied_to(ui.screen.open_session.session).strategy.name == "Lean history"
         await ui.press("3")
         assert "Lean history · in force" in ui.text
 

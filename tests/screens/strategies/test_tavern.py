@@ -1,7 +1,7 @@
 from dsh_workbench.engines.assembly.applied import applied_to
 from dsh_workbench.engines.interlude.store import load_character
 from dsh_workbench.engines.tavern.attached import attached_to
-from dsh_workbench.engines.tavern.library import Shelf
+from dsh_workbench.engines.tavern.library import ResourceLibrary
 from tests.engines.tavern.support import CARD_FILE, write_png
 from tests.screens.driver import running
 
@@ -52,9 +52,9 @@ async def test_a_card_is_imported_fills_in_the_story_and_is_deleted(demo, tmp_pa
         await ui.press("ctrl+u")
         await ui.paste(f"'{write_png(tmp_path / 'card.png', chara=CARD_FILE)}'")
         await ui.press("enter")
-        assert len(Shelf(demo).read()[0]) == 5
+        assert len(ResourceLibrary(demo).read()[0]) == 5
         await ui.press("c", "y")
         assert ui.screen_name == "InterludeScreen"
         assert load_character(ui.stored(CODING)).config.story.character.profile == "岑伯守着灯塔。"
         await ui.press("3", "t", "x", "y")
-        assert len(Shelf(demo).read()[0]) == 4
+        assert len(ResourceLibrary(demo).read()[0]) == 4

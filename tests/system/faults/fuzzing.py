@@ -13,18 +13,18 @@ from tests.system.faults.support import succeed
 VALUES = [None, 0, -1, 10**30, 2**62, 1.5, 1e308, "", "x", "\ud83d", "\0", [], [7], [[]], {}, {"a": 1}, True]
 
 
-def curated_log(bench, version=4):
+def curated_log(env, version=4):
     """With a strategy and a character, so that the commands reach as much code as they can."""
     builder = conversation(version=version, cwd="/shop")
     for seq in builder.seqs("assistant/message"):
         builder.rows[seq]["data"]["usage"] = {"inputTokens": 90 * seq, "outputTokens": 20, "cacheReadTokens": 10}
     builder.add("session/title", {"title": "Build", "messageSeqs": [], "source": {"kind": "user"}})
-    log = builder.write(bench.home, compressed=False)
+    log = builder.write(env.home, compressed=False)
     if version == 4:
         m = Messages(log)
-        apply(bench, log, mask(m.results[0]), edit(m.replies[1], "New cache."), summarise(*m.turn(2)))
-        succeed(bench, "strategy", "apply", "Lean history", "sample")
-        store.start_character(bench, read_session(log))
+        apply(env, log, mask(m.results[0]), edit(m.replies[1], "New cache."), summarise(*m.turn(2)))
+        succeed(env, "strategy", "apply", "Lean history", "sample")
+        store.start_character(env, read_session(log))
     return log
 
 

@@ -8,7 +8,7 @@ import pytest
 from click.testing import CliRunner
 
 from dsh_workbench.cli import root
-from dsh_workbench.engines.dsh.environment import Workbench
+from dsh_workbench.engines.dsh.environment import Environment
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs fork, signals and resource limits")
 
@@ -28,14 +28,14 @@ READING = [
 ]
 
 
-def run(bench, *arguments):
+def run(env, *arguments):
     """Anything but a refusal is raised."""
-    with patch.object(Workbench, "of_user", lambda _home=None: bench):
+    with patch.object(Environment, "of_user", lambda _home=None: env):
         return CliRunner().invoke(root, list(map(str, arguments)), catch_exceptions=False)
 
 
-def succeed(bench, *arguments):
-    result = run(bench, *arguments)
+def succeed(env, *arguments):
+    result = run(env, *arguments)
     assert result.exit_code == 0, result.output
     return result
 

@@ -56,19 +56,19 @@ def read_only_disk():
 
 
 def old_and_new(folder, name):
-    bench, write = prepared(folder, name)
-    old = holdings(bench)
-    assert not write(bench)
-    assert holdings(bench) != old
-    return old, holdings(bench)
+    env, write = prepared(folder, name)
+    old = holdings(env)
+    assert not write(env)
+    assert holdings(env) != old
+    return old, holdings(env)
 
 
-def check_nothing_is_lost(bench, write, old, new):
-    left = holdings(bench)
-    assert all(left[part] in (old[part], new[part]) for part in left), bench.root
+def check_nothing_is_lost(env, write, old, new):
+    left = holdings(env)
+    assert all(left[part] in (old[part], new[part]) for part in left), env.root
     if left != new:
-        assert not write(bench)
-        assert holdings(bench) == new
+        assert not write(env)
+        assert holdings(env) == new
 
 
 @pytest.fixture(scope="module")
@@ -85,19 +85,19 @@ def test_a_kill_at_any_step_loses_nothing_and_the_write_can_be_made_again(killed
     homes = list((killed / name / "killed").iterdir())
     assert old in [holdings(bench_in(folder)) for folder in homes]
     for folder in homes:
-        bench = bench_in(folder)
-        check_nothing_is_lost(bench, write, old, new)
+        env = bench_in(folder)
+        check_nothing_is_lost(env, write, old, new)
 
 
 @each_write
 def test_a_disk_that_fills_at_any_step_says_so_and_loses_nothing(tmp_path, name):
     old, new = old_and_new(tmp_path / "control", name)
     for step in count():
-        bench, write = prepared(tmp_path / str(step), name)
+        env, write = prepared(tmp_path / str(step), name)
         with failing_at(step, no_space) as struck:
-            refusal = write(bench)
-        assert "No space left" in refusal if refusal else holdings(bench) == new
-        check_nothing_is_lost(bench, write, old, new)
+            refusal = write(env)
+        assert "No space left" in refusal if refusal else holdings(env) == new
+        check_nothing_is_lost(env, write, old, new)
         if not struck:
             break
     assert step
@@ -105,27 +105,27 @@ def test_a_disk_that_fills_at_any_step_says_so_and_loses_nothing(tmp_path, name)
 
 @each_write
 def test_a_read_only_disk_is_named_and_nothing_changes(tmp_path, name):
-    bench, write = prepared(tmp_path, name)
+    env, write = prepared(tmp_path, name)
     before = files_under(tmp_path)
     with read_only_disk():
-        refusal = write(bench)
+        refusal = write(env)
     assert "Read-only file system" in refusal
     assert files_under(tmp_path) == before
 
 
 @pytest.mark.parametrize("disk", [full_disk, read_only_disk])
-def test_on_a_disk_that_takes_nothing_reading_works_and_writing_is_refused(bench, tmp_path, disk):
-    log = conversation().write(bench.home)
+def test_on_a_disk_that_takes_nothing_reading_works_and_writing_is_refused(env, tmp_path, disk):
+    log = conversation().write(env.home)
     first, second = (
         write_json(tmp_path / f"{node.seq}.json", {"changes": [{"mask": node.seq}]}) for node in Messages(log).results
     )
-    succeed(bench, "apply", "sample", first)
+    succeed(env, "apply", "sample", first)
     before = files_under(tmp_path)
     writing = [["apply", "sample", second], ["apply", "sample", second, "--branch"], ["undo", "sample"]]
     with disk():
-        read, written = ([run(bench, *command) for command in commands] for commands in (READING, writing))
+        read, written = ([run(env, *command) for command in commands] for commands in (READING, writing))
     assert files_under(tmp_path) == before
-    assert [result.stdout for result in read] == [run(bench, *command).stdout for command in READING]
+    assert [result.stdout for result in read] == [run(env, *command).stdout for command in READING]
     for result in written:
         assert result.exit_code == 1
         assert result.stderr.startswith(("write-failed", "backup-failed")) and "Free some space" in result.stderr
@@ -134,11 +134,11 @@ def test_on_a_disk_that_takes_nothing_reading_works_and_writing_is_refused(bench
 def test_no_branch_appears_without_its_strategy(tmp_path):
     plan, failed = write_json(tmp_path / "plan.json", {"changes": []}), 0
     for step in count():
-        bench, _ = prepared(tmp_path / str(step), "strategy-off")
+        env, _ = prepared(tmp_path / str(step), "strategy-off")
         with failing_at(step, no_space) as struck:
-            result = run(bench, "apply", "sample", plan, "--branch")
+            result = run(env, "apply", "sample", plan, "--branch")
         failed += result.exit_code
-        assert [bool(applied_to(read_session(log))) for log in bench.home.logs()] == [True] * (2 - result.exit_code)
+        assert [bool(applied_to(read_session(log))) for log in env.home.logs()] == [True] * (2 - result.exit_code)
         if not struck:
             break
     assert failed

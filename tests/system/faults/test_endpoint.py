@@ -26,18 +26,18 @@ AT_ONCE = {"Retry-After": "0"}
         (lambda _: Failure(502, PAGE, AT_ONCE), "a web page (502)"),
     ],
 )
-def test_apply_writes_nothing_and_offers_the_digest(bench, endpoint, tmp_path, monkeypatch, answer, words):
-    log = conversation().write(bench.home)
+def test_apply_writes_nothing_and_offers_the_digest(env, endpoint, tmp_path, monkeypatch, answer, words):
+    log = conversation().write(env.home)
     plan = write_json(tmp_path / "plan.json", {"changes": [{"summarise": [n.seq for n in Messages(log).turn(1)]}]})
-    endpoint.configure(bench)
+    endpoint.configure(env)
     endpoint.default = answer(endpoint)
     if getattr(endpoint.default, "gate", None):
         monkeypatch.setattr(client, "_TIMEOUT", httpx.Timeout(60, read=0.2))
-    before = files_under(bench.home.root)
-    result = run(bench, "apply", "sample", plan, "--send-to", endpoint.host)
+    before = files_under(env.home.root)
+    result = run(env, "apply", "sample", plan, "--send-to", endpoint.host)
     assert result.exit_code == 1
     assert words in result.stderr and "offline digest" in result.stderr and "<" not in result.stderr
-    assert files_under(bench.home.root) == before
+    assert files_under(env.home.root) == before
 
 
 async def ask_endless(chunk):

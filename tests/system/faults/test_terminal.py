@@ -10,8 +10,8 @@ from contextlib import contextmanager
 
 import pytest
 
-from dsh_workbench.engines.actions.open_session import Desk
-from dsh_workbench.engines.dsh.environment import Workbench
+from dsh_workbench.engines.actions.open_session import OpenSession
+from dsh_workbench.engines.dsh.environment import Environment
 from tests.support.logs import conversation, files_under
 from tests.system.faults.support import posix_only
 
@@ -63,14 +63,14 @@ def app_in_terminal(home):
             app.kill()
 
 
-def test_what_was_typed_is_back_after_resizes_and_a_hang_up(bench):
-    log = conversation().write(bench.home)
-    before, bench = log.path.read_bytes(), Workbench.of_user(bench.home.root)
+def test_what_was_typed_is_back_after_resizes_and_a_hang_up(env):
+    log = conversation().write(env.home)
+    before, env = log.path.read_bytes(), Environment.of_user(env.home.root)
 
     def is_saved(text):
-        return any(text.encode() in path.read_bytes() for path in bench.data_folder.glob("drafts/*/*.json"))
+        return any(text.encode() in path.read_bytes() for path in env.data_folder.glob("drafts/*/*.json"))
 
-    with app_in_terminal(bench.home) as (terminal, app):
+    with app_in_terminal(env.home) as (terminal, app):
         terminal.sees("faster")
         terminal.type("e")
         terminal.sees("staged as you type")
@@ -82,8 +82,8 @@ def test_what_was_typed_is_back_after_resizes_and_a_hang_up(bench):
             terminal.until(lambda typed=typed: is_saved(typed))
         os.close(terminal.descriptor)
         assert app.wait(60) == -signal.SIGHUP
-    desk = Desk(bench, log)
-    desk.adopt(desk.read())
-    ((text,),) = (texts.values() for texts in desk.draft.marks.edits.values())
+    open_session = OpenSession(env, log)
+    open_session.adopt(open_session.read())
+    ((text,),) = (texts.values() for texts in open_session.draft.marks.edits.values())
     assert text.startswith(typed)
-    assert files_under(bench.home.sessions) == {log.path: before}
+    assert files_under(env.home.sessions) == {log.path: before}

@@ -26,58 +26,58 @@ CARD = {"spec": "chara_card_v2", "data": {"name": "Mira", "description": "Keeps 
 
 
 def command(*arguments):
-    def write(bench):
-        result = run(bench, *arguments)
+    def write(env):
+        result = run(env, *arguments)
         return result.output if result.exit_code or "not written" in result.output else ""
 
     return write
 
 
 def damaged(kind):
-    def prepare(bench):
-        build_damaged(kind, bench.home)
+    def prepare(env):
+        build_damaged(kind, env.home)
         return command("doctor", kind, "--fix")
 
     return prepare
 
 
 def with_strategy(*arguments):
-    def prepare(bench):
-        own = Library(bench).find("Lean history").strategy.changed(name="Mind the cache")
-        succeed(bench, "strategy", "apply", Library(bench).add(own).id, "sample")
+    def prepare(env):
+        own = Library(env).find("Lean history").strategy.changed(name="Mind the cache")
+        succeed(env, "strategy", "apply", Library(env).add(own).id, "sample")
         return command(*arguments)
 
     return prepare
 
 
 def queued(*arguments):
-    def prepare(bench):
-        log = bench.home.find("sample")
+    def prepare(env):
+        log = env.home.find("sample")
         Queue(log).put(Job(1, plan(mask(Messages(log).results[0]))))
         return command(*arguments)
 
     return prepare
 
 
-def tavern_attach(bench):
-    succeed(bench, "tavern", "import", write_json(bench.root / "card.json", CARD))
+def tavern_attach(env):
+    succeed(env, "tavern", "import", write_json(env.root / "card.json", CARD))
     return command("tavern", "attach", "Mira", "sample")
 
 
-def strategy_import(bench):
-    return command("strategy", "import", write_json(bench.root / "own.json", exported(bench) | {"name": "Own"}))
+def strategy_import(env):
+    return command("strategy", "import", write_json(env.root / "own.json", exported(env) | {"name": "Own"}))
 
 
-def exported(bench):
-    return Library(bench).find("Brief answers").strategy.as_json()
+def exported(env):
+    return Library(env).find("Brief answers").strategy.as_json()
 
 
-def interlude_save(bench):
-    store.start_character(bench, read_session(bench.home.find("sample")))
+def interlude_save(env):
+    store.start_character(env, read_session(env.home.find("sample")))
 
-    def write(bench):
+    def write(env):
         try:
-            with store.changing(bench, read_session(bench.home.find("sample"))) as character:
+            with store.changing(env, read_session(env.home.find("sample"))) as character:
                 character.state.continuity = "So far."
         except Refusal as refusal:
             return f"{refusal.code}: {refusal}"
@@ -103,20 +103,20 @@ WRITES = {
 
 
 def prepared(folder, name):
-    bench = bench_in(folder)
-    conversation().write(bench.home)
-    return bench, WRITES[name](bench)
+    env = bench_in(folder)
+    conversation().write(env.home)
+    return env, WRITES[name](env)
 
 
-def holdings(bench):
+def holdings(env):
     """Each thing that must be either as it was or as it was meant to become."""
-    log = bench.home.find("sample")
+    log = env.home.find("sample")
     session = read_header(log)
-    applied, state = applied_to(session), store.load_state(bench.home, "sample")
-    library, unreadable = Library(bench).read()
+    applied, state = applied_to(session), store.load_state(env.home, "sample")
+    library, unreadable = Library(env).read()
     assert not unreadable
     return {
-        "logs": sorted(map(_reading, bench.home.logs())),
+        "logs": sorted(map(_reading, env.home.logs())),
         "strategy": applied and applied.strategy,
         "library": [saved.strategy for saved in library],
         "attached": attached_to(session).resources,
@@ -133,13 +133,13 @@ def _reading(log):
 
 
 def _kill_at_every_step(folder, name):
-    bench, write = prepared(folder / "control", name)
-    assert not write(bench)  # and the forks find every module imported
+    env, write = prepared(folder / "control", name)
+    assert not write(env)  # and the forks find every module imported
     for step in count():
-        bench, write = prepared(folder / "killed" / str(step), name)
+        env, write = prepared(folder / "killed" / str(step), name)
         if not (child := os.fork()):
             with failing_at(step, lambda: os.kill(os.getpid(), signal.SIGKILL)):
-                os._exit(bool(write(bench)))
+                os._exit(bool(write(env)))
         if (status := os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])) != -signal.SIGKILL:
             assert status == 0
             return

@@ -13,11 +13,11 @@ pytestmark = needs_corpus
 
 
 @pytest.fixture(params=sorted(path.name for path in CORPUS.glob("newer/*")))
-def case(request, bench):
-    shutil.copytree(CORPUS / "newer" / request.param, bench.home.root, copy_function=shutil.copyfile)
-    for path in (bench.home.root, *bench.home.root.rglob("*")):
+def case(request, env):
+    shutil.copytree(CORPUS / "newer" / request.param, env.home.root, copy_function=shutil.copyfile)
+    for path in (env.home.root, *env.home.root.rglob("*")):
         path.chmod(0o700)
-    return bench.home, request.param, json.loads((bench.home.root / "expected.json").read_text())
+    return env.home, request.param, json.loads((env.home.root / "expected.json").read_text())
 
 
 def test_it_reads_as_expected_and_the_doctor_leaves_it(case):

@@ -7,7 +7,7 @@ import pytest
 
 from dsh_workbench.bridge.installation import Installation
 from dsh_workbench.bridge.server import Server
-from dsh_workbench.engines.actions.open_session import Desk
+from dsh_workbench.engines.actions.open_session import OpenSession
 from dsh_workbench.engines.dsh.lock import locked
 from dsh_workbench.engines.log.follower import Follower
 from dsh_workbench.engines.log.reader import read_session
@@ -26,12 +26,12 @@ LATEST = "Only in the database."
 class Store:
     """The session `sample`: three turns in its stale log, and a fourth in the database."""
 
-    def __init__(self, bench, cwd):
-        self.home, self.builder = bench.home, conversation(cwd=cwd)
-        self.stale = self.builder.write(bench.home).path
-        self.database = Database(bench.home)
+    def __init__(self, env, cwd):
+        self.home, self.builder = env.home, conversation(cwd=cwd)
+        self.stale = self.builder.write(env.home).path
+        self.database = Database(env.home)
         self.database.take_in(self.builder.turn(LATEST, "Yes. " * 400))
-        self.log = bench.home.find("sample")
+        self.log = env.home.find("sample")
 
     def grow(self, add):
         known = len(self.builder.rows)
@@ -43,13 +43,13 @@ class Store:
 
 
 @pytest.fixture
-def store(bench, tmp_path):
-    return Store(bench, tmp_path)
+def store(env, tmp_path):
+    return Store(env, tmp_path)
 
 
 @pytest.mark.parametrize("is_cold", [False, True])
-def test_a_session_reads_as_its_log_would(bench, store, tmp_path, is_cold):
-    twin = store.builder.write(type(bench.home)(tmp_path / "twin"))
+def test_a_session_reads_as_its_log_would(env, store, tmp_path, is_cold):
+    twin = store.builder.write(type(env.home)(tmp_path / "twin"))
     if is_cold:
         store.database.archive(store.builder)
     reply = store.builder.seqs("assistant/message")[-1]
@@ -74,13 +74,13 @@ def test_the_list_shows_each_session_once_and_follows_the_database(store):
     assert all(after[name] > before["sample"][name] > 0 for name in ("tokens", "bytes", "updated"))
 
 
-def test_an_open_session_follows_the_database(bench, store):
-    desk, follower = Desk(bench, store.log), Follower(store.log)
-    desk.adopt(desk.read())
+def test_an_open_session_follows_the_database(env, store):
+    open_session, follower = OpenSession(env, store.log), Follower(store.log)
+    open_session.adopt(open_session.read())
     session = follower.catch_up()
-    assert [desk.poll(), desk.poll()] == [False, False]
+    assert [open_session.poll(), open_session.poll()] == [False, False]
     store.grow(lambda builder: builder.turn("More.", "Yes."))
-    assert [desk.poll(), desk.poll()] == [False, True]
+    assert [open_session.poll(), open_session.poll()] == [False, True]
     assert (follower.catch_up() is session, len(follower.new_lines)) == (True, 6)
     assert session.context == read_session(store.log).context
 
@@ -135,24 +135,24 @@ def test_an_unreadable_database_never_falls_back_on_the_stale_log(store, trouble
     assert codes(doctor(store.home, "--fix")["sample"]) == ["unreadable"]
 
 
-def test_a_live_bridge_takes_what_can_be_appended(bench, store):
-    Installation(bench).install()
+def test_a_live_bridge_takes_what_can_be_appended(env, store):
+    Installation(env).install()
     (presence := store.home.shared / "bridges" / str(os.getpid())).mkdir(parents=True)
     (presence / "sample").touch()
     found, original = Messages(store.log), request(store.log)
     with locked(store.log):
         with refused("in-database"):
-            apply(bench, store.log, edit(found.replies[1], "No row can say this."))
-        assert apply(bench, store.log, mask(found.results[0]), drop(*found.turn(2))).status == "queued"
+            apply(env, store.log, edit(found.replies[1], "No row can say this."))
+        assert apply(env, store.log, mask(found.results[0]), drop(*found.turn(2))).status == "queued"
 
     (presence / "sample").unlink()  # DSH exits before its next request
     foreseen = ask(store.home, "request", "sample")
     assert foreseen != original
     with refused("in-database"):
-        Installation(bench).remove()
+        Installation(env).remove()
     assert request(store.home.find(ask(store.home, "undo", "sample", "--branch")["session"])) == original
 
-    server = Server(bench)
+    server = Server(env)
     store.grow(lambda builder: builder.add("turn/start", {"turn": 5}))
     question = {"method": "rows", "session": "sample", "seq": len(store.builder.rows)}
     store.grow(lambda builder: builder.rows.extend(server.answer(question)["rows"]))
@@ -163,23 +163,23 @@ def test_a_live_bridge_takes_what_can_be_appended(bench, store):
 
 
 @pytest.mark.parametrize("version", [4, 3])
-def test_a_log_that_dsh_imports_while_we_have_it_open_is_stale_from_then_on(bench, version):
-    log = conversation(version=version).write(bench.home)
-    desk, stored, change = Desk(bench, log), log.path.read_bytes(), drop(*Messages(log).turn(1))
-    desk.adopt(desk.read())
-    Database(bench.home).take_in(conversation().turn(LATEST, "Yes."))
-    assert [desk.poll(), desk.poll()] == [False, True]
-    assert desk.read().session.context[-2].text == LATEST
+def test_a_log_that_dsh_imports_while_we_have_it_open_is_stale_from_then_on(env, version):
+    log = conversation(version=version).write(env.home)
+    open_session, stored, change = OpenSession(env, log), log.path.read_bytes(), drop(*Messages(log).turn(1))
+    open_session.adopt(open_session.read())
+    Database(env.home).take_in(conversation().turn(LATEST, "Yes."))
+    assert [open_session.poll(), open_session.poll()] == [False, True]
+    assert open_session.read().session.context[-2].text == LATEST
     with refused("in-database"):
-        apply(bench, log, change)
+        apply(env, log, change)
     assert log.path.read_bytes() == stored
 
 
-def test_the_bridge_follows_a_session_into_the_database(bench):
+def test_the_bridge_follows_a_session_into_the_database(env):
     builder = conversation()
-    follower = Follower(log := builder.write(bench.home))
+    follower = Follower(log := builder.write(env.home))
     follower.catch_up()
-    apply(bench, log, edit(Messages(log).replies[1], "Edited since."))
+    apply(env, log, edit(Messages(log).replies[1], "Edited since."))
     builder.rows = stored_rows(log)
-    Database(bench.home).take_in(builder.turn(LATEST, "Yes."))
+    Database(env.home).take_in(builder.turn(LATEST, "Yes."))
     assert {LATEST, "Edited since."} <= {node.text for node in follower.catch_up().context}

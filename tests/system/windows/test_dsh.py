@@ -10,7 +10,7 @@ import pytest
 from dsh_workbench.engines.actions.apply import apply_to_branch, undo_change
 from dsh_workbench.engines.dsh.home import Home
 from dsh_workbench.engines.dsh.lock import is_held, locked
-from tests.bridge.support import Stage, wait_until
+from tests.bridge.support import BridgedHome, wait_until
 from tests.bridge.test_held_sessions import everything, is_whole
 from tests.bridge.test_strategies import NOTED
 from tests.screens.driver import running
@@ -24,11 +24,11 @@ pytestmark = pytest.mark.skipif(sys.platform != "win32", reason="`make windows` 
 
 
 @pytest.fixture(params=["link", "mapped drive", "short name"])
-def alias(request, bench):
+def alias(request, env):
     """Another path to the home. Wine 8 makes neither junctions nor drives, but follows links of its host as both."""
     import ctypes
 
-    kernel, root = ctypes.windll.kernel32, bench.home.root
+    kernel, root = ctypes.windll.kernel32, env.home.root
     root.mkdir()
     is_wine = hasattr(kernel, "wine_get_unix_file_name")
     if request.param == "short name":
@@ -65,13 +65,13 @@ def on_host(*command):
     subprocess.run(["start", "/unix", *command], shell=True)
 
 
-def test_the_lock_holds_whichever_side_uses_another_path(bench, alias, tmp_path_factory):
+def test_the_lock_holds_whichever_side_uses_another_path(env, alias, tmp_path_factory):
     workspace = tmp_path_factory.mktemp("work")  # not on the mapped drive, where DSH's one-file build cannot run
-    log = conversation(cwd=workspace).write(bench.home)
-    for theirs, ours in ((bench.home.root, alias), (alias, bench.home.root)):
+    log = conversation(cwd=workspace).write(env.home)
+    for theirs, ours in ((env.home.root, alias), (alias, env.home.root)):
         seen = Home.at(ours).find("sample")
         with Dsh(theirs, cwd=workspace, env={"DSH_HOME": str(theirs)}) as dsh:
-            dsh.start(other := f"other-{len(bench.home.logs())}")
+            dsh.start(other := f"other-{len(env.home.logs())}")
             dsh.say(other, "Hello.")
             with locked(seen), pytest.raises(Exception, match=r"(?i)already owned"):
                 dsh.resume("sample")
@@ -80,46 +80,46 @@ def test_the_lock_holds_whichever_side_uses_another_path(bench, alias, tmp_path_
             assert {entry["id"] for entry in ask(Home(ours), "list") if entry["held"]} == {"sample", other}
             with refused("busy"), locked(seen):
                 pass
-    assert apply(bench, log, drop(*Messages(log).turn(2))).status == "applied"
+    assert apply(env, log, drop(*Messages(log).turn(2))).status == "applied"
 
 
-def test_curate_resume_undo_and_branch_in_a_long_chinese_workspace(bench, tmp_path):
+def test_curate_resume_undo_and_branch_in_a_long_chinese_workspace(env, tmp_path):
     (workspace := tmp_path / ("很长的项目名称" * 4)).mkdir()
-    with Dsh(bench.home.root, cwd=workspace) as dsh:
+    with Dsh(env.home.root, cwd=workspace) as dsh:
         dsh.start("sample")
         for number in range(3):
             dsh.say("sample", f"问题 {number}", [text(f"回答 {number}")])
-    log = bench.home.find("sample")
+    log = env.home.find("sample")
     assert len(str(log.path)) > 260
     original, found = request(log), Messages(log)
-    apply(bench, log, drop(*found.turn(2)), edit(found.replies[0], "改过了"))
-    branch = apply_to_branch(bench, log, plan()).session.log
-    with Dsh(bench.home.root, cwd=workspace) as dsh:
+    apply(env, log, drop(*found.turn(2)), edit(found.replies[0], "改过了"))
+    branch = apply_to_branch(env, log, plan()).session.log
+    with Dsh(env.home.root, cwd=workspace) as dsh:
         for changed in (log, branch):
             sent = json.dumps(assert_sends_request(dsh, changed), ensure_ascii=False)
             assert ("改过了" in sent, "回答 1" in sent) == (True, False)
-    undo_change(bench, log)
-    with Dsh(bench.home.root, cwd=workspace) as dsh:
+    undo_change(env, log)
+    with Dsh(env.home.root, cwd=workspace) as dsh:
         assert assert_sends_request(dsh, log)["messages"][:5] == original["messages"][:5]
 
 
 def test_the_bridge_changes_a_held_session(tmp_path):
-    stage = Stage(tmp_path)
-    with stage.run():
-        chat = stage.chat()
+    bridged = BridgedHome(tmp_path)
+    with bridged.run():
+        chat = bridged.chat()
         chat.use(NOTED)
         assert chat.apply(*everything(chat)).status == "queued"
         sent = chat.check()
         assert ("NOTE" in sent, is_whole(sent)) == (True, True)
-        assert "no restart is needed" in str(stage.installation.status().advice)
-    with stage.run():
+        assert "no restart is needed" in str(bridged.installation.status().advice)
+    with bridged.run():
         assert (is_whole(chat.check()), chat.jobs) == (True, [])
 
 
-async def test_the_app_applies_and_undoes(bench):
-    log = conversation().write(bench.home)
+async def test_the_app_applies_and_undoes(env):
+    log = conversation().write(env.home)
     original = request(log)
-    async with running(bench, "sample") as ui:
+    async with running(env, "sample") as ui:
         await ui.press("D", "enter", "a")
         assert "omitted" in json.dumps(request(log))
         await ui.press("U", "u", "y")

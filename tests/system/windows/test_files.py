@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from dsh_workbench.engines.actions.open_session import Desk
-from dsh_workbench.engines.assembly.strategy_draft import Workshop
+from dsh_workbench.engines.actions.open_session import OpenSession
+from dsh_workbench.engines.assembly.strategy_draft import StrategyDraft
 from dsh_workbench.engines.base import files
 from dsh_workbench.engines.base.paths import plain, typed_path, without_length_limit
 from dsh_workbench.engines.log.reader import read_session
@@ -53,56 +53,56 @@ def for_a_moment(holder):
 
 @windows_only
 @pytest.mark.parametrize("hold", [lambda path: path.open("rb"), scanned], ids=["reader", "scanner"])
-def test_a_write_waits_for_another_program(bench, hold):
-    log = conversation().write(bench.home)
+def test_a_write_waits_for_another_program(env, hold):
+    log = conversation().write(env.home)
     change = drop(*Messages(log).turn(2))
     with for_a_moment(hold(log.path)):
-        assert apply(bench, log, change).status == "applied"
+        assert apply(env, log, change).status == "applied"
 
 
 @windows_only
-def test_a_reader_that_stays_is_named_as_the_cause(bench, impatient):
-    log = conversation().write(bench.home)
-    files = files_under(bench.home.root)
+def test_a_reader_that_stays_is_named_as_the_cause(env, impatient):
+    log = conversation().write(env.home)
+    files = files_under(env.home.root)
     with log.path.open("rb"), refused("write-failed", r"zstd is open in another program.*Close that program"):
-        apply(bench, log, drop(*Messages(log).turn(2)))
-    assert files_under(bench.home.root) == files
+        apply(env, log, drop(*Messages(log).turn(2)))
+    assert files_under(env.home.root) == files
 
 
 @windows_only
-def test_a_log_that_could_not_be_opened_is_not_remembered_as_damaged(bench, impatient):
-    with scanned(conversation().write(bench.home).path):
-        assert ask(bench.home, "list")[0]["state"] == "unreadable"
-    assert ask(bench.home, "list")[0]["state"] == "free"
+def test_a_log_that_could_not_be_opened_is_not_remembered_as_damaged(env, impatient):
+    with scanned(conversation().write(env.home).path):
+        assert ask(env.home, "list")[0]["state"] == "unreadable"
+    assert ask(env.home, "list")[0]["state"] == "free"
 
 
-def test_a_draft_that_cannot_be_opened_just_now_is_kept(bench, impatient, monkeypatch):
+def test_a_draft_that_cannot_be_opened_just_now_is_kept(env, impatient, monkeypatch):
     def opened():
-        desk = Desk(bench, log)
-        return desk, desk.adopt(desk.read())
+        open_session = OpenSession(env, log)
+        return open_session, open_session.adopt(open_session.read())
 
     def deny(path):
         raise PermissionError(13, "Permission denied", str(path))
 
-    log = conversation().write(bench.home)
-    desk, _notes = opened()
-    desk.draft.mark([1], "drop")
-    desk.workshop.toggle_filter()
-    desk.save()
+    log = conversation().write(env.home)
+    open_session, _notes = opened()
+    open_session.draft.mark([1], "drop")
+    open_session.strategy_draft.toggle_filter()
+    open_session.save()
     with monkeypatch.context() as patch:
         patch.setattr(
             Path, "read_bytes", lambda path, read=Path.read_bytes: (deny if "drafts" in path.parts else read)(path)
         )
         blind, (note,) = opened()
-        assert "It is kept" in str(note) and blind.workshop.problem
+        assert "It is kept" in str(note) and blind.strategy_draft.problem
         blind.save()
-    assert opened()[0].draft.marks == desk.draft.marks
-    assert Workshop(bench, read_session(log)).is_unsaved
+    assert opened()[0].draft.marks == open_session.draft.marks
+    assert StrategyDraft(env, read_session(log)).is_unsaved
 
 
-def test_the_name_of_a_sessions_backups_does_not_depend_on_the_long_path_prefix(bench):
-    folder = bench.home.root / "sessions" / "_no-cwd" / "sample"
-    assert conversation().write(bench.home).key == f"sample-{zlib.crc32(os.fsencode(folder)):08x}"
+def test_the_name_of_a_sessions_backups_does_not_depend_on_the_long_path_prefix(env):
+    folder = env.home.root / "sessions" / "_no-cwd" / "sample"
+    assert conversation().write(env.home).key == f"sample-{zlib.crc32(os.fsencode(folder)):08x}"
 
 
 @windows_only

@@ -4,45 +4,46 @@ from collections.abc import Iterable, Sequence
 
 from dsh_workbench.engines.base.jsontext import Json
 from dsh_workbench.engines.dsh.releases import BLOCK_TYPES
-from dsh_workbench.engines.messages.context import Node
+from dsh_workbench.engines.messages.context import ContextMessage
 from dsh_workbench.engines.messages.describe import call_input
 from dsh_workbench.engines.messages.events import text_block
 from dsh_workbench.engines.messages.prompt import prompt_text
-from dsh_workbench.engines.messages.session_config import Setup
+from dsh_workbench.engines.messages.session_config import SessionConfig
 
 
-def sent_nodes(context: Sequence[Node], setup: Setup) -> list[Node]:
+def sent_nodes(context: Sequence[ContextMessage], config: SessionConfig) -> list[ContextMessage]:
     """The nodes that reach the model: not empty ones, nor a system prompt that a later one replaces whole."""
-    nodes = [node for node in setup.prompt.at_next_request(context) if node.content or node.role == "tool"]
+    nodes = [node for node in config.prompt.at_next_request(context) if node.content or node.role == "tool"]
     leading = len(nodes)
-    if setup.prompt.is_sectioned:
+    if config.prompt.is_sectioned:
         leading = 0
-    elif setup.system_in_history:
+    elif config.system_in_history:
         leading = next((index for index, node in enumerate(nodes) if node.role not in ("system", "developer")), leading)
     replaced = {id(node) for node in [node for node in nodes[:leading] if node.role == "system"][:-1]}
-    takes_updates = {node.seq for node in nodes if node.role == "developer"}.issuperset(setup.tool_updates)
+    takes_updates = {node.seq for node in nodes if node.role == "developer"}.issuperset(config.tool_updates)
     return [
         node
         for node in nodes
-        if id(node) not in replaced and (node.role != "developer" or (takes_updates and _developer_blocks(node, setup)))
+        if id(node) not in replaced
+        and (node.role != "developer" or (takes_updates and _developer_blocks(node, config)))
     ]
 
 
-def wire_request(context: Sequence[Node], setup: Setup) -> Json:
+def wire_request(context: Sequence[ContextMessage], config: SessionConfig) -> Json:
     system = ""
     entries: list[Json] = []
     updates: list[Json] = []  # they wait for the user turn that they precede
-    for node in sent_nodes(context, setup):
+    for node in sent_nodes(context, config):
         if node.role == "system":
-            if not (text := prompt_text(node, setup.prompt.is_sectioned)):
+            if not (text := prompt_text(node, config.prompt.is_sectioned)):
                 continue
-            if setup.system_in_history and entries:
+            if config.system_in_history and entries:
                 updates.append({"role": "system", "content": [text_block(text)]})
             else:
                 system = f"{system}\n\n{text}" if system else text
         elif node.role == "developer":
-            updates.append({"role": "system", "content": _developer_blocks(node, setup)})
-        elif blocks := wire_blocks(node, setup):
+            updates.append({"role": "system", "content": _developer_blocks(node, config)})
+        elif blocks := wire_blocks(node, config):
             role = "assistant" if node.role == "assistant" else "user"
             if role == "assistant":
                 entries += updates
@@ -56,18 +57,18 @@ def wire_request(context: Sequence[Node], setup: Setup) -> Json:
     return {"system": system, "messages": entries + updates}
 
 
-def wire_message(node: Node, setup: Setup) -> Json:
+def wire_message(node: ContextMessage, config: SessionConfig) -> Json:
     """One message's share of the request."""
     if node.role == "developer":
-        return {"role": "system", "content": _developer_blocks(node, setup)}
+        return {"role": "system", "content": _developer_blocks(node, config)}
     if node.role == "system":
-        return {"role": "system", "content": [text_block(prompt_text(node, setup.prompt.is_sectioned))]}
-    return {"role": "user" if node.role == "tool" else node.role, "content": wire_blocks(node, setup)}
+        return {"role": "system", "content": [text_block(prompt_text(node, config.prompt.is_sectioned))]}
+    return {"role": "user" if node.role == "tool" else node.role, "content": wire_blocks(node, config)}
 
 
-def wire_blocks(node: Node, setup: Setup) -> list[Json]:
+def wire_blocks(node: ContextMessage, config: SessionConfig) -> list[Json]:
     if node.role == "assistant":
-        return _assistant_blocks(node, setup.model)
+        return _assistant_blocks(node, config.model)
     blocks = _input_blocks(node.content)
     if node.role != "tool":
         return blocks
@@ -84,7 +85,7 @@ def _input_blocks(content: Iterable[Json]) -> list[Json]:
     ]
 
 
-def _assistant_blocks(node: Node, model: str) -> list[Json]:
+def _assistant_blocks(node: ContextMessage, model: str) -> list[Json]:
     blocks: list[Json] = []
     for block, replay in zip(node.content, _replay_blocks(node, model), strict=True):
         if block["type"] == "reasoning":
@@ -97,7 +98,7 @@ def _assistant_blocks(node: Node, model: str) -> list[Json]:
     return blocks
 
 
-def _replay_blocks(node: Node, model: str) -> list[Json]:
+def _replay_blocks(node: ContextMessage, model: str) -> list[Json]:
     """Signatures count only for the model that made them, and only while they line up with the content."""
     source = node.message["source"]
     match source.get("replayState"):
@@ -109,11 +110,11 @@ def _replay_blocks(node: Node, model: str) -> list[Json]:
     return [{}] * len(node.content)
 
 
-def _developer_blocks(node: Node, setup: Setup) -> list[Json]:
+def _developer_blocks(node: ContextMessage, config: SessionConfig) -> list[Json]:
     """DeepSeek's in-history model takes tool additions but no removals; the other takes no developer message."""
-    if not setup.system_in_history or node.seq < setup.series_start:
+    if not config.system_in_history or node.seq < config.series_start:
         return []
-    added = {tool["name"] for tool in setup.tools} - setup.offered
+    added = {tool["name"] for tool in config.tools} - config.offered
     return [
         {"type": "tool_addition", "tool": {"type": "tool_reference", "name": block.get("toolName")}}
         if block["type"] == "tool-addition"
