@@ -10,7 +10,7 @@ from dsh_workbench.engines.curation.advice import advise
 from dsh_workbench.engines.curation.draft import Draft
 from dsh_workbench.engines.curation.outline import Outline
 from dsh_workbench.engines.log.reader import read_session
-from dsh_workbench.engines.messages.events import text_block
+from dsh_workbench.engines.messages.types import text_block
 
 _SMALL = 5
 _PRUNED_OVER, _HEAD, _TAIL = 8192, 4096, 1024

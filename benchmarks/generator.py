@@ -13,7 +13,7 @@ from dsh_workbench.engines.base.jsontext import Json
 from dsh_workbench.engines.dsh.home import FORMAT, Home
 from dsh_workbench.engines.log import frames
 from dsh_workbench.engines.log.rows import Rows, encode_row
-from dsh_workbench.engines.messages.events import text_block
+from dsh_workbench.engines.messages.types import text_block
 
 _START = 1_780_000_000_000
 _BYTES_BETWEEN_CHECKPOINTS = 6_000_000  # leaves a context of about 600,000 tokens

@@ -52,8 +52,8 @@ def scan(lab: Lab) -> Iterator[Figure]:
     home = lab.home
     for name in (f"copy-{number}" for number in range(1, _STATES)):
         shutil.copy(home.interlude_file(SESSION), home.interlude_file(name))
-        shutil.copytree(home.state_folder(SESSION), home.state_folder(name))
-        store.wake_up_flag(home, name).touch()
+        shutil.copytree(home.shared.session(SESSION).folder, home.shared.session(name).folder)
+        home.shared.wake_up_flag(name).touch()
     runs = [lab.run(*script("scan"), str(home.root)) for _ in range(lab.repeats)]
     name = f"Scan of {_STATES:,} states with 20 facts each, none due"
     yield Figure(name, median(json.loads(printed) for _cost, printed in runs), "The time allowed", 500, target=1)

@@ -114,7 +114,7 @@ class WorkbenchApp(Rebindable, PacedApp):
         self.post_message(Notice(localise(refusal), "warning"))
 
     def on_unmount(self) -> None:
-        if any(self.env.home.unlisted.glob("*.json")):
+        if any(self.env.home.shared.unlisted.glob("*.json")):
             from dsh_workbench.engines.dsh.workspaces import list_noted_sessions
 
             list_noted_sessions(self.env.home)  # in case a running DSH has overwritten our entry since
@@ -187,7 +187,7 @@ class WorkbenchApp(Rebindable, PacedApp):
     def _poll(self) -> None:
         if isinstance(self.screen, WorkbenchScreen) and self.screen.is_mounted:
             self.screen.poll()
-        if any(self.env.home.shared.glob("queue/*/*.json")) and not any(w.group == "queue" for w in self.workers):
+        if self.env.home.shared.ids_with_waiting_jobs() and not any(w.group == "queue" for w in self.workers):
             self._write_queued()
 
     @work(thread=True, group="queue")

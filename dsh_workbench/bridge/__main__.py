@@ -4,12 +4,14 @@ import gc
 import sys
 from pathlib import Path
 
+from dsh_workbench.engines.base import forking
 from dsh_workbench.engines.dsh.environment import Environment
 
 
 def main() -> None:
     home, mode = sys.argv[1:]
     gc.set_threshold(100_000)
+    forking.allow()
     env = Environment.of_user(Path(home))
     if mode == "flush":
         from dsh_workbench.engines.actions.flush import flush_queues

@@ -12,6 +12,9 @@ import { fileURLToPath } from 'node:url'
 
 export const name = 'dsh-workbench'
 
+// Installing fills this in from layout.py, which explains it.
+const layout = {}
+
 const PATIENCE_MS = 120_000
 const SCAN_MS = 3_000
 
@@ -27,7 +30,6 @@ const ownFile = path => fileURLToPath(new URL(path, import.meta.url))
 const readJson = path => attempt(() => JSON.parse(readFileSync(path, 'utf8')))
 const namesIn = folder => attempt(() => readdirSync(folder)) ?? []
 const readLaunch = () => readJson(ownFile('launch.json'))
-const shared = readLaunch()?.shared ?? ownFile('../../dsh-workbench')
 const plugin = attempt(() => createHash('sha256').update(readFileSync(ownFile('bridge.mjs'))).digest('hex'))
 
 // The arguments of `spawn`. The file is read each time, so that a moved Python needs no restart of DSH.
@@ -51,22 +53,36 @@ async function importFromDsh() {
 const folderName = id =>
   id.replace(/^\.\.?$|[^A-Za-z0-9._-]/g, run =>
     run.replace(/[^]/g, unit => `~${unit.charCodeAt(0).toString(16).toUpperCase().padStart(4, '0')}`))
-const hasState = (folder, file) => existsSync(join(shared, 'sessions', folder, file))
-const hasJobs = folder => namesIn(join(shared, 'queue', folder)).some(file => file.endsWith('.json'))
-// A later DSH's fork does not name its parent, so it could be any session; Python finds out which.
-const parentsIn = (place, { parentSession, isSeeded }) =>
-  typeof parentSession === 'string' ? [folderName(parentSession)] : isSeeded ? namesIn(join(shared, place)) : []
-const isTouched = ({ id, header = {} }) => {
-  const own = folderName(id)
-  return hasState(own, 'strategy.json') || hasState(own, 'interlude.json') || hasJobs(own) ||
-    (header.isSeeded && parentsIn('queue', header).some(hasJobs)) ||
-    (!hasState(own, 'strategy.off') && parentsIn('sessions', header).some(parent => hasState(parent, 'strategy.json')))
+
+function filledIn(pattern, { id, header } = { id: '' }) {
+  const names = {
+    id: folderName(id),
+    parent: typeof header?.parentSession === 'string' ? folderName(header.parentSession) : '~', // no session's name
+    stem: id.replace(/[^A-Za-z0-9._-]/g, '_').slice(0, 120),
+  }
+  return pattern.replace(/\{(\w+)\}/g, (_field, name) => names[name])
 }
 
-// Python says whether a session with such a file is role-play. Unless it is also touched, it works without an answer.
-const hasInterludeState = session =>
-  existsSync(join(shared, '..', 'hds-interlude', `${session.id.replace(/[^A-Za-z0-9._-]/g, '_').slice(0, 120)}.json`))
-const anyIsAwake = () => namesIn(join(shared, 'awake')).length > 0
+const pathOf = (pattern, session) => join(layout.home, filledIn(pattern, session))
+
+function existing(pattern, session) {
+  let paths = [layout.home]
+  for (const part of filledIn(pattern, session).split('/')) {
+    const names = folder => (part.startsWith('*') ? namesIn(folder).filter(name => name.endsWith(part.slice(1))) : [part])
+    paths = paths.flatMap(folder => names(folder).map(name => join(folder, name)))
+  }
+  return paths.filter(path => existsSync(path))
+}
+
+const exists = (pattern, session) => existing(pattern, session).length > 0
+const hasHeader = (session, wanted = {}) => Object.entries(wanted).every(([key, value]) => (session.header?.[key] ?? null) === value)
+
+// Such a session is never sent without Python's answer.
+export const needsPython = session => layout.needsPython.some(rule =>
+  hasHeader(session, rule.header) && exists(rule.exists, session) && !(rule.unless && exists(rule.unless, session)))
+
+// Python says whether such a session is role-play. Unless it also needs Python, it works without an answer.
+export const hasInterludeState = session => exists(layout.interludeState, session)
 
 class Python {
   #waiting = new Map()
@@ -118,11 +134,11 @@ class Python {
 
 export function apply(ctx) {
   // Synchronous, so that DSH cannot try to open a session while its lock is taken for the write.
-  if (namesIn(join(shared, 'queue')).some(hasJobs)) attempt(() => spawnSync(...pythonCommand('flush', { stdio: 'ignore', timeout: PATIENCE_MS })))
+  if (exists(layout.anyJobs)) attempt(() => spawnSync(...pythonCommand('flush', { stdio: 'ignore', timeout: PATIENCE_MS })))
 
   const service = name => attempt(() => ctx.get(name))
   const has = (name, method) => typeof attempt(() => service(name)[method]) === 'function'
-  const presence = join(shared, 'bridges', String(process.pid))
+  const presence = join(pathOf(layout.bridges), String(process.pid))
   const rewritten = new WeakSet()
   const unlistable = new Set()
   let dsh = {}, python, failure, lastReport
@@ -158,8 +174,8 @@ export function apply(ctx) {
       pythonFailedAt: failure?.at,
     })
     if (isUnloaded || text === lastReport) return
-    if (save(join(presence, '~report.json'), text)) lastReport = text
-    if (dsh.version || dsh.KNOWN_SESSION_EVENT_TYPES) save(join(shared, 'dsh', `${folderName(String(dsh.version ?? 'unknown'))}.json`), text)
+    if (save(join(presence, layout.report), text)) lastReport = text
+    if (dsh.version || dsh.KNOWN_SESSION_EVENT_TYPES) save(join(pathOf(layout.pastReports), `${folderName(String(dsh.version ?? 'unknown'))}.json`), text)
   }
 
   const leave = () => attempt(() => rmSync(presence, { recursive: true, force: true }))
@@ -176,9 +192,9 @@ export function apply(ctx) {
     leave()
   })
 
-  const refusal = ({ id }, cause, wayOut) => new Error(
+  const refusal = (session, cause, wayOut) => new Error(
     `dsh-workbench: nothing was sent, because this session's strategy or queued changes cannot be run: ${cause}. ` +
-    `${wayOut}, or delete ${join(shared, 'sessions', folderName(id))} and ${join(shared, 'queue', folderName(id))} to go on without them.`)
+    `${wayOut}, or delete ${layout.ownFolders.map(folder => pathOf(folder, session)).join(' and ')} to go on without them.`)
   const unsupported = session => refusal(session, 'this DSH does not let the bridge change its requests', 'Upgrade dsh-workbench')
 
   function noteFailure(latest) {
@@ -209,12 +225,12 @@ export function apply(ctx) {
   }
 
   const askIfAble = (method, session, fields) =>
-    askAboutLog(method, session, fields).catch(error => (isTouched(session) ? Promise.reject(error) : {}))
+    askAboutLog(method, session, fields).catch(error => (needsPython(session) ? Promise.reject(error) : {}))
 
   function announce(session) {
     report()
     save(join(presence, folderName(session.id)), '') // unannounced, the session only looks busy to the workbench
-    if (isTouched(session) || hasInterludeState(session)) ask('open', session, {}).catch(() => {})
+    if (needsPython(session) || hasInterludeState(session)) ask('open', session, {}).catch(() => {})
   }
   const openSessions = () => attempt(() => service('sessions').list()) ?? []
   for (const session of openSessions()) announce(session)
@@ -257,10 +273,10 @@ export function apply(ctx) {
 
   ctx.on('agent/pre-step', async ({ agent: { session } }, next) => {
     await imported
-    if (!isHooked && isTouched(session) && !await checkHook()) throw unsupported(session)
+    if (!isHooked && needsPython(session) && !await checkHook()) throw unsupported(session)
     // What is not appended is applied to each request, and any trouble is reported there, with the prompt safely logged.
     const rows = () => askAboutLog('rows', session, {}).then(answer => answer.rows, () => [])
-    while (dsh.appendPluginRecord && hasJobs(folderName(session.id)) && append(session, await rows()));
+    while (dsh.appendPluginRecord && exists(layout.ownJobs, session) && append(session, await rows()));
     return next()
   }, { prepend: true })
 
@@ -269,19 +285,19 @@ export function apply(ctx) {
     if (options.provider === name) return (async function* () {})()
     if (rewritten.has(options) || options.sessionId === undefined || (options.purpose ?? 'compaction') !== 'compaction') return next()
     const session = attempt(() => service('sessions').get(options.sessionId))
-    if (!isTouched(session ?? { id: options.sessionId }) && !(session && hasInterludeState(session))) return next()
+    if (!needsPython(session ?? { id: options.sessionId }) && !(session && hasInterludeState(session))) return next()
     return (async function* () {
       if (!session || !has('llm', 'stream')) throw unsupported({ id: options.sessionId })
       await imported
       const ids = options.messages.map(message => message.id ?? null)
       const question = { ids, purpose: options.purpose, canRecord: Boolean(dsh.appendPluginRecord) }
-      const { layout, messages, record, asked } = await askIfAble('request', session, question)
-      if (!layout) return yield* next()
+      const { layout: keys, messages, record, asked } = await askIfAble('request', session, question)
+      if (!keys) return yield* next()
       const known = asked.messages.get(session.id)
-      const own = new Map(layout.filter(key => typeof key === 'string').map(key => [key, messages[key] ?? known.get(key)]))
+      const own = new Map(keys.filter(key => typeof key === 'string').map(key => [key, messages[key] ?? known.get(key)]))
       asked.messages.set(session.id, own)
       dsh.appendPluginRecord?.(session, record.type, record.data)
-      const copy = { ...options, messages: layout.map(key => own.get(key) ?? options.messages[key]) }
+      const copy = { ...options, messages: keys.map(key => own.get(key) ?? options.messages[key]) }
       rewritten.add(copy)
       yield* service('llm').stream(copy)
     })()
@@ -342,8 +358,8 @@ export function apply(ctx) {
   }
 
   async function wakeCharacters() {
-    const channel = existsSync(join(shared, 'qq', 'on'))
-    if (!(channel || anyIsAwake()) || !has('agents', 'get')) return
+    const channel = exists(layout.channelSwitch)
+    if (!(channel || exists(layout.wakeUpFlags)) || !has('agents', 'get')) return
     const open = openSessions().map(session => session.id)
     const busy = [...waking, ...open.filter(id => (service('agents').get(id)?.status ?? 'idle') !== 'idle')]
     for (const wakeUp of (await ask('scan', { id: '' }, { open, busy, channel })).wakeUps) {
@@ -369,11 +385,10 @@ export function apply(ctx) {
   }
 
   async function listNewSessions() {
-    const notes = has('workspaceRegistry', 'list') ? namesIn(join(shared, 'unlisted')) : []
+    const notes = has('workspaceRegistry', 'list') ? existing(layout.unlisted) : []
     for (const note of unlistable) if (!notes.includes(note)) unlistable.delete(note)
-    for (const note of notes.filter(note => note.endsWith('.json') && !unlistable.has(note))) {
-      const path = join(shared, 'unlisted', note)
-      await listInBrowser(readJson(path)).then(() => rmSync(path, { force: true }), () => unlistable.add(note))
+    for (const note of notes.filter(note => !unlistable.has(note))) {
+      await listInBrowser(readJson(note)).then(() => rmSync(note, { force: true }), () => unlistable.add(note))
     }
   }
 

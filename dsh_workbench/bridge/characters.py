@@ -3,20 +3,22 @@
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 
+from dsh_workbench.bridge.protocol import Answer, WakeUp
 from dsh_workbench.engines.base.errors import Refusal
 from dsh_workbench.engines.base.jsontext import Json
 from dsh_workbench.engines.dsh.environment import Environment
-from dsh_workbench.engines.dsh.home import decode_name
 from dsh_workbench.engines.dsh.lock import is_held
+from dsh_workbench.engines.dsh.names import decode_name
 from dsh_workbench.engines.interlude import store, tools, turns
 from dsh_workbench.engines.interlude.outbox import load_outbox, save_outbox
 from dsh_workbench.engines.log.reader import read_session
 from dsh_workbench.engines.log.session import Session
+from dsh_workbench.engines.messages.types import Message
 
 
-def wake_order(session: Session, message: Json | None) -> Json | None:
+def wake_order(session: Session, message: Message | None) -> WakeUp | None:
     route = {"provider": session.config.provider, "model": session.config.model}
-    return message and {"session": session.id, "message": message, "route": route}
+    return {"session": session.id, "message": message, "route": route} if message else None
 
 
 class Characters:
@@ -27,7 +29,7 @@ class Characters:
         """The sessions with wake-ups on. A closed one's log is not read while its state shows nothing due."""
         home = self._env.home
         inherited = store.inherited_config(home)
-        for session_id in sorted(decode_name(flag.name) for flag in home.shared.glob("awake/*")):
+        for session_id in sorted(decode_name(flag.name) for flag in home.shared.wake_up_flags.glob("*")):
             with suppress(Refusal):
                 if session_id in open_here or self._has_something_due(session_id, inherited):
                     yield session_id
@@ -47,7 +49,7 @@ class Characters:
             self.finish_turns(session)  # marks where this character's turns begin, the first time
         return tools.definitions()
 
-    def run_tool(self, session: Session, name: str, arguments: Json) -> Json:
+    def run_tool(self, session: Session, name: str, arguments: Json) -> Answer:
         """A failure is the model's to read, and to correct."""
         try:
             call = tools.TOOLS[name].validated(**arguments)
@@ -76,7 +78,7 @@ class Characters:
             outbox.settled_seq = max(settled, ends[-1].seq + 1 if ends else session.next_seq)
             save_outbox(home, session.id, outbox)
 
-    def wake_up(self, session: Session, open_here: Collection[str]) -> Json | None:
+    def wake_up(self, session: Session, open_here: Collection[str]) -> WakeUp | None:
         """Only for a session that is idle in this DSH, or that no DSH holds."""
         character = store.running_character(session)
         if not (character and character.wakes_up and session.config.model):

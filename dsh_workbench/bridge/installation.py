@@ -14,18 +14,21 @@ import msgspec
 import yaml
 
 from dsh_workbench.bridge import patch_file
+from dsh_workbench.bridge.layout import layout_of
 from dsh_workbench.bridge.status import Status, why_absent, without_bridge
 from dsh_workbench.engines.actions.flush import flush_queues
+from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.documents import describe
 from dsh_workbench.engines.base.errors import Phrase, Refusal, phrase, refusing_os_errors
 from dsh_workbench.engines.base.files import load_record, patiently, remove, replacing, save_record
+from dsh_workbench.engines.base.jsontext import dumps
 from dsh_workbench.engines.base.paths import link_target, plain
 from dsh_workbench.engines.dsh.environment import Environment
+from dsh_workbench.engines.dsh.home import Home
 from dsh_workbench.engines.dsh.lock import held_logs
 from dsh_workbench.engines.dsh.presence import live_bridges, live_reports, past_reports
 from dsh_workbench.engines.dsh.releases import EXPORTS
 from dsh_workbench.engines.log.backups import COUNT_VARIABLE, FOLDER_VARIABLE
-from dsh_workbench.engines.plans.queue import queued_session_ids
 
 _PASSED_ON = (FOLDER_VARIABLE, COUNT_VARIABLE, "XDG_DATA_HOME")
 _HOT_LOAD_SECONDS = 10
@@ -37,6 +40,7 @@ class _Launch(msgspec.Struct, rename="camel"):
 
     command: list[str]
     shared: str
+    """For a plugin that an earlier release installed, and that a running DSH still has."""
     env: dict[str, str]
     exports: dict[str, list[str]] = {}
     inserted: str = ""
@@ -56,7 +60,7 @@ class Installation:
             return self._module.exists() and patch_file.has_entry(self._patch_text())
 
     def status(self) -> Status:
-        home, installed, source = self._env.home, self.is_installed(), _plugin_source()
+        home, installed = self._env.home, self.is_installed()
         launch, reports = self._stored_launch(), live_reports(home)
         error = _python_error(launch) if installed and launch else None
         restart_needed = not_loaded = is_current = False
@@ -64,7 +68,7 @@ class Installation:
             with self._editing():
                 loadable = patiently(self._module.read_bytes)
                 installed_at = max(path.stat().st_mtime for path in (self._module, self.patch))
-            is_current = loadable == source and launch is not None and launch.exports == EXPORTS
+            is_current = loadable == _plugin_source(home) and launch is not None and launch.exports == EXPORTS
             restart_needed, not_loaded = why_absent(home, installed_at)
             restart_needed |= any(report.plugin != sha256(loadable).hexdigest() for report in reports)
         since = self._launch.stat().st_mtime if launch else 0  # installing again may have mended an earlier failure
@@ -77,14 +81,14 @@ class Installation:
             next(iter(past_reports(home)), None),
             restart_needed,
             not_loaded,
-            queued_session_ids(home),
+            home.shared.ids_with_waiting_jobs(),
         )
 
     def install(self) -> Status:
         home = self._env.home
         if not home.root.is_dir():
             raise Refusal(
-                "not-found",
+                Code.NOT_FOUND,
                 phrase("There is no DSH home at {path}.", path=str(home.root)),
                 phrase("Run DSH once, or pass --home."),
             )
@@ -94,7 +98,7 @@ class Installation:
             environ = {name: self._env.environ[name] for name in _PASSED_ON if name in self._env.environ}
             # -P keeps the workspace's own files off Python's path.
             command = [sys.executable, "-P", "-m", "dsh_workbench.bridge", str(home.root)]
-            launch = _Launch(command, plain(home.shared), environ, EXPORTS)
+            launch = _Launch(command, plain(home.shared.root), environ, EXPORTS)
             patched = text
             if not patch_file.has_entry(text):
                 at, launch.inserted = patch_file.insertion(text, self._entry_name())
@@ -105,7 +109,7 @@ class Installation:
             elif earlier:
                 launch.inserted, launch.created_patch_file = earlier.inserted, earlier.created_patch_file
             save_record(self._launch, launch)
-            _write(self._module, _plugin_source())
+            _write(self._module, _plugin_source(home))
             _write(self.patch, patched.encode())
         deadline = time.monotonic() + (_HOT_LOAD_SECONDS if patched != text else 0)
         while any(process.is_web for process in without_bridge(home)) and time.monotonic() < deadline:
@@ -116,17 +120,19 @@ class Installation:
         """First writes whatever is queued, which nothing would apply afterwards."""
         home = self._env.home
         for flushed in list(flush_queues(self._env)):
-            if flushed.refusal and flushed.session_id in queued_session_ids(home):
+            if flushed.refusal and flushed.session_id in home.shared.ids_with_waiting_jobs():
                 raise flushed.refusal
-        if held := {log.id for log in held_logs(home.logs())}.intersection(queued_session_ids(home)):
+        if held := {log.id for log in held_logs(home.logs())}.intersection(home.shared.ids_with_waiting_jobs()):
             raise Refusal(
-                "busy",
+                Code.BUSY,
                 phrase("DSH still holds {sessions}, with changes queued.", sessions=", ".join(sorted(held))),
                 phrase("Quit DSH and try again, or cancel those changes."),
             )
-        if waiting := {log.id for log in home.logs() if log.in_database}.intersection(queued_session_ids(home)):
+        if waiting := {log.id for log in home.logs() if log.in_database}.intersection(
+            home.shared.ids_with_waiting_jobs()
+        ):
             raise Refusal(
-                "in-database",
+                Code.IN_DATABASE,
                 phrase(
                     "Changes are queued for {sessions}, which only the bridge can write.",
                     sessions=", ".join(sorted(waiting)),
@@ -165,11 +171,11 @@ class Installation:
     def _editing(self) -> Iterator[None]:
         way_out = phrase("The patch file was left as it is. Correct it, then try again.")
         try:
-            with refusing_os_errors("write-failed", self.patch, phrase("Check the folder's permissions.")):
+            with refusing_os_errors(Code.WRITE_FAILED, self.patch, phrase("Check the folder's permissions.")):
                 yield
         except (yaml.YAMLError, ValueError, RecursionError) as error:
             cause = phrase("{path}: {reason}.", path=str(self.patch), reason=describe(error))
-            raise Refusal("invalid-patch", cause, way_out) from error
+            raise Refusal(Code.INVALID_PATCH, cause, way_out) from error
 
 
 def _python_error(launch: _Launch) -> str | None:
@@ -182,8 +188,9 @@ def _python_error(launch: _Launch) -> str | None:
     return lines[-1][:300] if done.returncode else None
 
 
-def _plugin_source() -> bytes:
-    return files(__package__).joinpath("bridge.mjs").read_bytes()
+def _plugin_source(home: Home) -> bytes:
+    source = files(__package__).joinpath("bridge.mjs").read_bytes()
+    return source.replace(b"const layout = {}", b"const layout = " + dumps(layout_of(home), indent=2), 1)
 
 
 def _write(path: Path, content: bytes) -> None:

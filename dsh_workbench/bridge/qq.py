@@ -8,7 +8,7 @@ from threading import Thread
 import httpx
 
 from dsh_workbench.bridge.characters import Characters, wake_order
-from dsh_workbench.engines.base.jsontext import Json
+from dsh_workbench.bridge.protocol import WakeUp
 from dsh_workbench.engines.dsh.environment import Environment
 from dsh_workbench.engines.dsh.lock import is_held
 from dsh_workbench.engines.interlude import store
@@ -35,7 +35,7 @@ class QQRelay:
         home = self._env.home
         return list(accepted_bindings(home, load_settings(home).bot_id, load_channel_state(home)).values())
 
-    def incoming(self, binding: Binding, session: Session, open_here: Collection[str]) -> Json | None:
+    def incoming(self, binding: Binding, session: Session, open_here: Collection[str]) -> WakeUp | None:
         """Only for a session that is idle in this DSH, or that no DSH holds."""
         env, pid = self._env, os.getpid()
         contact = load_channel_state(env.home).contacts.get(binding.openid)

@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
-from typing import TYPE_CHECKING, BinaryIO
+from typing import TYPE_CHECKING, BinaryIO, assert_never
 
+from dsh_workbench.bridge import protocol
 from dsh_workbench.bridge.live_session import LiveSession
+from dsh_workbench.bridge.protocol import Answer, WakeUp
 from dsh_workbench.engines.base.errors import Refusal
 from dsh_workbench.engines.base.jsontext import Json, dumps, loads
 from dsh_workbench.engines.dsh.environment import Environment
@@ -38,32 +40,33 @@ class Server:
             answers.write(text + b"\n")
             answers.flush()
 
-    def answer(self, question: Json) -> Json:
-        if question["method"] == "scan":
-            open_here, busy = question["open"], question["busy"]
-            incoming = list(self._incoming(open_here, busy)) if question.get("channel") else []
-            busy += [order["session"] for order in incoming]
-            return {"wakeUps": [*incoming, *self._wake_ups(open_here, busy)]}
-        session_id = question["session"]
-        match question["method"]:
-            case "open":  # a head start; a new session has no log yet
-                with suppress(Refusal):
-                    self._live(session_id).catch_up(0)
-            case "close":
-                self._sessions.pop(session_id, None)
-            case "rows":
-                return {"rows": self._live(session_id).rows_to_append(question.get("seq", 0))}
-            case "request":
-                live, can_record = self._live(session_id), question.get("canRecord", True)
-                return live.rewrite(question.get("seq", 0), question["ids"], question.get("purpose"), can_record)
-            case "tools":
-                return {"tools": self._characters.tools_for(self._read(question))}
-            case "tool":
-                return self._characters.run_tool(self._read(question), question["name"], question["arguments"])
-            case "settle":
-                self._characters.finish_turns(self._read(question))
-            case "call-off":
-                self._characters.call_off(self._read(question), question["failure"])
+    def answer(self, fields: Json) -> Answer:
+        question = protocol.parse_question(fields)
+        match question:
+            case protocol.Open():
+                with suppress(Refusal):  # a new session has no log yet
+                    self._read(question.session)
+            case protocol.Close():
+                self._sessions.pop(question.session, None)
+            case protocol.GetRows():
+                return {"rows": self._live(question.session).rows_to_append(question.seq)}
+            case protocol.GetRequest():
+                return self._live(question.session).rewrite(question)
+            case protocol.GetTools():
+                return {"tools": self._characters.tools_for(self._read(question.session, question.seq))}
+            case protocol.RunTool():
+                session = self._read(question.session, question.seq)
+                return self._characters.run_tool(session, question.name, question.arguments)
+            case protocol.TurnEnded():
+                self._characters.finish_turns(self._read(question.session, question.seq))
+            case protocol.WakeUpFailed():
+                self._characters.call_off(self._read(question.session, question.seq), question.failure)
+            case protocol.Scan():
+                incoming = list(self._incoming(question.open, question.busy)) if question.channel else []
+                busy = [*question.busy, *(wake_up["session"] for wake_up in incoming)]
+                return {"wakeUps": [*incoming, *self._wake_ups(question.open, busy)]}
+            case _:
+                assert_never(question)
         return {}
 
     @cached_property
@@ -78,7 +81,7 @@ class Server:
 
         return QQRelay(self._env, self._characters)
 
-    def _incoming(self, open_here: list[str], busy: list[str]) -> Iterator[Json]:
+    def _incoming(self, open_here: list[str], busy: list[str]) -> Iterator[WakeUp]:
         self._qq_relay.keep_running()
         with suppress(Refusal):  # the channel's status reports it
             for binding in self._qq_relay.bindings():
@@ -87,13 +90,13 @@ class Server:
                         yield from filter(None, [self._qq_relay.incoming(binding, session, open_here)])
 
     def _at_rest(self, session_id: str, busy: list[str]) -> Session | None:
-        session = None if session_id in busy else self._read({"session": session_id})
+        session = None if session_id in busy else self._read(session_id)
         return session if session and session.id == session_id else None
 
-    def _read(self, question: Json) -> Session:
-        return self._live(question["session"]).catch_up(question.get("seq", 0))
+    def _read(self, session_id: str, seq: int = 0) -> Session:
+        return self._live(session_id).catch_up(seq)
 
-    def _wake_ups(self, open_here: list[str], busy: list[str]) -> Iterator[Json]:
+    def _wake_ups(self, open_here: list[str], busy: list[str]) -> Iterator[WakeUp]:
         awake: list[str] = []
         with suppress(Refusal):  # an unreadable configuration, which each character's screen shows
             awake += self._characters.due_sessions(open_here)

@@ -1,4 +1,4 @@
-"""The command line. Commands import what they need when they run, so each pays only for itself."""
+"""The command line."""
 
 import errno
 import gc
@@ -6,25 +6,16 @@ import os
 import sys
 from io import TextIOWrapper
 
-from dsh_workbench.cli import advising, changing, interlude, qq, reading, setup, strategies, tavern
 from dsh_workbench.cli.root import root
+from dsh_workbench.engines.base import forking
 
-for command in (
-    *reading.COMMANDS,
-    *changing.COMMANDS,
-    *advising.COMMANDS,
-    *strategies.COMMANDS,
-    *tavern.COMMANDS,
-    *interlude.COMMANDS,
-    *setup.COMMANDS,
-    *qq.COMMANDS,
-):
-    root.add_command(command)
+__all__ = ["main", "root"]
 
 
 def main() -> None:
     # Reading a log makes millions of objects and no cycles; the default would scan them over and over.
     gc.set_threshold(100_000)
+    forking.allow()
     for stream in (sys.stdin, sys.stdout, sys.stderr):
         if isinstance(stream, TextIOWrapper):  # Windows would write a pipe in the ANSI code page
             stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")

@@ -12,13 +12,13 @@ from dsh_workbench.engines.interlude.tools import TOOLS
 from dsh_workbench.engines.log.reader import read_session
 from dsh_workbench.engines.log.session import Session
 from dsh_workbench.engines.qq.actions import accept
-from dsh_workbench.engines.qq.state import Contact, Delivery, Message, changing
+from dsh_workbench.engines.qq.state import Contact, Delivery, Received, changing
 
 
 def write_keeper(env: Environment) -> None:
     script = tomllib.loads(Path(__file__).with_name("keeper.toml").read_text("utf-8"))
     session, now = read_session(env.home.find("lighthouse")), env.now()
-    save_record(store.settings_path(env.home, session.id), store.OwnSettings({"story": script["story"]}))
+    save_record(env.home.shared.session(session.id).interlude_settings, store.OwnSettings({"story": script["story"]}))
     store.start_character(env, session)
     with store.changing(env, session) as character:
         for call in script["call"]:
@@ -35,7 +35,7 @@ def _write_channel(env: Environment, session: Session, letter: OutboxEntry) -> N
     """The channel stays off: this is what an earlier run of it would have left."""
     accept(env, "DEMO-APPRENTICE", session, "阿禾")
     with changing(env.home) as state:
-        state.contacts["DEMO-STRANGER"] = Contact(inbox=[Message("请问灯塔可以参观吗？", letter.time)])
+        state.contacts["DEMO-STRANGER"] = Contact(inbox=[Received("请问灯塔可以参观吗？", letter.time)])
         sent = Delivery(
             1, "DEMO-APPRENTICE", letter.time, letter.cause, letter.chunks, 0, "sent", sent=len(letter.chunks)
         )

@@ -10,8 +10,16 @@ from dsh_workbench.engines.base.jsontext import Json
 from dsh_workbench.engines.dsh.home import FORMAT
 from dsh_workbench.engines.log.rows import Rows, encode_row
 from dsh_workbench.engines.messages.context import ContextMessage
-from dsh_workbench.engines.messages.events import text_block
 from dsh_workbench.engines.messages.tokens import dsh_tokens, span_tokens, text_tokens
+from dsh_workbench.engines.messages.types import (
+    ContentBlock,
+    Message,
+    MessageSource,
+    Role,
+    ToolCall,
+    new_message,
+    text_block,
+)
 
 ROUTE = {"provider": "deepseek-official", "model": "deepseek-flash"}
 
@@ -67,7 +75,7 @@ class Recorder:
         self._append("user", {"kind": "user"}, [text_block(text)])
 
     def inject(self, kind: str, text: str) -> None:
-        source = {"kind": kind, "form": "snapshot", "sections": [{"name": kind, "text": text}]}
+        source: MessageSource = {"kind": kind, "form": "snapshot", "sections": [{"name": kind, "text": text}]}
         self._append("user", source, [text_block(text)])
 
     def inject_time(self) -> None:
@@ -76,7 +84,7 @@ class Recorder:
 
     def reply(self, reasoning: str, text: str, calls: Sequence[Call] = (), stream: Sequence[Json] = ()) -> None:
         """The reply, then its calls, then their results."""
-        requests = [
+        requests: list[ToolCall] = [
             {
                 "type": "tool-call",
                 "id": f"call_{self.rows.next_seq:06x}{index:02x}",
@@ -85,10 +93,10 @@ class Recorder:
             }
             for index, call in enumerate(calls)
         ]
-        said = [{"type": kind, "text": words} for kind, words in (("reasoning", reasoning), ("text", text)) if words]
-        self._append(
-            "assistant", {"kind": "model", **ROUTE}, [*said, *requests], {"stream": stream, "usage": self._usage()}
-        )
+        said: list[ContentBlock] = [{"type": "reasoning", "text": reasoning}] if reasoning else []
+        said += [text_block(text)] if text else []
+        source: MessageSource = {"kind": "model", "provider": ROUTE["provider"], "model": ROUTE["model"]}
+        self._append("assistant", source, [*said, *requests], {"stream": stream, "usage": self._usage()})
         started = [
             self.rows.add(
                 "tool/call",
@@ -112,14 +120,26 @@ class Recorder:
         }
         start = self.rows.add("compaction/start", {**owner, "turn": None})
         priced = self.rows.add("compaction/summary", {**owner, "summary": [text_block(summary)], **price, **ROUTE})
-        content = [text_block(text) for text in ("<compacted-summary>", summary, "</compacted-summary>")]
-        self.replace(span, "user", {"kind": "compact-checkpoint", **owner}, content, {}, start, priced)
+        content: list[ContentBlock] = [
+            text_block(text) for text in ("<compacted-summary>", summary, "</compacted-summary>")
+        ]
+        self.replace(
+            span,
+            "user",
+            {"kind": "compact-checkpoint", "compactionId": owner["compactionId"]},
+            content,
+            {},
+            start,
+            priced,
+        )
         self.rows.add("compaction/end", {**owner, "turn": None})
 
-    def replace(self, span: slice, role: str, source: Json, content: list[Json], extra: Json, *cited: int) -> None:
+    def replace(
+        self, span: slice, role: Role, source: MessageSource, content: list[ContentBlock], extra: Json, *cited: int
+    ) -> None:
         seqs = [node.seq for node in self.context[span]]
-        operation = {"op": "replace", "startSeq": seqs[0], "endSeq": seqs[-1]}
-        self._place(self._message(role, source, content), extra, surfaceOp=operation, sourceEventSeqs=[*cited, *seqs])
+        placement = {"op": "replace", "startSeq": seqs[0], "endSeq": seqs[-1]}
+        self._place(self._message(role, source, content), extra, surfaceOp=placement, sourceEventSeqs=[*cited, *seqs])
         replacement = self.context.pop()
         self._size, self._cached = self._size - span_tokens(self.context[span]), 0
         self.context[span] = [replacement]
@@ -129,16 +149,18 @@ class Recorder:
         cached, self._cached = self._cached, self._size
         return {"inputTokens": self._size - cached, "cacheReadTokens": cached, "outputTokens": 0}
 
-    def _append(self, role: str, source: Json, content: list[Json], extra: Json | None = None) -> None:
+    def _append(
+        self, role: Role, source: MessageSource, content: list[ContentBlock], extra: Json | None = None
+    ) -> None:
         self._place(self._message(role, source, content), extra or {})
 
-    def _place(self, message: Json, extra: Json, **envelope: object) -> None:
+    def _place(self, message: Message, extra: Json, **envelope: object) -> None:
         seq = self.rows.add_message(message, {**self._at, **extra}, **envelope)
         self.context.append(ContextMessage(seq, self._at["turn"], message))
         self._size += span_tokens(self.context[-1:])
 
-    def _message(self, role: str, source: Json, content: list[Json]) -> Json:
-        return {"id": self._new_id(), "role": role, "source": source, "content": content}
+    def _message(self, role: Role, source: MessageSource, content: list[ContentBlock]) -> Message:
+        return new_message(self._new_id(), role, source, content)
 
     def _new_id(self) -> str:
         return f"00000000-0000-4000-8000-{self.rows.next_seq:012x}"

@@ -8,6 +8,7 @@ import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
+from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.errors import Refusal, phrase, refusing_os_errors
 from dsh_workbench.engines.base.files import patiently
 from dsh_workbench.engines.base.terminal_text import Editable
@@ -18,7 +19,7 @@ def edit_externally(text: str, environ: Mapping[str, str]) -> str:
     way_out = phrase("Set EDITOR to an editor that waits until you close the file, such as `code --wait`.")
     editable = Editable(text)
     with (
-        refusing_os_errors("editor-failed", editor, way_out),
+        refusing_os_errors(Code.EDITOR_FAILED, editor, way_out),
         tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder,
     ):
         path = Path(folder, "message.md")
@@ -28,7 +29,7 @@ def edit_externally(text: str, environ: Mapping[str, str]) -> str:
             edited = patiently(lambda: path.read_text("utf-8-sig"))
         except (subprocess.CalledProcessError, ValueError) as error:
             raise Refusal(
-                "editor-failed", phrase("The text is unchanged: {reason}", reason=str(error)), way_out
+                Code.EDITOR_FAILED, phrase("The text is unchanged: {reason}", reason=str(error)), way_out
             ) from error
     # Most editors end the file with a newline of their own.
     return editable.restore(edited if text.endswith("\n") else edited.removesuffix("\n"))

@@ -3,9 +3,9 @@
 from datetime import datetime
 
 from dsh_workbench.engines.base.errors import phrase
-from dsh_workbench.engines.base.jsontext import Json
 from dsh_workbench.engines.base.terminal_text import visible
 from dsh_workbench.engines.messages.context import ContextMessage
+from dsh_workbench.engines.messages.types import ToolCall
 from dsh_workbench.ui.i18n import _, localise
 
 _TERMS = {
@@ -72,7 +72,7 @@ def term(word: str) -> str:
     return "" if word == "unmarked" else localise(_TERMS[word]) if word in _TERMS else visible(word)
 
 
-def speaker(node: ContextMessage, call: Json | None = None) -> tuple[str, str]:
+def speaker(node: ContextMessage, call: ToolCall | None = None) -> tuple[str, str]:
     """Who or what a message is from, and the ink to write that in."""
     if node.role == "tool":
         return call["name"] if call else _("tool"), "drop" if node.message.get("isError") else "tool"

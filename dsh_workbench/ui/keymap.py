@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 from textual.binding import Binding
 from textual.keys import Keys, key_to_character
 
+from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.errors import Refusal, phrase
 
 _MODIFIERS = re.compile(r"((?:(?:ctrl|shift|alt)\+)*)(.+)", re.IGNORECASE)
@@ -51,7 +52,7 @@ def _checked_name(written: str, known: Mapping[str, Binding]) -> str:
         return name
     nearest = get_close_matches(name, known, 1, cutoff=0)[0]
     cause = phrase("settings.yaml gives keys to “{name}”, which is no action.", name=written)
-    raise Refusal("invalid-settings", cause, phrase("Is it {name}? `dsh-workbench keys` lists them.", name=nearest))
+    raise Refusal(Code.INVALID_SETTINGS, cause, phrase("Is it {name}? `dsh-workbench keys` lists them.", name=nearest))
 
 
 def _checked_key(key: str, name: str) -> str:
@@ -61,7 +62,7 @@ def _checked_key(key: str, name: str) -> str:
     if parts and (len(parts[2]) == 1 or parts[2].lower() in _KEY_NAMES):
         return key.lower()
     cause = phrase("“{key}”, which settings.yaml gives to {name}, is no key.", key=key, name=name)
-    raise Refusal("invalid-settings", cause, phrase("Write it like d, D, ctrl+d, f7, space or escape."))
+    raise Refusal(Code.INVALID_SETTINGS, cause, phrase("Write it like d, D, ctrl+d, f7, space or escape."))
 
 
 def reference() -> Iterator[str]:

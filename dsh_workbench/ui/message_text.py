@@ -3,25 +3,25 @@
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
-from dsh_workbench.engines.base.jsontext import Json
 from dsh_workbench.engines.curation.diff import word_diff
 from dsh_workbench.engines.messages.context import ContextMessage
 from dsh_workbench.engines.messages.describe import block_text, call_path, call_subject, calls_by_result, is_dialogue
 from dsh_workbench.engines.messages.provenance import is_listed, provenance
+from dsh_workbench.engines.messages.types import ContentBlock, ToolCall
 from dsh_workbench.ui import passages
 from dsh_workbench.ui.format import speaker
 from dsh_workbench.ui.i18n import _, localise
 from dsh_workbench.ui.passages import GAP, Passage, line
 
 
-def heading(node: ContextMessage, call: Json | None, *notes: str) -> Passage:
+def heading(node: ContextMessage, call: ToolCall | None, *notes: str) -> Passage:
     name, style = speaker(node, call)
     detail = call_subject(call) if call else node.source if style == "muted" and not node.effect else ""
     facts = [detail, f"#{node.seq}" if node.seq >= 0 else "", *map(localise, provenance(node)), *notes]
     return line(("● ", style), (name, style), ("  " + " · ".join(filter(None, facts)), "muted"))
 
 
-def body(node: ContextMessage, call: Json | None = None, dialogue_only: bool = False) -> list[Passage]:
+def body(node: ContextMessage, call: ToolCall | None = None, dialogue_only: bool = False) -> list[Passage]:
     result: list[Passage] = []
     for block in node.content:
         kind, text = block["type"], block_text(block)
@@ -29,7 +29,7 @@ def body(node: ContextMessage, call: Json | None = None, dialogue_only: bool = F
             continue
         if kind == "reasoning":
             result += [line((f"{_('reasoning')} ┄", "muted")), *passages.plain(text, "muted"), GAP]
-        elif kind == "tool-call":
+        elif block["type"] == "tool-call":
             result += [line(("→ ", "muted"), (block["name"], "tool")), *passages.code(block["arguments"], "json")]
         elif kind != "text":
             result += passages.plain(text, "muted")
@@ -46,7 +46,7 @@ def conversation(nodes: Sequence[ContextMessage]) -> Iterator[Passage]:
         yield from (heading(node, call := calls.get(node.seq)), *body(node, call), GAP)
 
 
-def changes(old: Sequence[Json], new: Sequence[Json]) -> list[Passage]:
+def changes(old: Sequence[ContentBlock], new: Sequence[ContentBlock]) -> list[Passage]:
     if len(new) < len(old):
         return cuts(old, new)
     result: list[Passage] = []
@@ -56,6 +56,6 @@ def changes(old: Sequence[Json], new: Sequence[Json]) -> list[Passage]:
     return result[:-1] or [line((_("The text is as first logged."), "muted"))]
 
 
-def cuts(old: Sequence[Json], new: Sequence[Json]) -> list[Passage]:
+def cuts(old: Sequence[ContentBlock], new: Sequence[ContentBlock]) -> list[Passage]:
     """For content that has lost whole blocks, so that indexes no longer pair up."""
     return passages.differences(word_diff(*("\n".join(map(block_text, content)) for content in (old, new))))

@@ -11,6 +11,7 @@ from rich.console import Console, RenderableType
 from rich.style import Style
 from rich.text import Text
 
+from dsh_workbench.engines.base.markdown import open_fence_after
 from dsh_workbench.engines.base.terminal_text import visible
 from dsh_workbench.engines.curation.diff import Piece
 
@@ -20,7 +21,6 @@ if TYPE_CHECKING:
 
 _PASSAGE = 1200
 """Characters. Laying out one passage must stay well inside a frame."""
-_FENCE = re.compile(r"^ {0,3}(```+|~~~+)(.*)$", re.MULTILINE)
 _CONTEXT_LINES = 3
 
 SOFT_BREAK = "\x1f"
@@ -96,11 +96,7 @@ def markdown(text: str) -> list[Passage]:
         if passages and not open_fence:
             passages.append(GAP)
         passages.append(Passage(f"{open_fence}\n{part}" if open_fence else part, _draw_markdown))
-        for fence in _FENCE.finditer(part):
-            if not open_fence:
-                open_fence = fence[0]
-            elif not fence[2].strip() and open_fence.lstrip().startswith(fence[1][:3]):
-                open_fence = ""
+        open_fence = open_fence_after(part, open_fence)
     return passages
 
 

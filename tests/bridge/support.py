@@ -8,8 +8,9 @@ from uuid import uuid4
 
 import psutil
 
+from dsh_workbench import api
 from dsh_workbench.bridge.installation import Installation
-from dsh_workbench.engines.actions.requests import request_report
+from dsh_workbench.engines.actions.requests import past_wire_request
 from dsh_workbench.engines.actions.strategies import apply_strategy
 from dsh_workbench.engines.assembly.library import Saved
 from dsh_workbench.engines.dsh.environment import Environment
@@ -134,8 +135,8 @@ class Chat:
     def use(self, chosen):
         apply_strategy(self.bridged.env, self.session, Saved("", chosen))
 
-    def apply(self, *operations):
-        return plans.apply(self.bridged.env, self.log, *operations)
+    def apply(self, *changes):
+        return plans.apply(self.bridged.env, self.log, *changes)
 
     def say(self, prompt, *replies):
         requests = self.bridged.dsh.say(self.id, prompt, *replies)
@@ -144,7 +145,7 @@ class Chat:
         return requests
 
     def preview(self, prompt):
-        return request_report(self.bridged.env, self.session, None, prompt)[0]
+        return api.Home(self.bridged.env).session(self.id).request(prompt)
 
     def check(self, *replies, prompt=None):
         """Runs a turn whose first request must be the preview. Returns that request as text."""
@@ -158,4 +159,4 @@ class Chat:
         session = read_session(self.log)
         answers = [row["seq"] for row in self.rows if row["type"] == "assistant/message"]
         for seq, sent in zip(answers, self.sent, strict=True):
-            assert comparable(request_report(self.bridged.env, session, seq, "")[0]) == comparable(sent), seq
+            assert comparable(past_wire_request(session, seq, print)) == comparable(sent), seq

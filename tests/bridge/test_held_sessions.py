@@ -7,7 +7,7 @@ from dsh_workbench.engines.assembly.applied import set_applied
 from dsh_workbench.engines.assembly.assembler import Assembler
 from dsh_workbench.engines.history.overview import exclusion_plan
 from dsh_workbench.engines.log.reader import read_session
-from dsh_workbench.engines.plans.changes import Operation
+from dsh_workbench.engines.plans.changes import Mask
 from dsh_workbench.engines.plans.queue import Job, Queue
 from tests.bridge.support import LONG, NOISE, BridgedHome, note, policy, strategy, wait_until, words_in
 from tests.bridge.test_strategies import ASIDE, NATIVE, with_two_prompts
@@ -248,7 +248,7 @@ def test_remove_writes_the_plans_behind_a_stale_one(bridged):
     with bridged.run():
         chat = bridged.chat()
         chat.apply(mask(result(chat)))
-        Queue(chat.log).put(Job(0, plan(Operation("mask", 9999, 9999))))
+        Queue(chat.log).put(Job(0, plan(Mask(9999))))
     bridged.installation.remove()
     assert [bool(job.failure) for job in chat.jobs] == [True]
     assert "forty crates" not in words_in(chat.preview(""))

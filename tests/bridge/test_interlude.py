@@ -121,7 +121,9 @@ class Role(Chat):
         return sum(row["type"] == "user/message" and row["data"]["source"]["kind"] == WAKE_UP for row in self.rows)
 
     def configure(self, *settings):
-        save_record(store.settings_path(self.bridged.home, self.id), store.OwnSettings(merged(SETTINGS, *settings)))
+        save_record(
+            self.bridged.home.shared.session(self.id).interlude_settings, store.OwnSettings(merged(SETTINGS, *settings))
+        )
 
     def changing(self):
         return store.changing(self.bridged.env, read_session(self.log))
@@ -190,7 +192,7 @@ def running(tmp_path_factory):
 @pytest.fixture
 def live(running):
     yield running
-    for flag in running.home.shared.glob("awake/*"):
+    for flag in running.home.shared.wake_up_flags.glob("*"):
         flag.unlink()
 
 

@@ -48,7 +48,7 @@ def test_without_python_only_touched_sessions_fail(bridged):
 def test_a_damaged_snapshot_fails_the_turn_until_it_is_replaced(flash):
     chat = flash.chat()
     chat.use(NOTED)
-    (flash.home.state_folder(chat.id) / "strategy.json").write_text("{")
+    (flash.home.shared.session(chat.id).folder / "strategy.json").write_text("{")
     sent = len(flash.dsh.requests)
     with pytest.raises(TurnFailed, match=r"nothing was sent.*strategy\.json"):
         chat.say("Go on.")

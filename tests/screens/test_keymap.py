@@ -22,7 +22,7 @@ async def test_the_settings_give_an_action_other_keys(demo):
         await ui.press("D")
         assert not ui.screen.draft.marks.tones
         await ui.press("d", "semicolon", "ctrl+t")
-        assert [operation.action for operation in ui.screen.draft.operations()] == ["drop"]
+        assert [change.word for change in ui.screen.draft.changes()] == ["drop"]
         assert "drop" in ui.row("▸  2")
         assert not ui.screen.turns.dialogue_only
 

@@ -70,7 +70,7 @@ async def test_a_session_in_the_database_is_changed_and_undone_through_branches(
 async def test_the_bridge_dialog_shows_what_dsh_reported(demo):
     Installation(demo).install()
     report = {"dsh": "0.4.0", "eventTypes": ["a", "b"], "abilities": ["requests", "tools", "wake-ups"], "plugin": "p"}
-    save_record(demo.home.shared / "dsh/0.4.0.json", report)
+    save_record(demo.home.shared.past_reports / "0.4.0.json", report)
     async with running(demo, "invoice-rounding") as ui:
         await ui.press("3", "B")
         await ui.sees("DSH 0.4.0: 2 event types")

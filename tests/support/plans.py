@@ -8,32 +8,33 @@ import pytest
 from dsh_workbench.engines.actions.apply import apply_plan
 from dsh_workbench.engines.base.errors import Refusal
 from dsh_workbench.engines.log.reader import read_session
-from dsh_workbench.engines.messages.wire.deepseek import wire_request
-from dsh_workbench.engines.plans.changes import Operation, Plan
+from dsh_workbench.engines.messages.wire import wire_request
+from dsh_workbench.engines.plans.changes import Drop, Edit, Mask, Summarise
+from dsh_workbench.engines.plans.plan import Plan
 
 
 def drop(first, last=None):
-    return Operation("drop", first.seq, (last or first).seq)
+    return Drop(first.seq, (last or first).seq)
 
 
 def summarise(first, last=None, text="In short."):
-    return Operation("summarise", first.seq, (last or first).seq, text)
+    return Summarise(first.seq, (last or first).seq, text)
 
 
 def mask(node):
-    return Operation("mask", node.seq, node.seq)
+    return Mask(node.seq)
 
 
 def edit(node, text, block=None):
-    return Operation("edit", node.seq, node.seq, text, block)
+    return Edit(node.seq, text, block)
 
 
-def plan(*operations):
-    return Plan(str(uuid4()), operations)
+def plan(*changes):
+    return Plan(str(uuid4()), changes)
 
 
-def apply(env, log, *operations):
-    return apply_plan(env, log, plan(*operations))
+def apply(env, log, *changes):
+    return apply_plan(env, log, plan(*changes))
 
 
 def request(log):

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from dsh_workbench.engines.actions.flush import flush_queue
 from dsh_workbench.engines.actions.side_state import branch_with_state, commit_with_state
+from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.errors import Refusal, phrase
 from dsh_workbench.engines.dsh.environment import Environment
 from dsh_workbench.engines.dsh.home import Log
@@ -18,13 +19,15 @@ from dsh_workbench.engines.log.reader import read_session
 from dsh_workbench.engines.log.rows import Rows
 from dsh_workbench.engines.log.session import Session
 from dsh_workbench.engines.log.undo import find_change, undo_rows
-from dsh_workbench.engines.messages.editing import default_block
+from dsh_workbench.engines.messages.fingerprint import fingerprint
 from dsh_workbench.engines.messages.tokens import request_tokens
-from dsh_workbench.engines.plans.changes import Plan, fingerprint
+from dsh_workbench.engines.plans.changes import Change, Edit
 from dsh_workbench.engines.plans.compile import compile_plan
+from dsh_workbench.engines.plans.plan import Plan
 from dsh_workbench.engines.plans.projection import Projector, jobs_in_force, read_as_sent
 from dsh_workbench.engines.plans.queue import Job, Queue
 from dsh_workbench.engines.plans.resolve import config_after, locate_parts, resolve, resulting_context
+from dsh_workbench.engines.plans.span import Span
 
 Status = Literal["applied", "queued", "dry-run"]
 
@@ -61,24 +64,22 @@ def queue_plan(env: Environment, log: Log, plan: Plan) -> Outcome:
         raise busy()
     if log.in_database and not _is_all_appended(before, plan):
         raise in_database()
-    anchored = [
-        replace(
-            operation,
-            ids=(nodes[0].message["id"], nodes[-1].message["id"]),
-            expect=fingerprint(nodes),
-            block=default_block(nodes[0])
-            if operation.action == "edit" and operation.block is None
-            else operation.block,
-        )
-        for operation, nodes in locate_parts(before.context, plan)
-    ]
+    anchored = [_anchored(change, span) for change, span in locate_parts(before.context, plan)]
     return _enqueue(queue, session, jobs, Job(_after(jobs, env.now()), Plan(plan.id, tuple(anchored))))
+
+
+def _anchored(change: Change, span: Span) -> Change:
+    """Tied to its messages themselves, so that it means the same when its turn comes."""
+    nodes = span.nodes
+    if isinstance(change, Edit):
+        change = replace(change, block=change.block_in(span.first))
+    return replace(change, ids=(nodes[0].message["id"], nodes[-1].message["id"]), expect=fingerprint(nodes))
 
 
 def _is_all_appended(session: Session, plan: Plan) -> bool:
     """Whether the bridge can write the whole of it, with no row left to rewrite later."""
-    return Job(0, plan).is_appendable and not any(
-        replacement.in_place for replacement in resolve(session.context, plan)
+    return Job(0, plan).bridge_can_write and all(
+        replacement.is_appendable for replacement in resolve(session.context, plan)
     )
 
 
@@ -138,7 +139,7 @@ def cancel_job(log: Log, job: Job) -> Outcome:
     queue = Queue(log)
     jobs, session = queue.waiting(), read_session(log)
     if job.plan.id in session.history.plan_ids:
-        raise Refusal("stale", phrase("It has just been written."), phrase("Undo it instead."))
+        raise Refusal(Code.STALE, phrase("It has just been written."), phrase("Undo it instead."))
     before, after = _compare(session, jobs, [other for other in jobs if other != job])
     queue.remove(job)
     return Outcome.between(before, after)
@@ -182,7 +183,7 @@ def _compare(session: Session, jobs: list[Job], new_jobs: list[Job]) -> tuple[Se
         if job not in jobs:
             raise refusal
         if all(job != failed for failed, _refusal in before.failures):
-            raise Refusal("depends", phrase("A queued change builds on this one."), phrase("Cancel that one first."))
+            raise Refusal(Code.DEPENDS, phrase("A queued change builds on this one."), phrase("Cancel that one first."))
     return before.session, after.session
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from dsh_workbench.engines.actions.side_state import commit_with_state
+from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.errors import Refusal
 from dsh_workbench.engines.dsh.environment import Environment
 from dsh_workbench.engines.dsh.home import Log
@@ -13,11 +14,17 @@ from dsh_workbench.engines.log.rows import Rows
 from dsh_workbench.engines.log.session import Session
 from dsh_workbench.engines.log.undo import find_change, undo_rows
 from dsh_workbench.engines.plans.compile import compile_job
-from dsh_workbench.engines.plans.queue import Job, Queue, queued_session_ids
+from dsh_workbench.engines.plans.queue import Job, Queue
 
 _JOB_KEEPS_WAITING = (
-    *("busy", "in-database", "write-failed", "backup-failed"),
-    *("damaged", "unreadable", "new-format", "too-large"),
+    Code.BUSY,
+    Code.IN_DATABASE,
+    Code.WRITE_FAILED,
+    Code.BACKUP_FAILED,
+    Code.DAMAGED,
+    Code.UNREADABLE,
+    Code.NEW_FORMAT,
+    Code.TOO_LARGE,
 )
 """Refusals that are about the log or the disk, and say nothing against the job."""
 
@@ -29,12 +36,12 @@ class Flushed:
 
 
 def flush_queues(env: Environment) -> Iterator[Flushed]:
-    for session_id in queued_session_ids(env.home):
+    for session_id in env.home.shared.ids_with_waiting_jobs():
         try:
             if (log := env.home.find(session_id)).id == session_id:
                 yield from flush_queue(env, log)
         except Refusal as refusal:
-            if refusal.code not in ("busy", "not-found"):
+            if refusal.code not in (Code.BUSY, Code.NOT_FOUND):
                 yield Flushed(session_id, refusal)
 
 

@@ -6,6 +6,7 @@ from threading import Lock
 from typing import TYPE_CHECKING
 
 from dsh_workbench.engines.base import forking
+from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.errors import Phrase, Refusal, phrase
 from dsh_workbench.engines.curation.draft import Draft, Marks
 from dsh_workbench.engines.curation.draft_store import DraftStore
@@ -72,7 +73,7 @@ class OpenSession:
             )
 
             if not self.session:
-                raise self.problem or Refusal("loading", phrase("The session is still being read."))
+                raise self.problem or Refusal(Code.LOADING, phrase("The session is still being read."))
             self._strategy_draft = StrategyDraft(self.env, self.session)
         return self._strategy_draft
 
@@ -104,7 +105,7 @@ class OpenSession:
         self.draft, troubles = self._store.load(outline)
         self._saved = self._state()
         notes: list[Phrase | Refusal] = [*troubles]
-        return [phrase("Your draft is back as you left it."), *notes] if any(self.draft.operations()) else notes
+        return [phrase("Your draft is back as you left it."), *notes] if any(self.draft.changes()) else notes
 
     def forget_reading(self) -> None:
         """Call instead of `adopt`, so that `poll` asks for another."""

@@ -6,20 +6,16 @@ from contextlib import suppress
 from itertools import chain
 from typing import Any
 
-from dsh_workbench.engines.actions.side_state import branch_with_state
-from dsh_workbench.engines.assembly.applied import applied_to
+from dsh_workbench.engines.actions.side_state import branch_with_state, states_of
+from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.errors import Refusal, phrase
 from dsh_workbench.engines.base.jsontext import dumps, loads
 from dsh_workbench.engines.dsh.environment import Environment
 from dsh_workbench.engines.dsh.home import Log
-from dsh_workbench.engines.interlude import store
-from dsh_workbench.engines.interlude.state import State
 from dsh_workbench.engines.log import frames
 from dsh_workbench.engines.log.branch import draft_branch
 from dsh_workbench.engines.log.session import Session
 from dsh_workbench.engines.plans.projection import read_as_sent
-from dsh_workbench.engines.strategy.format import Strategy
-from dsh_workbench.engines.tavern.attached import attached_to
 
 MARK = "[redacted]"
 ORIGINAL_KEEPS_IT = phrase("The original session, and its backups, still hold the text.")
@@ -40,44 +36,37 @@ _LOG_STRUCTURE = {
 def redact_to_branch(env: Environment, log: Log, text: str) -> tuple[Session, int]:
     """The branch, and how many occurrences it lost."""
     parent, redactor = read_as_sent(log), Redactor(text)
-    _dry_run(parent, text)
+    _dry_run(env, parent, text)
     draft = draft_branch(env, parent, parent.context, _LABEL, scrub=redactor.scrub_row)
     return branch_with_state(env, parent, draft, redactor.clean), redactor.count
 
 
-def _dry_run(parent: Session, text: str) -> None:
+def _dry_run(env: Environment, parent: Session, text: str) -> None:
     """Any refusal must come before the first write."""
     redactor = Redactor(text)
     redactor.scrub({"id": [parent.id, parent.header.get("agentPreset")]})
-    home, applied = parent.log.home, applied_to(parent)
-    state = own = None
-    with suppress(Refusal):  # then the branch inherits no character, and says so
-        state, own = store.load_state(home, parent.id), store.own_settings(home, parent.id)
-    try:  # the text may be one of the few words that a field allows
-        if applied:
-            Strategy.validated(**redactor.scrub([applied.strategy.as_json(), applied.library_id])[0])
-        redactor.scrub(attached_to(parent).as_json())
-        if state:
-            State.validated(**redactor.scrub(state.as_json()))
-        if own and (config := redactor.scrub(own.config)) != own.config:
-            store.checked_config(home, config)
-    except Refusal as refusal:
-        raise _is_structure() from refusal
+    for state in states_of(env, parent.log):
+        try:
+            state.check_cleaning(parent, redactor.scrub)
+        except Refusal as refusal:
+            if refusal.code == Code.INVALID:  # the text is one of the few words that a field allows
+                raise _is_structure() from refusal
+            raise
     rows = map(loads, frames.read_lines(parent.log))
     if not (redactor.count or any(map(redactor.holds, chain((node.message for node in parent.context), rows)))):
         cause = phrase("The session does not hold that text, so nothing was written.")
-        raise Refusal("not-found", cause, phrase("Check its spelling."))
+        raise Refusal(Code.NOT_FOUND, cause, phrase("Check its spelling."))
 
 
 def _is_structure() -> Refusal:
     cause = phrase("That text is also part of the log's own structure, such as an id, a field's name or the workspace.")
-    return Refusal("cannot-redact", cause, phrase("Give a longer or more particular text."))
+    return Refusal(Code.CANNOT_REDACT, cause, phrase("Give a longer or more particular text."))
 
 
 class Redactor:
     def __init__(self, text: str) -> None:
         if not text.strip():
-            raise Refusal("invalid", phrase("There is nothing to remove."), phrase("Type some text."))
+            raise Refusal(Code.INVALID, phrase("There is nothing to remove."), phrase("Type some text."))
         # Tool output that is itself JSON holds the text escaped.
         spellings = dict.fromkeys((json.dumps(text)[1:-1], dumps(text).decode()[1:-1], text))
         self._pattern = re.compile("|".join(map(re.escape, spellings)), re.IGNORECASE)

@@ -4,9 +4,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from dsh_workbench.engines.assembly.applied import Applied, applied_to, set_applied
-from dsh_workbench.engines.assembly.assembler import Assembler, Assembly
+from dsh_workbench.engines.assembly.assembler import Assembly
 from dsh_workbench.engines.assembly.dsh_prompt_assembler import AssemblerPlugin
 from dsh_workbench.engines.assembly.library import Library, Saved
+from dsh_workbench.engines.assembly.next_request import RequestBuilder
+from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.errors import Phrase, Refusal, phrase
 from dsh_workbench.engines.base.files import file_name_for, write_new_file
 from dsh_workbench.engines.base.paths import typed_path
@@ -14,14 +16,14 @@ from dsh_workbench.engines.dsh.environment import Environment
 from dsh_workbench.engines.log.branch import blank_session, publish
 from dsh_workbench.engines.log.reader import read_header
 from dsh_workbench.engines.log.session import Session
-from dsh_workbench.engines.strategy.assembly_input import AssemblyInput
-from dsh_workbench.engines.strategy.diagnostics import require_no_error
 from dsh_workbench.engines.strategy.format import Strategy
 
 
-def next_request(env: Environment, session: Session, strategy: Strategy, trial_input: str = "") -> Assembly:
-    assembly = Assembler().assemble(strategy, AssemblyInput.of_next_turn(session, env.now(), trial_input))
-    require_no_error(assembly.diagnostics)
+def try_strategy(env: Environment, session: Session, strategy: Strategy, trial_input: str = "") -> Assembly:
+    """Refuses a strategy that cannot be run."""
+    assembly = RequestBuilder().build(session, env.now(), strategy=strategy, trial_input=trial_input).assembly
+    assert assembly
+    assembly.require_no_error()
     return assembly
 
 
@@ -29,9 +31,9 @@ def apply_strategy(env: Environment, session: Session, saved: Saved) -> Assembly
     """Stores a snapshot for the session; later changes to the library leave it alone."""
     if not session.log.in_home:
         cause = phrase("DSH runs only the sessions in its home, and this log is elsewhere.")
-        raise Refusal("not-in-home", cause, phrase("Branch it first."))
+        raise Refusal(Code.NOT_IN_HOME, cause, phrase("Branch it first."))
     AssemblerPlugin(session.log.home).require_inactive(session.id)
-    assembly = next_request(env, session, saved.strategy)
+    assembly = try_strategy(env, session, saved.strategy)
     set_applied(session, Applied(saved.strategy, saved.id))
     return assembly
 
@@ -40,7 +42,7 @@ def start_session(env: Environment, workspace: str, saved: Saved) -> Session:
     folder = typed_path(workspace)
     if not workspace.strip() or not folder.is_dir():
         raise Refusal(
-            "not-found", phrase("There is no folder {path}.", path=workspace), phrase("Give one that exists.")
+            Code.NOT_FOUND, phrase("There is no folder {path}.", path=workspace), phrase("Give one that exists.")
         )
     session = blank_session(env, env.home, str(folder.resolve()))
     apply_strategy(env, session, saved)  # first, so that DSH can never see the session without it
@@ -73,7 +75,7 @@ def import_from_plugin(env: Environment) -> ImportReport:
     plugin, library, report = AssemblerPlugin(env.home), Library(env), ImportReport()
     if not plugin.has_library:
         cause = phrase("dsh-prompt-assembler has no library in {path}.", path=str(plugin.folder))
-        raise Refusal("not-found", cause, phrase("Export its strategies in DSH, and import the files."))
+        raise Refusal(Code.NOT_FOUND, cause, phrase("Export its strategies in DSH, and import the files."))
     valid: dict[str, Strategy] = {}
     for key, preset in plugin.presets().items():
         try:

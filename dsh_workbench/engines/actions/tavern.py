@@ -2,16 +2,17 @@
 
 from collections.abc import Sequence
 
-from dsh_workbench.engines.actions.strategies import apply_strategy, next_request
+from dsh_workbench.engines.actions.strategies import apply_strategy, try_strategy
 from dsh_workbench.engines.assembly.applied import applied_to
 from dsh_workbench.engines.assembly.builtins import BUILTINS, SLOT_FIRST
 from dsh_workbench.engines.assembly.library import Saved
+from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.errors import Phrase, Refusal, phrase
 from dsh_workbench.engines.dsh.environment import Environment
 from dsh_workbench.engines.log.session import Session
 from dsh_workbench.engines.tavern.attached import Attached, attached_to, set_attached
 from dsh_workbench.engines.tavern.library import ResourceLibrary
-from dsh_workbench.engines.tavern.lore import Verdict
+from dsh_workbench.engines.tavern.lore import Verdict, verdicts_in
 from dsh_workbench.engines.tavern.macros import Macros
 from dsh_workbench.engines.tavern.resources import Card, Resource, kind_of
 
@@ -41,12 +42,12 @@ def listed(shelved: Sequence[Resource], attached: Attached) -> list[Resource]:
 
 def next_lore(env: Environment, session: Session, trial_input: str) -> Sequence[Verdict]:
     applied = applied_to(session)
-    return next_request(env, session, applied.strategy, trial_input).lore if applied else ()
+    return verdicts_in(try_strategy(env, session, applied.strategy, trial_input).notes) if applied else ()
 
 
 def require_card(resource: Resource | None) -> Card:
     if not isinstance(resource, Card):
-        raise Refusal("not-a-card", phrase("That takes a character card."))
+        raise Refusal(Code.NOT_A_CARD, phrase("That takes a character card."))
     return resource
 
 
@@ -61,7 +62,7 @@ def fill_story(env: Environment, session: Session, card: Resource, may_replace: 
 
     card = require_card(card)
     if not may_replace and (character := store.load_character(session)) and character.config.story.character.profile:
-        raise Refusal("exists", phrase("This session has a story already."), phrase("--replace writes over it."))
+        raise Refusal(Code.EXISTS, phrase("This session has a story already."), phrase("--replace writes over it."))
     attached = attached_to(session).with_resource(card)
     texts = {
         "story.character.name": attached.names["char"],

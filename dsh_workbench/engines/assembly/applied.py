@@ -11,6 +11,7 @@ from pathlib import Path
 import msgspec
 
 from dsh_workbench.engines.assembly.library import stored_strategy
+from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.errors import Refusal, phrase, refusing_os_errors
 from dsh_workbench.engines.base.files import load_record, remove, save_record
 from dsh_workbench.engines.base.jsontext import Json
@@ -33,8 +34,8 @@ class _File(msgspec.Struct, rename="camel"):
 
 
 def _paths(home: Home, session_id: str) -> tuple[Path, Path]:
-    folder = home.state_folder(session_id)
-    return folder / "strategy.json", folder / "strategy.off"
+    files = home.shared.session(session_id)
+    return files.strategy, files.strategy_off
 
 
 def _is_decided(home: Home, session_id: str) -> bool:
@@ -91,5 +92,5 @@ def _store(home: Home, session_id: str, applied: Applied | None) -> None:
         save_record(snapshot, _File(applied.strategy.as_json(), applied.library_id))
     else:
         save_record(off, {})
-    with refusing_os_errors("write-failed", snapshot, phrase("Check the folder's permissions.")):
+    with refusing_os_errors(Code.WRITE_FAILED, snapshot, phrase("Check the folder's permissions.")):
         remove(off if applied else snapshot)

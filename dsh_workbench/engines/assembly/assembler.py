@@ -1,8 +1,8 @@
-"""Builds a request from a strategy. The preview, `request` and the bridge all come through here."""
+"""Runs a strategy: its history filter, and then its rules."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import Any
 
 import msgspec
 
@@ -14,18 +14,18 @@ from dsh_workbench.engines.assembly.roles import with_roles
 from dsh_workbench.engines.assembly.snapshots import Snapshot
 from dsh_workbench.engines.assembly.sources import NATIVE_KINDS, SOURCES, with_character
 from dsh_workbench.engines.assembly.system_text import merge_system
-from dsh_workbench.engines.base.errors import phrase
+from dsh_workbench.engines.base.errors import Refusal, phrase
 from dsh_workbench.engines.history.filter import Decision, HistoryFilter, surviving
+from dsh_workbench.engines.log.session import Session
 from dsh_workbench.engines.messages.context import ContextMessage
-from dsh_workbench.engines.messages.events import text_block
 from dsh_workbench.engines.messages.prompt import Prompt, has_sections
+from dsh_workbench.engines.messages.types import (
+    text_block,
+)
 from dsh_workbench.engines.strategy.assembly_input import TRIAL_INPUT, AssemblyInput
 from dsh_workbench.engines.strategy.blocks import Build
-from dsh_workbench.engines.strategy.diagnostics import Diagnostic
+from dsh_workbench.engines.strategy.diagnostics import Diagnostic, DiagnosticCode
 from dsh_workbench.engines.strategy.format import Strategy
-
-if TYPE_CHECKING:
-    from dsh_workbench.engines.tavern.lore import Verdict
 
 MAX_ADDED_CHARACTERS = 2 << 20
 
@@ -38,11 +38,20 @@ class Assembly:
     snapshots: Sequence[Snapshot]
     pieces: Sequence[Piece]
     """Each block as the layout placed it, before depths, snapshots and merging."""
-    lore: Sequence["Verdict"]
+    notes: Mapping[str, Sequence[Any]]
+    """See `Build.notes`."""
+    character_error: Refusal | None
+    """Why the session's character could not be read. It is among the diagnostics too."""
 
     @property
     def nodes(self) -> list[ContextMessage]:
         return [item.node for item in self.placed]
+
+    def require_no_error(self) -> None:
+        for diagnostic in self.diagnostics:
+            if diagnostic.is_error:
+                way_out = phrase("Correct the strategy in the workbench's Assembly screen, or turn it off.")
+                raise Refusal(diagnostic.code, diagnostic.message, way_out)
 
 
 class Assembler:
@@ -56,13 +65,18 @@ class Assembler:
             self._filter = HistoryFilter(strategy.history_policy, not strategy.is_standard)
         return self._filter
 
+    def assemble_next(self, strategy: Strategy, session: Session, now: int, trial_input: str = "") -> Assembly:
+        if session.is_live:
+            return self.assemble(strategy, AssemblyInput.of_open_step(session, now))
+        return self.assemble(strategy, AssemblyInput.of_next_turn(session, now, trial_input))
+
     def assemble(self, strategy: Strategy, inputs: AssemblyInput) -> Assembly:
         strategy = with_character(strategy) if inputs.character else strategy
         build = Build(strategy, inputs)
         diagnostics = build.diagnostics
         diagnostics += check_strategy(strategy)
         if inputs.error:
-            build.fail("INTERLUDE_STATE_UNREADABLE", inputs.error.cause)
+            build.fail(DiagnosticCode.INTERLUDE_STATE_UNREADABLE, inputs.error.cause)
         decisions = self.filter_for(strategy).decide(inputs.history, inputs.entering, inputs.open_turn)
         rules = running_rules(strategy)
         pieces = with_roles(build, arrange(build, rules))
@@ -90,10 +104,10 @@ class Assembler:
             message = phrase(
                 "This model takes no system text at that point, so rule {id} joins the prompt.", id=rule_id
             )
-            diagnostics.append(Diagnostic("ASSEMBLY_SYSTEM_UPDATES_UNSUPPORTED", message, rule_id))
+            diagnostics.append(Diagnostic(DiagnosticCode.ASSEMBLY_SYSTEM_UPDATES_UNSUPPORTED, message, rule_id))
         diagnostics += _check_result(placed, inputs.session.config.prompt.is_sectioned)
         diagnostics.sort(key=lambda found: not found.is_error)
-        return Assembly(placed, diagnostics, decisions, retained, pieces, build.lore)
+        return Assembly(placed, diagnostics, decisions, retained, pieces, build.notes, inputs.error)
 
 
 def _native_modules(
@@ -170,17 +184,29 @@ def _with_depths(placed: list[Placed], at_depth: list[tuple[int, float, Placed]]
 
 def _check_result(placed: Sequence[Placed], is_sectioned: bool) -> list[Diagnostic]:
     if not placed:
-        return [Diagnostic("ASSEMBLY_EMPTY", phrase("The request would hold no message at all."), is_error=True)]
+        return [
+            Diagnostic(
+                DiagnosticCode.ASSEMBLY_EMPTY, phrase("The request would hold no message at all."), is_error=True
+            )
+        ]
     if all(item.node.role == "system" for item in placed):
-        return [Diagnostic("ASSEMBLY_SYSTEM_ONLY", phrase("The request holds only system text, which models refuse."))]
+        return [
+            Diagnostic(
+                DiagnosticCode.ASSEMBLY_SYSTEM_ONLY, phrase("The request holds only system text, which models refuse.")
+            )
+        ]
     if sum(len(item.node.text) for item in placed if item.is_added) > MAX_ADDED_CHARACTERS:
-        return [Diagnostic("ASSEMBLY_TOO_LARGE", phrase("The added text is past the limit of 2 MiB."), is_error=True)]
+        return [
+            Diagnostic(
+                DiagnosticCode.ASSEMBLY_TOO_LARGE, phrase("The added text is past the limit of 2 MiB."), is_error=True
+            )
+        ]
     copies = 0 if is_sectioned else sum(item.is_added and item.node.role == "system" for item in placed[1:])
     if copies > 2:
         message = phrase(
             "Each later system text must repeat the whole prompt: {n} copies. User text need not.", n=copies
         )
-        return [Diagnostic("ASSEMBLY_SYSTEM_REPEATED", message)]
+        return [Diagnostic(DiagnosticCode.ASSEMBLY_SYSTEM_REPEATED, message)]
     return []
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dsh_workbench.engines.assembly.sources import SOURCES
 from dsh_workbench.engines.base.errors import Phrase, phrase
 from dsh_workbench.engines.strategy import template
-from dsh_workbench.engines.strategy.diagnostics import Diagnostic
+from dsh_workbench.engines.strategy.diagnostics import Diagnostic, DiagnosticCode
 from dsh_workbench.engines.strategy.format import TEXT_KIND, Rule, Strategy
 
 _SYSTEM, _HISTORY, _BEFORE_INPUT, _INPUT, _CONTEXT, _AFTER_INPUT = range(6)
@@ -20,7 +20,7 @@ def check_strategy(strategy: Strategy) -> Iterator[Diagnostic]:
                 message = phrase(
                     "No source “{kind}” is installed, so rule {id} is skipped.", kind=rule.kind, id=rule.id
                 )
-                yield Diagnostic("ASSEMBLY_SOURCE_UNAVAILABLE", message, rule.id)
+                yield Diagnostic(DiagnosticCode.ASSEMBLY_SOURCE_UNAVAILABLE, message, rule.id)
         elif rule.kind in seen and not (source.is_text or rule.input_mode):
             yield _invalid(rule, phrase("“{kind}” can appear only once.", kind=rule.kind))
         elif source.blocks is None and (rule.role, rule.lifetime, rule.depth) != ("preserve", "request", None):
@@ -58,7 +58,7 @@ def _check_standard(strategy: Strategy) -> Iterator[Diagnostic]:
         yield unsupported(None, phrase("it has no “st” placement"))
     if strategy.history_policy and strategy.history_policy.needs_advanced:
         message = phrase("Only an advanced strategy can filter reasoning, images or fragments.")
-        yield Diagnostic("HISTORY_ADVANCED_REQUIRED", message, is_error=True)
+        yield Diagnostic(DiagnosticCode.HISTORY_ADVANCED_REQUIRED, message, is_error=True)
     reached = _SYSTEM
     for index, rule in enumerate(rules):
         region = standard_region(rule.kind, rule.role, rule.delivery, index > kinds.index("input"))
@@ -71,17 +71,17 @@ def _check_standard(strategy: Strategy) -> Iterator[Diagnostic]:
             yield unsupported(rule, order)
         elif region < reached and rule.role != "preserve":
             message = phrase("Rule {id} is moved to its region of the request.", id=rule.id)
-            yield Diagnostic("NATIVE_PLACEMENT_ADJUSTED", message, rule.id)
+            yield Diagnostic(DiagnosticCode.NATIVE_PLACEMENT_ADJUSTED, message, rule.id)
         reached = max(reached, region)
         if rule.kind == TEXT_KIND and (tag := template.first_tag_beyond_plugin(rule.text)):
             message = phrase("dsh-prompt-assembler cannot read {tag} in rule {id}.", tag=tag[:60], id=rule.id)
-            yield Diagnostic("NATIVE_TEXT_VARIABLE_UNAVAILABLE", message, rule.id)
+            yield Diagnostic(DiagnosticCode.NATIVE_TEXT_VARIABLE_UNAVAILABLE, message, rule.id)
 
 
 def _invalid(rule: Rule, message: Phrase) -> Diagnostic:
-    return Diagnostic("ASSEMBLY_RULE_INVALID", message, rule.id, is_error=True)
+    return Diagnostic(DiagnosticCode.ASSEMBLY_RULE_INVALID, message, rule.id, is_error=True)
 
 
 def unsupported(rule: Rule | None, limit: Phrase) -> Diagnostic:
     message = phrase("In a standard strategy {limit}; make it advanced.", limit=limit)
-    return Diagnostic("ASSEMBLY_NATIVE_UNSUPPORTED", message, rule.id if rule else None, is_error=True)
+    return Diagnostic(DiagnosticCode.ASSEMBLY_NATIVE_UNSUPPORTED, message, rule.id if rule else None, is_error=True)

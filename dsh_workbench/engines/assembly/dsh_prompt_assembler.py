@@ -5,6 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.documents import Model, read_document
 from dsh_workbench.engines.base.errors import Refusal, phrase
 from dsh_workbench.engines.base.jsontext import Json
@@ -62,7 +63,7 @@ class AssemblerPlugin:
     def require_inactive(self, session_id: str) -> None:
         if self.is_installed and (strategy := self.selections().get(session_id)):
             raise Refusal(
-                "assembler-active",
+                Code.ASSEMBLER_ACTIVE,
                 phrase(
                     "dsh-prompt-assembler runs its strategy “{name}” on this session.", name=str(strategy.get("name"))
                 ),
@@ -75,4 +76,4 @@ class AssemblerPlugin:
     def _read(self, name: str, model: type[Model]) -> Model:
         path = self.folder / name
         way_out = phrase("That file is dsh-prompt-assembler's, and was left alone.")
-        return read_document(path, model, "unreadable", way_out) if path.exists() else model()
+        return read_document(path, model, Code.UNREADABLE, way_out) if path.exists() else model()

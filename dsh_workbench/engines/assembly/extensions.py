@@ -5,10 +5,11 @@ from dataclasses import replace
 from functools import cache, partial
 from importlib.metadata import EntryPoint, entry_points
 
-from dsh_workbench.engines.assembly.sources import Resolver, Source
 from dsh_workbench.engines.base.errors import Refusal, phrase
 from dsh_workbench.engines.strategy.blocks import Block, Build
+from dsh_workbench.engines.strategy.diagnostics import DiagnosticCode
 from dsh_workbench.engines.strategy.format import Rule
+from dsh_workbench.engines.strategy.source import Resolver, Source
 
 GROUP = "dsh_workbench.sources"
 
@@ -41,7 +42,9 @@ def _guarded(resolve: Resolver, rule: Rule, build: Build) -> Sequence[Block]:
 
 def _failure(error: Exception) -> Refusal:
     reason = f"{type(error).__name__}: {error}"[:200]
-    return Refusal("ASSEMBLY_SOURCE_FAILED", phrase("Its source's package failed ({reason}).", reason=reason))
+    return Refusal(
+        DiagnosticCode.ASSEMBLY_SOURCE_FAILED, phrase("Its source's package failed ({reason}).", reason=reason)
+    )
 
 
 def _raising(refusal: Refusal) -> Callable[[Rule, Build], Sequence[Block]]:

@@ -9,6 +9,7 @@ from typing import Literal
 from dsh_workbench.engines.assembly.sources import NATIVE_KINDS, SOURCES
 from dsh_workbench.engines.base.errors import Refusal, phrase
 from dsh_workbench.engines.strategy.blocks import HISTORY, INPUT, Anchor, Block, Build, Place
+from dsh_workbench.engines.strategy.diagnostics import DiagnosticCode
 from dsh_workbench.engines.strategy.format import Rule, Strategy
 
 PRIORITIES = ("preset", "resource", "default")
@@ -68,7 +69,7 @@ def arrange(build: Build, rules: Sequence[Rule]) -> list[Piece]:
             anchors[piece.place, piece.block.anchor].append(piece)
         elif priorities and piece.has_text and "author_note" in piece.place.position:
             message = phrase("The preset has no author's note, so its world-book entries keep their rule's place.")
-            build.warn("WORLD_BOOK_SLOT_MISSING", message, is_fallback=True)
+            build.warn(DiagnosticCode.WORLD_BOOK_SLOT_MISSING, message, is_fallback=True)
     for (_place, anchor), anchored in anchors.items():
         pieces = _moved(pieces, anchored, anchor, "resource") or pieces
     return _by_list(build, pieces)
@@ -112,10 +113,13 @@ def _with_slots_filled(
     for slot in (piece for piece in listed if piece.block.slot):
         places = [place for place in slot.block.slot if slot.depth is None or place not in (HISTORY, INPUT)]
         if taken.intersection(places):
-            build.warn("LAYOUT_DUPLICATE_SLOT", phrase("The slot {name} repeats an earlier one.", name=slot.block.id))
+            build.warn(
+                DiagnosticCode.LAYOUT_DUPLICATE_SLOT,
+                phrase("The slot {name} repeats an earlier one.", name=slot.block.id),
+            )
         for kind in {place.source for place in places if place.source not in SOURCES}:
             message = phrase("A slot names the source “{kind}”, which is not installed.", kind=kind)
-            build.warn("ASSEMBLY_REFERENCE_UNAVAILABLE", message, slot.rule, is_fallback=True)
+            build.warn(DiagnosticCode.ASSEMBLY_REFERENCE_UNAVAILABLE, message, slot.rule, is_fallback=True)
         taken.update(places)
         contents[slot] = [piece for place in places for piece in free.pop(place, ())]
         for piece in contents[slot]:
@@ -141,26 +145,29 @@ def _moved(pieces: list[Piece], moving: list[Piece], anchor: Anchor | None, by: 
 def _by_list(build: Build, pieces: list[Piece]) -> list[Piece]:
     if build.strategy.layout and build.strategy.layout.overrides:
         message = phrase("The layout's old moves are kept but not followed; set the positions instead.")
-        build.warn("LAYOUT_TARGET_MISSING", message, is_fallback=True)
+        build.warn(DiagnosticCode.LAYOUT_TARGET_MISSING, message, is_fallback=True)
     anchors = _listed_anchors(build)
     try:
         order = list(TopologicalSorter({p: [a.place] if a else [] for p, a in anchors.items()}).static_order())
     except CycleError:
         build.fail(
-            "POSITION_ANCHOR_CYCLE", phrase("The positions that you placed are anchored to each other in a loop.")
+            DiagnosticCode.POSITION_ANCHOR_CYCLE,
+            phrase("The positions that you placed are anchored to each other in a loop."),
         )
         return pieces
     for place in (place for place in order if place in anchors):
         moving, name = [piece for piece in pieces if piece.place == place], "/".join(place)
         if place.source not in SOURCES:
             build.warn(
-                "POSITION_SOURCE_MISSING", phrase("No source has the position {name}.", name=name), is_fallback=True
+                DiagnosticCode.POSITION_SOURCE_MISSING,
+                phrase("No source has the position {name}.", name=name),
+                is_fallback=True,
             )
         elif place.source in NATIVE_KINDS:
-            build.warn("POSITION_CONFLICT", phrase("{name} is DSH's own, and does not move.", name=name))
+            build.warn(DiagnosticCode.POSITION_CONFLICT, phrase("{name} is DSH's own, and does not move.", name=name))
         elif (result := _moved(pieces, moving, anchors[place], "list")) is None:
             build.warn(
-                "POSITION_ANCHOR_MISSING",
+                DiagnosticCode.POSITION_ANCHOR_MISSING,
                 phrase("What {name} is anchored to is not there.", name=name),
                 is_fallback=True,
             )

@@ -1,18 +1,19 @@
 """The user's saved strategies: one file each, so two workbenches never write over each other's."""
 
 import re
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
 import msgspec
-from filelock import FileLock
 
 from dsh_workbench.engines.assembly.builtins import BUILTINS
-from dsh_workbench.engines.base.errors import Refusal, phrase, refusing_os_errors
-from dsh_workbench.engines.base.files import load_record, make_private_folder, patiently, save_record
+from dsh_workbench.engines.base import file_lock
+from dsh_workbench.engines.base.codes import Code
+from dsh_workbench.engines.base.errors import Refusal, phrase
+from dsh_workbench.engines.base.files import load_record, patiently, save_record
 from dsh_workbench.engines.base.jsontext import Json
 from dsh_workbench.engines.dsh.environment import Environment
 from dsh_workbench.engines.strategy.format import Strategy
@@ -39,7 +40,7 @@ def stored_strategy(path: Path, stored: Json) -> Strategy:
         return Strategy.validated(**stored)
     except Refusal as refusal:
         cause = phrase("{path} cannot be read ({reason}).", path=str(path), reason=refusal.cause)
-        raise Refusal("unreadable", cause, phrase("Correct the file, or move it away.")) from refusal
+        raise Refusal(Code.UNREADABLE, cause, phrase("Correct the file, or move it away.")) from refusal
 
 
 def _names(strategies: Iterable[Saved]) -> set[str]:
@@ -74,7 +75,7 @@ class Library:
             if name.strip().casefold() in (saved.id, saved.strategy.name.casefold()):
                 return saved
         cause = phrase("There is no strategy “{name}”.", name=name)
-        raise Refusal("not-found", cause, phrase("`dsh-workbench strategy list` shows the names."))
+        raise Refusal(Code.NOT_FOUND, cause, phrase("`dsh-workbench strategy list` shows the names."))
 
     def add(self, strategy: Strategy) -> Saved:
         with self._locked():
@@ -107,14 +108,14 @@ class Library:
 
     def require_own(self, saved: Saved) -> None:
         if saved.is_builtin or self.get(saved.id) is None:
-            raise Refusal("read-only", phrase("This strategy is read-only."), phrase("Copy it to make your own."))
+            raise Refusal(Code.READ_ONLY, phrase("This strategy is read-only."), phrase("Copy it to make your own."))
 
     def delete(self, saved: Saved) -> None:
         self.require_own(saved)
         with self._locked():
             if self.get(saved.id) != saved:
                 raise Refusal(
-                    "stale", phrase("Another workbench has just changed this strategy."), phrase("Look at it again.")
+                    Code.STALE, phrase("Another workbench has just changed this strategy."), phrase("Look at it again.")
                 )
             patiently((self.folder / f"{saved.id}.json").unlink)
 
@@ -129,10 +130,6 @@ class Library:
         stored = load_record(path, _File)
         return stored_strategy(path, stored.strategy) if stored else None
 
-    @contextmanager
-    def _locked(self) -> Iterator[None]:
+    def _locked(self) -> AbstractContextManager[None]:
         way_out = phrase("Free some space or fix the folder's permissions, then try again.")
-        with refusing_os_errors("write-failed", self.folder, way_out):
-            lock = FileLock(make_private_folder(self.folder) / ".lock", timeout=10, mode=0o600)
-            with lock:
-                yield
+        return file_lock.locked(self.folder, ".lock", way_out)

@@ -13,7 +13,7 @@ from dsh_workbench.engines.messages.context import ContextMessage
 from dsh_workbench.engines.messages.editing import with_blocks
 from dsh_workbench.engines.messages.events import message_of
 from dsh_workbench.engines.messages.session_config import SessionConfig
-from dsh_workbench.engines.messages.wire.deepseek import sent_nodes
+from dsh_workbench.engines.messages.wire import sent_nodes
 
 
 @dataclass(frozen=True)

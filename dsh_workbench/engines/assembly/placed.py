@@ -3,7 +3,8 @@
 import msgspec
 
 from dsh_workbench.engines.messages.context import ContextMessage
-from dsh_workbench.engines.messages.events import OURS, text_block
+from dsh_workbench.engines.messages.events import OURS
+from dsh_workbench.engines.messages.types import MessageSource, new_message, text_block
 
 ADDED = -1
 """The seq of a message that is in no row of the log."""
@@ -19,14 +20,15 @@ class Placed(msgspec.Struct, frozen=True, gc=False):  # thousands are made at ea
 
 
 def added_message(name: str, role: str, text: str, route: tuple[str, str] = ("", "")) -> ContextMessage:
-    sources = {
-        "system": {"kind": "system-prompt"},
-        "assistant": {"kind": "model", "provider": route[0], "model": route[1]},
-    }
-    source = sources.get(role, {"kind": OURS})
-    return ContextMessage(
-        ADDED, 0, {"id": f"workbench:{name}", "role": role, "source": source, "content": [text_block(text)]}
-    )
+    message_id = f"workbench:{name}"
+    if role == "system":
+        message = new_message(message_id, "system", {"kind": "system-prompt"}, [text_block(text)])
+    elif role == "assistant":
+        source: MessageSource = {"kind": "model", "provider": route[0], "model": route[1]}
+        message = new_message(message_id, "assistant", source, [text_block(text)])
+    else:
+        message = new_message(message_id, "user", {"kind": OURS}, [text_block(text)])
+    return ContextMessage(ADDED, 0, message)
 
 
 def clear_points(placed: list[Placed]) -> list[int]:

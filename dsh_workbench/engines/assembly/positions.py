@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from dsh_workbench.engines.assembly.layout import PRIORITIES, Piece, priorities_of
 from dsh_workbench.engines.assembly.sources import NATIVE_KINDS
+from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.errors import Refusal, phrase
 from dsh_workbench.engines.strategy.blocks import Place, positions_of
 from dsh_workbench.engines.strategy.format import Layout, Position, Strategy
@@ -63,7 +64,7 @@ def with_next_priorities(strategy: Strategy) -> Layout:
 def _own(row: PositionRow) -> Position:
     if row.place.source in NATIVE_KINDS:
         raise Refusal(
-            "read-only", phrase("These messages are DSH's own."), phrase("Move the other positions around them.")
+            Code.READ_ONLY, phrase("These messages are DSH's own."), phrase("Move the other positions around them.")
         )
     return row.setting
 

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from itertools import count
 from typing import Literal, NamedTuple
 
-from dsh_workbench.engines.assembly.assembler import Assembler, Assembly, is_trial_input
+from dsh_workbench.engines.assembly.assembler import Assembly, is_trial_input
+from dsh_workbench.engines.assembly.next_request import RequestBuilder
 from dsh_workbench.engines.assembly.placed import Placed
 from dsh_workbench.engines.log.session import Session
 from dsh_workbench.engines.messages.context import ContextMessage
 from dsh_workbench.engines.messages.tokens import TokenCache, tool_definition_tokens
-from dsh_workbench.engines.messages.wire.deepseek import sent_nodes
-from dsh_workbench.engines.strategy.assembly_input import AssemblyInput
+from dsh_workbench.engines.messages.wire import sent_nodes
 from dsh_workbench.engines.strategy.format import Strategy
 
 
@@ -30,10 +30,11 @@ class Previewer:
     def __init__(self) -> None:
         self.tokens = TokenCache()
         self.last_request: Sequence[ContextMessage] = ()
-        self._assembler = Assembler()
+        self._builder = RequestBuilder()
 
     def preview(self, strategy: Strategy, session: Session, now: int, trial_input: str = "") -> Preview:
-        assembly = self._assembler.assemble(strategy, AssemblyInput.of_next_turn(session, now, trial_input))
+        assembly = self._builder.build(session, now, strategy=strategy, trial_input=trial_input).assembly
+        assert assembly
         sent = set(map(id, sent_nodes(assembly.nodes, session.config)))
         messages = [item for item in assembly.placed if id(item.node) in sent or is_trial_input(item.node)]
         self.tokens.use(session.config.rates)

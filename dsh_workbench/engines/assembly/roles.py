@@ -4,6 +4,7 @@ from dsh_workbench.engines.assembly.checks import standard_region, unsupported
 from dsh_workbench.engines.assembly.layout import Piece
 from dsh_workbench.engines.base.errors import phrase
 from dsh_workbench.engines.strategy.blocks import HISTORY, INPUT, Build
+from dsh_workbench.engines.strategy.diagnostics import DiagnosticCode
 
 
 def with_roles(build: Build, pieces: list[Piece]) -> list[Piece]:
@@ -12,7 +13,7 @@ def with_roles(build: Build, pieces: list[Piece]) -> list[Piece]:
     if not build.strategy.is_standard:
         places = [piece.place for piece in pieces if piece.is_native or piece.has_text]
         if INPUT in places and ("character", "greeting") in places[places.index(INPUT) :]:
-            build.warn("GREETING_AFTER_INPUT", phrase("The greeting comes after the input."))
+            build.warn(DiagnosticCode.GREETING_AFTER_INPUT, phrase("The greeting comes after the input."))
         return pieces
     if build.strategy.placement == "native-slots":
         _follow_slots(build, pieces)
@@ -42,7 +43,9 @@ def _follow_slots(build: Build, pieces: list[Piece]) -> None:
     is_slotted = any(piece.slot for piece in natives)
     if not is_slotted and any(piece.has_text and piece.rule.kind == "preset" for piece in pieces):
         build.warn(
-            "NATIVE_SLOTS_ABSENT", phrase("The preset has no slot for the history or the input."), is_fallback=True
+            DiagnosticCode.NATIVE_SLOTS_ABSENT,
+            phrase("The preset has no slot for the history or the input."),
+            is_fallback=True,
         )
     has_history_slot = any(piece.slot for piece in natives if piece.place == HISTORY)
     boundary = next((piece for piece in natives if piece.slot), natives[0] if natives else None)
@@ -60,10 +63,15 @@ def _force(build: Build, piece: Piece, role: str) -> None:
         build.note(unsupported(None, limit))
     elif piece.role != role:
         build.warn(
-            "NATIVE_ROLE_ADJUSTED", phrase("Text takes the role of its place: system before the history, user after.")
+            DiagnosticCode.NATIVE_ROLE_ADJUSTED,
+            phrase("Text takes the role of its place: system before the history, user after."),
         )
     if role == "user" and piece.delivery == "context":
-        build.warn("NATIVE_DELIVERY_ADJUSTED", phrase("Rule {id} is delivered pre-step.", id=piece.rule.id), piece.rule)
+        build.warn(
+            DiagnosticCode.NATIVE_DELIVERY_ADJUSTED,
+            phrase("Rule {id} is delivered pre-step.", id=piece.rule.id),
+            piece.rule,
+        )
     piece.role, piece.delivery = role, "pre-step"
 
 
@@ -75,12 +83,15 @@ def _without_depths(build: Build, pieces: list[Piece]) -> list[Piece]:
     for piece in pieces:
         if has_edges and piece.has_text and piece.rule.kind == "worldbook" and piece.depth in edges:
             _force(build, piece, "system" if piece.depth else "user")
-            build.warn("NATIVE_DEPTH_BOUNDARY", phrase("Entries at depth 1 go before the history, and at 0 after it."))
+            build.warn(
+                DiagnosticCode.NATIVE_DEPTH_BOUNDARY,
+                phrase("Entries at depth 1 go before the history, and at 0 after it."),
+            )
             edges[piece.depth].append(piece)
         else:
             if piece.has_text and piece.depth is not None and piece.rule.depth is None:
                 build.warn(
-                    "NATIVE_DEPTH_APPROXIMATED",
+                    DiagnosticCode.NATIVE_DEPTH_APPROXIMATED,
                     phrase("A standard strategy ignores depths; an advanced one keeps them."),
                 )
                 if has_edges and piece.role == "assistant":
@@ -105,5 +116,8 @@ def _in_regions(build: Build, pieces: list[Piece]) -> list[Piece]:
     ordered = sorted(pieces, key=regions.__getitem__)
     before, after = ([p for p in order if p.is_native or p.placed_by == "list"] for order in (pieces, ordered))
     if before != after and any(piece.placed_by == "list" for piece in before):
-        build.warn("POSITION_CONFLICT", phrase("A position that you placed had to move to the region of its role."))
+        build.warn(
+            DiagnosticCode.POSITION_CONFLICT,
+            phrase("A position that you placed had to move to the region of its role."),
+        )
     return ordered

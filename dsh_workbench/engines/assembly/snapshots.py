@@ -8,7 +8,7 @@ import msgspec
 from dsh_workbench.engines.assembly.placed import Placed, added_message, clear_points, with_insertions
 from dsh_workbench.engines.base.errors import phrase
 from dsh_workbench.engines.strategy.assembly_input import AssemblyInput
-from dsh_workbench.engines.strategy.diagnostics import Diagnostic
+from dsh_workbench.engines.strategy.diagnostics import Diagnostic, DiagnosticCode
 
 _VANISHED = "The earlier copies of “{name}” above no longer apply."
 
@@ -41,7 +41,7 @@ def retain(
             orphaned.append(snapshot.rule)
     for rule_id in dict.fromkeys(orphaned):
         message = phrase("A copy of rule {id} is left out: the message before it has gone.", id=rule_id)
-        diagnostics.append(Diagnostic("SNAPSHOT_ANCHOR_NO_LONGER_ACTIVE", message, rule_id))
+        diagnostics.append(Diagnostic(DiagnosticCode.SNAPSHOT_ANCHOR_NO_LONGER_ACTIVE, message, rule_id))
     latest = {snapshot.name: snapshot for snapshot in kept}
     result: list[Placed] = []
     new: list[Snapshot] = []
@@ -75,6 +75,8 @@ def _points_after(placed: list[Placed], logged: Iterable[str]) -> dict[str | Non
     """By anchor: right after it or, if the filter took it, after the nearest message before it that is left."""
     clear = clear_points(placed)
     start = int(bool(placed) and placed[0].node.role == "system" and not placed[0].is_added)
-    own = {item.node.message["id"]: clear[index + 1] for index, item in enumerate(placed) if item.node.role != "system"}
+    own: dict[str | None, int] = {
+        item.node.message["id"]: clear[index + 1] for index, item in enumerate(placed) if item.node.role != "system"
+    }
     anchors = [None, *logged]
     return dict(zip(anchors, accumulate((own.get(anchor, start) for anchor in anchors), max), strict=True))

@@ -1,32 +1,15 @@
 """Where a rule's content comes from. A new source is one more entry in `_OURS`."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
 
-from dsh_workbench.engines.base.errors import Phrase, phrase
+from dsh_workbench.engines.base.errors import phrase
 from dsh_workbench.engines.strategy import template
 from dsh_workbench.engines.strategy.blocks import Block, Build
 from dsh_workbench.engines.strategy.format import TEXT_KIND, Rule, Strategy
+from dsh_workbench.engines.strategy.source import Source
 from dsh_workbench.engines.tavern.resources import LORE_POSITIONS
 
 NATIVE_KINDS = ("native-system", "history", "input")
-Resolver = Callable[[Rule, Build], Sequence[Block]]
-
-
-@dataclass(frozen=True)
-class Source:
-    name: Phrase
-    holds: Phrase
-    comes_from: Phrase
-    blocks: Resolver | None = None
-    """None for DSH's own messages, and for a switch."""
-    parse: Resolver | None = None
-    """Used instead for a rule in text mode. Such rules can appear many times."""
-    positions: Sequence[str] = ("content",)
-    sections: tuple[str, ...] = ()
-    """What a switch removes from the runtime context when it is off."""
-    is_text: bool = False
-    """Whether it has no content but its rule's text."""
 
 
 class _Sources(Mapping[str, Source]):
@@ -49,7 +32,9 @@ class _Sources(Mapping[str, Source]):
 
 
 def _tavern(rule: Rule, build: Build) -> list[Block]:
-    return build.tavern.blocks(rule)
+    from dsh_workbench.engines.tavern.blocks import TavernBlocks  # most strategies have no use for it
+
+    return build.shared(TavernBlocks).blocks(rule)
 
 
 def _custom_text(rule: Rule, build: Build) -> list[Block]:

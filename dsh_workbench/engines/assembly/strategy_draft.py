@@ -14,6 +14,7 @@ from dsh_workbench.engines.assembly.builtins import DEFAULT, text_rule
 from dsh_workbench.engines.assembly.library import Library, Saved, stored_strategy
 from dsh_workbench.engines.assembly.preview import Previewer
 from dsh_workbench.engines.assembly.sources import SOURCES, with_character
+from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.errors import Refusal, phrase
 from dsh_workbench.engines.base.files import load_record, remove, save_record
 from dsh_workbench.engines.base.jsontext import Json
@@ -126,7 +127,7 @@ class StrategyDraft:
 
     def undo(self) -> None:
         if not self._past:
-            raise Refusal("nothing-to-undo", phrase("No change to this strategy to undo."))
+            raise Refusal(Code.NOTHING_TO_UNDO, phrase("No change to this strategy to undo."))
         # The name is the library's: saving or renaming may have changed it since.
         self.strategy, self._typing_in = self._past.pop().changed(name=self.strategy.name), None
 
@@ -162,7 +163,7 @@ class StrategyDraft:
     def remove_rule(self, index: int) -> None:
         if self._is_role_play and self.strategy.rules[index].kind.startswith("interlude."):
             raise Refusal(
-                "read-only", phrase("A role-play session always has this rule."), phrase("Switch it off instead.")
+                Code.READ_ONLY, phrase("A role-play session always has this rule."), phrase("Switch it off instead.")
             )
         self._change(rules=[rule for at, rule in enumerate(self.strategy.rules) if at != index])
 
@@ -191,13 +192,13 @@ class StrategyDraft:
 
     def require_adjustable(self, rule: Rule) -> None:
         if rule.kind in SOURCES and SOURCES[rule.kind].blocks is None:
-            raise Refusal("read-only", phrase("This module is DSH's own: it can only be moved or switched off."))
+            raise Refusal(Code.READ_ONLY, phrase("This module is DSH's own: it can only be moved or switched off."))
 
     def require_text(self, rule: Rule) -> None:
         self.require_adjustable(rule)
         source = SOURCES.get(rule.kind)
         if source and not (source.is_text or rule.input_mode or rule.kind == "phi"):
-            raise Refusal("read-only", phrase("This rule has no text of its own."), source.comes_from)
+            raise Refusal(Code.READ_ONLY, phrase("This rule has no text of its own."), source.comes_from)
 
     def toggle_filter(self) -> None:
         self._change(history_policy=self.policy.changed(enabled=not self.policy.enabled))

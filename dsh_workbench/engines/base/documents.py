@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import pydantic
 import yaml
 
+from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.errors import Phrase, Refusal, phrase, refusing_os_errors
 from dsh_workbench.engines.base.files import open_to_read
 from dsh_workbench.engines.base.paths import without_length_limit
@@ -71,7 +72,7 @@ class UserFileModel(pydantic.BaseModel, extra="forbid", coerce_numbers_to_str=Tr
         return _unique([(key.strip().lower().replace("-", "_"), item) for key, item in value.items()])
 
 
-def read_document(path: Path, model: type[Model], code: str, way_out: Phrase) -> Model:
+def read_document(path: Path, model: type[Model], code: Code, way_out: Phrase) -> Model:
     with (
         refusing_os_errors(code, path, phrase("Check that the file is there and yours to read.")),
         open_to_read(without_length_limit(path)) as file,

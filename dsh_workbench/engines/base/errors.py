@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from enum import StrEnum
 from typing import Any, NamedTuple
 
+from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.paths import plain
 
 StoredPhrase = tuple[str, dict[str, Any]]
@@ -34,9 +36,9 @@ def phrase(template: str, /, **fields: Any) -> Phrase:
 
 
 class Refusal(Exception):
-    """Something was not done and nothing was lost. `code` is the stable word that scripts match."""
+    """Something was not done and nothing was lost. `code` is a `Code`, or an assembly's `DiagnosticCode`."""
 
-    def __init__(self, code: str, cause: Phrase, way_out: Phrase | None = None) -> None:
+    def __init__(self, code: StrEnum, cause: Phrase, way_out: Phrase | None = None) -> None:
         super().__init__(code, cause, way_out)
         self.code, self.cause, self.way_out = code, cause, way_out
 
@@ -57,7 +59,7 @@ class FileInUse(OSError):
 
 
 @contextmanager
-def refusing_os_errors(code: str, path: object, way_out: Phrase) -> Iterator[None]:
+def refusing_os_errors(code: Code, path: object, way_out: Phrase) -> Iterator[None]:
     try:
         yield
     except OSError as error:
@@ -71,7 +73,7 @@ def refusing_os_errors(code: str, path: object, way_out: Phrase) -> Iterator[Non
 
 def damaged(cause: str, /, **fields: Any) -> Refusal:
     way_out = phrase("Nothing was written. The doctor can repair it: F5 in the app, or `dsh-workbench doctor`.")
-    return Refusal("damaged", phrase(cause, **fields), way_out)
+    return Refusal(Code.DAMAGED, phrase(cause, **fields), way_out)
 
 
 MALFORMED = (LookupError, TypeError, AttributeError, ValueError, RecursionError)

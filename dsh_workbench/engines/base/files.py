@@ -12,6 +12,7 @@ from typing import BinaryIO, TypeVar
 
 import msgspec
 
+from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.errors import FileInUse, Refusal, phrase, refusing_os_errors
 from dsh_workbench.engines.base.jsontext import dumps, loads
 from dsh_workbench.engines.base.paths import plain, typed_path, without_length_limit
@@ -101,7 +102,7 @@ def write_new_file(destination: str, data: bytes) -> Path:
     """At a path that the user typed. No file is ever replaced."""
     path = without_length_limit(typed_path(destination))
     way_out = phrase("Choose a new file in a folder that you can write to.")
-    with refusing_os_errors("write-failed", path, way_out), open(path, "xb", opener=open_private) as file:
+    with refusing_os_errors(Code.WRITE_FAILED, path, way_out), open(path, "xb", opener=open_private) as file:
         try:
             file.write(data)
             file.flush()
@@ -115,13 +116,13 @@ def write_new_file(destination: str, data: bytes) -> Path:
 
 def save_record(path: Path, record: object, version: int = 1) -> None:
     way_out = phrase("Free some space or fix the folder's permissions, then try again.")
-    with refusing_os_errors("write-failed", path, way_out), replacing(path) as file:
+    with refusing_os_errors(Code.WRITE_FAILED, path, way_out), replacing(path) as file:
         file.write(dumps({"version": version, **msgspec.to_builtins(record)}))
 
 
 def load_record(path: Path, kind: type[Record], version: int = 1) -> Record | None:
     """What `save_record` stored at `path`, or None if there is no such file."""
-    with refusing_os_errors("unreadable", path, phrase("It was left alone. Check that it is yours to read.")):
+    with refusing_os_errors(Code.UNREADABLE, path, phrase("It was left alone. Check that it is yours to read.")):
         try:
             data = patiently(path.read_bytes)
         except (FileNotFoundError, NotADirectoryError):
@@ -133,7 +134,7 @@ def load_record(path: Path, kind: type[Record], version: int = 1) -> Record | No
         return msgspec.convert(stored, kind, str_keys=True)
     except (ValueError, LookupError, TypeError, RecursionError) as error:
         raise Refusal(
-            "unreadable",
+            Code.UNREADABLE,
             phrase("{path} cannot be read ({reason}).", path=path, reason=str(error)),
             phrase("If a newer dsh-workbench wrote it, upgrade; otherwise move it away."),
         ) from error

@@ -11,22 +11,28 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import BinaryIO, TypeVar
 
-import zstandard
-
 Result = TypeVar("Result")
 _PIPE_BYTES = 1 << 20
-_is_taken = threading.Event()
+_is_allowed = threading.Event()
 
 
-def switch_off() -> None:
-    """For a pool's workers, which keep every core busy already."""
-    _is_taken.set()
+def allow() -> None:
+    """For our own programs to call. A program that imports us is never forked."""
+    _is_allowed.set()
+
+
+def forbid() -> None:
+    """In a child process, so that it starts none of its own."""
+    _is_allowed.clear()
+
+
+def is_allowed() -> bool:
+    """A fork is safe only while there is one thread, as in commands but not in the app."""
+    return _is_allowed.is_set() and threading.active_count() == 1
 
 
 def is_available() -> bool:
-    """A fork is safe only while there is one thread, as in commands but not in the app."""
-    is_alone = threading.active_count() == 1 and not _is_taken.is_set()
-    return sys.platform == "linux" and is_alone and len(os.sched_getaffinity(0)) > 1
+    return sys.platform == "linux" and is_allowed() and len(os.sched_getaffinity(0)) > 1
 
 
 @contextmanager
@@ -39,7 +45,7 @@ def read_ahead(frames: BinaryIO) -> Iterator[BinaryIO]:
     finally:
         status = os.waitpid(child, 0)[1]  # a closed pipe ends it
     if status:
-        raise zstandard.ZstdError("it does not decompress")
+        raise ChildProcessError("it does not decompress")
 
 
 def head_start(job: Callable[[], Result]) -> Callable[[], Result | None]:
@@ -65,7 +71,7 @@ def _spawn(write: Callable[[BinaryIO], None]) -> tuple[int, BinaryIO]:
     if (child := os.fork()) == 0:
         status = 1
         try:
-            switch_off()
+            forbid()
             os.close(ours)
             with open(theirs, "wb") as pipe:
                 write(pipe)

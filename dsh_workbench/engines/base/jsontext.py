@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 
+from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.errors import Refusal, phrase
 
 Json = dict[str, Any]
@@ -23,7 +24,7 @@ def loads(text: bytes | str) -> Any:
 def out_of_memory() -> Refusal:
     """JSON can take thirty times its size once parsed."""
     return Refusal(
-        "too-large",
+        Code.TOO_LARGE,
         phrase("There is not enough memory to read it."),
         phrase("Close other programs, and check that the file is what its name says."),
     )

@@ -9,6 +9,7 @@ import pydantic
 from pydantic import ValidationError
 from pydantic.alias_generators import to_camel
 
+from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.documents import describe
 from dsh_workbench.engines.base.errors import Refusal, phrase
 from dsh_workbench.engines.base.jsontext import Json
@@ -46,7 +47,7 @@ class PluginModel(pydantic.BaseModel, alias_generator=to_camel, populate_by_name
         try:
             return cls.model_validate(fields)
         except pydantic.ValidationError as error:
-            raise Refusal("invalid", phrase("{reason}.", reason=describe(error))) from error
+            raise Refusal(Code.INVALID, phrase("{reason}.", reason=describe(error))) from error
 
     def changed(self, **fields: Any) -> Self:
         """A copy with other values, validated."""

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
 
+from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.errors import Phrase, Refusal, phrase
-from dsh_workbench.engines.curation.draft import Draft, Mark, Suggestion, guess_summary_tokens
-from dsh_workbench.engines.messages import placeholders
+from dsh_workbench.engines.curation.draft import Draft, Removal, Suggestion, change_for
 from dsh_workbench.engines.messages.describe import call_input, call_path, call_subject
 
 WINDOW_SHARE = 0.8
@@ -34,7 +34,9 @@ class Advice:
             least=self.tokens_after,
         )
         return Refusal(
-            "unreachable", cause, phrase("The system prompt, the tool list and the recent turns' words remain.")
+            Code.BUDGET_UNREACHABLE,
+            cause,
+            phrase("The system prompt, the tool list and the recent turns' words remain."),
         )
 
 
@@ -43,19 +45,21 @@ def parse_budget(text: str, total: int, window: int | None) -> int:
     if typed in ("fit", "window"):
         if window is None:
             raise Refusal(
-                "invalid-budget", phrase("This log does not record its model's window."), phrase("Give a token count.")
+                Code.INVALID_BUDGET,
+                phrase("This log does not record its model's window."),
+                phrase("Give a token count."),
             )
         return int(window * WINDOW_SHARE)
     if match := re.fullmatch(r"(\d{1,12}(?:\.\d+)?|\.\d+)([%km万]?)", typed):
         amount, unit = float(match[1]), match[2]
         if not unit and 1 <= amount <= 100:  # no context is that small
             cause = phrase("{n} would be a count of tokens. Did you mean {n}%?", n=match[1])
-            raise Refusal("invalid-budget", cause, phrase("Add the % sign, or give a count such as 120k."))
+            raise Refusal(Code.INVALID_BUDGET, cause, phrase("Add the % sign, or give a count such as 120k."))
         factor = total if not unit and amount < 1 else {"%": total / 100, "k": 1e3, "m": 1e6, "万": 1e4, "": 1}[unit]
         if amount > 0:
             return int(amount * factor)
     way_out = phrase("Give a share such as 60%, a count such as 120k, or “fit” for the model's window.")
-    raise Refusal("invalid-budget", phrase("“{text}” is not a budget.", text=text[:40]), way_out)
+    raise Refusal(Code.INVALID_BUDGET, phrase("“{text}” is not a budget.", text=text[:40]), way_out)
 
 
 def advise(draft: Draft, budget: int, may_summarise: bool = True) -> Advice:
@@ -93,19 +97,12 @@ class _Adviser:
 
     def take(self, suggestion: Suggestion) -> bool:
         span, outline = suggestion.positions, self._outline
-        node = self._nodes[span[0]]
         if suggestion.mark == "summarise":
-            if (whole := sum(outline.tokens[span.start : span.stop])) < _WORTH_A_SUMMARY:
+            if outline.tokens_in(span) < _WORTH_A_SUMMARY:
                 return False
-            after = guess_summary_tokens(whole)
         elif span[0] in self._taken:
             return False
-        elif suggestion.mark == "mask":
-            after = outline.count(placeholders.mask_stub(outline.calls[node.seq]))
-        else:
-            after = outline.count(
-                placeholders.drop_marker() if suggestion.mark == "drop" else placeholders.without_reasoning(node)
-            )
+        after = outline.tokens_after(change_for(suggestion.mark, self._nodes[span[0]], self._nodes[span[-1]]))
         saved = sum(self._sizes[span.start : span.stop]) - after
         if saved <= 0:
             return False
@@ -171,9 +168,8 @@ class _Adviser:
             yield _one(position, "mask", phrase("old tool output"))
 
     def old_reasoning(self) -> Iterator[Suggestion]:
-        """DeepSeek needs reasoning back in a turn that used tools. Of other providers we cannot be sure at all."""
-        if self._outline.session.config.provider.startswith("deepseek"):
-            yield from (_one(p, "strip", phrase("old reasoning")) for p in self._old if self._outline.can_strip(p))
+        strippable = filter(self._outline.can_strip, self._old)
+        return (_one(position, "strip", phrase("old reasoning")) for position in strippable)
 
     def old_work(self) -> Iterator[Suggestion]:
         for span in self._runs([position for position in self._old if not self._nodes[position].may_be_prompt]):
@@ -204,7 +200,7 @@ class _Adviser:
             yield range(members[0], members[-1] + 1)
 
 
-def _one(position: int, mark: Mark, reason: Phrase) -> Suggestion:
+def _one(position: int, mark: Removal, reason: Phrase) -> Suggestion:
     return Suggestion(range(position, position + 1), mark, reason)
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.errors import Refusal, phrase
 from dsh_workbench.engines.curation.outline import Outline
 
@@ -22,7 +23,7 @@ class Criteria:
     ) -> "Criteria":
         numbers = [value.strip().replace(",", "") or "0" for value in (least_tokens, older_than_turns)]
         if wrong := next((number for number in numbers if not number.isdecimal() or len(number) > 12), None):
-            raise Refusal("invalid", phrase("“{text}” is not a whole number.", text=wrong[:40]))
+            raise Refusal(Code.INVALID, phrase("“{text}” is not a whole number.", text=wrong[:40]))
         return cls(tool, source, int(numbers[0]), int(numbers[1]), text)
 
     def select(self, outline: Outline) -> list[int]:
@@ -33,8 +34,8 @@ class Criteria:
             if (node := outline.nodes[position]).turn not in too_recent
             and outline.tokens[position] >= self.least_tokens
             and self.source in (None, node.source)
-            and self.tool in (None, outline.calls.get(node.seq, {}).get("name"))
+            and (self.tool is None or (node.seq in outline.calls and outline.calls[node.seq]["name"] == self.tool))
         ]
         if not positions:
-            raise Refusal("empty", phrase("No message meets all of that."))
+            raise Refusal(Code.EMPTY, phrase("No message meets all of that."))
         return positions

@@ -46,7 +46,7 @@ def prices_of(env: Environment) -> tuple[float, float]:
 def cache_cost(review: Review, cached_price: float, uncached_price: float) -> CacheCost:
     """A provider caches by prefix, so everything from the first change on is read afresh."""
     outline = review.draft.outline
-    changed = (outline.position_of[proposal.operation.first] for proposal in review.proposals if proposal.is_included)
+    changed = (outline.position_of[proposal.change.first] for proposal in review.proposals if proposal.is_included)
     first = min(changed, default=len(outline.nodes))
     rebuilt = review.rebuild.position if review.rebuild else first
     forfeited = sum(outline.tokens[min(first, rebuilt) :])

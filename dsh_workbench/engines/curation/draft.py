@@ -3,17 +3,19 @@
 from collections import deque
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import groupby
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, assert_never
 
 import msgspec
 
+from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.errors import Phrase, Refusal, phrase
 from dsh_workbench.engines.curation.outline import Outline
-from dsh_workbench.engines.messages import editing, placeholders
+from dsh_workbench.engines.messages import editing
 from dsh_workbench.engines.messages.context import ContextMessage
-from dsh_workbench.engines.plans.changes import Operation
+from dsh_workbench.engines.plans.changes import Change, Drop, Edit, Mask, StripReasoning, Summarise
 
-Mark = Literal["keep", "summarise", "drop", "mask", "strip"]
+Removal = Literal["summarise", "drop", "mask", "strip"]
+Mark = Literal["keep", Removal]
 EffectiveMark = Mark | Literal["fixed", "recent", "unmarked"]
 """What will happen to a message. The last three keep it without the user having said so."""
 
@@ -36,7 +38,7 @@ class Marks(msgspec.Struct, frozen=True, rename="camel"):
 
 class Suggestion(NamedTuple):
     positions: range
-    mark: Mark
+    mark: Removal
     reason: Phrase
 
 
@@ -78,9 +80,9 @@ class Draft:
             results |= {position for position, lead in enumerate(outline.leads) if lead in chosen}
             results = {position for position in results if self._is_maskable(outline.nodes[position])}
             if not results:
-                raise Refusal("not-a-result", phrase("Only tool output can be masked, and none here can be."))
+                raise Refusal(Code.NOT_A_RESULT, phrase("Only tool output can be masked, and none here can be."))
         elif mark != "keep" and leads <= outline.fixed_leads:
-            raise Refusal("fixed", phrase("The system prompt and the last message always stay."))
+            raise Refusal(Code.FIXED, phrase("The system prompt and the last message always stay."))
         for lead in leads - outline.fixed_leads:
             by_seq[outline.nodes[lead].seq] = "keep" if mark == "mask" else mark
         for position in results:
@@ -113,13 +115,13 @@ class Draft:
             edits={seq: texts for seq, texts in self.marks.edits.items() if seq not in chosen},
         )
 
-    def withdraw(self, operations: Iterable[tuple[Operation, Sequence[ContextMessage]]]) -> None:
+    def withdraw(self, changes: Iterable[tuple[Change, Sequence[ContextMessage]]]) -> None:
         by_seq, edits = self.marks.by_seq.copy(), self.marks.edits
-        for operation, nodes in operations:
-            if operation.block is not None:
-                edits = self._with_edit(edits, nodes[0], {operation.block: ""})
-            elif operation.action in ("mask", "filter"):
-                del by_seq[operation.first]
+        for change, nodes in changes:
+            if isinstance(change, Edit):
+                edits = self._with_edit(edits, nodes[0], {change.block_in(nodes[0]): ""})
+            elif isinstance(change, Mask | StripReasoning):
+                del by_seq[change.first]
             else:
                 for position in (self.outline.position_of[node.seq] for node in nodes):
                     by_seq[self.outline.nodes[self.outline.leads[position]].seq] = "keep"
@@ -137,7 +139,7 @@ class Draft:
     def make_patches_permanent(self, positions: Iterable[int]) -> None:
         patched = [node for position in positions if (node := self.outline.nodes[position]).patched]
         if not patched:
-            raise Refusal("no-patch", phrase("There is no dsh-curate patch here. A `!` marks those that have one."))
+            raise Refusal(Code.NO_PATCH, phrase("There is no dsh-curate patch here. A `!` marks those that have one."))
         edits = self.marks.edits
         for node in patched:
             edits = self._with_edit(edits, node, editing.patch_as_edits(node))
@@ -146,7 +148,7 @@ class Draft:
     def compact(self) -> None:
         if not {"unmarked", "summarise"} & set(self.effective_marks):
             raise Refusal(
-                "empty", phrase("Every turn is recent or marked."), phrase("Press - to keep fewer recent turns.")
+                Code.EMPTY, phrase("Every turn is recent or marked."), phrase("Press - to keep fewer recent turns.")
             )
         self.set_compacting(True)
 
@@ -161,13 +163,13 @@ class Draft:
 
     def undo(self) -> None:
         if not self._past:
-            raise Refusal("nothing-to-undo", phrase("No mark to undo. Applied changes are undone in Changes."))
+            raise Refusal(Code.NOTHING_TO_UNDO, phrase("No mark to undo. Applied changes are undone in Changes."))
         self._future.append(self.marks)
         self._adopt(self._past.pop())
 
     def redo(self) -> None:
         if not self._future:
-            raise Refusal("nothing-to-undo", phrase("No mark to redo."))
+            raise Refusal(Code.NOTHING_TO_UNDO, phrase("No mark to redo."))
         self._past.append(self.marks)
         self._adopt(self._future.pop())
 
@@ -188,10 +190,10 @@ class Draft:
     def previewed(self, position: int) -> ContextMessage:
         """The message with its staged edit or mask."""
         node = self.outline.nodes[position]
-        if self.effective_marks[position] == "mask":
-            return node.with_content(placeholders.mask_stub(self.outline.calls[node.seq]))
-        if self.effective_marks[position] == "strip":
-            return node.with_content(placeholders.without_reasoning(node))
+        mark = self.effective_marks[position]
+        if mark in ("mask", "strip"):
+            change = change_for(mark, node, node)
+            return node.with_content(change.preview(self.outline.span_of(change)))
         return self.edited(position)
 
     def tokens_of(self, positions: range) -> int:
@@ -210,35 +212,27 @@ class Draft:
             return "mixed" if unmasked else "mask"
         return "mixed" if len(effective_marks) > 1 else next(iter(effective_marks), "fixed")
 
-    def operations(self) -> Iterator[Operation]:
-        """Neighbours of one tone join, across turns too. An edit inside such a span only feeds its summary."""
+    def changes(self) -> Iterator[Change]:
+        """Neighbours with one mark join, across turns too. An edit inside such a span only feeds its summary."""
         nodes = self.outline.nodes
-        for effective, span in self._runs():
-            if effective in ("drop", "summarise"):
-                if self._span_tokens(span):
-                    yield Operation(effective, nodes[span[0]].seq, nodes[span[-1]].seq)
-                continue
-            for node in nodes[span.start : span.stop]:
-                if effective == "mask":
-                    yield Operation("mask", node.seq, node.seq)
-                elif effective == "strip":
-                    yield Operation("filter", node.seq, node.seq)
-                elif node.seq in self.marks.edits:
-                    for block, text in sorted(self.marks.edits[node.seq].items()):
-                        yield Operation("edit", node.seq, node.seq, text, block)
+        for mark, run in self._runs():
+            if mark in ("drop", "summarise"):
+                if self.outline.tokens_in(run):
+                    yield change_for(mark, nodes[run[0]], nodes[run[-1]])
+            elif mark in ("mask", "strip"):
+                yield from (change_for(mark, nodes[position], nodes[position]) for position in run)
+            else:
+                for node in nodes[run.start : run.stop] if self.marks.edits else ():
+                    texts = self.marks.edits.get(node.seq, {})
+                    yield from (Edit(node.seq, text, block) for block, text in sorted(texts.items()))
 
     def tokens_after(self) -> int:
         """The next request's size, guessing that of summaries."""
-        total = self.outline.total
-        for operation in {operation.first: operation for operation in self.operations()}.values():
-            first, last = (self.outline.position_of[seq] for seq in (operation.first, operation.last))
-            before = self._span_tokens(range(first, last + 1))
-            if operation.action == "summarise":
-                total -= before - guess_summary_tokens(before)
-            else:
-                content = placeholders.drop_marker() if operation.action == "drop" else self.previewed(first).content
-                total -= before - self.outline.count(content)
-        return total
+        outline = self.outline
+        savings = (
+            outline.tokens_in(outline.span_of(change)) - outline.tokens_after(change) for change in self.changes()
+        )
+        return outline.total - sum(savings)
 
     @staticmethod
     def _with_edit(edits: Edits, node: ContextMessage, texts: dict[int, str]) -> Edits:
@@ -247,9 +241,6 @@ class Draft:
         texts = edits.get(node.seq, {}) | texts
         staged = {block: text for block, text in texts.items() if text.strip() and text != editing.text_at(node, block)}
         return {seq: old for seq, old in edits.items() if seq != node.seq} | ({node.seq: staged} if staged else {})
-
-    def _span_tokens(self, span: range) -> int:
-        return sum(self.outline.tokens[span.start : span.stop])
 
     def _runs(self) -> Iterator[tuple[EffectiveMark, range]]:
         start = 0
@@ -282,5 +273,14 @@ class Draft:
             self.effective_marks.append("mask" if mark == "mask" and unit not in ("drop", "summarise") else unit)
 
 
-def guess_summary_tokens(span_tokens: int) -> int:
-    return min(span_tokens, max(120, min(span_tokens // 8, 3000)))
+def change_for(mark: Removal, first: ContextMessage, last: ContextMessage) -> Change:
+    match mark:
+        case "drop":
+            return Drop(first.seq, last.seq)
+        case "summarise":
+            return Summarise(first.seq, last.seq)
+        case "mask":
+            return Mask(first.seq)
+        case "strip":
+            return StripReasoning(first.seq)
+    assert_never(mark)

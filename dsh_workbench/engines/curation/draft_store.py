@@ -6,6 +6,7 @@ from threading import Lock
 
 import msgspec
 
+from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.errors import Refusal, phrase, refusing_os_errors
 from dsh_workbench.engines.base.files import load_record, remove, save_record
 from dsh_workbench.engines.curation.draft import Draft, LostMark, Marks, Summary
@@ -14,7 +15,7 @@ from dsh_workbench.engines.dsh.environment import Environment
 from dsh_workbench.engines.dsh.home import Log
 from dsh_workbench.engines.messages.context import ContextMessage
 from dsh_workbench.engines.messages.describe import full_text, one_line
-from dsh_workbench.engines.plans.changes import fingerprint
+from dsh_workbench.engines.messages.fingerprint import fingerprint
 
 
 class _Stored(msgspec.Struct, frozen=True):
@@ -51,12 +52,14 @@ class DraftStore:
     @staticmethod
     def _leave(refusal: Refusal) -> Refusal:
         cause = phrase("A saved draft could not be opened just now: {reason}", reason=refusal.cause)
-        return Refusal("unreadable", cause, phrase("It is kept, and comes back when you next open the session."))
+        return Refusal(Code.UNREADABLE, cause, phrase("It is kept, and comes back when you next open the session."))
 
     @staticmethod
     def _set_aside(path: Path) -> Refusal:
         moved = path.replace(path.with_suffix(".unreadable"))
-        return Refusal("unreadable", phrase("The saved draft could not be read. It was moved to {path}.", path=moved))
+        return Refusal(
+            Code.UNREADABLE, phrase("The saved draft could not be read. It was moved to {path}.", path=moved)
+        )
 
     def carry_over(self, draft: Draft, outline: Outline) -> Draft:
         fitted = self._fit(self._stored(draft), outline)
@@ -65,7 +68,7 @@ class DraftStore:
 
     def save(self, draft: Draft) -> None:
         """Safe to call from any thread: the last call to finish writes the newest marks."""
-        with self._saving, refusing_os_errors("write-failed", self._path, phrase("Check the folder's permissions.")):
+        with self._saving, refusing_os_errors(Code.WRITE_FAILED, self._path, phrase("Check the folder's permissions.")):
             if draft.is_blank:
                 remove(self._path)
             else:

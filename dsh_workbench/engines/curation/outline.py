@@ -5,13 +5,16 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, groupby
 
+from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.errors import Refusal, phrase
-from dsh_workbench.engines.base.jsontext import Json
 from dsh_workbench.engines.log.session import Session
 from dsh_workbench.engines.messages.describe import calls_by_result, full_text, is_dialogue, search_pattern
 from dsh_workbench.engines.messages.editing import edit_obstacle
 from dsh_workbench.engines.messages.tokens import breakdown, content_tokens, tokens_by_seq
-from dsh_workbench.engines.plans.resolve import last_message
+from dsh_workbench.engines.messages.types import ContentBlock
+from dsh_workbench.engines.messages.wire import dialect_of
+from dsh_workbench.engines.plans.changes import Change
+from dsh_workbench.engines.plans.span import Span, last_message
 
 
 @dataclass(frozen=True)
@@ -50,17 +53,29 @@ class Outline:
             if node is self.last or (node.role == "system" and (node.content or position == 0))
         }
         self.turns = self._find_turns()
+        self._dialect = dialect_of(session.config)
 
-    def count(self, content: list[Json]) -> int:
+    def count(self, content: list[ContentBlock]) -> int:
         return content_tokens(content, self.session.config.rates)
 
+    def span_of(self, change: Change) -> Span:
+        start, stop = self.position_of[change.first], self.position_of[change.last] + 1
+        return Span(self.nodes, start, stop, self.calls.get(change.first))
+
+    def tokens_in(self, span: Span | range) -> int:
+        return sum(self.tokens[span.start : span.stop])
+
+    def tokens_after(self, change: Change) -> int:
+        """The size of what a change leaves in place of its messages."""
+        span = self.span_of(change)
+        return change.tokens_after(span, self.tokens_in(span), self.session.config.rates)
+
     def can_strip(self, position: int) -> bool:
-        """Whether a reply can lose its reasoning: DeepSeek wants that back in a turn that used tools."""
+        """Whether it is a reply with both words and reasoning, whose provider can do without the reasoning."""
         node = self.nodes[position]
-        has_both = (
-            node.role == "assistant" and node.text.strip() and any(b["type"] == "reasoning" for b in node.content)
-        )
-        return bool(has_both) and node.turn not in self._turns_with_tools
+        if node.role != "assistant" or self._dialect.needs_reasoning_back(node.turn in self._turns_with_tools):
+            return False
+        return bool(node.text.strip()) and any(block["type"] == "reasoning" for block in node.content)
 
     @cached_property
     def _turns_with_tools(self) -> set[int]:
@@ -95,7 +110,7 @@ class Outline:
     def editable_in(self, positions: range) -> int:
         """The message to edit for a row: itself, or a turn's first line of dialogue."""
         if not positions:
-            raise Refusal("empty", phrase("There is no message to edit."))
+            raise Refusal(Code.EMPTY, phrase("There is no message to edit."))
         position = next((position for position in positions if is_dialogue(self.nodes[position])), positions[0])
         if obstacle := edit_obstacle(self.nodes[position]):
             raise obstacle

@@ -6,16 +6,18 @@ from typing import Literal
 
 from msgspec.structs import replace
 
+from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.errors import Phrase, Refusal, phrase
-from dsh_workbench.engines.base.jsontext import Json
-from dsh_workbench.engines.curation.draft import Draft, Summary, guess_summary_tokens
-from dsh_workbench.engines.curation.outline import Rebuild
-from dsh_workbench.engines.messages import editing, placeholders
+from dsh_workbench.engines.curation.draft import Draft, Summary
+from dsh_workbench.engines.curation.outline import Outline, Rebuild
+from dsh_workbench.engines.messages import editing
 from dsh_workbench.engines.messages.context import ContextMessage
-from dsh_workbench.engines.messages.session_config import Rates
-from dsh_workbench.engines.messages.tokens import content_tokens, span_tokens
-from dsh_workbench.engines.plans.changes import Operation, Plan, fingerprint
-from dsh_workbench.engines.plans.resolve import checked_summary, config_after, resolve, resulting_context
+from dsh_workbench.engines.messages.fingerprint import fingerprint
+from dsh_workbench.engines.messages.tokens import span_tokens
+from dsh_workbench.engines.messages.types import ContentBlock
+from dsh_workbench.engines.plans.changes import Change, Drop, Summarise
+from dsh_workbench.engines.plans.plan import Plan
+from dsh_workbench.engines.plans.resolve import config_after, resolve, resulting_context
 
 State = Literal["ready", "waiting", "writing", "failed", "no-gain"]
 
@@ -25,15 +27,15 @@ _WORTH_A_SUMMARY = 40
 
 @dataclass(eq=False)
 class Proposal:
-    operation: Operation
+    change: Change
     nodes: Sequence[ContextMessage]
     """The messages as they are now."""
     sources: Sequence[ContextMessage]
     """The same with staged edits, which is what a summary is written from."""
-    content: list[Json]
+    content: list[ContentBlock]
     """What takes their place; a summary's grows as it streams."""
     tokens_before: int
-    rates: Rates
+    outline: Outline
     reason: Phrase | None
     """Why it was suggested, if it was."""
     state: State = "ready"
@@ -42,7 +44,7 @@ class Proposal:
 
     @property
     def is_summary(self) -> bool:
-        return self.operation.action == "summarise"
+        return isinstance(self.change, Summarise)
 
     @property
     def is_included(self) -> bool:
@@ -52,22 +54,25 @@ class Proposal:
     def tokens_after(self) -> int:
         if not self.is_included:
             return self.tokens_before
-        return (
-            content_tokens(self.content, self.rates)
-            if self.state == "ready"
-            else guess_summary_tokens(self.tokens_before)
-        )
+        if isinstance(self.change, Summarise) and self.state != "ready":  # any text that it has is being replaced
+            return self.outline.tokens_after(replace(self.change, text=None))
+        return self.outline.tokens_after(self.change)
+
+    @property
+    def summary(self) -> Summary | None:
+        change = self.change
+        return Summary(change.text, change.writer) if isinstance(change, Summarise) and change.text else None
 
     @property
     def regenerates(self) -> bool:
         """Whether DSH will add a fresh copy of something that this removes."""
-        return self.operation.action in ("drop", "summarise") and any(map(editing.returns_when_removed, self.nodes))
+        return isinstance(self.change, Drop | Summarise) and any(map(editing.returns_when_removed, self.nodes))
 
 
 class Review:
     def __init__(self, draft: Draft) -> None:
         self.draft = draft
-        self.proposals = [self._propose(operation) for operation in draft.operations()]
+        self.proposals = [self._propose(change) for change in draft.changes()]
 
     @property
     def unwritten(self) -> list[Proposal]:
@@ -84,62 +89,47 @@ class Review:
         return self.draft.outline.rebuild if has_summary else None
 
     def set_summary(self, proposal: Proposal, summary: Summary) -> None:
-        proposal.operation = replace(proposal.operation, text=summary.text, writer=summary.writer)
-        proposal.content = placeholders.framed_summary(summary.text)
+        proposal.change = Summarise(proposal.change.first, proposal.change.last, summary.text, summary.writer)
+        span = self.draft.outline.span_of(proposal.change)
+        proposal.content = proposal.change.preview(span)
         self.draft.summaries[fingerprint(proposal.sources)] = summary
         try:
-            checked_summary(proposal.operation, proposal.nodes)
+            proposal.change.content(span)  # refuses a summary that is empty or no smaller
             proposal.state, proposal.problem = "ready", None
         except Refusal as refusal:
-            proposal.state, proposal.problem = "no-gain" if refusal.code == "not-smaller" else "failed", refusal
+            proposal.state, proposal.problem = "no-gain" if refusal.code == Code.NOT_SMALLER else "failed", refusal
 
     def plan(self, plan_id: str) -> Plan:
         included = [proposal for proposal in self.proposals if proposal.is_included]
         if any(proposal.state in ("waiting", "writing", "failed") for proposal in included):
             raise Refusal(
-                "unfinished",
+                Code.UNFINISHED,
                 phrase("Not every summary is ready."),
                 phrase("Wait for it, regenerate it, write it yourself or reject it."),
             )
-        return Plan(plan_id, tuple(replace(p.operation, expect=fingerprint(p.nodes)) for p in included))
+        return Plan(plan_id, tuple(replace(p.change, expect=fingerprint(p.nodes)) for p in included))
 
     def unmark_rejected(self) -> None:
         """Takes the rejected changes out of the draft, as one step that can be undone."""
         rejected = [proposal for proposal in self.proposals if proposal.rejected]
-        self.draft.withdraw([(proposal.operation, proposal.nodes) for proposal in rejected])
+        self.draft.withdraw([(proposal.change, proposal.nodes) for proposal in rejected])
 
     def result(self) -> list[ContextMessage]:
         """The context that the accepted, finished changes leave."""
-        ready = tuple(p.operation for p in self.proposals if p.is_included and p.state == "ready")
+        ready = tuple(p.change for p in self.proposals if p.is_included and p.state == "ready")
         nodes, config = self.draft.outline.nodes, self.draft.outline.session.config
         replacements = resolve(nodes, Plan("preview", ready))
         return list(config_after(config, replacements).prompt.at_next_request(resulting_context(nodes, replacements)))
 
-    def _propose(self, operation: Operation) -> Proposal:
+    def _propose(self, change: Change) -> Proposal:
         draft, outline = self.draft, self.draft.outline
-        first, last = outline.position_of[operation.first], outline.position_of[operation.last]
-        nodes = outline.nodes[first : last + 1]
-        sources = [draft.edited(position) for position in range(first, last + 1)]
-        proposal = Proposal(
-            operation,
-            nodes,
-            sources,
-            [],
-            sum(outline.tokens[first : last + 1]),
-            outline.session.config.rates,
-            draft.reason_for(first),
-        )
-        if operation.action == "drop":
-            proposal.content = placeholders.drop_marker()
-        elif operation.action in ("mask", "filter"):
-            proposal.content = draft.previewed(first).content
-        elif operation.block is not None and operation.text is not None:
-            # Alone, one of several appended blocks would have a gap before it.
-            proposal.content = editing.edited_content(
-                nodes[0], {min(operation.block, len(nodes[0].content)): operation.text}
-            )
-        elif summary := draft.summaries.get(fingerprint(sources)) if draft.summaries else None:
-            self.set_summary(proposal, summary)
-        else:
-            proposal.state = "waiting" if span_tokens(nodes) >= _WORTH_A_SUMMARY else "no-gain"
+        span = outline.span_of(change)
+        sources = [draft.edited(position) for position in range(span.start, span.stop)]
+        reason = draft.reason_for(span.start)
+        proposal = Proposal(change, span.nodes, sources, change.preview(span), outline.tokens_in(span), outline, reason)
+        if proposal.is_summary:
+            if draft.summaries and fingerprint(sources) in draft.summaries:
+                self.set_summary(proposal, draft.summaries[fingerprint(sources)])
+            else:
+                proposal.state = "waiting" if span_tokens(span.nodes) >= _WORTH_A_SUMMARY else "no-gain"
         return proposal

@@ -1,11 +1,12 @@
-"""Advice as a plan file."""
+"""Advice as the entries of a plan file."""
 
 from dsh_workbench.engines.base.jsontext import Json
 from dsh_workbench.engines.curation.advice import Advice, advise, parse_budget
 from dsh_workbench.engines.curation.draft import Draft
 from dsh_workbench.engines.curation.outline import Outline
 from dsh_workbench.engines.log.session import Session
-from dsh_workbench.engines.plans.changes import fingerprint
+from dsh_workbench.engines.messages.fingerprint import fingerprint
+from dsh_workbench.engines.plans.changes import Drop, Summarise
 
 
 def suggest_plan(session: Session, budget: str) -> tuple[Advice, int, list[Json]]:
@@ -14,28 +15,11 @@ def suggest_plan(session: Session, budget: str) -> tuple[Advice, int, list[Json]
     draft = Draft(outline)
     advice = advise(draft, parse_budget(budget, outline.total, session.config.window))
     draft.follow(advice.suggestions)
-    changes = []
-    for operation in draft.operations():
-        first, last = outline.position_of[operation.first], outline.position_of[operation.last]
-        is_span = operation.action in ("drop", "summarise")
-        changes.append(
-            {
-                operation.action.replace("filter", "strip"): [operation.first, operation.last]
-                if is_span
-                else operation.first,
-                "reason": str(draft.reason_for(first)),
-                "expect": fingerprint(outline.nodes[first : last + 1]),
-            }
+    entries = []
+    for change in draft.changes():
+        span = outline.span_of(change)
+        target = [change.first, change.last] if isinstance(change, Drop | Summarise) else change.first
+        entries.append(
+            {change.word: target, "reason": str(draft.reason_for(span.start)), "expect": fingerprint(span.nodes)}
         )
-    return advice, outline.total, changes
-
-
-def as_yaml(changes: list[Json], ascii_only: bool = False) -> str:
-    """Each value is written as JSON, which YAML reads too; importing a YAML library would cost more than the advice."""
-    from json import dumps
-
-    entries = (
-        "  - " + "\n    ".join(f"{key}: {dumps(value, ensure_ascii=ascii_only)}" for key, value in change.items())
-        for change in changes
-    )
-    return "\n".join(["changes:" if changes else "changes: []", *entries])
+    return advice, outline.total, entries

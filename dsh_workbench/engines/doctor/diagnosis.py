@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
+from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.errors import Refusal, phrase
 from dsh_workbench.engines.base.jsontext import Json
 from dsh_workbench.engines.doctor import problems
@@ -75,7 +76,7 @@ def examine(log: Log, stray_folder: Path, progress: Progress | None = None) -> D
     try:
         title, own, treatment = _examine_log(log, progress)
     except Refusal as refusal:
-        problem = problems.too_new if refusal.code == "new-format" else problems.beyond_repair
+        problem = problems.too_new if refusal.code == Code.NEW_FORMAT else problems.beyond_repair
         title, own, treatment = "", [problem(refusal.cause)], "manual"
     except OSError as error:
         title, own, treatment = "", [problems.beyond_repair(phrase("{reason}.", reason=str(error)))], "manual"
@@ -115,7 +116,7 @@ def _examine_log(log: Log, progress: Progress | None) -> tuple[str, list[Problem
         if not (hidden or is_torn or dsh.refuses_any(unknown)):
             return session.title, *_without_damage(log, failure, dsh.doubts(unknown))
     except Refusal as refusal:
-        if refusal.code != "damaged":
+        if refusal.code != Code.DAMAGED:
             raise
     survey = survey_of(log, hidden)
     if not survey.can_mend_in_place and len(survey.rescue.context()) < 2:

@@ -12,9 +12,10 @@ from dsh_workbench.engines.doctor.problems import Problem
 from dsh_workbench.engines.log.session import Session
 from dsh_workbench.engines.messages.context import ContextMessage
 from dsh_workbench.engines.messages.describe import one_line
-from dsh_workbench.engines.messages.events import text_block
 from dsh_workbench.engines.messages.tokens import content_tokens
-from dsh_workbench.engines.plans.changes import Operation, Plan
+from dsh_workbench.engines.messages.types import text_block
+from dsh_workbench.engines.plans.changes import Rewrite
+from dsh_workbench.engines.plans.plan import Plan
 from dsh_workbench.engines.summary.digest import digest
 
 _OVERFLOW = re.compile(
@@ -61,8 +62,8 @@ def relief(session: Session, problem: Problem, plan_id: str) -> Plan:
             for node in session.context
             if node.seq in surplus
         }
-        operations = (Operation("filter", seq, seq, content=content) for seq, content in contents.items())
-        return Plan(plan_id, tuple(operations))
+        changes = (Rewrite(seq, content) for seq, content in contents.items())
+        return Plan(plan_id, tuple(changes))
     draft = Draft(Outline(session))
     total, window = draft.outline.total, session.config.window
     draft.follow(advise(draft, int(min(total * _OVERFLOW_SHARE, (window or total) * WINDOW_SHARE))).suggestions)

@@ -10,7 +10,8 @@ from dsh_workbench.engines.doctor.unknowns import UsersDsh
 from dsh_workbench.engines.dsh.releases import ENVELOPE_MEMBERS, ROW_TYPES, is_known_source, is_plugin_name
 from dsh_workbench.engines.log.legacy import lift_source
 from dsh_workbench.engines.log.rules import SOURCE_OF_ROLE
-from dsh_workbench.engines.messages.events import ROLE_OF_TYPE, text_block
+from dsh_workbench.engines.messages.events import ROLE_OF_TYPE
+from dsh_workbench.engines.messages.types import ContentBlock, text_block
 
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 _ESCAPE = re.compile(r"\\ud[89ab]..\\ud[c-f]..|(?P<half>\\ud[89a-f]..)|\\.", re.IGNORECASE)
@@ -135,7 +136,7 @@ class Mender:
         return changed
 
 
-def has_lone_surrogate(content: list[Json]) -> bool:
+def has_lone_surrogate(content: list[ContentBlock]) -> bool:
     return bool(_whole(content) != content)
 
 

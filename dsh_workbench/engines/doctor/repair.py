@@ -4,9 +4,11 @@ import shutil
 from collections.abc import Iterable
 from itertools import chain
 from pathlib import Path
+from typing import cast
 
 from dsh_workbench.engines.actions.apply import apply_plan
 from dsh_workbench.engines.actions.side_state import branch_with_state
+from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.errors import Refusal, phrase, refusing_os_errors
 from dsh_workbench.engines.base.files import make_private_folder, open_to_read, replacing
 from dsh_workbench.engines.doctor.diagnosis import Diagnosis, examine, survey_of
@@ -22,6 +24,7 @@ from dsh_workbench.engines.log.rescue_id import rescue_id
 from dsh_workbench.engines.log.rows import Rows
 from dsh_workbench.engines.log.session import Session
 from dsh_workbench.engines.messages.events import REPAIR_RECORD
+from dsh_workbench.engines.messages.types import Header
 
 
 def repair(env: Environment, diagnosis: Diagnosis) -> Diagnosis:
@@ -45,7 +48,7 @@ def repair(env: Environment, diagnosis: Diagnosis) -> Diagnosis:
 
 
 def _move_out(env: Environment, log: Log, stray: Path) -> None:
-    with refusing_os_errors("write-failed", stray, WRITE_FAILED):
+    with refusing_os_errors(Code.WRITE_FAILED, stray, WRITE_FAILED):
         shutil.move(stray, make_private_folder(env.stray_folder / f"{log.key}-{env.new_id()[:8]}"))
 
 
@@ -64,7 +67,7 @@ def _put_back(env: Environment, log: Log, rightful: Log) -> None:
 
 
 def _stale() -> Refusal:
-    return Refusal("stale", phrase("The log has changed since it was examined."), phrase("Examine it again."))
+    return Refusal(Code.STALE, phrase("The log has changed since it was examined."), phrase("Examine it again."))
 
 
 def _mend(env: Environment, diagnosis: Diagnosis) -> None:
@@ -92,7 +95,7 @@ def _branch(env: Environment, diagnosis: Diagnosis) -> None:
         context = parent.context
     except Refusal:
         survey = survey_of(log, diagnosis.problems)
-        parent, context = Session(log, survey.header), survey.rescue.context()
+        parent, context = Session(log, cast(Header, survey.header)), survey.rescue.context()
         parent.config, parent.row_types = survey.rescue.config, survey.rescue.row_types
         parent.note_unknown(survey.rescue.unknown if parent.is_current_format else ())
     branch_with_state(env, parent, draft_branch(env, parent, context, session_id=rescue_id(log), label="rescued"))

@@ -11,8 +11,9 @@ from dsh_workbench.engines.log.closing import interrupted_result
 from dsh_workbench.engines.log.session import with_offloaded
 from dsh_workbench.engines.log.unknown import Unknown, unknown_row
 from dsh_workbench.engines.messages.context import ContextMessage, Surface
-from dsh_workbench.engines.messages.events import OURS, ROLE_OF_TYPE, message_of, text_block
+from dsh_workbench.engines.messages.events import OURS, ROLE_OF_TYPE, message_of
 from dsh_workbench.engines.messages.session_config import CONFIG_TYPES, SessionConfig
+from dsh_workbench.engines.messages.types import Message, new_message, text_block, text_message
 
 
 class Rescue:
@@ -61,19 +62,15 @@ class Rescue:
             rules.check_message(row["seq"], ROLE_OF_TYPE[kind], message := message_of(row), self.unknown)
             if kind == "system/message":
                 with suppress(*MALFORMED):
-                    self.config = self.config.after(kind, 0, message)
+                    self.config = self.config.after_message(0, message)
             return self._place(row, message)
         return True
 
     def context(self) -> list[ContextMessage]:
         nodes = self._surface.nodes()
         prompts = [node.message for node in nodes if node.role == "system" and node.content]
-        content = [text_block(self._header_prompt)] if self._header_prompt else []
-        head = (
-            prompts[-1]
-            if prompts
-            else {"id": "rescued-system", "role": "system", "source": {"kind": "system-prompt"}, "content": content}
-        )
+        fallback = text_message("rescued-system", "system", {"kind": "system-prompt"}, self._header_prompt)
+        head = prompts[-1] if prompts else fallback
         first = ContextMessage(-1, 1, head)
         if self.config.prompt.sections:
             first = self.config.prompt.as_one_message(first)
@@ -81,7 +78,7 @@ class Rescue:
             first = ContextMessage(-1, 1, {**head, "source": {"kind": "system-prompt"}})
         return [first, *_paired([node for node in nodes if node.role not in ("system", "developer")])]
 
-    def _place(self, row: Json, message: Json) -> bool:
+    def _place(self, row: Json, message: Message) -> bool:
         self._count += 1
         hidden = [] if row["surfaceOp"] == "append" else self._hidden_by(row)
         node = ContextMessage(self._count, hidden[0].turn if hidden else self._turn, message)
@@ -148,11 +145,7 @@ def _paired(nodes: Sequence[ContextMessage]) -> list[ContextMessage]:
     for node in (node for node in nodes if node.seq not in placed):
         if node.role == "tool":
             content = [text_block("[Output of a tool call that is missing from the log]"), *node.content]
-            node = ContextMessage(
-                node.seq,
-                node.turn,
-                {"id": node.message["id"], "role": "user", "source": {"kind": OURS}, "content": content},
-            )
+            node = ContextMessage(node.seq, node.turn, new_message(node.message["id"], "user", {"kind": OURS}, content))
         calls = {call["id"]: call for call in node.calls if call["id"]}
         context.append(
             node.with_content([b for b in node.content if b["type"] != "tool-call" or calls.get(b["id"]) is b])

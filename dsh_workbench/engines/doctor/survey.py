@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
+from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.errors import MALFORMED, Phrase, Refusal
 from dsh_workbench.engines.base.jsontext import Json, loads
 from dsh_workbench.engines.doctor import problems
@@ -122,7 +123,7 @@ class Survey:
             elif row["type"] == "tool/result":
                 self._result_lines[row["seq"]] = index
         except (Refusal, *MALFORMED) as error:
-            if isinstance(error, Refusal) and error.code == "new-format":
+            if isinstance(error, Refusal) and error.code == Code.NEW_FORMAT:
                 raise
             self._found["bad-row"].append(self._expected)
             self._edits[index] = b""

@@ -12,6 +12,7 @@ from urllib.parse import quote
 
 import zstandard
 
+from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.errors import Refusal, damaged, phrase, refusing_os_errors
 from dsh_workbench.engines.base.files import open_to_read
 from dsh_workbench.engines.base.jsontext import dumps, loads
@@ -88,7 +89,7 @@ def _header_line(connection: sqlite3.Connection, session_id: str) -> bytes:
     found = connection.execute("SELECT header FROM sessions WHERE session_id = ?", [session_id]).fetchone()
     if found is None:
         cause = phrase("DSH moved this session into its database, which no longer has it.")
-        raise Refusal("unreadable", cause, phrase("Restore the database from a backup."))
+        raise Refusal(Code.UNREADABLE, cause, phrase("Restore the database from a backup."))
     try:
         return dumps({"type": "session", "delegationDepth": 0, **loads(found[0])}) + b"\n"
     except (ValueError, TypeError, RecursionError):
@@ -103,7 +104,7 @@ def _row_lines(connection: sqlite3.Connection, database: Path, session_id: str, 
             return
         if codec not in (_TEXT, _COMPRESSED, _LOST):
             cause = phrase("Row {seq} is stored in a way that we do not know.", seq=seq)
-            raise Refusal("new-format", cause, phrase("Upgrade dsh-workbench."))
+            raise Refusal(Code.NEW_FORMAT, cause, phrase("Upgrade dsh-workbench."))
         try:
             data = _decompressed(decompressor, data) if codec == _COMPRESSED else data
         except zstandard.ZstdError:
@@ -130,7 +131,7 @@ def _archived_lines(connection: sqlite3.Connection, database: Path, session_id: 
     (name,) = connection.execute(_ARCHIVE, [session_id]).fetchone()
     path = database.with_name(f"{database.name}.cold") / f"{Path(name.decode()).name}.jsonl.zst"
     with (
-        refusing_os_errors("unreadable", path, phrase("Restore the database from a backup.")),
+        refusing_os_errors(Code.UNREADABLE, path, phrase("Restore the database from a backup.")),
         open_to_read(path) as file,
     ):
         stream = BufferedReader(zstandard.ZstdDecompressor().stream_reader(file))
@@ -160,7 +161,7 @@ def _opened(database: Path) -> Iterator[sqlite3.Connection]:
             "DSH keeps this session in {path}, which cannot be read ({reason}).", path=database, reason=str(error)
         )
         raise Refusal(
-            "unreadable",
+            Code.UNREADABLE,
             cause,
             phrase("Restore it if it is damaged; otherwise start DSH once, or upgrade dsh-workbench."),
         ) from error

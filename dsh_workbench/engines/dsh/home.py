@@ -8,30 +8,17 @@ from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
+from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.errors import Refusal, phrase
 from dsh_workbench.engines.base.paths import plain, without_length_limit
+from dsh_workbench.engines.dsh.names import decode_name, encode_name
+from dsh_workbench.engines.dsh.shared_folder import SharedFolder
 
 FORMAT = 4
 _LOG_NAME = re.compile(r"session(?:\.v(\d+))?\.jsonl(\.zstd)?")
 _ENOUGH_TO_TELL = 24
 _IN_DATABASE = "session.sqlite"
 """No file has this name. It stands for a session in the database, so that nothing can open the stale log by mistake."""
-
-
-def encode_name(text: str) -> str:
-    """DSH's folder name for any text. It never holds a separator and is never `.` or `..`."""
-
-    def escape(match: re.Match[str]) -> str:
-        return "~" + match[0].encode("utf-16-be", "surrogatepass").hex("~", 2).upper()
-
-    return re.sub(r"^\.\.?$|[^A-Za-z0-9._-]", escape, text)
-
-
-def decode_name(name: str) -> str:
-    def unescape(match: re.Match[str]) -> str:
-        return bytes.fromhex(match[0].replace("~", "")).decode("utf-16-be", "surrogatepass")
-
-    return re.sub(r"(?:~[0-9A-F]{4})+", unescape, name)
 
 
 @dataclass(frozen=True)
@@ -114,15 +101,9 @@ class Home:
     def workspace_file(self) -> Path:
         return self._disk / "storages" / "workspace.json"
 
-    @property
-    def shared(self) -> Path:
-        """Our own folder in the home."""
-        return self._disk / "dsh-workbench"
-
-    @property
-    def unlisted(self) -> Path:
-        """Notes of the sessions that we made, until the bridge has listed them in DSH's browser."""
-        return self.shared / "unlisted"
+    @cached_property
+    def shared(self) -> SharedFolder:
+        return SharedFolder(self._disk / "dsh-workbench")
 
     @property
     def bridge_module(self) -> Path:
@@ -133,10 +114,6 @@ class Home:
         """dsh-hds-interlude's state for a session, under that plugin's name for it."""
         name = re.sub(r"[^A-Za-z0-9._-]", lambda match: "__" if match[0] > "\uffff" else "_", session_id)
         return self._disk / "hds-interlude" / f"{name[:120] or 'default'}.json"
-
-    def state_folder(self, session_id: str) -> Path:
-        """What we keep about one session for the bridge to see."""
-        return self.shared / "sessions" / encode_name(session_id)
 
     def cache_file(self, session_id: str) -> Path:
         return self._disk / "storages/session_projcache/sessions" / f"{encode_name(session_id)}.json"
@@ -167,13 +144,13 @@ class Home:
         if len(logs) > 1:
             names = ", ".join(sorted(plain(log.path) if exact else log.id for log in logs)[:6])
             raise Refusal(
-                "ambiguous",
+                Code.AMBIGUOUS,
                 phrase("“{name}” matches {count} sessions: {names}.", name=reference, count=len(logs), names=names),
                 phrase("Give more of the id, or the log's path."),
             )
         if not logs:
             raise Refusal(
-                "not-found",
+                Code.NOT_FOUND,
                 phrase("There is no session “{name}” in {home}.", name=reference, home=str(self.root)),
                 phrase("`dsh-workbench list` shows the ids; --home picks another home."),
             )

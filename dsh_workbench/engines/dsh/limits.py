@@ -1,5 +1,6 @@
 """How large a log may be, and the refusals past that."""
 
+from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.errors import Refusal, phrase
 
 MAX_ROW_BYTES = 128 << 20
@@ -13,7 +14,7 @@ SCRAP_BYTES = 32
 
 def too_large() -> Refusal:
     return Refusal(
-        "too-large",
+        Code.TOO_LARGE,
         phrase("The log is past our limits of 128 MiB a row and 4 GiB in all, decompressed."),
         phrase("Check that the file is a DSH session log."),
     )
@@ -21,7 +22,7 @@ def too_large() -> Refusal:
 
 def too_intricate() -> Refusal:
     return Refusal(
-        "too-large",
+        Code.TOO_LARGE,
         phrase("A row of the log opens over {count} lists and objects.", count=MAX_ROW_BRACKETS),
         phrase("Check that the file is a DSH session log."),
     )
@@ -29,7 +30,7 @@ def too_intricate() -> Refusal:
 
 def only_scraps() -> Refusal:
     return Refusal(
-        "too-large",
+        Code.TOO_LARGE,
         phrase("The log has over {count} lines that are too short to be rows.", count=MAX_SCRAPS),
         phrase("Check that the file is a DSH session log."),
     )

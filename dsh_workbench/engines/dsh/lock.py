@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.errors import Refusal, phrase
 from dsh_workbench.engines.base.files import open_private
 from dsh_workbench.engines.dsh.home import Log
@@ -16,7 +17,7 @@ from dsh_workbench.engines.dsh.home import Log
 
 def busy() -> Refusal:
     return Refusal(
-        "busy",
+        Code.BUSY,
         phrase("DSH has this session open, and keeps it until DSH exits; or another workbench is writing it."),
         phrase("Quit DSH and try again, apply to a branch, or run `dsh-workbench bridge install`."),
     )

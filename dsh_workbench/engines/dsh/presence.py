@@ -12,10 +12,11 @@ from msgspec.structs import replace
 
 from dsh_workbench.engines.base.errors import Refusal
 from dsh_workbench.engines.base.files import load_record
-from dsh_workbench.engines.dsh.home import FORMAT, Home, Log, encode_name
+from dsh_workbench.engines.dsh.home import FORMAT, Home, Log
+from dsh_workbench.engines.dsh.names import encode_name
 
 _CLOCK_SLACK_SECONDS = 5
-_REPORT = "~report.json"
+REPORT_NAME = "~report.json"
 """No session's id gives this name."""
 
 
@@ -34,18 +35,18 @@ class Report(msgspec.Struct, frozen=True, rename="camel"):
 
 
 def live_bridges(home: Home) -> list[Path]:
-    return [folder for folder in home.shared.glob("bridges/*") if _is_alive(folder)]
+    return [folder for folder in home.shared.bridges.glob("*") if _is_alive(folder)]
 
 
 def live_reports(home: Home) -> list[Report]:
     """A bridge from before reports gives an empty one."""
-    return [_load(folder / _REPORT) for folder in live_bridges(home)]
+    return [_load(folder / REPORT_NAME) for folder in live_bridges(home)]
 
 
 def past_reports(home: Home) -> list[Report]:
     """One for each release of DSH that has ever loaded the bridge here, the latest first."""
     with suppress(OSError):
-        return list(map(_load, sorted(home.shared.glob("dsh/*.json"), key=os.path.getmtime, reverse=True)))
+        return list(map(_load, sorted(home.shared.past_reports.glob("*.json"), key=os.path.getmtime, reverse=True)))
     return []
 
 

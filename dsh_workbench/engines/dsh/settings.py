@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field, HttpUrl
 
+from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.documents import UserFileModel, read_document
 from dsh_workbench.engines.base.errors import phrase
 from dsh_workbench.engines.dsh.environment import Environment
@@ -46,5 +47,5 @@ def load_settings(env: Environment) -> Settings:
     if not path.exists():
         return Settings()
     return read_document(
-        path, Settings, "invalid-settings", phrase("Correct it, or remove the file to use the defaults.")
+        path, Settings, Code.INVALID_SETTINGS, phrase("Correct it, or remove the file to use the defaults.")
     )

@@ -15,7 +15,8 @@ from dsh_workbench.engines.base.errors import MALFORMED, Refusal
 from dsh_workbench.engines.base.files import load_record, patiently, remove, replacing, save_record
 from dsh_workbench.engines.base.jsontext import dumps, loads
 from dsh_workbench.engines.base.paths import link_target
-from dsh_workbench.engines.dsh.home import Home, encode_name
+from dsh_workbench.engines.dsh.home import Home
+from dsh_workbench.engines.dsh.names import encode_name
 from dsh_workbench.engines.dsh.presence import live_reports
 
 _NOTE_SECONDS = 30 * 86_400
@@ -38,12 +39,12 @@ def list_session(home: Home, note: Note) -> None:
     """With no registry yet, DSH's first one takes in every session by itself."""
     with suppress(Refusal):  # then the browser shows it outside the workspaces
         if home.workspace_file.exists():
-            save_record(home.unlisted / f"{encode_name(note.session)}.json", note)
+            save_record(home.shared.unlisted / f"{encode_name(note.session)}.json", note)
             list_noted_sessions(home)
 
 
 def list_noted_sessions(home: Home) -> None:
-    paths = sorted(home.unlisted.glob("*.json"))
+    paths = sorted(home.shared.unlisted.glob("*.json"))
     if not paths or any("workspaces" in report.abilities for report in live_reports(home)):
         return
     with suppress(Refusal, OSError, *MALFORMED):  # a registry in a shape that we do not know is left to the bridge

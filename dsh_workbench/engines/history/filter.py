@@ -6,12 +6,13 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from dsh_workbench.engines.base.jsontext import Json
 from dsh_workbench.engines.history.fragments import cut_fragments
 from dsh_workbench.engines.history.policy import ContentTypes, Policy
 from dsh_workbench.engines.messages.context import ContextMessage
 from dsh_workbench.engines.messages.editing import with_blocks
 from dsh_workbench.engines.messages.prompt import Prompt, has_sections
+from dsh_workbench.engines.messages.types import ContentBlock, with_text
+from dsh_workbench.engines.messages.wire import dialect_of_message
 
 
 class Decision(Struct, frozen=True, gc=False):
@@ -105,26 +106,30 @@ class HistoryFilter:
             return "PERSON_THROUGH_PLUGIN"
         if node.source == "compact-checkpoint" or node.effect in ("summarise", "replace"):
             return "NATIVE_REPLACEMENT_RETAINED"
-        match node.message["source"].get("replayState"):
-            case None | {"response": {"kind": "deepseek-messages", "version": 1}}:
-                return None
-        return "SOURCE_REPLAY_RETAINED"
+        return None if dialect_of_message(node) else "SOURCE_REPLAY_RETAINED"
 
-    def _block(self, node: ContextMessage, block: Json, turn_has_tools: bool, reasons: list[str]) -> Json | None:
+    def _block(
+        self, node: ContextMessage, block: ContentBlock, turn_has_tools: bool, reasons: list[str]
+    ) -> ContentBlock | None:
         kind = block["type"]
         if kind in ("text", "image", "reasoning") and not getattr(self._types, kind):
-            if kind == "reasoning" and turn_has_tools:  # DeepSeek refuses a tool exchange without its reasoning
+            if kind == "reasoning" and _needs_reasoning(node, turn_has_tools):
                 reasons.append("REASONING_REQUIRED_OR_UNVERIFIED")
                 return block
             reasons.append(f"{kind.upper()}_EXCLUDED")
             return None
-        if kind == "text" and (fragments := [f for f in self._fragments if f.source_kind == node.source]):
+        if block["type"] == "text" and (fragments := [f for f in self._fragments if f.source_kind == node.source]):
             text, problems = cut_fragments(block["text"], fragments)
             reasons += problems
             if text != block["text"]:
                 reasons.append("FRAGMENT_REMOVED")
-                return {**block, "text": text} if text.strip() else None
+                return with_text(block, text) if text.strip() else None
         return block
+
+
+def _needs_reasoning(node: ContextMessage, turn_has_tools: bool) -> bool:
+    dialect = dialect_of_message(node)
+    return dialect is None or dialect.needs_reasoning_back(turn_has_tools)
 
 
 def surviving(decisions: Sequence[Decision]) -> list[ContextMessage]:

@@ -3,9 +3,8 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from dsh_workbench.engines.base.markdown import open_fence_after
 from dsh_workbench.engines.history.policy import Fragment
-
-_FENCE = re.compile(r" {0,3}(```+|~~~+)(.*)")
 
 
 def cut_fragments(text: str, fragments: Sequence[Fragment]) -> tuple[str, list[str]]:
@@ -50,11 +49,7 @@ def _delimiters(text: str, fragment: Fragment) -> Iterator[tuple[bool, int, int]
     open_fence = ""
     for match in re.finditer(r"[^\n]*\n?", text):
         line = match[0].rstrip("\r\n")
-        fence = _FENCE.fullmatch(line)
-        if open_fence:
-            if fence and fence[1].startswith(open_fence) and not fence[2].strip():
-                open_fence = ""
-        elif line in (fragment.start, fragment.end):
+        if not open_fence and line in (fragment.start, fragment.end):
             yield line == fragment.start, *match.span()
-        elif fence:
-            open_fence = fence[1]
+        else:
+            open_fence = open_fence_after(line, open_fence)

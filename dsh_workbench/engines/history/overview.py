@@ -4,12 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from dsh_workbench.engines.base.errors import Phrase, phrase
-from dsh_workbench.engines.base.jsontext import Json
 from dsh_workbench.engines.history.filter import Decision
 from dsh_workbench.engines.messages.context import ContextMessage
+from dsh_workbench.engines.messages.fingerprint import fingerprint
 from dsh_workbench.engines.messages.prompt import Prompt, emptied, has_sections
 from dsh_workbench.engines.messages.tokens import TokenCache
-from dsh_workbench.engines.plans.changes import Operation, Plan, fingerprint
+from dsh_workbench.engines.messages.types import (
+    MessageSource,
+)
+from dsh_workbench.engines.plans.changes import Change, Hide, Rewrite
+from dsh_workbench.engines.plans.plan import Plan
 
 REASONS: dict[str, Phrase] = {
     "SOURCE_EXCLUDED": phrase("its source is excluded"),
@@ -67,7 +71,7 @@ def source_uses(decisions: Sequence[Decision], also: Sequence[str], tokens: Toke
 def exclusion_plan(plan_id: str, context: Sequence[ContextMessage], decisions: Sequence[Decision]) -> Plan:
     """The same exclusions as an ordinary change to the log."""
     results = {d.node.seq: d.result and d.result.content for d in decisions if d.action != "keep"}
-    sources: dict[int, Json] = {}
+    sources: dict[int, MessageSource] = {}
     prompts = [node for node in context if node.role == "system"]
     if any(node.seq in results for node in prompts):  # the first node must stay, so the current prompt moves there
         current = next(node for node in reversed(prompts) if node.content)
@@ -75,16 +79,11 @@ def exclusion_plan(plan_id: str, context: Sequence[ContextMessage], decisions: S
             current = Prompt.of(prompts).as_one_message(prompts[0])
             sources = {node.seq: node.message["source"] for node in (*map(emptied, prompts), current)}
         results |= {node.seq: [] for node in prompts} | {prompts[0].seq: current.content}
-    operations = [
-        Operation(
-            "filter",
-            node.seq,
-            node.seq,
-            expect=fingerprint([node]),
-            content=results[node.seq] or [],
-            source=sources.get(node.seq),
-        )
-        for node in context
-        if node.seq in results
-    ]
-    return Plan(plan_id, tuple(operations))
+    changes: list[Change] = []
+    for node in context:
+        if node.seq in results:
+            content, source, expect = results[node.seq], sources.get(node.seq), fingerprint([node])
+            changes.append(
+                Rewrite(node.seq, content, source, expect=expect) if content else Hide(node.seq, source, expect=expect)
+            )
+    return Plan(plan_id, tuple(changes))

@@ -4,6 +4,7 @@ import re
 from datetime import UTC, date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
+from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.errors import Refusal, phrase
 
 MINUTE = 60_000
@@ -84,9 +85,9 @@ def parse_moment(text: str, zone: ZoneInfo, now: int) -> int:
         instant = None
     if instant is None:
         way_out = phrase("Write it as 18:30, 6pm, tomorrow 8:00, 09-21 18:30, +90m, +2h or +1d.")
-        raise Refusal("invalid-time", phrase("“{text}” is not a time.", text=text[:60]), way_out)
+        raise Refusal(Code.INVALID_TIME, phrase("“{text}” is not a time.", text=text[:60]), way_out)
     if not DAY <= instant <= _LAST_INSTANT:
-        raise Refusal("invalid-time", phrase("“{text}” is outside the years 1970 to 2999.", text=text[:60]))
+        raise Refusal(Code.INVALID_TIME, phrase("“{text}” is outside the years 1970 to 2999.", text=text[:60]))
     return instant
 
 

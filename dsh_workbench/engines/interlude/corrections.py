@@ -6,6 +6,7 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import Field, StringConstraints
 
+from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.errors import Refusal, phrase
 from dsh_workbench.engines.base.files import save_record
 from dsh_workbench.engines.base.jsontext import Json
@@ -62,7 +63,7 @@ def put_todo(character: Character, now: int, todo_id: str | None, clock: int = 0
     values, state = _TypedTodo.validated(**typed), character.state
     due_at = parse_moment(values.due, character.config.zone, max(now, clock))
     if values.status == "pending" and now - due_at > todos.LIFETIME:
-        raise Refusal("invalid", phrase("That is over six hours ago, so it would expire at once."))
+        raise Refusal(Code.INVALID, phrase("That is over six hours ago, so it would expire at once."))
     intent = (
         _find(state.intents, todo_id) if todo_id else todos.add_todo(state, now, values.summary, due_at, values.kind)
     )
@@ -73,7 +74,7 @@ def put_todo(character: Character, now: int, todo_id: str | None, clock: int = 0
 
 def put_overlay(character: Character, now: int, layer: str, content: str) -> None:
     if len(content) > 1000:
-        raise Refusal("invalid", phrase("An overlay holds at most 1,000 characters."))
+        raise Refusal(Code.INVALID, phrase("An overlay holds at most 1,000 characters."))
     memory.set_overlay(character.state, now, layer, content)
 
 
@@ -94,7 +95,7 @@ def put_agency(character: Character, now: int, next_opportunity: str, **situatio
     longest = character.config.agency.max_window_minutes
     if chance and chance > now + longest * MINUTE:
         cause = phrase("A situation lasts at most {n} minutes; then the character counts as free.", n=f"{longest:g}")
-        raise Refusal("invalid", cause, phrase("Give an earlier time, or raise that limit in Settings."))
+        raise Refusal(Code.INVALID, cause, phrase("Give an earlier time, or raise that limit in Settings."))
     agency.set_window(character.state, character.config.agency, now, chance, **situation)
 
 
@@ -125,7 +126,7 @@ def put_settings(env: Environment, session: Session, typed: dict[str, Any]) -> N
                     own, reduce(lambda inner, key: {key: inner}, reversed(path.split(".")), nested)
                 )
         after = store.checked_config(home, own)
-        save_record(store.settings_path(home, session.id), store.OwnSettings(own))
+        save_record(home.shared.session(session.id).interlude_settings, store.OwnSettings(own))
     if after.time_zone != before.time_zone:  # a schedule counts only in its own zone
         with store.changing(env, session) as character:
             if character.state.preplan:
@@ -139,12 +140,12 @@ def _rest_windows(text: str, config: Config) -> list[Json]:
         first, _, last = re.sub("[–—~～〜到至]|to", "-", part).partition("-")
         start, end = typed_minute(first), typed_minute(last)
         if start is None or end is None or start == end:
-            raise Refusal("invalid", phrase("“{text}” is not a span such as 23:00-07:00.", text=part.strip()[:40]))
+            raise Refusal(Code.INVALID, phrase("“{text}” is not a span such as 23:00-07:00.", text=part.strip()[:40]))
         windows.append(model.changed(enabled=True, start=clock_text(start), end=clock_text(end)).as_json())
     return windows
 
 
 def _find(items: list[Item], item_id: str) -> Item:
     if not (item := next((item for item in items if item.id == item_id), None)):
-        raise Refusal("stale", phrase("It has been removed meanwhile."))
+        raise Refusal(Code.STALE, phrase("It has been removed meanwhile."))
     return item

@@ -30,7 +30,7 @@ class Outbox(msgspec.Struct, rename="camel"):
 
 
 def _path(home: Home, session_id: str) -> Path:
-    return home.state_folder(session_id) / "outbox.json"
+    return home.shared.session(session_id).outbox
 
 
 def load_outbox(home: Home, session_id: str) -> Outbox:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from datetime import date, timedelta
 from typing import Any
 
+from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.errors import Refusal, phrase
 from dsh_workbench.engines.interlude.clock import WEEKDAYS, clock_text, local, parse_moment, to_iso, typed_minute
 from dsh_workbench.engines.interlude.config import Config
@@ -81,9 +82,9 @@ def put_block(
     """
     start, end = typed_minute(fields["start"]), typed_minute(fields["end"])
     if start is None or end is None or start == end or not fields["label"].strip():
-        raise Refusal("invalid", phrase("A block needs a label, and two different times such as 09:00 and 17:30."))
+        raise Refusal(Code.INVALID, phrase("A block needs a label, and two different times such as 09:00 and 17:30."))
     if any(day not in WEEKDAYS and day < _yesterday(config, now) for day in days):
-        raise Refusal("invalid", phrase("That date is past, and past days are not kept."))
+        raise Refusal(Code.INVALID, phrase("That date is past, and past days are not kept."))
     plan, earlier = _plan_of(state, config, now), None
     if old:
         earlier = next((b for b in _blocks_of(plan, config, now, old[0], regime_id) if b.id == old[1]), None)
@@ -110,7 +111,7 @@ def _check_room(plan: Preplan, regime: Regime | None, day: str, block: ScheduleB
             own = [] if offset else _exception_on(plan, day).blocks
             rivals = [*own, *blocks_on(plan, date.fromisoformat(day) + timedelta(offset))]
         if not offset and len({other.id for other in rivals} - {block.id}) >= SHOWN_A_DAY:
-            raise Refusal("invalid", phrase("A day holds at most {count} blocks.", count=SHOWN_A_DAY))
+            raise Refusal(Code.INVALID, phrase("A day holds at most {count} blocks.", count=SHOWN_A_DAY))
         if clash := next((other for other in rivals if other.id != block.id and overlap(block, other, offset)), None):
             cause = phrase(
                 "Not saved: it overlaps “{label}”, {start} to {end}.",
@@ -118,7 +119,7 @@ def _check_room(plan: Preplan, regime: Regime | None, day: str, block: ScheduleB
                 start=clash.start,
                 end=clash.end,
             )
-            raise Refusal("invalid", cause, phrase("Change the times, or change that block first."))
+            raise Refusal(Code.INVALID, cause, phrase("Change the times, or change that block first."))
 
 
 def remove_block(state: State, config: Config, now: int, day: str, block_id: str, regime_id: str | None = None) -> None:
@@ -134,7 +135,7 @@ def put_regime(
     """Renames and dates a regime, or a new copy of it. Returns its id."""
     first_day, last_day = _typed_date(first, config, now), _typed_date(last, config, now) if last.strip() else None
     if not label.strip() or first_day > (last_day or first_day):
-        raise Refusal("invalid", phrase("A week needs a name, and cannot end before it starts."))
+        raise Refusal(Code.INVALID, phrase("A week needs a name, and cannot end before it starts."))
     plan = _plan_of(state, config, now)
     is_first = regime_id is None and not regime_on(plan, local(now, config.zone).date())
     regime = _regime_of(plan, config, now, regime_id)
@@ -143,7 +144,7 @@ def put_regime(
         plan.regimes = [*plan.regimes, regime]
     if len(plan.regimes) > _REGIMES:
         raise Refusal(
-            "invalid", phrase("A schedule holds at most {count} weeks.", count=_REGIMES), phrase("Delete one first.")
+            Code.INVALID, phrase("A schedule holds at most {count} weeks.", count=_REGIMES), phrase("Delete one first.")
         )
     regime.label, regime.first_day, regime.last_day = label.strip(), first_day, last_day
     if last_day is None:
@@ -182,7 +183,9 @@ def _weekday(word: str) -> int:
         if word == _CHINESE_DAYS[index] or (len(word) > 1 and name.startswith(word)):
             return index
     raise Refusal(
-        "invalid", phrase("“{text}” is not a day.", text=word[:40]), phrase("Write daily, mon-fri, sat sun, or a date.")
+        Code.INVALID,
+        phrase("“{text}” is not a day.", text=word[:40]),
+        phrase("Write daily, mon-fri, sat sun, or a date."),
     )
 
 
@@ -198,7 +201,7 @@ def _regime_of(plan: Preplan, config: Config, now: int, regime_id: str | None) -
     """Without an id, today's, which is made if there is none."""
     if regime_id is not None:
         if not (named := next((regime for regime in plan.regimes if regime.id == regime_id), None)):
-            raise Refusal("stale", phrase("It has been removed meanwhile."))
+            raise Refusal(Code.STALE, phrase("It has been removed meanwhile."))
         return named
     today = local(now, config.zone).date()
     if not (regime := regime_on(plan, today)):

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
 
 import msgspec
-from filelock import FileLock
 
+from dsh_workbench.engines.base import file_lock
+from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.errors import Refusal, phrase, refusing_os_errors
 from dsh_workbench.engines.base.files import (
     load_record,
@@ -21,7 +22,8 @@ from dsh_workbench.engines.base.files import (
 )
 from dsh_workbench.engines.base.jsontext import Json, dumps, loads
 from dsh_workbench.engines.dsh.environment import Environment
-from dsh_workbench.engines.dsh.home import Home, encode_name
+from dsh_workbench.engines.dsh.home import Home
+from dsh_workbench.engines.dsh.names import encode_name
 from dsh_workbench.engines.interlude import dsh_hds_interlude
 from dsh_workbench.engines.interlude.character import Character
 from dsh_workbench.engines.interlude.config import Config
@@ -38,17 +40,8 @@ class OwnSettings(msgspec.Struct, frozen=True):
     """Only what differs from the original plugin's configuration."""
 
 
-def settings_path(home: Home, session_id: str) -> Path:
-    return home.state_folder(session_id) / "interlude.json"
-
-
-def wake_up_flag(home: Home, session_id: str) -> Path:
-    """While any exists, the bridge scans."""
-    return home.shared / "awake" / encode_name(session_id)
-
-
 def own_settings(home: Home, session_id: str) -> OwnSettings | None:
-    return load_record(settings_path(home, session_id), OwnSettings)
+    return load_record(home.shared.session(session_id).interlude_settings, OwnSettings)
 
 
 def inherited_config(home: Home) -> Json:
@@ -62,13 +55,17 @@ def checked_config(home: Home, own: Json) -> Config:
 def change_stamp(home: Home, session_id: str) -> object:
     """Differs once the state, our settings or the outbox have been written."""
     return _stamps(
-        [home.interlude_file(session_id), *home.state_folder(session_id).glob("*.json"), wake_up_flag(home, session_id)]
+        [
+            home.interlude_file(session_id),
+            *home.shared.session(session_id).folder.glob("*.json"),
+            home.shared.wake_up_flag(session_id),
+        ]
     )
 
 
 def no_state() -> Refusal:
     return Refusal(
-        "not-found", phrase("This session has no interlude state."), phrase("Start one in the Interlude screen.")
+        Code.NOT_FOUND, phrase("This session has no interlude state."), phrase("Start one in the Interlude screen.")
     )
 
 
@@ -83,7 +80,7 @@ def load_character(session: Session) -> Character | None:
     except Refusal as refusal:
         cause = phrase("The interlude settings are not valid: {reason}", reason=refusal.cause)
         raise Refusal(
-            "invalid-settings", cause, phrase("Correct that key of hds-interlude in DSH's configuration.")
+            Code.INVALID_SETTINGS, cause, phrase("Correct that key of hds-interlude in DSH's configuration.")
         ) from refusal
     fold_timing(state, session)
     language: str = config.language
@@ -94,7 +91,7 @@ def load_character(session: Session) -> Character | None:
     is_run = (
         is_roleplay and config.enabled and not _original(home, _stamps(dsh_hds_interlude.configuration_files(home)))[1]
     )
-    return Character(state, config, language, is_run, is_run and wake_up_flag(home, session.id).exists())
+    return Character(state, config, language, is_run, is_run and home.shared.wake_up_flag(session.id).exists())
 
 
 def character_as_saved(home: Home, session_id: str, inherited: Json) -> Character | None:
@@ -110,7 +107,9 @@ def running_character(session: Session) -> Character | None:
     try:
         character = load_character(session)
     except Refusal:
-        if settings_path(session.log.home, session.id).exists() and not dsh_hds_interlude.owns_state(session.log.home):
+        if session.log.home.shared.session(session.id).interlude_settings.exists() and not dsh_hds_interlude.owns_state(
+            session.log.home
+        ):
             raise
         return None
     return character if character and character.is_run else None
@@ -141,12 +140,12 @@ def start_character(env: Environment, session: Session) -> None:
         state.roleplay = True
         fold_timing(state, session)
         write_state(env, home, session.id, state)
-        save_record(settings_path(home, session.id), own_settings(home, session.id) or OwnSettings())
+        save_record(home.shared.session(session.id).interlude_settings, own_settings(home, session.id) or OwnSettings())
 
 
 def set_wake_ups(session: Session, on: bool) -> None:
-    flag = wake_up_flag(session.log.home, session.id)
-    with refusing_os_errors("write-failed", flag, phrase("Check the folder's permissions.")):
+    flag = session.log.home.shared.wake_up_flag(session.id)
+    with refusing_os_errors(Code.WRITE_FAILED, flag, phrase("Check the folder's permissions.")):
         if on:
             make_private_folder(flag.parent)
             flag.touch(0o600)
@@ -158,12 +157,14 @@ def write_state(env: Environment, home: Home, session_id: str, state: State) -> 
     path = home.interlude_file(session_id)
     if path.exists() and dsh_hds_interlude.owns_state(home) and dsh_hds_interlude.is_dsh_running(home):
         raise Refusal(
-            "busy",
+            Code.BUSY,
             phrase("dsh-hds-interlude is installed and DSH is running, so it would overwrite this change."),
             phrase("Quit DSH and try again."),
         )
     state.session_id = session_id
-    with refusing_os_errors("write-failed", path, phrase("The state is as it was. Free some space, then try again.")):
+    with refusing_os_errors(
+        Code.WRITE_FAILED, path, phrase("The state is as it was. Free some space, then try again.")
+    ):
         _back_up(env, path)
         with replacing(path) as file:
             file.write(dumps(state.as_json()))
@@ -184,7 +185,7 @@ def load_state(home: Home, session_id: str) -> State | None:
     except (OSError, ValueError, TypeError, OverflowError, RecursionError, Refusal) as error:
         cause = phrase("{path} cannot be read ({reason}).", path=str(path), reason=str(error).rstrip(".")[:200])
         raise Refusal(
-            "unreadable", cause, phrase("It was left alone. Correct it, or put back a copy from the backups folder.")
+            Code.UNREADABLE, cause, phrase("It was left alone. Correct it, or put back a copy from the backups folder.")
         ) from error
     return state
 
@@ -221,13 +222,9 @@ def _back_up(env: Environment, path: Path) -> None:
             remove(backup)
 
 
-@contextmanager
-def locked(home: Home, session_id: str) -> Iterator[None]:
-    folder = home.state_folder(session_id)
-    with refusing_os_errors("write-failed", folder, phrase("The state is as it was. Free some space, then try again.")):
-        lock = FileLock(make_private_folder(folder) / "interlude.lock", timeout=10, mode=0o600)
-        with lock:
-            yield
+def locked(home: Home, session_id: str) -> AbstractContextManager[None]:
+    way_out = phrase("The state is as it was. Free some space, then try again.")
+    return file_lock.locked(home.shared.session(session_id).folder, "interlude.lock", way_out)
 
 
 def _has_preset(session: Session) -> bool:

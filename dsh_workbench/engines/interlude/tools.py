@@ -5,6 +5,7 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field, StringConstraints
 
+from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.errors import Refusal, phrase
 from dsh_workbench.engines.base.jsontext import Json
 from dsh_workbench.engines.base.models import PluginModel, Word
@@ -67,10 +68,10 @@ class Memory(Tool):
         state = character.state
         if self.action == "close":
             if not (fact := next((fact for fact in state.facts if fact.id == self.id), None)):
-                raise Refusal("not-found", phrase("There is no fact “{id}”.", id=self.id))
+                raise Refusal(Code.NOT_FOUND, phrase("There is no fact “{id}”.", id=self.id))
             fact.status, fact.updated_at = "resolved", now
         elif not self.content.strip():
-            raise Refusal("invalid", phrase("The content is empty."))
+            raise Refusal(Code.INVALID, phrase("The content is empty."))
         elif self.action == "add":
             fact = memory.add_fact(state, now, self.content, self.scope, max(0, min(self.importance, 1)))
             return f"Remembered as {fact.id}."

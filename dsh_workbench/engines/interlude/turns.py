@@ -1,8 +1,7 @@
 """What happens around a turn: waking the character, and dealing with what it then said."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from dsh_workbench.engines.base.jsontext import Json
 from dsh_workbench.engines.interlude import advance, memory, speech, todos
 from dsh_workbench.engines.interlude.character import Character
 from dsh_workbench.engines.interlude.commitments import find_commitment, record_commitment
@@ -11,7 +10,8 @@ from dsh_workbench.engines.interlude.tools import PLAN, SAY
 from dsh_workbench.engines.log.timeline import TurnEnd
 from dsh_workbench.engines.messages.context import ContextMessage
 from dsh_workbench.engines.messages.describe import call_input
-from dsh_workbench.engines.messages.events import OURS, text_block
+from dsh_workbench.engines.messages.events import OURS
+from dsh_workbench.engines.messages.types import Message, MessageSource, ToolCall, new_message, text_block
 
 WAKE_UP = f"{OURS}/wake-up"
 FROM_QQ = f"{OURS}/qq"
@@ -23,22 +23,24 @@ def needs_attention(character: Character, now: int) -> bool:
     return bool(found.recovered or found.expired or wake_up(character, now, ""))
 
 
-def wake_up(character: Character, now: int, message_id: str) -> Json | None:
+def wake_up(character: Character, now: int, message_id: str) -> Message | None:
     """The message to wake it with, if a to-do or an advance is due. The state then says that it is under way."""
     state, config = character.state, character.config
     found = todos.scan(state, config, now)
+    source: MessageSource = {"kind": WAKE_UP, "form": "notice", "summary": "interlude"}
     if found.lead:
         found.lead.forget("pending_text", "pending_remaining")
-        text, about = character.prompts.todo_wake_up([found.lead, *found.bundled], now), {"toDo": found.lead.id}
+        text = character.prompts.todo_wake_up([found.lead, *found.bundled], now)
+        source["toDo"] = found.lead.id
     elif not any(i.status == "delivering" for i in state.intents) and advance.advance_cause(
         state, config, now, advance.draw_for(state)
     ):
         silence = advance.begin_advance(state, config, now)
-        text, about = character.prompts.advance_wake_up(now, not silence), {"advance": str(state.advance_mode)}
+        text = character.prompts.advance_wake_up(now, not silence)
+        source["advance"] = str(state.advance_mode)
     else:
         return None
-    source = {"kind": WAKE_UP, "form": "notice", "summary": "interlude", **about}
-    return {"id": message_id, "role": "user", "source": source, "content": [text_block(text)]}
+    return new_message(message_id, "user", source, [text_block(text)])
 
 
 def call_off(character: Character, now: int, failure: str) -> None:
@@ -52,7 +54,7 @@ def call_off(character: Character, now: int, failure: str) -> None:
 def finish_turn(character: Character, end: TurnEnd, nodes: Sequence[ContextMessage]) -> OutboxEntry | None:
     """`nodes` are the messages of the turn that `end` closed."""
     state, config, now = character.state, character.config, end.time
-    woken: Json = next((node.message["source"] for node in nodes if node.source == WAKE_UP), {})
+    woken: Mapping[str, object] = next((node.message["source"] for node in nodes if node.source == WAKE_UP), {})
     calls = _successful_calls(nodes)
     said = "\n".join(str(call_input(call).get("text", "")) for call in calls if call["name"] == SAY)
     prose = "\n".join(node.text for node in nodes if node.role == "assistant")
@@ -93,6 +95,6 @@ def finish_turn(character: Character, end: TurnEnd, nodes: Sequence[ContextMessa
     )
 
 
-def _successful_calls(nodes: Sequence[ContextMessage]) -> list[Json]:
+def _successful_calls(nodes: Sequence[ContextMessage]) -> list[ToolCall]:
     succeeded = {node.call_id for node in nodes if node.role == "tool" and not node.message.get("isError")}
     return [call for node in nodes if node.role == "assistant" for call in node.calls if call["id"] in succeeded]

@@ -63,7 +63,7 @@ def inherit(env: Environment, parent: Session, branch: Session, clean: Callable[
         store.write_state(env, home, branch.id, State.validated(**clean(state.as_json())))
         save_outbox(home, branch.id, Outbox([], branch.next_seq))
         if own := store.own_settings(parent.log.home, parent.id):
-            save_record(store.settings_path(home, branch.id), store.OwnSettings(clean(own.config)))
+            save_record(home.shared.session(branch.id).interlude_settings, store.OwnSettings(clean(own.config)))
 
 
 def _has_canon(session: Session) -> bool:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
+from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.errors import Refusal, phrase, refusing_os_errors
 from dsh_workbench.engines.base.files import open_to_read, remove, replacing
 from dsh_workbench.engines.dsh.environment import BACKUP_FOLDER_VARIABLE, Environment
@@ -46,8 +47,8 @@ class Backups:
         self._count()  # a bad setting must stop the write, not follow it
         way_out = phrase("Nothing was written. Free some space, or set {name} to another folder.", name=FOLDER_VARIABLE)
         if self.folder.parent.resolve().is_relative_to(self._log.home.sessions.resolve()):
-            raise Refusal("backup-failed", phrase("A backup under DSH's sessions folder would stop DSH."), way_out)
-        with refusing_os_errors("backup-failed", self.folder, way_out):
+            raise Refusal(Code.BACKUP_FAILED, phrase("A backup under DSH's sessions folder would stop DSH."), way_out)
+        with refusing_os_errors(Code.BACKUP_FAILED, self.folder, way_out):
             for leftover in self.folder.glob(".*.tmp"):  # from a killed commit; we hold the lock
                 remove(leftover)
             number = max((backup.number for backup in self.newest_first()), default=0) + 1
@@ -65,7 +66,7 @@ class Backups:
         count = self._env.environ.get(COUNT_VARIABLE, "").strip() or str(DEFAULT_COUNT)
         if not count.isdecimal() or int(count) < 1:
             raise Refusal(
-                "backup-failed",
+                Code.BACKUP_FAILED,
                 phrase("{name} is “{value}”.", name=COUNT_VARIABLE, value=count),
                 phrase("Set it to a whole number from 1 up."),
             )

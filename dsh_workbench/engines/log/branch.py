@@ -6,12 +6,14 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from itertools import count
 
+from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.errors import refusing_os_errors
 from dsh_workbench.engines.base.files import make_private_folder, patiently, replacing, sync_folder
 from dsh_workbench.engines.base.jsontext import Json, loads
 from dsh_workbench.engines.dsh import workspaces
 from dsh_workbench.engines.dsh.environment import Environment
-from dsh_workbench.engines.dsh.home import FORMAT, Home, Log, decode_name
+from dsh_workbench.engines.dsh.home import FORMAT, Home, Log
+from dsh_workbench.engines.dsh.names import decode_name
 from dsh_workbench.engines.dsh.releases import ROW_TYPES
 from dsh_workbench.engines.log import frames, sidebar
 from dsh_workbench.engines.log.commit import WRITE_FAILED, checked, staging_path
@@ -20,7 +22,8 @@ from dsh_workbench.engines.log.session import Session
 from dsh_workbench.engines.messages.context import ContextMessage
 from dsh_workbench.engines.messages.events import BRANCH_RECORD, OURS
 from dsh_workbench.engines.messages.session_config import SessionConfig
-from dsh_workbench.engines.messages.wire.deepseek import sent_nodes
+from dsh_workbench.engines.messages.types import ContentBlock, Header, new_message
+from dsh_workbench.engines.messages.wire import sent_nodes
 
 _DAY = 86_400
 _TITLE_BYTES = 80
@@ -38,9 +41,8 @@ def draft_branch(
     scrub: Callable[[Json], Json] | None = None,
 ) -> tuple[Session, Rows]:
     """A branch to `publish`. Its header names no parent, as `dsh headless` refuses a session that has one."""
-    members = {key: parent.header[key] for key in ("agentPreset",) if key in parent.header}
-    members |= {"id": session_id} if session_id else {}
-    branch, config = blank_session(env, parent.log.home, parent.header.get("cwd"), **members), parent.config
+    branch = blank_session(env, parent.log.home, parent.header.get("cwd"), session_id, parent.header.get("agentPreset"))
+    config = parent.config
     rows = Rows(0, env.now())
     for kind, data in config.modes.items():
         if kind != _TODO:
@@ -61,10 +63,22 @@ def draft_branch(
     return branch, rows
 
 
-def blank_session(env: Environment, home: Home, cwd: str | None, **members: str) -> Session:
-    """A session with a new id, which exists only once it is published."""
-    header: Json = {"type": "session", "version": FORMAT, "id": f"session-{env.new_id()}", "createdAt": env.now()}
-    header |= {**({"cwd": cwd} if cwd else {}), **members, "isSeeded": False, "delegationDepth": 0}
+def blank_session(
+    env: Environment, home: Home, cwd: str | None, session_id: str | None = None, preset: str | None = None
+) -> Session:
+    """A session with no rows, which exists only once it is published."""
+    header: Header = {
+        "type": "session",
+        "version": FORMAT,
+        "id": session_id or f"session-{env.new_id()}",
+        "createdAt": env.now(),
+        "isSeeded": False,
+        "delegationDepth": 0,
+    }
+    if cwd:
+        header["cwd"] = cwd
+    if preset is not None:
+        header["agentPreset"] = preset
     name = f"session.v{FORMAT}.jsonl{'.zstd' if home.keeps_compressed_logs() else ''}"
     return Session(Log(home.folder_for(header["id"], cwd) / name, home), header)
 
@@ -107,15 +121,16 @@ def _with_system_head(
     """DSH wants a system message first. A model that replaces its prompt whole reads only the latest."""
     nodes = sent_nodes(context, config)
     prompts = [node for node in nodes[: 1 if config.system_in_history else None] if node.role == "system"]
-    source = {"kind": "system-prompt", **({"sections": []} if config.prompt.is_sectioned else {})}
-    empty = {"id": env.new_id(), "role": "system", "source": source, "content": []}
+    empty = new_message(env.new_id(), "system", {"kind": "system-prompt"}, [])
+    if config.prompt.is_sectioned:
+        empty["source"]["sections"] = []
     rest = [node for node in nodes if not prompts or node is not prompts[0]]
     return [ContextMessage(0, rest[0].turn if rest else 1, prompts[0].message if prompts else empty), *rest]
 
 
 def _sweep_staging(home: Home, now: int) -> None:
     """Removes what a killed branch left. No lock covers a branch, so only age shows that nobody is still writing."""
-    for folder in home.shared.glob("staging/session-*"):
+    for folder in home.shared.staging.glob("session-*"):
         with suppress(OSError):
             if folder.stat().st_mtime < now / 1000 - _DAY:
                 shutil.rmtree(folder)
@@ -124,7 +139,7 @@ def _sweep_staging(home: Home, now: int) -> None:
 def _move_in(log: Log, lines: list[bytes]) -> None:
     """The folder appears under `sessions/` complete, or not at all."""
     folder = log.path.parent
-    with refusing_os_errors("write-failed", folder, WRITE_FAILED):
+    with refusing_os_errors(Code.WRITE_FAILED, folder, WRITE_FAILED):
         staging = staging_path(log, make_private_folder(folder.parent))
         try:
             with replacing(staging / log.path.name) as file:
@@ -185,7 +200,8 @@ class _Transcript:
         elif node.role == "tool":
             self._rows.add_message(message, self._at, sourceEventSeqs=[self._open_calls.pop(node.call_id)])
         elif node.role == "developer":  # the branch's request header already declares every tool
-            if rest := [block for block in node.content if block["type"] not in ("tool-addition", "tool-removal")]:
+            rest: list[ContentBlock] = [b for b in node.content if b["type"] not in ("tool-addition", "tool-removal")]
+            if rest:
                 self._rows.add_message({**message, "content": rest}, self._at)
         elif node.source == "goal":  # DSH would count it as a round, out of sequence
             self._rows.add_message({**message, "source": {"kind": OURS}}, self._at)

@@ -8,9 +8,9 @@ from typing import Literal
 
 import msgspec
 
+from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.errors import Phrase, Refusal, StoredPhrase
 from dsh_workbench.engines.base.files import load_record, save_record
-from dsh_workbench.engines.base.jsontext import Json
 from dsh_workbench.engines.dsh.environment import Environment
 from dsh_workbench.engines.dsh.home import Log
 from dsh_workbench.engines.log import frames
@@ -18,6 +18,9 @@ from dsh_workbench.engines.log.reader import read_header, read_session
 from dsh_workbench.engines.log.rescue_id import rescue_id
 from dsh_workbench.engines.log.unknown import noteworthy
 from dsh_workbench.engines.messages.tokens import request_tokens
+from dsh_workbench.engines.messages.types import (
+    Header,
+)
 
 State = Literal["free", "held", "archived", "damaged", "rescued", "newer", "unreadable"]
 _CACHE_VERSION = 2
@@ -188,7 +191,7 @@ def _read_facts(log: Log, progress: frames.Progress | None = None) -> Facts:
     except Refusal as refusal:
         facts = msgspec.structs.replace(_header_facts(log), problem=refusal.cause.stored(), rescue_id=_rescue_id(log))
         return msgspec.structs.replace(
-            facts, is_too_new=refusal.code == "new-format", could_not_open=refusal.code == "unreadable"
+            facts, is_too_new=refusal.code == Code.NEW_FORMAT, could_not_open=refusal.code == Code.UNREADABLE
         )
     return msgspec.structs.replace(
         _facts_of(session.header),
@@ -225,5 +228,5 @@ def _header_facts(log: Log) -> Facts:
         return Facts()
 
 
-def _facts_of(header: Json) -> Facts:
+def _facts_of(header: Header) -> Facts:
     return Facts(cwd=header.get("cwd"), parent=header.get("parentSession") if "origin" in header else None)

@@ -9,6 +9,7 @@ import msgspec
 from dsh_workbench.engines.base.jsontext import Json
 from dsh_workbench.engines.messages.context import ContextMessage, Effect
 from dsh_workbench.engines.messages.events import OURS, Event
+from dsh_workbench.engines.messages.types import Message
 
 DSH = "DSH"
 WORKBENCH = "dsh-workbench"
@@ -96,7 +97,7 @@ class ChangeHistory:
     def note_curate_plan(self, data: Json) -> None:
         self._curate_kinds = {(op["startSeq"], op["endSeq"]): op["kind"] for op in data["ops"]}
 
-    def add_replacement(self, event: Event, message: Json, hidden: Sequence[ContextMessage]) -> ContextMessage:
+    def add_replacement(self, event: Event, message: Message, hidden: Sequence[ContextMessage]) -> ContextMessage:
         """Records a replacement, and returns the node that stands for it in the context."""
         first = hidden[0]
         effect, author = self._classify(message, hidden)
@@ -159,7 +160,7 @@ class ChangeHistory:
         self.plan_ids.update((undone.plan_id, data["undoId"]))
         self.rewrites += [event.seq, *([data["change"]] if data["amended"] else [])]
 
-    def _classify(self, message: Json, hidden: Sequence[ContextMessage]) -> tuple[Effect, str]:
+    def _classify(self, message: Message, hidden: Sequence[ContextMessage]) -> tuple[Effect, str]:
         first, source = hidden[0], message["source"]
         kind = source["kind"]
         plugin = kind.removeprefix("plugin:").partition("/")[0]

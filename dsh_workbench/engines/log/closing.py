@@ -1,9 +1,8 @@
 """The rows with which DSH closes an interrupted turn when it resumes a session."""
 
-from dsh_workbench.engines.base.jsontext import Json
 from dsh_workbench.engines.log.lifecycle import Lifecycle
 from dsh_workbench.engines.log.rows import Rows
-from dsh_workbench.engines.messages.events import text_block
+from dsh_workbench.engines.messages.types import Message, text_block
 
 # Both sentences are part of DSH's format: the model reads them, and DSH checks the second word for word.
 _OUTCOME_UNKNOWN = (
@@ -16,7 +15,7 @@ _NOT_STARTED = (
 )
 
 
-def interrupted_result(call_id: str, seq: int, started: bool) -> Json:
+def interrupted_result(call_id: str, seq: int, started: bool) -> Message:
     return {
         "id": f"interrupted-tool-result-{call_id}-{seq}",
         "role": "tool",

@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
+from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.errors import Refusal, phrase, refusing_os_errors
 from dsh_workbench.engines.base.files import make_private_folder, open_to_read, remove, replacing
 from dsh_workbench.engines.base.paths import link_target
@@ -46,7 +47,7 @@ def checked(session: Session, rows: Rows) -> Session:
         return with_rows(session, rows)
     except Refusal as refusal:
         cause = phrase("DSH would not accept the result: {cause}", cause=refusal.cause)
-        raise Refusal("breaks-rules", cause, phrase("Nothing was written.")) from refusal
+        raise Refusal(Code.BREAKS_RULES, cause, phrase("Nothing was written.")) from refusal
 
 
 def require_writable(session: Session) -> None:
@@ -56,7 +57,7 @@ def require_writable(session: Session) -> None:
         raise session.flaws[0]
     if not session.is_current_format:
         raise Refusal(
-            "old-format",
+            Code.OLD_FORMAT,
             phrase("This session has format {format}, which is read but never written.", format=session.format),
             phrase("Apply to a branch (--branch); the original stays as it is."),
         )
@@ -64,7 +65,7 @@ def require_writable(session: Session) -> None:
 
 def in_database() -> Refusal:
     return Refusal(
-        "in-database",
+        Code.IN_DATABASE,
         phrase("DSH keeps this session in its SQLite database, to which only DSH itself can add."),
         phrase(
             "Make the change as a branch (--branch). A DSH that has the session open with the bridge also takes "
@@ -79,7 +80,7 @@ def holding(log: Log) -> Iterator[None]:
         raise in_database()
     if is_held(log):
         raise busy()
-    with refusing_os_errors("write-failed", log.path, WRITE_FAILED), locked(log):
+    with refusing_os_errors(Code.WRITE_FAILED, log.path, WRITE_FAILED), locked(log):
         if log.in_database:  # DSH imports a log under this lock
             raise in_database()
         yield
@@ -113,7 +114,7 @@ def replacing_log(
 def staging_path(log: Log, destination: Path) -> Path:
     """Where to build what is renamed into `destination`: outside `sessions/` unless that is another disk."""
     if log.in_home:
-        staging = make_private_folder(log.home.shared / "staging")
+        staging = make_private_folder(log.home.shared.staging)
         if staging.stat().st_dev == destination.stat().st_dev:
             return staging / log.key
     return destination / f".{log.key}.tmp"

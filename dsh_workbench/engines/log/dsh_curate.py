@@ -5,7 +5,7 @@ from typing import Any
 
 from dsh_workbench.engines.base.jsontext import Json
 from dsh_workbench.engines.messages.context import ContextMessage
-from dsh_workbench.engines.messages.events import text_block
+from dsh_workbench.engines.messages.types import ContentBlock, text_block, with_text
 
 PATCH_RECORD = "plugin:dsh-curate/patch"
 
@@ -28,7 +28,7 @@ def _is_index(value: Any) -> bool:
     return type(value) is int and value >= 0
 
 
-def patched_content(node: ContextMessage, target: Json) -> list[Json] | None:
+def patched_content(node: ContextMessage, target: Json) -> list[ContentBlock] | None:
     """The node's content with one more target applied, or None if the plugin would skip it."""
     if node.role == "system" or node.source == "user":
         return None
@@ -38,7 +38,7 @@ def patched_content(node: ContextMessage, target: Json) -> list[Json] | None:
     index = target["blockIndex"]
     if index >= len(content) or content[index]["type"] != target["kind"]:
         return None
-    content[index] = {**content[index], "text": target["text"]}
+    content[index] = with_text(content[index], target["text"])
     return content
 
 

@@ -2,6 +2,7 @@
 
 import sys
 
+from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.errors import phrase, refusing_os_errors
 from dsh_workbench.engines.base.files import open_to_read
 from dsh_workbench.engines.dsh.home import Log
@@ -45,7 +46,7 @@ class Follower:
             is_continued, self._was_in_database = self._was_in_database, True
             return (True, range(session.next_seq, sys.maxsize)) if session and is_continued else (False, None)
         with refusing_os_errors(
-            "unreadable", self._log.path, phrase("Check that the file is there and yours to read.")
+            Code.UNREADABLE, self._log.path, phrase("Check that the file is there and yours to read.")
         ):
             inode, end = self._log.path.stat().st_ino, frames.whole_length(self._log)[0]
             # An inode proves little: `cp` keeps it, and a second replacement is often given the first one's back.

@@ -11,6 +11,7 @@ from typing import Any, BinaryIO
 import zstandard
 
 from dsh_workbench.engines.base import forking
+from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.errors import damaged, phrase, refusing_os_errors
 from dsh_workbench.engines.base.files import open_to_read
 from dsh_workbench.engines.dsh.home import Log
@@ -52,7 +53,7 @@ def _file_lines(
     log: Log, progress: Progress | None, part: range | None, ahead: bool, as_plain: bool
 ) -> Iterator[bytes]:
     way_out = phrase("Check that the file is there and yours to read.")
-    with refusing_os_errors("unreadable", log.path, way_out), open_to_read(log.path) as file:
+    with refusing_os_errors(Code.UNREADABLE, log.path, way_out), open_to_read(log.path) as file:
         size = os.fstat(file.fileno()).st_size
         source: BinaryIO = file if part is None else io.BufferedReader(_Part(file, part))
         total = checkpoint = scraps = 0
@@ -73,7 +74,7 @@ def _file_lines(
                             progress(min(file.tell() / size, 1))
                     if line[-1] == 10:
                         yield line
-        except zstandard.ZstdError as error:
+        except (zstandard.ZstdError, ChildProcessError) as error:
             raise damaged("A compressed frame is corrupt ({reason}).", reason=str(error)) from error
 
 

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterable
+from typing import cast
 
+from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.errors import MALFORMED, Refusal, phrase
 from dsh_workbench.engines.base.jsontext import Json, loads
 from dsh_workbench.engines.dsh.releases import FORMAT_3_PLUGINS
@@ -10,8 +12,9 @@ from dsh_workbench.engines.log import rules
 from dsh_workbench.engines.log.closing import interrupted_result
 from dsh_workbench.engines.log.session import Session, malformed
 from dsh_workbench.engines.messages.context import ContextMessage
-from dsh_workbench.engines.messages.events import ROLE_OF_TYPE, Event, Payload, message_of, text_block
+from dsh_workbench.engines.messages.events import ROLE_OF_TYPE, Event, Payload, message_of
 from dsh_workbench.engines.messages.session_config import CONFIG_TYPES
+from dsh_workbench.engines.messages.types import Message, text_message
 
 # Nearly every row of a format-0 log is a delta that its reply repeats.
 is_delta = re.compile(rb'\{"type": ?"(?:assistant/chunk|(?:text|reasoning|tool-call)-chunks)"').match
@@ -81,10 +84,7 @@ def fold_legacy(session: Session, lines: Iterable[bytes], stop: int | None = Non
 
 
 def _system_prompt(seq: int, text: str) -> ContextMessage:
-    content = [text_block(text)] if text else []
-    return ContextMessage(
-        seq, 1, {"id": f"system-{seq}", "role": "system", "source": {"kind": "system-prompt"}, "content": content}
-    )
+    return ContextMessage(seq, 1, text_message(f"system-{seq}", "system", {"kind": "system-prompt"}, text))
 
 
 def _leave_out_unknown_members(session: Session, row: Json) -> None:
@@ -98,12 +98,13 @@ def _leave_out_unknown_members(session: Session, row: Json) -> None:
                 type=row["type"],
                 member=member,
             )
-            session.flaws.append(Refusal("damaged", cause, phrase("A branch of it opens in DSH.")))
+            session.flaws.append(Refusal(Code.DAMAGED, cause, phrase("A branch of it opens in DSH.")))
 
 
 def _place(session: Session, row: Json) -> None:
-    role, message = ROLE_OF_TYPE[row["type"]], message_of(row)
-    message = {"id": f"message-{row['seq']}", **message, "role": role, "source": lift_source(message["source"], role)}
+    role = ROLE_OF_TYPE[row["type"]]
+    old: Json = dict(message_of(row))
+    message = {"id": f"message-{row['seq']}", **old, "role": role, "source": lift_source(old["source"], role)}
     if role == "tool":
         (result,) = message["content"]
         message |= {key: result[key] for key in ("toolCallId", "content", "isError") if key in result}
@@ -112,7 +113,7 @@ def _place(session: Session, row: Json) -> None:
     if operation != "append" and "start" in operation:
         operation = {"startSeq": operation["start"], "endSeq": operation["end"]}
     payload = Payload(step=row["data"].get("step"), usage=row["data"].get("usage"))
-    session.place(Event(row["type"], row["seq"], row["time"], payload, operation), message)
+    session.place(Event(row["type"], row["seq"], row["time"], payload, operation), cast(Message, message))
 
 
 def lift_source(source: Json, role: str) -> Json:

@@ -1,5 +1,6 @@
 """DSH's rules on the order of turns, steps, tool calls and compactions."""
 
+from collections.abc import Mapping
 from copy import copy
 from typing import Any
 
@@ -8,6 +9,7 @@ import msgspec
 from dsh_workbench.engines.base.errors import damaged
 from dsh_workbench.engines.base.jsontext import Json
 from dsh_workbench.engines.messages.events import Event
+from dsh_workbench.engines.messages.types import Message, ToolCall
 
 
 class OpenCall(msgspec.Struct, frozen=True, gc=False):
@@ -76,7 +78,7 @@ class Lifecycle:
         if self.step is None or event.data.step != self.step or event.data.turn != self.turn:
             raise damaged("Row {seq} ({type}) is outside its turn and step.", seq=event.seq, type=event.type)
 
-    def announce_call(self, event: Event, block: Json) -> None:
+    def announce_call(self, event: Event, block: ToolCall) -> None:
         if not block["id"] or block["id"] in self.calls:
             raise damaged("Row {seq} has a tool call with an empty or repeated id.", seq=event.seq)
         self.calls[block["id"]] = OpenCall(block["name"], block["arguments"])
@@ -88,7 +90,7 @@ class Lifecycle:
             raise _unknown_call(event, data.call_id)
         self.calls[data.call_id] = OpenCall(data.name, data.arguments, event.seq)
 
-    def finish_call(self, event: Event, message: Json) -> None:
+    def finish_call(self, event: Event, message: Message) -> None:
         call = self.calls.pop(message["toolCallId"], None)
         if call is None or (call.started_at is None and not message["id"].startswith(("interrupted-", "forked-"))):
             raise _unknown_call(event, message["toolCallId"])
@@ -110,7 +112,7 @@ class Lifecycle:
             raise _out_of_order(event)
         self.compaction = None
 
-    def require_compaction(self, event: Event, owner: Json) -> OpenCompaction:
+    def require_compaction(self, event: Event, owner: Mapping[str, object]) -> OpenCompaction:
         if self.compaction is None or self.compaction.id != owner.get("compactionId"):
             raise _out_of_order(event)
         self.check_not_crossed()

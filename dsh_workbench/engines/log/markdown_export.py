@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from dsh_workbench.engines.base.files import write_new_file
-from dsh_workbench.engines.base.jsontext import Json
+from dsh_workbench.engines.base.markdown import closing_fence, open_fence_after
 from dsh_workbench.engines.log.session import Session
 from dsh_workbench.engines.messages.context import ContextMessage
 from dsh_workbench.engines.messages.describe import (
@@ -16,7 +16,8 @@ from dsh_workbench.engines.messages.describe import (
     is_summary,
     one_line,
 )
-from dsh_workbench.engines.messages.wire.deepseek import sent_nodes
+from dsh_workbench.engines.messages.types import ToolCall
+from dsh_workbench.engines.messages.wire import sent_nodes
 
 
 def export_markdown(session: Session, dialogue_only: bool, destination: str) -> Path:
@@ -35,7 +36,7 @@ def as_markdown(session: Session, dialogue_only: bool = False) -> str:
     return "\n\n".join(parts) + "\n"
 
 
-def _speaker(node: ContextMessage, call: Json | None) -> str:
+def _speaker(node: ContextMessage, call: ToolCall | None) -> str:
     if call:
         return f"Output of {_fenced(call_label(call), inline=True)}"
     if node.role in ("system", "assistant"):
@@ -56,13 +57,8 @@ def _blocks(node: ContextMessage, dialogue_only: bool) -> Iterator[str]:
 
 def _with_fence_closed(text: str) -> str:
     """A reply that was cut off inside code would turn the rest of the document into code."""
-    opening = ""
-    for fence, rest in re.findall(r"^ {0,3}(`{3,}(?!.*`)|~{3,})(.*)", text, re.MULTILINE):
-        if not opening:
-            opening = fence
-        elif fence.startswith(opening) and not rest.strip():
-            opening = ""
-    return f"{text}\n{opening}" if opening else text
+    open_fence = open_fence_after(text)
+    return f"{text}\n{closing_fence(open_fence)}" if open_fence else text
 
 
 def _fenced(text: str, inline: bool = False) -> str:

@@ -1,7 +1,6 @@
 """Runs one job for each log, on every core where that is safe."""
 
 import os
-import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import TypeVar
@@ -18,7 +17,7 @@ _MOST_WORKERS = 4
 def for_each_log(job: Callable[[Log], Result], logs: Sequence[Log]) -> Iterator[Result]:
     """In the order of `logs`. The app, which has threads and so cannot fork, goes through them one by one."""
     workers, done = min(os.cpu_count() or 1, len(logs), _MOST_WORKERS), 0
-    if workers > 1 and threading.active_count() == 1 and sum(map(_size, logs)) >= _WORTH_A_POOL:
+    if workers > 1 and forking.is_allowed() and sum(map(_size, logs)) >= _WORTH_A_POOL:
         for result in _in_pool(job, logs, workers):
             yield result
             done += 1
@@ -31,7 +30,7 @@ def _in_pool(job: Callable[[Log], Result], logs: Sequence[Log], workers: int) ->
 
     with (
         suppress(BrokenExecutor, NotImplementedError, OSError),
-        ProcessPoolExecutor(workers, initializer=forking.switch_off) as pool,
+        ProcessPoolExecutor(workers, initializer=forking.forbid) as pool,
     ):
         try:
             yield from pool.map(job, logs, chunksize=len(logs) // 64 + 1)

@@ -5,9 +5,10 @@ from contextlib import suppress
 from functools import lru_cache
 from itertools import islice
 
+from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.errors import MALFORMED, Refusal, phrase
 from dsh_workbench.engines.base.jsontext import loads
-from dsh_workbench.engines.dsh.home import Log, decode_name
+from dsh_workbench.engines.dsh.home import Log
 from dsh_workbench.engines.log import frames
 from dsh_workbench.engines.log.origin import ForkPoint
 from dsh_workbench.engines.log.reader import read_header, read_session
@@ -56,8 +57,7 @@ def _neighbours(fork: Log) -> list[Log]:
 
 def _nearest_ancestor(session: Session, also_consider: str | None = None) -> tuple[str, int] | None:
     """Its id, and the index of its fork point."""
-    folders = (folder for place in ("sessions", "queue") for folder in session.log.home.shared.glob(f"{place}/*"))
-    candidates = frozenset(filter(None, (also_consider, *(decode_name(folder.name) for folder in folders))))
+    candidates = frozenset(filter(None, (also_consider, *session.log.home.shared.ids_with_files())))
     return _search(session.log, session.header["createdAt"], session.origin.fork_points, candidates - {session.id})
 
 
@@ -86,7 +86,7 @@ def _writer_among(logs: Iterable[Log], point: ForkPoint, created: int) -> tuple[
         except Refusal as refusal:
             cause = phrase("This fork may inherit from {id}. {cause}", id=log.id, cause=refusal.cause)
             way_out = phrase("Make that session readable again, or move its folder out of the home.")
-            doubt = Refusal("unreadable", cause, way_out)
+            doubt = Refusal(Code.UNREADABLE, cause, way_out)
     return max(writers, key=lambda writer: writer[0])[1] if writers else None, doubt
 
 

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from itertools import chain, islice
 
+from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.errors import MALFORMED, Refusal, damaged, phrase, refusing_os_errors
 from dsh_workbench.engines.base.jsontext import Json, loads
 from dsh_workbench.engines.dsh.home import Log
@@ -31,12 +32,12 @@ def read_session(log: Log, progress: frames.Progress | None = None, beside_stray
         fold_legacy(session, lines)
         rules.check_sendable(session.context, session.config.system_in_history)
     calibrate(session)
-    with refusing_os_errors("unreadable", log.path, phrase("Check that the file is there and yours to read.")):
+    with refusing_os_errors(Code.UNREADABLE, log.path, phrase("Check that the file is there and yours to read.")):
         is_torn = frames.has_torn_tail(log)
     if is_torn:
         cause = phrase("The log's last write is cut short (a torn tail); the whole rows before it were read.")
         session.flaws.append(
-            Refusal("damaged", cause, phrase("Open the session once in DSH, which heals this, or branch."))
+            Refusal(Code.DAMAGED, cause, phrase("Open the session once in DSH, which heals this, or branch."))
         )
     return session
 
@@ -45,7 +46,7 @@ def read_before(session: Session, seq: int, progress: frames.Progress | None = N
     """The session as it stood just before row `seq`, before any later edit or undo rewrote its rows."""
     if not 0 <= seq <= session.next_seq:
         cause = phrase("The log ends at row {seq}.", seq=session.next_seq - 1)
-        raise Refusal("not-found", cause, phrase("Give the seq of a reply, as `show` prints it."))
+        raise Refusal(Code.NOT_FOUND, cause, phrase("Give the seq of a reply, as `show` prints it."))
     earlier = Session(session.log, session.header, is_live=True)
     if not session.is_current_format:
         fold_legacy(earlier, islice(frames.read_lines(session.log, progress), 1, None), stop=seq)
@@ -165,7 +166,7 @@ def _check_no_stray_copy(log: Log) -> None:
     stray = log.path.with_suffix("")
     if log.in_home and log.compressed and stray.exists():
         raise Refusal(
-            "damaged",
+            Code.DAMAGED,
             phrase("A decompressed copy lies beside the log, and DSH refuses a home that mixes both kinds."),
             phrase("Move {path} out of the sessions folder, or let `doctor --fix` do it.", path=str(stray)),
         )

@@ -11,6 +11,7 @@ from dsh_workbench.engines.base.jsontext import Json, dumps
 from dsh_workbench.engines.log.rows import RECORD_VERSION
 from dsh_workbench.engines.messages.context import ContextMessage
 from dsh_workbench.engines.messages.events import data_of
+from dsh_workbench.engines.messages.types import Message
 
 Key = int | str
 
@@ -87,10 +88,10 @@ class Recorder:
     """Makes a session's records. It remembers each message's key, as most come back in the next request."""
 
     def __init__(self) -> None:
-        self._known: dict[int, tuple[Json, str, Json]] = {}
+        self._known: dict[int, tuple[Message, str, Json]] = {}
 
     def record(
-        self, log: RequestLog, nodes: Sequence[ContextMessage], as_logged: Mapping[int, Json], extra: Json
+        self, log: RequestLog, nodes: Sequence[ContextMessage], as_logged: Mapping[int, Message], extra: Json
     ) -> tuple[list[Key], Json]:
         """`as_logged` holds, by seq, the messages that a row can stand for."""
         previous, stored, _latest = log.latest()
@@ -114,7 +115,7 @@ class Recorder:
         return keys, data
 
 
-def _stored_form(node: ContextMessage, logged: Json | None) -> tuple[Json, str, Json]:
+def _stored_form(node: ContextMessage, logged: Message | None) -> tuple[Message, str, Json]:
     """A message cut from a logged one names the blocks that it keeps, rather than repeating them."""
     from hashlib import sha256  # 3 ms that reading a log need not pay
 

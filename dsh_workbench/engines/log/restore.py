@@ -4,8 +4,10 @@ import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.errors import Refusal, phrase
 from dsh_workbench.engines.base.files import open_to_read
+from dsh_workbench.engines.base.jsontext import loads
 from dsh_workbench.engines.dsh.environment import Environment
 from dsh_workbench.engines.dsh.home import Log
 from dsh_workbench.engines.log import frames
@@ -15,7 +17,7 @@ from dsh_workbench.engines.log.reader import read_session, rewritten_lines
 from dsh_workbench.engines.log.rows import Rows
 from dsh_workbench.engines.log.session import Session
 from dsh_workbench.engines.messages.context import ContextMessage
-from dsh_workbench.engines.messages.events import RESTORE_RECORD, ROLE_OF_TYPE, EventParser, data_of
+from dsh_workbench.engines.messages.events import RESTORE_RECORD, ROLE_OF_TYPE, EventParser, message_of
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,7 @@ def _ever_added(session: Session) -> Iterator[ContextMessage]:
     parse = EventParser().parse
     for seq, line in enumerate(rewritten_lines(session, {}, ()), -1):
         if seq >= 0 and (event := parse(line, seq)).type in ROLE_OF_TYPE and event.surface_op == "append":
-            yield ContextMessage(seq, 0, event.data.message or data_of(line))
+            yield ContextMessage(seq, 0, event.data.message or message_of(loads(line)))
 
 
 def restore(env: Environment, log: Log, backup: Backup) -> None:
@@ -55,7 +57,7 @@ def restore(env: Environment, log: Log, backup: Backup) -> None:
     require_writable(saved)
     if log.in_home and saved.id != log.id:
         raise Refusal(
-            "wrong-session", phrase("That backup belongs to session {id}.", id=saved.id), phrase("Choose another.")
+            Code.WRONG_SESSION, phrase("That backup belongs to session {id}.", id=saved.id), phrase("Choose another.")
         )
     rows = Rows(saved.next_seq, env.now())
     rows.add_record(RESTORE_RECORD, {"backup": backup.path.name})

@@ -1,15 +1,17 @@
 """New rows for a log."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from dsh_workbench.engines.base.jsontext import Json, dumps
 from dsh_workbench.engines.messages.events import TYPE_OF_ROLE
+from dsh_workbench.engines.messages.types import Message
 
 RECORD_VERSION = 1
 
 
-def encode_row(row: Json) -> bytes:
+def encode_row(row: Mapping[str, object]) -> bytes:
     return dumps(row) + b"\n"
 
 
@@ -22,16 +24,16 @@ class Rows:
     appended: list[bytes] = field(default_factory=list)
     amended: dict[int, bytes] = field(default_factory=dict)
 
-    def add(self, kind: str, data: Json, **envelope: Any) -> int:
+    def add(self, kind: str, data: Mapping[str, object], **envelope: Any) -> int:
         self.appended.append(
             encode_row({"type": kind, "seq": self.next_seq, "time": self.time, "data": data, **envelope})
         )
         self.next_seq += 1
         return self.next_seq - 1
 
-    def add_message(self, message: Json, at: Json, **envelope: Any) -> int:
+    def add_message(self, message: Message, at: Json, **envelope: Any) -> int:
         """`at` is the rest of the row's data, such as turn and step; a user message has none."""
-        data = message if message["role"] == "user" else {**at, "message": message}
+        data: Mapping[str, object] = message if message["role"] == "user" else {**at, "message": message}
         return self.add(TYPE_OF_ROLE[message["role"]], data, **{"surfaceOp": "append", **envelope})
 
     def add_record(self, kind: str, data: Json) -> int:

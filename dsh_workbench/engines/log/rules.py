@@ -1,11 +1,13 @@
 """DSH's rules on headers, messages, replacements and the finished context. Reading and committing share them."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, cast
 
+from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.errors import Refusal, damaged, phrase
 from dsh_workbench.engines.base.jsontext import Json, loads
-from dsh_workbench.engines.dsh.home import FORMAT, encode_name
+from dsh_workbench.engines.dsh.home import FORMAT
+from dsh_workbench.engines.dsh.names import encode_name
 from dsh_workbench.engines.dsh.releases import (
     BLOCK_TYPES,
     HEADER_MEMBERS,
@@ -16,13 +18,17 @@ from dsh_workbench.engines.dsh.releases import (
 from dsh_workbench.engines.log.unknown import Unknown
 from dsh_workbench.engines.messages.context import ContextMessage
 from dsh_workbench.engines.messages.events import ROLE_OF_TYPE, Event
+from dsh_workbench.engines.messages.types import (
+    Header,
+    Message,
+)
 
 _MAX_NAME_BYTES = 255
 SOURCE_OF_ROLE = {"system": "system-prompt", "assistant": "model", "tool": "tool"}
 _HEADER_TYPES = HEADER_MEMBERS | OPTIONAL_HEADER_MEMBERS
 
 
-def parse_header(line: bytes) -> Json:
+def parse_header(line: bytes) -> Header:
     try:
         header: Json = loads(line)
         valid = header["type"] == "session" and isinstance(header["id"], str) and header["version"] >= 0
@@ -32,7 +38,7 @@ def parse_header(line: bytes) -> Json:
         raise damaged("The file does not start with a DSH session header.")
     if header["version"] > FORMAT:
         raise Refusal(
-            "new-format",
+            Code.NEW_FORMAT,
             phrase("This session has format {format}; we know formats 0 to 4.", format=header["version"]),
             phrase("Upgrade dsh-workbench."),
         )
@@ -42,10 +48,10 @@ def parse_header(line: bytes) -> Json:
             raise damaged("The header's “{key}” is missing or of the wrong type.", key=key)
     if any(len(encode_name(header.get(key, ""))) > _MAX_NAME_BYTES for key in ("id", "parentSession", "agentPreset")):
         raise damaged("An id in the header is too long to be a folder's name.")
-    return header
+    return cast(Header, header)
 
 
-def unknown_in_header(header: Json) -> set[Unknown]:
+def unknown_in_header(header: Mapping[str, object]) -> set[Unknown]:
     """Older formats have members of their own, which are no news."""
     return {Unknown("header", key) for key in header.keys() - _HEADER_TYPES} if header["version"] == FORMAT else set()
 
@@ -99,7 +105,7 @@ def _wrong_content(seq: int) -> Refusal:
 
 
 def check_replacement(
-    event: Event, message: Json, hidden: Sequence[ContextMessage], head: ContextMessage | None
+    event: Event, message: Message, hidden: Sequence[ContextMessage], head: ContextMessage | None
 ) -> None:
     cited = event.cited()
     distinct = set(cited)

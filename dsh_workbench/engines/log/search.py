@@ -8,8 +8,9 @@ from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
 
+from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.errors import MALFORMED, Phrase, Refusal, phrase
-from dsh_workbench.engines.base.jsontext import Json, dumps, loads
+from dsh_workbench.engines.base.jsontext import dumps, loads
 from dsh_workbench.engines.dsh.home import Log
 from dsh_workbench.engines.log import frames
 from dsh_workbench.engines.log.parallel import for_each_log
@@ -41,7 +42,7 @@ def search_logs(
     logs: Sequence[Log], query: str, limit: int = HITS_A_SESSION, progress: frames.Progress | None = None
 ) -> Iterator[Found]:
     if not query.strip():
-        raise Refusal("invalid", phrase("There is nothing to search for."), phrase("Type some text."))
+        raise Refusal(Code.INVALID, phrase("There is nothing to search for."), phrase("Type some text."))
     return for_each_log(partial(_search, query, limit, progress), logs)
 
 
@@ -51,7 +52,7 @@ def _search(query: str, limit: int, progress: frames.Progress | None, log: Log) 
         hits = list(islice(_hits(query, frames.read_lines(log, progress, ahead=True)), limit + 1))
     except Refusal as refusal:
         remark = refusal.cause
-        if refusal.code == "damaged":
+        if refusal.code == Code.DAMAGED:
             with suppress(Refusal, OSError):
                 hits = list(islice(_hits(query, Salvage(log)), limit + 1))
     if len(hits) > limit:
@@ -96,7 +97,8 @@ def _text_of(content: Any) -> str:
     return "\n".join(map(_words_of, content))
 
 
-def _words_of(block: Json) -> str:
+def _words_of(block: Any) -> str:
+    """Search also reads damaged and older logs, so the block is unchecked."""
     if block["type"] == "tool-result":  # older formats wrap a result's blocks in one more
         return _text_of(block["content"])
     if block["type"] == "tool-call" and (arguments := call_input(block)):  # as typed, not as JSON escapes them

@@ -33,10 +33,11 @@ from dsh_workbench.engines.messages.events import (
     message_of,
 )
 from dsh_workbench.engines.messages.session_config import CONFIG_TYPES, Rates, SessionConfig
+from dsh_workbench.engines.messages.types import Header, Message
 
 
 class Session:
-    def __init__(self, log: Log, header: Json, is_live: bool = False) -> None:
+    def __init__(self, log: Log, header: Header, is_live: bool = False) -> None:
         self.log = log
         self.is_live = is_live
         """Whether DSH is known to be at work on it, so that an open turn is not an interrupted one."""
@@ -141,7 +142,7 @@ class Session:
         except MALFORMED as error:
             raise malformed(event.seq, kind, error) from error
 
-    def place(self, event: Event, message: Json) -> None:
+    def place(self, event: Event, message: Message) -> None:
         """Puts a message into the context as its row's `surfaceOp` says."""
         operation = event.surface_op
         if operation == "append":
@@ -170,7 +171,7 @@ class Session:
 
     def _message(self, event: Event, line: bytes) -> None:
         role, lifecycle = ROLE_OF_TYPE[event.type], self.lifecycle
-        message = data_of(line) if role == "user" else event.data.message
+        message: Message = loads(line)["data"] if role == "user" else event.data.message
         if not (appended := event.surface_op == "append"):
             _require_followed(event)
         rules.check_message(event.seq, role, message, self._unknown)
@@ -190,7 +191,7 @@ class Session:
                     if block["type"] == "tool-call":
                         lifecycle.announce_call(event, block)
             else:
-                self.config = self.config.after(event.type, event.seq, message)
+                self.config = self.config.after_message(event.seq, message)
             if role == "system" and not self._has_system_head:
                 if self.surface.head() is not None:
                     raise damaged("The context does not start with its system message (row {seq}).", seq=event.seq)
@@ -315,10 +316,10 @@ def _require_followed(event: Event) -> None:
 
 
 def with_offloaded(node: ContextMessage, image_indexes: list[int]) -> ContextMessage:
-    content = list(node.content)
-    images = [index for index, block in enumerate(content) if block["type"] == "image"]
-    for image in image_indexes:
-        content[images[image]] = {**content[images[image]], "offloaded": True}
+    content = [block.copy() for block in node.content]
+    images = [block for block in content if block["type"] == "image"]
+    for index in image_indexes:
+        images[index]["offloaded"] = True
     return node.with_content(content)
 
 

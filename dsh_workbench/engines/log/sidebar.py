@@ -29,8 +29,8 @@ def keep_only_listing(log: Log, session: Session | None) -> None:
 def add_listing(log: Log, session: Session) -> None:
     """Only where DSH has none. Failing costs no more than "Untitled", until DSH opens the session."""
     header, path = session.header, log.home.cache_file(log.id)
-    identity = {"formatVersion": header["version"], "inheritedEventCount": max(session.origin.seed_end, 0)}
-    identity |= {name: header[name] for name in ("createdAt", "cwd", "isSeeded") if name in header}
+    identity: Json = {"formatVersion": header["version"], "inheritedEventCount": max(session.origin.seed_end, 0)}
+    identity |= {name: value for name, value in header.items() if name in ("createdAt", "cwd", "isSeeded")}
     with suppress(OSError):
         if session.next_seq and not path.exists():
             with replacing(path) as file:

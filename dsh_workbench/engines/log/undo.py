@@ -1,5 +1,6 @@
 """Takes a change back by retiring its rows under their own seqs, so nothing is renumbered."""
 
+from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.errors import MALFORMED, Refusal, phrase
 from dsh_workbench.engines.base.jsontext import loads
 from dsh_workbench.engines.log.change_history import WORKBENCH, AppliedPlan
@@ -17,23 +18,23 @@ def find_change(session: Session, seq: int | None) -> AppliedPlan:
     cause = (
         phrase("No plan is in force here.") if seq is None else phrase("No change in force is number {seq}.", seq=seq)
     )
-    raise Refusal("nothing-to-undo", cause, phrase("`dsh-workbench changes SESSION` lists what was applied."))
+    raise Refusal(Code.NOTHING_TO_UNDO, cause, phrase("`dsh-workbench changes SESSION` lists what was applied."))
 
 
 def obstacle(session: Session, change: AppliedPlan) -> Refusal | None:
     """Why `change` cannot be undone now."""
     if change.undone:
-        return Refusal("nothing-to-undo", phrase("It has already been undone."))
+        return Refusal(Code.NOTHING_TO_UNDO, phrase("It has already been undone."))
     if not (dependants := session.history.dependants(change)):
         return None
     if later := session.history.owner(dependants[-1]):
         return Refusal(
-            "depends",
+            Code.DEPENDS,
             phrase("Change {seq} by {author} builds on this one.", seq=later.seq, author=later.author),
             phrase("Undo that one first."),
         )
     return Refusal(
-        "depends",
+        Code.DEPENDS,
         phrase("DSH's row {seq} cites a message that this change wrote.", seq=dependants[-1]),
         phrase("Restore the backup from before the change instead."),
     )
@@ -55,7 +56,7 @@ def retiring_rows(session: Session, change: AppliedPlan, time: int) -> tuple[Row
         is_whole = False
     if not is_whole:
         cause = phrase("The record of change {seq} is malformed.", seq=change.seq)
-        raise Refusal("damaged", cause, phrase("Restore the backup from before the change instead."))
+        raise Refusal(Code.DAMAGED, cause, phrase("Restore the backup from before the change instead."))
     return rows, lines
 
 

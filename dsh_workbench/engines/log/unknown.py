@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable
 from typing import Literal, NamedTuple
 
+from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.errors import Phrase, Refusal, phrase
 from dsh_workbench.engines.dsh.releases import is_plugin_name
 from dsh_workbench.engines.messages.events import OURS
@@ -43,10 +44,12 @@ def sure_refusal(unknowns: Iterable[Unknown]) -> Refusal | None:
         cause = phrase(
             "DSH refuses this session: a plugin's rows are not marked ignorable ({names}).", names=listed(names)
         )
-        return Refusal("damaged", cause, phrase("The doctor can repair it: F5 in the app, or `dsh-workbench doctor`."))
+        return Refusal(
+            Code.DAMAGED, cause, phrase("The doctor can repair it: F5 in the app, or `dsh-workbench doctor`.")
+        )
     return None
 
 
 def cannot_follow(seq: int, kind: str) -> Refusal:
     cause = phrase("Row {seq} ({type}) changes the context in a way that we do not know.", seq=seq, type=kind[:200])
-    return Refusal("new-format", cause, phrase("Upgrade dsh-workbench."))
+    return Refusal(Code.NEW_FORMAT, cause, phrase("Upgrade dsh-workbench."))

@@ -6,8 +6,11 @@ from typing import Literal
 import msgspec
 
 from dsh_workbench.engines.base.errors import damaged
-from dsh_workbench.engines.base.jsontext import Json
 from dsh_workbench.engines.dsh.releases import PERSON_SOURCES, is_known_source
+from dsh_workbench.engines.messages.types import ContentBlock, Message, Role, ToolCall
+
+RELAYED_PROMPT = "QQ 私聊消息"
+"""The label that DSH's chat shows on a QQ message. dsh-hds-interlude's logs have no other sign of one."""
 
 Effect = Literal["edit", "mask", "prune", "drop", "summarise", "hide", "replace", "filter"]
 
@@ -18,34 +21,36 @@ class ContextMessage(msgspec.Struct, frozen=True, gc=False):
     seq: int
     turn: int
     """A replacement takes the turn of the first message that it hides."""
-    message: Json
+    message: Message
     effect: Effect | None = None
     """What was done to leave this message here."""
     author: str = ""
     hides: int = 0
-    original: list[Json] | None = None
+    original: list[ContentBlock] | None = None
     """The content as first logged, if it has changed since."""
-    patched: list[Json] | None = None
+    patched: list[ContentBlock] | None = None
     """The content that the model reads only while dsh-curate is loaded."""
 
     @property
-    def role(self) -> str:
-        role: str = self.message["role"]
-        return role
+    def role(self) -> Role:
+        return self.message["role"]
 
     @property
     def source(self) -> str:
-        kind: str = self.message["source"]["kind"]
-        return kind
+        return self.message["source"]["kind"]
 
     @property
-    def content(self) -> list[Json]:
-        content: list[Json] = self.message["content"]
-        return content
+    def content(self) -> list[ContentBlock]:
+        return self.message["content"]
 
     @property
-    def calls(self) -> list[Json]:
+    def calls(self) -> list[ToolCall]:
         return [block for block in self.content if block["type"] == "tool-call"]
+
+    @property
+    def is_sendable(self) -> bool:
+        """DSH leaves out an empty message, unless it answers a call."""
+        return bool(self.message["content"]) or self.message["role"] == "tool"
 
     @property
     def call_id(self) -> str | None:
@@ -61,7 +66,7 @@ class ContextMessage(msgspec.Struct, frozen=True, gc=False):
     def is_prompt(self) -> bool:
         """Whether a person wrote it. Their QQ messages arrive through the interlude plugin."""
         source = self.message["source"]
-        return self.role == "user" and (source["kind"] in PERSON_SOURCES or source.get("summary") == "QQ 私聊消息")
+        return self.role == "user" and (source["kind"] in PERSON_SOURCES or source.get("summary") == RELAYED_PROMPT)
 
     @property
     def may_be_prompt(self) -> bool:
@@ -70,7 +75,7 @@ class ContextMessage(msgspec.Struct, frozen=True, gc=False):
             return self.message["source"].get("form") not in ("snapshot", "notice")
         return self.is_prompt
 
-    def with_content(self, content: list[Json]) -> "ContextMessage":
+    def with_content(self, content: list[ContentBlock]) -> "ContextMessage":
         return msgspec.structs.replace(self, message={**self.message, "content": content})
 
 

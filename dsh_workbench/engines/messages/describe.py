@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 from dsh_workbench.engines.base.jsontext import Json, loads
 from dsh_workbench.engines.messages.context import ContextMessage
+from dsh_workbench.engines.messages.types import ContentBlock, ToolCall
 
 _PATH_ARGUMENTS = ("file_path", "path", "notebook_path", "filename")
 _TELLING_ARGUMENTS = ("command", "pattern", "query", "url", *_PATH_ARGUMENTS)
@@ -16,10 +17,10 @@ def one_line(text: str, limit: int) -> str:
     return line if len(line) <= limit else line[: limit - 1] + "…"
 
 
-def calls_by_result(context: Iterable[ContextMessage]) -> dict[int, Json]:
+def calls_by_result(context: Iterable[ContextMessage]) -> dict[int, ToolCall]:
     """The call that each tool result answers. Some providers reuse ids, so the nearest one counts."""
-    latest: dict[str | None, Json] = {}
-    calls: dict[int, Json] = {}
+    latest: dict[str | None, ToolCall] = {}
+    calls: dict[int, ToolCall] = {}
     for node in context:
         if node.role == "assistant":
             latest.update((call["id"], call) for call in node.calls)
@@ -28,26 +29,26 @@ def calls_by_result(context: Iterable[ContextMessage]) -> dict[int, Json]:
     return calls
 
 
-def call_path(call: Json) -> str | None:
+def call_path(call: ToolCall) -> str | None:
     return _first_text(call_input(call), _PATH_ARGUMENTS)
 
 
-def call_subject(call: Json) -> str:
+def call_subject(call: ToolCall) -> str:
     """The one argument that best tells this call from others of its tool."""
     arguments = call_input(call)
     return one_line(_first_text(arguments, (*_TELLING_ARGUMENTS, *arguments)) or "", 80)
 
 
-def call_label(call: Json) -> str:
+def call_label(call: ToolCall) -> str:
     return f"{call['name']} {call_subject(call)}".strip()
 
 
-def block_text(block: Json) -> str:
+def block_text(block: ContentBlock) -> str:
     match block:
         case {"type": "text" | "reasoning", "text": str(text)}:
             return text
-        case {"type": "tool-call"}:
-            return f"{block['name']} {block['arguments']}"
+        case {"type": "tool-call", "name": name, "arguments": arguments}:
+            return f"{name} {arguments}"
         case {"attachment": {"name": name}} | {"toolName": name}:
             return f"[{block['type']}: {name}]"
     return f"[{block['type']}]"
@@ -70,7 +71,7 @@ def _first_text(arguments: Json, names: Iterable[str]) -> str | None:
     return next((value for name in names if isinstance(value := arguments.get(name), str) and value), None)
 
 
-def call_input(call: Json) -> Json:
+def call_input(call: ToolCall) -> Json:
     """A call's arguments; empty when the model wrote something other than a JSON object."""
     try:
         value = loads(call["arguments"])

@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 
+from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.errors import Refusal, phrase
-from dsh_workbench.engines.base.jsontext import Json
 from dsh_workbench.engines.messages.context import ContextMessage
-from dsh_workbench.engines.messages.events import text_block
+from dsh_workbench.engines.messages.types import ContentBlock, Message, text_block, text_of, with_text
 
 
 def is_regenerated(node: ContextMessage) -> bool:
@@ -20,12 +20,12 @@ def returns_when_removed(node: ContextMessage) -> bool:
 def edit_obstacle(node: ContextMessage) -> Refusal | None:
     if is_regenerated(node):
         return Refusal(
-            "regenerated",
+            Code.REGENERATED,
             phrase("DSH regenerates message {seq}, so an edit would not stick.", seq=node.seq),
             phrase("Change it in DSH's own configuration."),
         )
     if not editable_blocks(node):
-        return Refusal("not-editable", phrase("Message {seq} holds no text to edit.", seq=node.seq))
+        return Refusal(Code.NOT_EDITABLE, phrase("Message {seq} holds no text to edit.", seq=node.seq))
     return None
 
 
@@ -42,11 +42,10 @@ def default_block(node: ContextMessage) -> int:
 
 
 def text_at(node: ContextMessage, block: int) -> str:
-    text: str = node.content[block]["text"] if block < len(node.content) else ""
-    return text
+    return text_of(node.content[block]) or "" if block < len(node.content) else ""
 
 
-def edited_content(node: ContextMessage, texts: Mapping[int, str]) -> list[Json]:
+def edited_content(node: ContextMessage, texts: Mapping[int, str]) -> list[ContentBlock]:
     content = list(node.content)
     # Otherwise someone who counts blocks from 1 would add their text to the old, instead of replacing it.
     may_add = {*editable_blocks(node), *patch_as_edits(node)}
@@ -54,35 +53,35 @@ def edited_content(node: ContextMessage, texts: Mapping[int, str]) -> list[Json]
         if index == len(content) and index in may_add:
             content.append(text_block(text))
         elif index < len(content) and content[index]["type"] in ("text", "reasoning"):
-            content[index] = {**content[index], "text": text}
+            content[index] = with_text(content[index], text)
         else:
             blocks = ", ".join(map(str, editable_blocks(node)))
             raise Refusal(
-                "not-editable",
+                Code.NOT_EDITABLE,
                 phrase("Block {block} of message {seq} is not text or reasoning.", block=index, seq=node.seq),
                 phrase("Blocks count from 0; these can be edited: {blocks}.", blocks=blocks),
             )
     return content
 
 
-def with_content(message: Json, content: list[Json]) -> Json:
+def with_content(message: Message, content: list[ContentBlock]) -> Message:
     return with_blocks(message, dict(enumerate(content)))
 
 
-def with_blocks(message: Json, blocks: Mapping[int, Json]) -> Json:
+def with_blocks(message: Message, blocks: Mapping[int, ContentBlock]) -> Message:
     """`blocks` are by their old index. Replay state must line up with them; changed ones lose their signature."""
     source, content, old = message["source"], list(blocks.values()), message["content"]
     match source.get("replayState"):
-        case {"blocks": list(replay)} as state if len(replay) == len(old):
+        case {"blocks": list(replay)} if len(replay) == len(old):
             kept = [replay[i] if old[i : i + 1] == [block] else {"type": block["type"]} for i, block in blocks.items()]
-            source = {**source, "replayState": {**state, "blocks": kept}}
+            source = {**source, "replayState": {**source["replayState"], "blocks": kept}}
     match source.get("sections"):  # injected text repeats itself here, for DSH's chat
         case [{"name": name}, *_] if content != old and message["role"] != "system":
             source = {**source, "sections": [{"name": name, "text": b["text"]} for b in content if b["type"] == "text"]}
     return {**message, "source": source, "content": content}
 
 
-def with_fewer_blocks(message: Json, content: list[Json]) -> Json:
+def with_fewer_blocks(message: Message, content: list[ContentBlock]) -> Message:
     old = message["content"]
     return with_blocks(message, {old.index(b) if old.count(b) == 1 else len(old) + i: b for i, b in enumerate(content)})
 
@@ -90,7 +89,7 @@ def with_fewer_blocks(message: Json, content: list[Json]) -> Json:
 def patch_as_edits(node: ContextMessage) -> dict[int, str]:
     """The edits that make a dsh-curate patch permanent."""
     return {
-        index: block["text"]
+        index: text_of(block) or ""
         for index, block in enumerate(node.patched or ())
         if node.content[index : index + 1] != [block]
     }

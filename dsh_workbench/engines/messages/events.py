@@ -9,6 +9,7 @@ import msgspec
 from dsh_workbench.engines.base.errors import damaged
 from dsh_workbench.engines.base.jsontext import Json, loads, out_of_memory
 from dsh_workbench.engines.dsh.releases import ENVELOPE_MEMBERS, ROW_TYPES, is_plugin_name
+from dsh_workbench.engines.messages.types import Message
 
 OURS = "plugin:dsh-workbench"
 PLAN_RECORD = f"{OURS}/plan"
@@ -115,10 +116,6 @@ def data_of(line: bytes) -> Json:
     return data
 
 
-def message_of(row: Json) -> Json:
-    message: Json = row["data"] if row["type"] == "user/message" else row["data"]["message"]
+def message_of(row: Json) -> Message:
+    message: Message = row["data"] if row["type"] == "user/message" else row["data"]["message"]
     return message
-
-
-def text_block(text: str) -> Json:
-    return {"type": "text", "text": text}

@@ -7,13 +7,14 @@ from msgspec.structs import replace
 
 from dsh_workbench.engines.base.jsontext import Json
 from dsh_workbench.engines.messages.context import ContextMessage
+from dsh_workbench.engines.messages.types import ContentBlock, Message
 
 
 class Section(msgspec.Struct, frozen=True):
     """Kept as logged, with any member or kind of block that we do not know."""
 
     entry: Json
-    block: Json
+    block: ContentBlock
 
     @property
     def order(self) -> float:
@@ -40,7 +41,7 @@ class Prompt(msgspec.Struct, frozen=True):
                 prompt = prompt.after(node.message)
         return prompt
 
-    def after(self, message: Json) -> "Prompt":
+    def after(self, message: Message) -> "Prompt":
         source, content = message["source"], message["content"]
         if "sections" not in source:
             return Prompt(needs_rebuild=True)

@@ -7,6 +7,7 @@ import msgspec
 from dsh_workbench.engines.base.jsontext import Json
 from dsh_workbench.engines.dsh.releases import ROW_TYPES
 from dsh_workbench.engines.messages.prompt import Prompt
+from dsh_workbench.engines.messages.types import Message
 
 MODES = {name for name, row in ROW_TYPES.items() if row.is_carried}
 CONFIG_TYPES = {*MODES, "goal/change", "request/header", "request/context", "session/title", "subagent/descriptor"}
@@ -71,8 +72,13 @@ class SessionConfig(msgspec.Struct, frozen=True):
     def after_summary(self) -> "SessionConfig":
         return msgspec.structs.replace(self, prompt=self.prompt.after_summary())
 
+    def after_message(self, seq: int, message: Message) -> "SessionConfig":
+        """For a system or developer message."""
+        if message["role"] == "system":
+            return msgspec.structs.replace(self, prompt=self.prompt.after(message))
+        return msgspec.structs.replace(self, tool_updates=(*self.tool_updates, seq))
+
     def after(self, kind: str, seq: int, data: Json, is_ignorable: bool = False) -> "SessionConfig":
-        """For a message's row, `data` is the message."""
         changes: Json = {}
         if kind in MODES:
             changes["modes"] = {**{name: old for name, old in self.modes.items() if name != kind}, kind: data}
@@ -88,10 +94,6 @@ class SessionConfig(msgspec.Struct, frozen=True):
                 changes |= {"series_start": seq, "declared": tools, "offered": frozenset(tools), "tool_updates": ()}
             else:
                 changes["declared"] = self.declared | tools
-        elif kind == "developer/message":
-            changes["tool_updates"] = (*self.tool_updates, seq)
-        elif kind == "system/message":
-            changes["prompt"] = self.prompt.after(data)
         elif kind == "request/context":
             changes["request_context"] = {**data}  # raises if it is no object
         elif kind == "session/title":

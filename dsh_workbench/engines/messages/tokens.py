@@ -5,10 +5,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from math import ceil
 
-from dsh_workbench.engines.base.jsontext import Json, dumps
+from dsh_workbench.engines.base.jsontext import dumps
 from dsh_workbench.engines.messages.context import ContextMessage
 from dsh_workbench.engines.messages.session_config import USUAL_RATES, Rates, SessionConfig
-from dsh_workbench.engines.messages.wire.deepseek import sent_nodes
+from dsh_workbench.engines.messages.types import ContentBlock, Message, text_of
+from dsh_workbench.engines.messages.wire import sent_nodes
 
 _PER_MESSAGE = 4
 _CACHED_MESSAGES = 200_000
@@ -21,7 +22,7 @@ def text_tokens(text: str, rates: Rates = USUAL_RATES) -> int:
     return int((len(text) - wide) * rates[0] + wide * rates[1] + 0.999)
 
 
-def block_tokens(block: Json, rates: Rates = USUAL_RATES) -> int:
+def block_tokens(block: ContentBlock, rates: Rates = USUAL_RATES) -> int:
     match block["type"]:
         case "text" | "reasoning":
             return text_tokens(block["text"], rates)
@@ -32,7 +33,7 @@ def block_tokens(block: Json, rates: Rates = USUAL_RATES) -> int:
     return text_tokens(dumps(block).decode(), rates)
 
 
-def content_tokens(content: Sequence[Json], rates: Rates = USUAL_RATES) -> int:
+def content_tokens(content: Sequence[ContentBlock], rates: Rates = USUAL_RATES) -> int:
     return sum([block_tokens(block, rates) for block in content]) + _PER_MESSAGE if content else 0
 
 
@@ -50,7 +51,7 @@ class TokenCache:
     """Counts each logged message once, for screens that add up a whole context at every key."""
 
     def __init__(self) -> None:
-        self._known: dict[int, tuple[Json, int]] = {}
+        self._known: dict[int, tuple[Message, int]] = {}
         self._rates = USUAL_RATES
 
     def use(self, rates: Rates) -> None:
@@ -119,13 +120,13 @@ def dsh_tokens(nodes: Iterable[ContextMessage]) -> int:
     total = 0
     for node in nodes:
         if node.role == "system":
-            total += _quarter("".join(block.get("text", "") for block in node.content)) + 4 if node.content else 0
+            total += _quarter("".join(text_of(block) or "" for block in node.content)) + 4 if node.content else 0
         elif node.content or node.role in ("user", "tool"):
             total += sum(_dsh_block_tokens(block) + 4 for block in node.content) + 4
     return total
 
 
-def _dsh_block_tokens(block: Json) -> int:
+def _dsh_block_tokens(block: ContentBlock) -> int:
     if block["type"] in ("text", "reasoning"):
         return _quarter(block["text"])
     if block["type"] == "tool-call":

@@ -1,49 +1,261 @@
-"""A plan: the changes to make to a context, all or none."""
+"""The kinds of change. Each knows its check, its result, its size, and whether an appended row can make it."""
 
-import hashlib
-from collections.abc import Iterable
-from typing import Literal
+from typing import ClassVar, Self
 
 import msgspec
+from msgspec.structs import replace
 
-from dsh_workbench.engines.base.jsontext import Json, dumps
-from dsh_workbench.engines.messages.context import ContextMessage
+from dsh_workbench.engines.base.codes import Code
+from dsh_workbench.engines.base.errors import Refusal, phrase
+from dsh_workbench.engines.messages import editing, placeholders
+from dsh_workbench.engines.messages.context import ContextMessage, Effect
+from dsh_workbench.engines.messages.events import OURS
+from dsh_workbench.engines.messages.session_config import Rates
+from dsh_workbench.engines.messages.tokens import content_tokens, span_tokens
+from dsh_workbench.engines.messages.types import ContentBlock, Message, MessageSource, ToolCall, new_message
+from dsh_workbench.engines.plans.span import Span
 
-Action = Literal["drop", "summarise", "mask", "edit", "filter"]
 USER_WRITER = ("dsh-workbench", "user")
 
 
-class Operation(msgspec.Struct, frozen=True, omit_defaults=True):
-    action: Action
+class _Change(msgspec.Struct, frozen=True, kw_only=True):
+    word: ClassVar[str]
+    """Its name in plan files, marks and screens."""
+    effect: ClassVar[Effect]
+    """Its name in a log's records and in the queue."""
+    bridge_can_write: ClassVar[bool] = True
+    """Whether it is written between two steps of a held session. If not, it is applied to each request."""
+
+    expect: str | None = None
+    """The fingerprint that its messages must still have."""
+    ids: tuple[str, str] | None = None
+    """The ids of its first and last message. A queued change goes by these, as earlier ones can change seqs."""
+
+    def check(self, span: Span) -> None:
+        """Refuses messages that it cannot be made to."""
+
+    def content(self, span: Span) -> list[ContentBlock]:
+        """What the model reads in place of the span."""
+        raise NotImplementedError
+
+    def result(self, span: Span, new_id: str) -> Message:
+        """The message that it leaves. `new_id` is for one that is no version of an old message."""
+        raise NotImplementedError
+
+    def preview(self, span: Span) -> list[ContentBlock]:
+        """As `content`, for a change that may be unfinished."""
+        return self.content(span)
+
+    def tokens_after(self, span: Span, tokens_before: int, rates: Rates) -> int:
+        return content_tokens(self.preview(span), rates)
+
+    def is_appendable(self, node: ContextMessage) -> bool:
+        """If not, the row of its first message, `node`, must be rewritten."""
+        return True
+
+
+class _SpanChange(_Change, frozen=True):
+    """Puts one new message in place of several."""
+
     first: int
     last: int
-    text: str | None = None
-    block: int | None = None
-    expect: str | None = None
-    writer: tuple[str, str] = USER_WRITER
-    """The provider and model that wrote a summary."""
-    content: list[Json] | None = None
-    """What a filter leaves of the message; nothing hides it without a marker. None leaves all but its reasoning."""
-    source: Json | None = None
-    """Where a filter changes a sectioned system message, the source that describes its new content."""
-    also_covers: int = 0
-    """The tokens of the earlier parts of a summary's span, where system updates divide it."""
-    ids: tuple[str, str] | None = None
-    """Of the first and last message. A queued plan finds them by these, as earlier ones may change their seqs."""
+
+    def moved_to(self, first: int, last: int) -> Self:
+        return replace(self, first=first, last=last)
+
+    def check(self, span: Span) -> None:
+        span.require_removable()
+        span.require_whole_exchanges()
+
+
+class _MessageChange(_Change, frozen=True):
+    """Gives one message other content."""
+
+    seq: int
 
     @property
-    def lacks_summary(self) -> bool:
-        return self.action == "summarise" and self.text is None
+    def first(self) -> int:
+        return self.seq
+
+    @property
+    def last(self) -> int:
+        return self.seq
+
+    def moved_to(self, first: int, last: int) -> Self:
+        return replace(self, seq=first)
+
+    def is_appendable(self, node: ContextMessage) -> bool:
+        # DSH accepts no reply as a replacement, and accepts a summary, system or developer message only inside a
+        # compaction or a step. It would count a second copy of a goal's message as a round out of order.
+        return node.role in ("user", "tool") and node.source not in ("compact-checkpoint", "goal")
 
 
-class Plan(msgspec.Struct, frozen=True):
-    id: str
-    operations: tuple[Operation, ...]
+class Drop(_SpanChange, frozen=True):
+    word = "drop"
+    effect = "drop"
+
+    def content(self, span: Span) -> list[ContentBlock]:
+        return placeholders.drop_marker()
+
+    def result(self, span: Span, new_id: str) -> Message:
+        return new_message(new_id, "user", {"kind": OURS}, self.content(span))
 
 
-def fingerprint(nodes: Iterable[ContextMessage]) -> str:
-    """The `expect` hash. It leaves seqs out, which differ between a queued plan's preview and its rows."""
-    digest = hashlib.sha256()
-    for node in nodes:
-        digest.update(dumps([node.role, node.content]))
-    return digest.hexdigest()[:8]
+class Summarise(_SpanChange, frozen=True):
+    word = "summarise"
+    effect = "summarise"
+
+    text: str | None = None
+    """None until someone has written the summary."""
+    writer: tuple[str, str] = USER_WRITER
+    """The provider and model that wrote it."""
+    also_covers: int = 0
+    """Where system updates divide a span, the tokens of the earlier parts, for which this summary stands too."""
+
+    def content(self, span: Span) -> list[ContentBlock]:
+        content = placeholders.framed_summary(_required(self.text, self.first))
+        after, before = content_tokens(content), span_tokens(span.nodes) + self.also_covers
+        if after >= before:
+            cause = phrase(
+                "The summary of {first} to {last} takes {after} tokens, and the messages only {before}.",
+                first=self.first,
+                last=self.last,
+                after=after,
+                before=before,
+            )
+            raise Refusal(Code.NOT_SMALLER, cause, phrase("Shorten it, or leave these messages as they are."))
+        return content
+
+    def result(self, span: Span, new_id: str) -> Message:
+        return new_message(new_id, "user", {"kind": "compact-checkpoint", "compactionId": new_id}, self.content(span))
+
+    def preview(self, span: Span) -> list[ContentBlock]:
+        return [] if self.text is None else placeholders.framed_summary(self.text)
+
+    def tokens_after(self, span: Span, tokens_before: int, rates: Rates) -> int:
+        """A guess, until the summary is written."""
+        if self.text is None:
+            return min(tokens_before, max(120, min(tokens_before // 8, 3000)))
+        return content_tokens(self.preview(span), rates)
+
+
+class Mask(_MessageChange, frozen=True):
+    word = "mask"
+    effect = "mask"
+
+    def check(self, span: Span) -> None:
+        span.require_removable()
+        self._require_call(span)
+
+    def content(self, span: Span) -> list[ContentBlock]:
+        return placeholders.mask_stub(self._require_call(span))
+
+    def result(self, span: Span, new_id: str) -> Message:
+        return {**span.first.message, "content": self.content(span)}
+
+    def _require_call(self, span: Span) -> ToolCall:
+        if span.call is None:
+            cause = phrase("Message {seq} is not tool output, so it cannot be masked.", seq=self.seq)
+            raise Refusal(Code.NOT_A_RESULT, cause, phrase("Drop, summarise or edit it instead."))
+        return span.call
+
+
+class Edit(_MessageChange, frozen=True):
+    """A plan may edit several blocks of one message."""
+
+    word = "edit"
+    effect = "edit"
+
+    text: str
+    block: int | None = None
+
+    def block_in(self, node: ContextMessage) -> int:
+        return editing.default_block(node) if self.block is None else self.block
+
+    def check(self, span: Span) -> None:
+        if obstacle := editing.edit_obstacle(span.first):
+            raise obstacle
+
+    def content(self, span: Span) -> list[ContentBlock]:
+        return editing.edited_content(span.first, {self.block_in(span.first): _required(self.text, self.seq)})
+
+    def result(self, span: Span, new_id: str) -> Message:
+        return editing.with_content(span.first.message, self.content(span))
+
+    def preview(self, span: Span) -> list[ContentBlock]:
+        # The second of two added blocks is shown alone, and so comes straight after the old ones.
+        block = min(self.block_in(span.first), len(span.first.content))
+        return editing.edited_content(span.first, {block: self.text})
+
+
+class _FilterChange(_MessageChange, frozen=True):
+    """Takes blocks out of a message, as the history filter does to a request."""
+
+    effect = "filter"
+    bridge_can_write = False
+
+    def result(self, span: Span, new_id: str) -> Message:
+        return editing.with_fewer_blocks(span.first.message, self.content(span))
+
+
+class StripReasoning(_FilterChange, frozen=True):
+    word = "strip"
+
+    def check(self, span: Span) -> None:
+        node = span.first
+        if node.role != "assistant" or node.calls or not node.text.strip():
+            cause = phrase(
+                "Message {seq} is not a reply in words alone, so it cannot lose its reasoning.", seq=node.seq
+            )
+            raise Refusal(Code.NOT_A_REPLY, cause)
+
+    def content(self, span: Span) -> list[ContentBlock]:
+        return placeholders.without_reasoning(span.first)
+
+
+class Rewrite(_FilterChange, frozen=True):
+    word = "rewrite"
+
+    blocks: list[ContentBlock]
+    source: MessageSource | None = None
+    """For a sectioned system message, whose source says which block is which section."""
+
+    def content(self, span: Span) -> list[ContentBlock]:
+        return self.blocks
+
+    def result(self, span: Span, new_id: str) -> Message:
+        return _with_source(super().result(span, new_id), self.source)
+
+
+class Hide(_FilterChange, frozen=True):
+    """Leaves nothing of a message, not even a marker."""
+
+    word = "hide"
+
+    source: MessageSource | None = None
+    """As for `Rewrite`."""
+
+    def content(self, span: Span) -> list[ContentBlock]:
+        return []
+
+    def result(self, span: Span, new_id: str) -> Message:
+        if span.first.role == "user":  # DSH would send an empty user message
+            return new_message(new_id, "developer", {"kind": OURS}, [])
+        return _with_source(super().result(span, new_id), self.source)
+
+    def is_appendable(self, node: ContextMessage) -> bool:
+        return node.role in ("user", "developer") or super().is_appendable(node)
+
+
+Change = Drop | Summarise | Mask | Edit | StripReasoning | Rewrite | Hide
+
+
+def _required(text: str | None, seq: int) -> str:
+    if not text or text.isspace():
+        cause = phrase("The new text for message {seq} is empty.", seq=seq)
+        raise Refusal(Code.EMPTY_TEXT, cause, phrase("Write some text, or drop the message instead."))
+    return text
+
+
+def _with_source(message: Message, source: MessageSource | None) -> Message:
+    return {**message, "source": source} if source else message

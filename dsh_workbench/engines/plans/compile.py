@@ -10,14 +10,13 @@ from dsh_workbench.engines.log.session import Session
 from dsh_workbench.engines.messages.context import ContextMessage
 from dsh_workbench.engines.messages.events import PLAN_RECORD
 from dsh_workbench.engines.messages.tokens import dsh_tokens, request_tokens
-from dsh_workbench.engines.plans.changes import Operation, Plan
+from dsh_workbench.engines.plans.changes import Change, Summarise
+from dsh_workbench.engines.plans.plan import Plan
 from dsh_workbench.engines.plans.queue import Job, already_written, what_remains
 from dsh_workbench.engines.plans.resolve import Replacement, config_after, resolve, resulting_context
 
 
-def compile_plan(
-    session: Session, plan: Plan, time: int, begun: Sequence[tuple[Operation, ContextMessage]] = ()
-) -> Rows:
+def compile_plan(session: Session, plan: Plan, time: int, begun: Sequence[tuple[Change, ContextMessage]] = ()) -> Rows:
     """No rows at all if the plan changes nothing or is already in the log.
 
     Only the file's owner can rewrite a row, so for a live session the record carries such rows until the log is free.
@@ -38,16 +37,16 @@ def compile_plan(
             request_tokens(resulting_context(context, replacements), config_after(session.config, replacements)),
         ],
         "items": [
-            *(_item(done.action, done.first, done.last, node.hides, node.seq) for done, node in begun),
+            *(_item(done.effect, done.first, done.last, node.hides, node.seq) for done, node in begun),
             *(
-                _item(s.operation.action, s.hidden[0].seq, s.hidden[-1].seq, len(s.hidden), seqs[s.hidden[0].seq])
+                _item(s.change.effect, s.hidden[0].seq, s.hidden[-1].seq, len(s.hidden), seqs[s.hidden[0].seq])
                 for s in replacements
             ),
         ],
         "amended": [{"seq": seq, "row": compiler.lines[seq].decode()} for seq in sorted(rows.amended)],
     }
     if begun:
-        record["begun"] = [node.seq for _operation, node in begun]
+        record["begun"] = [node.seq for _change, node in begun]
     if session.is_live and rows.amended:
         record["deferred"] = [{"seq": seq, "row": line.decode()} for seq, line in rows.amended.items()]
         rows.amended = {}
@@ -69,7 +68,7 @@ class _Compiler:
         reused = [
             replacement.hidden[0].seq
             for replacement in replacements
-            if replacement.in_place or replacement.message["role"] == "tool"
+            if not replacement.is_appendable or replacement.message["role"] == "tool"
         ]
         patches = [row for seq in reused for row in session.patch_rows.get(seq, ())]
         self.lines = fetch_lines(session, [*reused, *patches])
@@ -105,18 +104,17 @@ class _Compiler:
             self._rows.add("todo/write", self._session.config.modes["todo/write"])
 
     def _write(self, replacement: Replacement, at: Json | None = None) -> int:
-        if replacement.in_place:
+        if not replacement.is_appendable:
             return self._amend(replacement)
-        if replacement.operation.action == "summarise":
-            return self._checkpoint(replacement)
+        if isinstance(replacement.change, Summarise):
+            return self._checkpoint(replacement, *replacement.change.writer)
         self._rows.add("compaction/prune", _price(replacement))
         at = loads(self.lines[replacement.hidden[0].seq])["data"] if replacement.message["role"] == "tool" else at
         return self._replace(replacement, at or {})
 
-    def _checkpoint(self, replacement: Replacement) -> int:
+    def _checkpoint(self, replacement: Replacement, provider: str, model: str) -> int:
         owner = {"compactionId": replacement.message["source"]["compactionId"]}
         bracket = {**owner, "turn": self._session.lifecycle.turn}
-        provider, model = replacement.operation.writer
         start = self._rows.add("compaction/start", bracket)
         summary = {"summary": replacement.message["content"], "provider": provider, "model": model}
         priced = self._rows.add("compaction/summary", {**owner, **summary, **_price(replacement)})

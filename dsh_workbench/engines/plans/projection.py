@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from dsh_workbench.engines.base.errors import Refusal
-from dsh_workbench.engines.base.jsontext import Json
 from dsh_workbench.engines.dsh.home import Log
 from dsh_workbench.engines.dsh.presence import is_bridged
 from dsh_workbench.engines.log import frames
@@ -28,9 +27,9 @@ class Projection:
     """Whether the bridge will append a replacement, upon which DSH starts a new request series."""
     config_once_appended: SessionConfig
 
-    def as_logged(self) -> dict[int, Json]:
-        """By seq, the messages that are just what their rows in the file say."""
-        return {node.seq: node.message for node in self.base.context if node.seq not in self.base.overlay}
+    def once_appended(self) -> Session:
+        """`session`, and what DSH itself will do once the bridge has appended the jobs."""
+        return _in_new_series(self) if self.starts_series else self.session
 
 
 class Projector:
@@ -64,9 +63,9 @@ class Projector:
                 failures.append((job, refusal))
                 continue
             context = resulting_context(context, replacements)
-            is_appended &= job.is_appendable
+            is_appended &= job.bridge_can_write
             config = config_after(config, replacements) if is_appended else config
-            starts_series |= is_appended and not all(replacement.in_place for replacement in replacements)
+            starts_series |= is_appended and any(replacement.is_appendable for replacement in replacements)
         result = base if context is unchanged else base.copy()
         if result is not base:
             result.surface = Surface.of(context)
@@ -97,8 +96,7 @@ def read_as_sent(log: Log, progress: frames.Progress | None = None, follower: Fo
     session = follower.read(progress) if follower else read_session(log, progress)
     if not jobs:
         return session
-    projection = Projector().project(session, jobs)
-    return _in_new_series(projection) if projection.starts_series else projection.session
+    return Projector().project(session, jobs).once_appended()
 
 
 def _in_new_series(projection: Projection) -> Session:

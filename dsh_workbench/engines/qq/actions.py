@@ -1,5 +1,6 @@
 """What the user does to the channel. A running bridge notices each change by itself."""
 
+from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.errors import Refusal, phrase
 from dsh_workbench.engines.base.files import remove
 from dsh_workbench.engines.base.jsontext import Json
@@ -8,12 +9,12 @@ from dsh_workbench.engines.interlude import store
 from dsh_workbench.engines.log.session import Session
 from dsh_workbench.engines.qq import bindings
 from dsh_workbench.engines.qq.bindings import Binding
-from dsh_workbench.engines.qq.settings import load_settings, save_settings, switch_flag
+from dsh_workbench.engines.qq.settings import load_settings, save_settings
 from dsh_workbench.engines.qq.state import ChannelState, Contact, changing, load_channel_state
 
 
 def set_up(env: Environment, on: bool, changes: Json) -> None:
-    flag = switch_flag(env.home)
+    flag = env.home.shared.qq_switch
     if on or changes:
         save_settings(env.home, changes, needs_app=on)
     if not on:
@@ -31,24 +32,24 @@ def find_contact(env: Environment, reference: str) -> str:
     found = [reference] if reference in known else [openid for openid in known if openid.startswith(reference)]
     if len(found) != 1 or not reference:
         cause = phrase("“{name}” names no single contact.", name=reference)
-        raise Refusal("not-found", cause, phrase("`dsh-workbench qq status` lists them."))
+        raise Refusal(Code.NOT_FOUND, cause, phrase("`dsh-workbench qq status` lists them."))
     return found[0]
 
 
 def accept(env: Environment, openid: str, session: Session, name: str = "") -> None:
     """Binds the contact to the session. Messages that were waiting then reach it."""
     if not bindings.OPENID.fullmatch(openid):
-        raise Refusal("invalid", phrase("An openid has only letters, digits, hyphens and underscores."))
+        raise Refusal(Code.INVALID, phrase("An openid has only letters, digits, hyphens and underscores."))
     if not store.running_character(session):
         cause = phrase("This session has no running character, and only a character can talk on QQ.")
-        raise Refusal("not-run", cause, phrase("Start one in the Interlude screen."))
+        raise Refusal(Code.NOT_RUN, cause, phrase("Start one in the Interlude screen."))
     home, bot_id = env.home, load_settings(env.home).bot_id
     with changing(home) as state:
         accepted = bindings.accepted_bindings(home, bot_id, state)
         for other in accepted.values():
             if other.session_id == session.id and other.openid != openid:
                 cause = phrase("This session already talks to {name}.", name=other.name or other.openid)
-                raise Refusal("bound", cause, phrase("Unbind that contact, or choose another session."))
+                raise Refusal(Code.BOUND, cause, phrase("Unbind that contact, or choose another session."))
         bindings.save_binding(home, bot_id, Binding(openid, session.id, name.strip()), env.now())
         contact = state.contacts.setdefault(openid, Contact())
         if openid not in accepted or contact.session_id != session.id:
@@ -87,12 +88,12 @@ def resend(env: Environment, number: int) -> None:
         delivery = state.delivery(number)
         if not delivery:
             raise Refusal(
-                "not-found",
+                Code.NOT_FOUND,
                 phrase("There is no delivery {n}.", n=number),
                 phrase("`dsh-workbench qq status` lists them."),
             )
         if delivery.outcome != "failed":
-            raise Refusal("not-found", phrase("Only a failed delivery can be sent again."))
+            raise Refusal(Code.NOT_FOUND, phrase("Only a failed delivery can be sent again."))
         delivery.outcome, delivery.reason, delivery.failures = "pending", None, 0
         delivery.queued_at = delivery.not_before = env.now()
 

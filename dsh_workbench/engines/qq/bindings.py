@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.errors import Refusal, phrase, refusing_os_errors
 from dsh_workbench.engines.base.files import patiently, replacing
 from dsh_workbench.engines.base.jsontext import Json, dumps, loads
@@ -96,11 +97,14 @@ def _table(home: Home, bot_id: str) -> Json:
         return {"version": 2, "bindings": {}}
     except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         cause = phrase("{path} cannot be read ({reason}).", path=str(path), reason=str(error))
-        raise Refusal("unreadable", cause, phrase("It was left alone. Correct it, or move it away.")) from error
+        raise Refusal(Code.UNREADABLE, cause, phrase("It was left alone. Correct it, or move it away.")) from error
     return {**table, "version": 2, "bindings": entries}
 
 
 def _write(home: Home, table: Json) -> None:
     path = bindings_path(home)
-    with refusing_os_errors("write-failed", path, phrase("Check the folder's permissions.")), replacing(path) as file:
+    with (
+        refusing_os_errors(Code.WRITE_FAILED, path, phrase("Check the folder's permissions.")),
+        replacing(path) as file,
+    ):
         file.write(dumps(table))

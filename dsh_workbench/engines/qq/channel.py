@@ -8,13 +8,14 @@ from importlib.util import find_spec
 import httpx
 from filelock import FileLock, Timeout
 
+from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.errors import Refusal, phrase
 from dsh_workbench.engines.dsh.credentials import find_key
 from dsh_workbench.engines.dsh.environment import Environment
 from dsh_workbench.engines.interlude.dsh_hds_interlude import owns_state
 from dsh_workbench.engines.qq.api import Api
 from dsh_workbench.engines.qq.sender import Sender
-from dsh_workbench.engines.qq.settings import folder, load_settings, switch_flag
+from dsh_workbench.engines.qq.settings import load_settings
 from dsh_workbench.engines.qq.status import report
 
 _WATCH_SECONDS = 0.5
@@ -22,7 +23,7 @@ _WATCH_SECONDS = 0.5
 
 async def run_channel(env: Environment, new_client: Callable[[], httpx.AsyncClient]) -> None:
     """Returns once it is switched off or set up anew, and at once if another process runs it."""
-    with suppress(Timeout), FileLock(folder(env.home) / "channel.lock", timeout=0, mode=0o600):
+    with suppress(Timeout), FileLock(env.home.shared.qq / "channel.lock", timeout=0, mode=0o600):
         try:
             await _run(env, new_client)
         except Refusal as refusal:
@@ -36,10 +37,10 @@ async def _run(env: Environment, new_client: Callable[[], httpx.AsyncClient]) ->
     if not (switched_on := _switched_on_at(env)):
         return
     if owns_state(env.home):
-        raise Refusal("not-run", phrase("dsh-hds-interlude is installed, and the channel is its to run."))
+        raise Refusal(Code.NOT_RUN, phrase("dsh-hds-interlude is installed, and the channel is its to run."))
     if not find_spec("websockets"):
         cause = phrase("The websockets package is missing.")
-        raise Refusal("no-extra", cause, phrase("Install dsh-workbench[qq], then restart DSH."))
+        raise Refusal(Code.NO_EXTRA, cause, phrase("Install dsh-workbench[qq], then restart DSH."))
     from dsh_workbench.engines.qq.gateway import Gateway
 
     settings = load_settings(env.home)
@@ -61,5 +62,5 @@ async def _run(env: Environment, new_client: Callable[[], httpx.AsyncClient]) ->
 
 def _switched_on_at(env: Environment) -> int:
     with suppress(OSError):
-        return switch_flag(env.home).stat().st_mtime_ns
+        return env.home.shared.qq_switch.stat().st_mtime_ns
     return 0

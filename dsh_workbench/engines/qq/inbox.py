@@ -3,10 +3,16 @@
 from dsh_workbench.engines.base.jsontext import Json
 from dsh_workbench.engines.interlude.turns import FROM_QQ
 from dsh_workbench.engines.log.session import Session
-from dsh_workbench.engines.messages.events import text_block
+from dsh_workbench.engines.messages.context import RELAYED_PROMPT
+from dsh_workbench.engines.messages.types import (
+    Message,
+    MessageSource,
+    new_message,
+    text_block,
+)
 from dsh_workbench.engines.qq.bindings import OPENID
 from dsh_workbench.engines.qq.settings import Settings
-from dsh_workbench.engines.qq.state import ChannelState, Contact, Handover, Message, Window
+from dsh_workbench.engines.qq.state import ChannelState, Contact, Handover, Received, Window
 
 ATTEMPTS = 3
 _LONGEST_TEXT = 8000
@@ -28,7 +34,7 @@ def receive(state: ChannelState, settings: Settings, event: Json, now: int) -> N
     state.contacts[openid] = contact
     words = str(event.get("content") or "").strip()[:_LONGEST_TEXT]
     attached = "[attachment]" if event.get("attachments") or not words else ""
-    contact.inbox.append(Message(f"{words} {attached}".strip(), now))
+    contact.inbox.append(Received(f"{words} {attached}".strip(), now))
     contact.window = Window(message_id, now, is_closed=not message_id)
     if contact.handover and contact.handover.attempts >= ATTEMPTS:
         contact.handover.attempts = 0
@@ -50,7 +56,7 @@ def confirm(contact: Contact, session: Session, pid: int) -> None:
             contact.inbox, contact.handover = left, None
 
 
-def hand_over(contact: Contact, settings: Settings, seq: int, pid: int, now: int, message_id: str) -> Json | None:
+def hand_over(contact: Contact, settings: Settings, seq: int, pid: int, now: int, message_id: str) -> Message | None:
     """All that is waiting, as one message from the person."""
     last = contact.handover
     if not contact.inbox or (last and (last.attempts >= ATTEMPTS or (last.pid != pid and now - last.time < _CLAIM_MS))):
@@ -59,5 +65,5 @@ def hand_over(contact: Contact, settings: Settings, seq: int, pid: int, now: int
     for item in contact.inbox:
         item.handed_as = message_id
     text = "\n".join(f"[QQ] {item.text}" if settings.inbound_prefix else item.text for item in contact.inbox)
-    source = {"kind": FROM_QQ, "form": "notice", "summary": "QQ 私聊消息"}
-    return {"id": message_id, "role": "user", "source": source, "content": [text_block(text)]}
+    source: MessageSource = {"kind": FROM_QQ, "form": "notice", "summary": RELAYED_PROMPT}
+    return new_message(message_id, "user", source, [text_block(text)])

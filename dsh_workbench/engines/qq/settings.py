@@ -1,12 +1,12 @@
 """How the channel is set up, under dsh-hds-interlude's `im` names. It is off until switched on here."""
 
 import re
-from pathlib import Path
 from typing import Annotated
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field
 
+from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.documents import read_document
 from dsh_workbench.engines.base.errors import Refusal, phrase
 from dsh_workbench.engines.base.files import save_record
@@ -79,15 +79,6 @@ class _Own(PluginModel, extra="forbid"):
     im: Json = {}
 
 
-def folder(home: Home) -> Path:
-    return home.shared / "qq"
-
-
-def switch_flag(home: Home) -> Path:
-    """While it exists, the bridge runs the channel."""
-    return folder(home) / "on"
-
-
 def load_settings(home: Home) -> Settings:
     return _checked(home, _own(home))
 
@@ -96,16 +87,16 @@ def save_settings(home: Home, changes: Json, needs_app: bool) -> None:
     own = merged(_own(home), changes)
     if not re.fullmatch(r"[0-9]+" if needs_app else r"[0-9]*", _checked(home, own).app_id):
         raise Refusal(
-            "invalid",
+            Code.INVALID,
             phrase("The app id is missing, or is not the number that QQ's developer console shows."),
             phrase("Give it in the set-up form, or with --app-id."),
         )
-    save_record(folder(home) / "settings.json", {"im": own})
+    save_record(home.shared.qq / "settings.json", {"im": own})
 
 
 def _own(home: Home) -> Json:
-    path, way_out = folder(home) / "settings.json", phrase("It was left alone. Correct it, or move it away.")
-    return read_document(path, _Own, "invalid-settings", way_out).im if path.exists() else {}
+    path, way_out = home.shared.qq / "settings.json", phrase("It was left alone. Correct it, or move it away.")
+    return read_document(path, _Own, Code.INVALID_SETTINGS, way_out).im if path.exists() else {}
 
 
 def _checked(home: Home, own: Json) -> Settings:
@@ -113,7 +104,7 @@ def _checked(home: Home, own: Json) -> Settings:
     # Checked apart, so that a secret pasted in place of its name is never quoted back.
     if not re.fullmatch(r"[A-Z_][A-Z0-9_]*", settings.secret_ref):
         raise Refusal(
-            "invalid",
+            Code.INVALID,
             phrase("Give the secret's name in capitals, such as DSH_QQBOT_APP_SECRET, not its value."),
             phrase("Keep the value in DSH's credentials or environment."),
         )

@@ -5,19 +5,18 @@ from contextlib import contextmanager
 from typing import Literal
 
 import msgspec
-from filelock import FileLock
 
-from dsh_workbench.engines.base.errors import Phrase, StoredPhrase, phrase, refusing_os_errors
-from dsh_workbench.engines.base.files import load_record, make_private_folder, save_record
+from dsh_workbench.engines.base import file_lock
+from dsh_workbench.engines.base.errors import Phrase, StoredPhrase, phrase
+from dsh_workbench.engines.base.files import load_record, save_record
 from dsh_workbench.engines.dsh.home import Home
 from dsh_workbench.engines.interlude.outbox import Cause
 from dsh_workbench.engines.qq.dedupe import SeenMessages
-from dsh_workbench.engines.qq.settings import folder
 
 _FINISHED_KEPT = 100
 
 
-class Message(msgspec.Struct):
+class Received(msgspec.Struct):
     text: str
     time: int
     handed_as: str = ""
@@ -46,7 +45,7 @@ class Contact(msgspec.Struct):
     standing: Literal["waiting", "accepted", "refused"] = "waiting"
     session_id: str = ""
     """The session that the user accepted it into."""
-    inbox: list[Message] = []
+    inbox: list[Received] = []
     handover: Handover | None = None
     window: Window | None = None
     collected: tuple[int, int] = (0, 0)
@@ -105,17 +104,14 @@ class ChannelState(msgspec.Struct):
 
 
 def load_channel_state(home: Home) -> ChannelState:
-    return load_record(folder(home) / "ledger.json", ChannelState) or ChannelState()
+    return load_record(home.shared.qq / "ledger.json", ChannelState) or ChannelState()
 
 
 @contextmanager
 def changing(home: Home) -> Iterator[ChannelState]:
     """Under a lock that also covers the bindings; saved if the block changes it and ends without error."""
-    place = folder(home)
-    with (
-        refusing_os_errors("write-failed", place, phrase("Check the folder's permissions.")),
-        FileLock(make_private_folder(place) / "ledger.lock", timeout=10, mode=0o600),
-    ):
+    place = home.shared.qq
+    with file_lock.locked(place, "ledger.lock", phrase("Check the folder's permissions.")):
         state = load_channel_state(home)
         before = msgspec.to_builtins(state)
         yield state

@@ -14,8 +14,8 @@ from dsh_workbench.engines.dsh.environment import Environment
 from dsh_workbench.engines.dsh.home import Home
 from dsh_workbench.engines.qq import dispatch, inbox
 from dsh_workbench.engines.qq.bindings import Binding, accepted_bindings, load_bindings
-from dsh_workbench.engines.qq.settings import Settings, folder, load_settings, switch_flag
-from dsh_workbench.engines.qq.state import Contact, Delivery, Message, load_channel_state
+from dsh_workbench.engines.qq.settings import Settings, load_settings
+from dsh_workbench.engines.qq.state import Contact, Delivery, Received, load_channel_state
 
 State = Literal["off", "idle", "connecting", "connected", "reconnecting", "stopped"]
 
@@ -32,7 +32,7 @@ class Person:
     name: str
     session_id: str
     standing: str
-    inbox: list[Message]
+    inbox: list[Received]
     replies_left: int
     is_stuck: bool
     """Whether DSH has failed to take the inbox, and we have stopped trying."""
@@ -63,7 +63,9 @@ class Status:
 
 
 def report(home: Home, state: State, reason: Phrase | None = None) -> None:
-    save_record(folder(home) / "connection.json", _Connection(os.getpid(), state, reason.stored() if reason else None))
+    save_record(
+        home.shared.qq / "connection.json", _Connection(os.getpid(), state, reason.stored() if reason else None)
+    )
 
 
 def read_status(env: Environment) -> Status:
@@ -82,9 +84,9 @@ def read_status(env: Environment) -> Status:
 
 
 def _connection(home: Home) -> tuple[State, Phrase | None]:
-    if not switch_flag(home).exists():
+    if not home.shared.qq_switch.exists():
         return "off", None
-    stored = load_record(folder(home) / "connection.json", _Connection)
+    stored = load_record(home.shared.qq / "connection.json", _Connection)
     if not (stored and psutil.pid_exists(stored.pid)):
         return "idle", phrase("It connects while DSH runs with an up-to-date bridge.")
     return stored.state, Phrase(*stored.reason) if stored.reason else None

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from dsh_workbench.engines.base.errors import Refusal
 from dsh_workbench.engines.log.session import Session
 from dsh_workbench.engines.messages.context import ContextMessage
-from dsh_workbench.engines.messages.events import text_block
+from dsh_workbench.engines.messages.types import text_message
 
 if TYPE_CHECKING:
     from dsh_workbench.engines.interlude.character import Character
@@ -35,8 +35,7 @@ class AssemblyInput:
     @classmethod
     def of_next_turn(cls, session: Session, now: int, trial_input: str = "") -> "AssemblyInput":
         """An empty input still takes its place, so that depths count as they will when there is one."""
-        content = [text_block(trial_input)] if trial_input else []
-        message = {"id": TRIAL_INPUT, "role": "user", "source": {"kind": "user"}, "content": content}
+        message = text_message(TRIAL_INPUT, "user", {"kind": "user"}, trial_input)
         turn = session.lifecycle.last_turn + 1
         history = sendable(session.config.prompt.at_next_request(session.context))
         return cls(session, history, [ContextMessage(session.next_seq, turn, message)], turn, now)._with_character()
@@ -92,4 +91,4 @@ def is_role_play(session: Session) -> bool:
 
 
 def sendable(context: Sequence[ContextMessage]) -> list[ContextMessage]:
-    return [node for node in context if node.content or node.role == "tool"]
+    return [node for node in context if node.is_sendable]

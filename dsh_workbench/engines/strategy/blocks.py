@@ -1,17 +1,16 @@
 """What a source returns, and what it is given."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from enum import StrEnum
+from typing import Any, NamedTuple, TypeVar
 
 from dsh_workbench.engines.base.errors import Phrase
 from dsh_workbench.engines.strategy.assembly_input import AssemblyInput
 from dsh_workbench.engines.strategy.diagnostics import Diagnostic
 from dsh_workbench.engines.strategy.format import Position, Rule, Strategy
 
-if TYPE_CHECKING:
-    from dsh_workbench.engines.tavern.blocks import TavernBlocks
-    from dsh_workbench.engines.tavern.lore import Verdict
+Shared = TypeVar("Shared")
 
 
 class Place(NamedTuple):
@@ -58,17 +57,25 @@ class Build:
     def __init__(self, strategy: Strategy, inputs: AssemblyInput) -> None:
         self.strategy, self.inputs = strategy, inputs
         self.diagnostics: list[Diagnostic] = []
-        self.lore: list[Verdict] = []
+        self.notes: dict[str, Sequence[Any]] = {}
+        """By a source's kind, what it records about its choices."""
+        self._shared: dict[object, Any] = {}
         self.inlined: set[Place] = set()
         """Content that another block has taken into its own text."""
         self.positions = positions_of(strategy)
         self._silenced = {r.kind for r in strategy.rules} - {r.kind for r in strategy.rules if r.enabled}
 
-    @cached_property
-    def tavern(self) -> "TavernBlocks":
-        from dsh_workbench.engines.tavern.blocks import TavernBlocks  # most strategies never need it
+    @property
+    def scene(self) -> AssemblyInput:
+        """`inputs`, under the name that other packages' sources know."""
+        return self.inputs
 
-        return TavernBlocks(self)
+    def shared(self, make: Callable[["Build"], Shared]) -> Shared:
+        """What `make` returns, made once for all the rules of this assembly."""
+        if make not in self._shared:
+            self._shared[make] = make(self)
+        result: Shared = self._shared[make]
+        return result
 
     def is_on(self, place: Place) -> bool:
         return place.source not in self._silenced and (place not in self.positions or self.positions[place].enabled)
@@ -77,7 +84,7 @@ class Build:
         """Whether the user has placed it."""
         return place in self.positions and self.positions[place].placement == "list"
 
-    def warn(self, code: str, message: Phrase, rule: Rule | None = None, is_fallback: bool = False) -> None:
+    def warn(self, code: StrEnum, message: Phrase, rule: Rule | None = None, is_fallback: bool = False) -> None:
         """A layout can ask that each fallback be an error."""
         layout = self.strategy.layout
         self.note(
@@ -86,7 +93,7 @@ class Build:
             )
         )
 
-    def fail(self, code: str, message: Phrase, rule: Rule | None = None) -> None:
+    def fail(self, code: StrEnum, message: Phrase, rule: Rule | None = None) -> None:
         self.note(Diagnostic(code, message, rule.id if rule else None, is_error=True))
 
     def note(self, diagnostic: Diagnostic) -> None:

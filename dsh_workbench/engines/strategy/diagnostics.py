@@ -1,21 +1,53 @@
 """What an assembly has to say about itself, under dsh-prompt-assembler's codes."""
 
-from collections.abc import Iterable
+from enum import StrEnum
 from typing import NamedTuple
 
-from dsh_workbench.engines.base.errors import Phrase, Refusal, phrase
+from dsh_workbench.engines.base.errors import Phrase
+
+
+class DiagnosticCode(StrEnum):
+    """docs/strategies.md explains them. An error's code is also that of the refusal."""
+
+    ASSEMBLY_EMPTY = "ASSEMBLY_EMPTY"
+    ASSEMBLY_NATIVE_UNSUPPORTED = "ASSEMBLY_NATIVE_UNSUPPORTED"
+    ASSEMBLY_REFERENCE_UNAVAILABLE = "ASSEMBLY_REFERENCE_UNAVAILABLE"
+    ASSEMBLY_RULE_INVALID = "ASSEMBLY_RULE_INVALID"
+    ASSEMBLY_SOURCE_FAILED = "ASSEMBLY_SOURCE_FAILED"
+    ASSEMBLY_SOURCE_UNAVAILABLE = "ASSEMBLY_SOURCE_UNAVAILABLE"
+    ASSEMBLY_SYSTEM_ONLY = "ASSEMBLY_SYSTEM_ONLY"
+    ASSEMBLY_SYSTEM_REPEATED = "ASSEMBLY_SYSTEM_REPEATED"
+    ASSEMBLY_SYSTEM_UPDATES_UNSUPPORTED = "ASSEMBLY_SYSTEM_UPDATES_UNSUPPORTED"
+    ASSEMBLY_TOO_LARGE = "ASSEMBLY_TOO_LARGE"
+    GREETING_AFTER_INPUT = "GREETING_AFTER_INPUT"
+    HISTORY_ADVANCED_REQUIRED = "HISTORY_ADVANCED_REQUIRED"
+    INTERLUDE_STATE_UNREADABLE = "INTERLUDE_STATE_UNREADABLE"
+    LAYOUT_DUPLICATE_SLOT = "LAYOUT_DUPLICATE_SLOT"
+    LAYOUT_TARGET_MISSING = "LAYOUT_TARGET_MISSING"
+    NATIVE_DELIVERY_ADJUSTED = "NATIVE_DELIVERY_ADJUSTED"
+    NATIVE_DEPTH_APPROXIMATED = "NATIVE_DEPTH_APPROXIMATED"
+    NATIVE_DEPTH_BOUNDARY = "NATIVE_DEPTH_BOUNDARY"
+    NATIVE_PLACEMENT_ADJUSTED = "NATIVE_PLACEMENT_ADJUSTED"
+    NATIVE_ROLE_ADJUSTED = "NATIVE_ROLE_ADJUSTED"
+    NATIVE_SLOTS_ABSENT = "NATIVE_SLOTS_ABSENT"
+    NATIVE_TEXT_VARIABLE_UNAVAILABLE = "NATIVE_TEXT_VARIABLE_UNAVAILABLE"
+    POSITION_ANCHOR_CYCLE = "POSITION_ANCHOR_CYCLE"
+    POSITION_ANCHOR_MISSING = "POSITION_ANCHOR_MISSING"
+    POSITION_CONFLICT = "POSITION_CONFLICT"
+    POSITION_SOURCE_MISSING = "POSITION_SOURCE_MISSING"
+    SNAPSHOT_ANCHOR_NO_LONGER_ACTIVE = "SNAPSHOT_ANCHOR_NO_LONGER_ACTIVE"
+    TAVERN_TEMPLATE_FAILED = "TAVERN_TEMPLATE_FAILED"
+    TAVERN_TEMPLATE_PARSER_UNAVAILABLE = "TAVERN_TEMPLATE_PARSER_UNAVAILABLE"
+    UNSUPPORTED_MACRO = "UNSUPPORTED_MACRO"
+    UNSUPPORTED_MARKER = "UNSUPPORTED_MARKER"
+    WORLD_BOOK_OUTLET_SKIPPED = "WORLD_BOOK_OUTLET_SKIPPED"
+    WORLD_BOOK_SLOT_MISSING = "WORLD_BOOK_SLOT_MISSING"
 
 
 class Diagnostic(NamedTuple):
-    code: str
+    code: StrEnum
+    """A `DiagnosticCode`, or the `Code` of a source's refusal."""
     message: Phrase
     rule_id: str | None = None
     is_error: bool = False
     """An error stops the strategy from being applied or sent."""
-
-
-def require_no_error(diagnostics: Iterable[Diagnostic]) -> None:
-    for diagnostic in diagnostics:
-        if diagnostic.is_error:
-            way_out = phrase("Correct the strategy in the workbench's Assembly screen, or turn it off.")
-            raise Refusal(diagnostic.code, diagnostic.message, way_out)

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BeforeValidator, Field, StringConstraints, model_validator
 
+from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.documents import read_document
 from dsh_workbench.engines.base.errors import phrase
 from dsh_workbench.engines.base.jsontext import Json, dumps
@@ -119,4 +120,4 @@ class Strategy(PluginModel):
 
 def read_strategy(path: Path) -> Strategy:
     way_out = phrase("Correct the file; `dsh-workbench strategy export` prints an example.")
-    return read_document(path, Strategy, "invalid-strategy", way_out)
+    return read_document(path, Strategy, Code.INVALID_STRATEGY, way_out)

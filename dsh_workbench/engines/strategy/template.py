@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 
 from dsh_workbench.engines.base.errors import Refusal, phrase
+from dsh_workbench.engines.strategy.diagnostics import DiagnosticCode
 
 _TAG = re.compile(r"\\\{\{|\{\{([^{}]*)\}\}")
 _PLUGIN_VARIABLES = ("cwd", "provider", "model")
@@ -22,7 +23,7 @@ def render(text: str, variables: Mapping[str, str]) -> str:
                 known=", ".join(variables),
                 escape="\\{{",
             )
-            raise Refusal("NATIVE_TEXT_VARIABLE_UNAVAILABLE", cause)
+            raise Refusal(DiagnosticCode.NATIVE_TEXT_VARIABLE_UNAVAILABLE, cause)
         return variables[name]
 
     return _TAG.sub(value, text)

@@ -8,6 +8,7 @@ from itertools import count
 
 import httpx
 
+from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.errors import Phrase, Refusal, phrase
 from dsh_workbench.engines.base.jsontext import Json, dumps, loads
 from dsh_workbench.engines.messages.describe import one_line
@@ -48,7 +49,7 @@ class Client:
 
     async def complete(self, system: str, prompt: str, on_text: OnText) -> str:
         if (key := self.endpoint.key) and not (key.isascii() and key.isprintable()):
-            raise self._refusal("bad-key", phrase("the key holds a character that cannot be sent"))
+            raise self._refusal(Code.BAD_KEY, phrase("the key holds a character that cannot be sent"))
         for attempt in count(1):
             try:
                 return await self._attempt(system, _LONE_SURROGATE.sub("�", prompt), on_text)
@@ -71,11 +72,11 @@ class Client:
                     raise self._status_failure(response, await _error_body(response))
                 return await self._read(response, on_text)
         except (httpx.ReadTimeout, TimeoutError):
-            raise self._refusal("stalled", phrase("it stopped answering")) from None
+            raise self._refusal(Code.STALLED, phrase("it stopped answering")) from None
         except (httpx.HTTPError, UnicodeError) as error:
             # The error's own text can quote a header, and so the key.
             refusal = self._refusal(
-                "unreachable", phrase("it could not be reached ({error})", error=type(error).__name__)
+                Code.ENDPOINT_UNREACHABLE, phrase("it could not be reached ({error})", error=type(error).__name__)
             )
             is_passing = isinstance(error, httpx.ReadError | httpx.RemoteProtocolError)
             raise (_Passing(refusal) if is_passing else refusal) from None
@@ -98,8 +99,8 @@ class Client:
             match event:
                 case {"error": error} if error:
                     if _OVERFLOW.search(str(error)):
-                        raise self._refusal("too-large", self._quote(str(error)))
-                    raise _Passing(self._refusal("endpoint-failed", self._quote(str(error))))
+                        raise self._refusal(Code.TOO_LARGE_FOR_MODEL, self._quote(str(error)))
+                    raise _Passing(self._refusal(Code.ENDPOINT_FAILED, self._quote(str(error))))
                 case {"delta": {"text": str(part)}} | {"choices": [{"delta": {"content": str(part)}}, *_]}:
                     text += part
                     on_text(text)
@@ -109,26 +110,26 @@ class Client:
             if len(text) > _MAX_REPLY_CHARACTERS:
                 break
         if stop is None and not text and "event-stream" not in response.headers.get("content-type", ""):
-            raise self._refusal("endpoint-failed", phrase("it answered with something other than a model's stream"))
+            raise self._refusal(Code.ENDPOINT_FAILED, phrase("it answered with something other than a model's stream"))
         if stop not in ("end_turn", "stop", "stop_sequence"):
             cause = phrase("the summary was cut off ({reason})", reason=self._showable(stop or "…"))
-            refusal = self._refusal("cut-off", cause)
+            refusal = self._refusal(Code.CUT_OFF, cause)
             raise refusal if stop else _Passing(refusal)
         if not without_file_list(text):  # we discard a list that the model wrote
-            raise self._refusal("empty-text", phrase("the summary was empty"))
+            raise self._refusal(Code.EMPTY_TEXT, phrase("the summary was empty"))
         return text.strip()
 
     def _status_failure(self, response: httpx.Response, detail: str) -> Exception:
         status = response.status_code
         if status in (401, 403):
-            return self._refusal("bad-key", phrase("it refused the key ({status})", status=status))
+            return self._refusal(Code.BAD_KEY, phrase("it refused the key ({status})", status=status))
         if status == 402:
-            return self._refusal("no-balance", phrase("the account has no balance (402)"))
+            return self._refusal(Code.NO_BALANCE, phrase("the account has no balance (402)"))
         too_large = status == 413 or (status == 400 and _OVERFLOW.search(detail))
         reason = self._quote(f"{status} {detail}")
         if _WEB_PAGE.match(detail):
             reason = phrase("it answered with a web page ({status}); check the address and any proxy", status=status)
-        refusal = self._refusal("too-large" if too_large else "endpoint-failed", reason)
+        refusal = self._refusal(Code.TOO_LARGE_FOR_MODEL if too_large else Code.ENDPOINT_FAILED, reason)
         return _Passing(refusal, response.headers.get("retry-after", "")) if status == 429 or status >= 500 else refusal
 
     def _quote(self, answer: str) -> Phrase:
@@ -137,7 +138,7 @@ class Client:
     def _showable(self, answer: str) -> str:
         return one_line(answer.replace(self.endpoint.key, "***") if self.endpoint.key else answer, 200)
 
-    def _refusal(self, code: str, reason: Phrase) -> Refusal:
+    def _refusal(self, code: Code, reason: Phrase) -> Refusal:
         return Refusal(
             code, phrase("No summary from {host}: {reason}.", host=self.endpoint.host, reason=reason), _TRY_AGAIN
         )

@@ -7,6 +7,7 @@ from typing import Literal
 import httpx
 from pydantic import HttpUrl, TypeAdapter
 
+from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.errors import Refusal, phrase
 from dsh_workbench.engines.dsh.credentials import deepseek_routes, find_key
 from dsh_workbench.engines.dsh.environment import Environment
@@ -65,7 +66,7 @@ class Choices:
         if not host and (endpoint := self.endpoints[0] if self.is_stated else self.approved(env)):
             return endpoint
         raise Refusal(
-            "ask-first",
+            Code.ASK_FIRST,
             phrase(
                 "Nothing was sent, as this session's endpoint is not certain. Those with a key: {hosts}.",
                 hosts=", ".join(endpoint.host for endpoint in self.endpoints) or "-",
@@ -100,7 +101,7 @@ def _configured(env: Environment, settings: EndpointSettings) -> Endpoint:
     key = find_key(env, settings.key_name) if settings.key_name else None
     if settings.key_name and not key:
         raise Refusal(
-            "no-key",
+            Code.NO_KEY,
             phrase("The settings name the key {name}, which is not set.", name=settings.key_name),
             phrase("Set it in the environment or in DSH's credentials."),
         )

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
+from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.errors import Refusal, phrase
 from dsh_workbench.engines.curation.draft import Summary
 from dsh_workbench.engines.curation.review import Proposal, Review
@@ -12,7 +13,8 @@ from dsh_workbench.engines.dsh.environment import Environment
 from dsh_workbench.engines.log.session import Session
 from dsh_workbench.engines.messages import placeholders
 from dsh_workbench.engines.messages.context import ContextMessage
-from dsh_workbench.engines.plans.changes import Plan, fingerprint
+from dsh_workbench.engines.messages.fingerprint import fingerprint
+from dsh_workbench.engines.plans.plan import Plan
 from dsh_workbench.engines.plans.resolve import locate_all
 from dsh_workbench.engines.summary.digest import digest
 from dsh_workbench.engines.summary.endpoint import Endpoint
@@ -22,20 +24,20 @@ from dsh_workbench.engines.summary.summariser import Summariser, open_summariser
 def fill_plan(env: Environment, session: Session, plan: Plan, endpoint: Endpoint | None, dialogue_only: bool) -> Plan:
     """Each summary is tied to the messages that it was written from, as the log is not locked meanwhile."""
     spans = locate_all(session.context, plan)
-    missing = {index: spans[index] for index, operation in enumerate(plan.operations) if operation.lacks_summary}
+    missing = plan.unwritten_summaries
 
     async def write(endpoint: Endpoint, spans: Sequence[Sequence[ContextMessage]]) -> list[Summary]:
         async with open_summariser(env, endpoint, session.config) as summariser:
             return await asyncio.gather(*(summariser.summarise(span, dialogue_only, lambda _: None) for span in spans))
 
-    wanted = [[node for node in span if node.role != "system"] for span in missing.values()]
+    wanted = [[node for node in spans[index].nodes if node.role != "system"] for index in missing]
     summaries = asyncio.run(write(endpoint, wanted)) if endpoint else list(map(digest, wanted))
-    operations = list(plan.operations)
-    for (index, span), summary in zip(missing.items(), summaries, strict=True):
-        operations[index] = replace(
-            operations[index], text=summary.text, writer=summary.writer, expect=fingerprint(span)
+    changes = list(plan.changes)
+    for (index, change), summary in zip(missing.items(), summaries, strict=True):
+        changes[index] = replace(
+            change, text=summary.text, writer=summary.writer, expect=fingerprint(spans[index].nodes)
         )
-    return Plan(plan.id, tuple(operations))
+    return Plan(plan.id, tuple(changes))
 
 
 class ReviewWriter:
@@ -65,7 +67,7 @@ class ReviewWriter:
     def stop(self, proposal: Proposal) -> None:
         if task := self._tasks.pop(proposal, None):
             task.cancel()
-            self._fail(proposal, Refusal("stopped", phrase("Stopped before the summary was finished.")))
+            self._fail(proposal, Refusal(Code.STOPPED, phrase("Stopped before the summary was finished.")))
             self._on_change()
 
     def stop_all(self) -> None:
@@ -96,9 +98,8 @@ class ReviewWriter:
 
     def _fail(self, proposal: Proposal, refusal: Refusal) -> None:
         """An earlier summary of the span stays in force; half of a new one never does."""
-        operation = proposal.operation
-        if operation.text:
-            self._review.set_summary(proposal, Summary(operation.text, operation.writer))
+        if proposal.summary:
+            self._review.set_summary(proposal, proposal.summary)
         else:
             proposal.state, proposal.content = "failed", []
         proposal.problem = refusal

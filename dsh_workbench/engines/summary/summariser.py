@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager
 
 import httpx
 
+from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.errors import Refusal, phrase
 from dsh_workbench.engines.curation.draft import Summary
 from dsh_workbench.engines.dsh.environment import Environment
@@ -51,7 +52,9 @@ class Summariser:
             groups = transcript.pieces(notes, self._piece_tokens)
             merged = await self._write_all(_MERGE, groups, language, on_text)
             if len(merged) >= len(notes) and sum(map(len, merged)) > 0.9 * sum(map(len, notes)):
-                raise Refusal("not-smaller", phrase("The model's notes do not shrink."), phrase("Try a shorter span."))
+                raise Refusal(
+                    Code.NOT_SMALLER, phrase("The model's notes do not shrink."), phrase("Try a shorter span.")
+                )
             notes = merged
         endpoint = self._client.endpoint
         return Summary(transcript.with_file_list(notes[0], nodes), (endpoint.provider, endpoint.model))
@@ -80,7 +83,7 @@ class Summariser:
             async with self._slots:
                 return [await self._client.complete(task.format(tokens=target, language=language), piece, on_text)]
         except Refusal as refusal:
-            if refusal.code != "too-large" or size < 2 * _SMALLEST_PIECE:
+            if refusal.code != Code.TOO_LARGE_FOR_MODEL or size < 2 * _SMALLEST_PIECE:
                 raise
         halves = transcript.pieces(piece.split("\n\n"), size // 2 + 1)  # the model's window is smaller than we knew
         return await self._write_all(task, halves, language, on_text)
@@ -93,7 +96,9 @@ async def open_summariser(env: Environment, endpoint: Endpoint, config: SessionC
         http = httpx.AsyncClient()
     except (ImportError, ValueError, OSError, httpx.InvalidURL) as error:
         cause = phrase("The proxy or certificate variables in the environment cannot be used.")
-        raise Refusal("unreachable", cause, phrase("Check ALL_PROXY, HTTPS_PROXY and SSL_CERT_FILE.")) from error
+        raise Refusal(
+            Code.ENDPOINT_UNREACHABLE, cause, phrase("Check ALL_PROXY, HTTPS_PROXY and SSL_CERT_FILE.")
+        ) from error
     async with http:
         window = config.window if endpoint.provider == DEEPSEEK else None
         yield Summariser(Client(http, endpoint, settings.output_tokens), settings, window)

@@ -13,8 +13,6 @@ from dsh_workbench.engines.log.parentage import parent_of
 from dsh_workbench.engines.log.session import Session
 from dsh_workbench.engines.tavern.resources import Book, Card, Persona, Preset, Resource, kind_of
 
-FILE_NAME = "tavern.json"
-
 
 class Attached(msgspec.Struct, frozen=True, eq=False, omit_defaults=True):
     """Compared by identity, so that it can key a cache."""
@@ -67,9 +65,9 @@ _NOTHING = Attached()
 def attached_to(session: Session) -> Attached:
     """A fork without a file of its own follows its parent's."""
     home = session.log.home
-    path = home.state_folder(session.id) / FILE_NAME
+    path = home.shared.session(session.id).tavern
     if not path.exists():
-        path = home.state_folder(parent_of(session) or session.id) / FILE_NAME
+        path = home.shared.session(parent_of(session) or session.id).tavern
     if not path.exists():
         return _NOTHING
     status = path.stat()
@@ -77,7 +75,7 @@ def attached_to(session: Session) -> Attached:
 
 
 def set_attached(session: Session, attached: Attached) -> None:
-    save_record(session.log.home.state_folder(session.id) / FILE_NAME, attached)
+    save_record(session.log.home.shared.session(session.id).tavern, attached)
 
 
 def inherit(parent: Session, child: Session, clean: Callable[[Json], Json] = dict) -> None:

@@ -8,6 +8,7 @@ from datetime import datetime
 from dsh_workbench.engines.base.errors import phrase
 from dsh_workbench.engines.messages.describe import is_dialogue
 from dsh_workbench.engines.strategy.blocks import HISTORY, INPUT, Anchor, Block, Build, Place
+from dsh_workbench.engines.strategy.diagnostics import DiagnosticCode
 from dsh_workbench.engines.strategy.format import Rule
 from dsh_workbench.engines.tavern.attached import attached_to
 from dsh_workbench.engines.tavern.lore import Verdict, activate
@@ -87,12 +88,14 @@ class TavernBlocks:
         blocks = list(own[rule.kind]()) if rule.kind in own and rule.input_mode is None else []
         if any("<%" in block.text for block in blocks):
             message = phrase("A resource holds EJS tags, which are sent as text: only a Tavern text rule runs them.")
-            self._build.warn("UNSUPPORTED_MACRO", message, rule)
+            self._build.warn(DiagnosticCode.UNSUPPORTED_MACRO, message, rule)
         if rule.kind in ("phi", "tavern.text", "custom") or rule.input_mode:
             blocks += self._split(self._template(rule.text), Block("text", ""))
         if unknown := self._macros.unknown:
             self._build.warn(
-                "UNSUPPORTED_MACRO", phrase("Unknown macros yield nothing: {names}.", names=", ".join(unknown)), rule
+                DiagnosticCode.UNSUPPORTED_MACRO,
+                phrase("Unknown macros yield nothing: {names}.", names=", ".join(unknown)),
+                rule,
             )
             unknown.clear()
         return blocks
@@ -111,7 +114,8 @@ class TavernBlocks:
                 yield replace(block, slot=_MARKERS[name])
             elif prompt.is_marker:
                 self._build.warn(
-                    "UNSUPPORTED_MARKER", phrase("The preset's marker {name} is unknown.", name=prompt.identifier)
+                    DiagnosticCode.UNSUPPORTED_MARKER,
+                    phrase("The preset's marker {name} is unknown.", name=prompt.identifier),
                 )
             elif self._build.is_on(Place("preset", position)):
                 yield from self._split(self._overridden(prompt), block)
@@ -138,11 +142,14 @@ class TavernBlocks:
         yield replace(self._field(_PHI), source="character")
 
     def _worldbook(self) -> Iterator[Block]:
-        self._build.lore = activate(self._attached, self._conversation, self._build.inputs.chance)
-        for number, (entry, is_in, _reason) in enumerate(self._build.lore):
+        verdicts = activate(self._attached, self._conversation, self._build.inputs.chance)
+        self._build.notes["worldbook"] = verdicts
+        for number, (entry, is_in, _reason) in enumerate(verdicts):
             if is_in and entry.position == "outlet":
-                self._build.lore[number] = Verdict(entry, False, phrase("it goes to an outlet"))
-                self._build.warn("WORLD_BOOK_OUTLET_SKIPPED", phrase("Entries that go to an outlet are left out."))
+                verdicts[number] = Verdict(entry, False, phrase("it goes to an outlet"))
+                self._build.warn(
+                    DiagnosticCode.WORLD_BOOK_OUTLET_SKIPPED, phrase("Entries that go to an outlet are left out.")
+                )
             elif is_in:
                 depth, anchor = entry.depth if entry.position == "depth" else None, _LORE_ANCHORS.get(entry.position)
                 text = self._plain(entry.content)

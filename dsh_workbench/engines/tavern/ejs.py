@@ -10,6 +10,7 @@ from pathlib import Path
 
 from dsh_workbench.engines.base.errors import Phrase, Refusal, phrase
 from dsh_workbench.engines.base.jsontext import Json
+from dsh_workbench.engines.strategy.diagnostics import DiagnosticCode
 
 MAX_TEMPLATE = 128 << 10
 _PROCESS_SECONDS = 60
@@ -46,7 +47,7 @@ def render(template: str, data: Json) -> str:
         raise _failure(phrase("it is longer than 128 Ki characters"))
     if find_spec("quickjs") is None:
         cause = phrase("Its text has EJS tags, which need the extra: pip install 'dsh-workbench[ejs]'.")
-        raise Refusal("TAVERN_TEMPLATE_PARSER_UNAVAILABLE", cause)
+        raise Refusal(DiagnosticCode.TAVERN_TEMPLATE_PARSER_UNAVAILABLE, cause)
     outcome = _run(_PROGRAM % (_statements(template), json.dumps(data)))
     if "text" in outcome:
         return str(outcome["text"])
@@ -59,7 +60,7 @@ def render(template: str, data: Json) -> str:
 
 
 def _failure(reason: Phrase | str) -> Refusal:
-    return Refusal("TAVERN_TEMPLATE_FAILED", phrase("Its EJS template failed: {reason}.", reason=reason))
+    return Refusal(DiagnosticCode.TAVERN_TEMPLATE_FAILED, phrase("Its EJS template failed: {reason}.", reason=reason))
 
 
 def _statements(template: str) -> str:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import msgspec
 
+from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.errors import Refusal, phrase, refusing_os_errors
 from dsh_workbench.engines.base.files import load_record, remove, save_record
 from dsh_workbench.engines.base.jsontext import dumps
@@ -41,7 +42,7 @@ class ResourceLibrary:
 
     def add_persona(self, name: str, description: str) -> Persona:
         if not name.strip():
-            raise Refusal("invalid", phrase("A persona needs a name."))
+            raise Refusal(Code.INVALID, phrase("A persona needs a name."))
         self.add(persona := Persona(name.strip(), description.strip()))
         return persona
 
@@ -55,7 +56,7 @@ class ResourceLibrary:
         return resources
 
     def remove(self, resource: Resource) -> None:
-        with refusing_os_errors("write-failed", self._folder, phrase("Check the folder's permissions.")):
+        with refusing_os_errors(Code.WRITE_FAILED, self._folder, phrase("Check the folder's permissions.")):
             remove(self._path(resource))
 
     def _path(self, resource: Resource) -> Path:
@@ -70,10 +71,10 @@ def named(resources: Sequence[Resource], name: str) -> Resource:
     if len(found) > 1:
         choices = ", ".join(f"{id_of(resource)} ({kind_of(resource)})" for resource in found)
         cause = phrase("Several resources are named “{name}”.", name=name)
-        raise Refusal("ambiguous", cause, phrase("Give an id: {ids}.", ids=choices))
+        raise Refusal(Code.AMBIGUOUS, cause, phrase("Give an id: {ids}.", ids=choices))
     if not found:
         cause = phrase(
             "“{name}” is none of these: {names}.", name=name, names=", ".join(r.name for r in resources[:20]) or "—"
         )
-        raise Refusal("not-found", cause, phrase("`dsh-workbench tavern list` shows the names."))
+        raise Refusal(Code.NOT_FOUND, cause, phrase("`dsh-workbench tavern list` shows the names."))
     return found[0]

@@ -2,9 +2,9 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import ahocorasick
 
@@ -157,3 +157,8 @@ def _matches(key: str, text: str) -> bool:
         return regex.search(body, text, flags, timeout=_PATTERN_SECONDS) is not None
     except (regex.error, TimeoutError, RecursionError) as error:
         raise _BadPattern(key) from error
+
+
+def verdicts_in(notes: Mapping[str, Sequence[Any]]) -> Sequence[Verdict]:
+    """From an assembly's notes."""
+    return notes.get("worldbook", ())

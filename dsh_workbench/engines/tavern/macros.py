@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 
 from dsh_workbench.engines.base.errors import Refusal, phrase
+from dsh_workbench.engines.strategy.diagnostics import DiagnosticCode
 
 MAX_OUTPUT = 4 << 20
 _NESTING = 5
@@ -40,7 +41,9 @@ class Macros:
                 value = self._value("".join(stack.pop()), fields, inside)
                 self._produced += len(value) + 1
                 if self._produced > MAX_OUTPUT:
-                    raise Refusal("ASSEMBLY_TOO_LARGE", phrase("Its macros produce more than 4 MiB of text."))
+                    raise Refusal(
+                        DiagnosticCode.ASSEMBLY_TOO_LARGE, phrase("Its macros produce more than 4 MiB of text.")
+                    )
                 stack[-1].append(value)
             else:
                 stack[-1].append(part)

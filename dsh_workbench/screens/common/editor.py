@@ -10,6 +10,7 @@ from textual.containers import Container
 from textual.content import Content
 from textual.widgets import TextArea
 
+from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.errors import Refusal, phrase
 from dsh_workbench.engines.base.terminal_text import Editable
 from dsh_workbench.engines.curation.diff import word_diff
@@ -123,7 +124,7 @@ class EditorScreen(WorkbenchScreen[None]):
                     except Refusal as refusal:  # raised inside `suspend`, it would leave the terminal suspended
                         edited = refusal
             except SuspendNotSupported:
-                edited = Refusal("editor-failed", phrase("This terminal cannot hand over to another editor."))
+                edited = Refusal(Code.EDITOR_FAILED, phrase("This terminal cannot hand over to another editor."))
             if isinstance(edited, Refusal):
                 raise edited
             self._set_text(edited)
@@ -134,7 +135,9 @@ class EditorScreen(WorkbenchScreen[None]):
     def action_done(self) -> None:
         self._typed()
         if any(not text.strip() and part.original for text, part in zip(self._texts, self._parts, strict=True)):
-            self.app.refuse(Refusal("empty-text", phrase("An empty text is not staged. To remove a message, drop it.")))
+            self.app.refuse(
+                Refusal(Code.EMPTY_TEXT, phrase("An empty text is not staged. To remove a message, drop it."))
+            )
         self.dismiss()
 
     def _set_text(self, text: str) -> None:

@@ -8,6 +8,7 @@ from textual.content import Content
 from textual.message import Message
 
 from dsh_workbench.engines.actions.open_session import OpenSession
+from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.errors import Refusal, phrase
 from dsh_workbench.engines.curation.draft import Draft
 from dsh_workbench.engines.curation.outline import Outline
@@ -40,10 +41,10 @@ TABS = [
 def session_title(open_session: OpenSession, place: str, is_wide: bool) -> tuple[str, list[str], Content]:
     """For the title bar. `place` is a tab, or the name of a screen that is none."""
     session = open_session.session
-    if open_session.problem and open_session.problem.code == "new-format":
+    if open_session.problem and open_session.problem.code == Code.NEW_FORMAT:
         state = _("newer"), "$text-warning"
     elif open_session.problem:
-        state = _("unreadable") if open_session.problem.code == "unreadable" else _("damaged"), "$text-error"
+        state = _("unreadable") if open_session.problem.code == Code.UNREADABLE else _("damaged"), "$text-error"
     elif session and session.problems and not open_session.held:
         state = _("damaged"), "$text-error"
     elif open_session.is_archived:
@@ -83,7 +84,7 @@ class SessionScreen(SplitScreen[Result]):
     @property
     def draft(self) -> Draft:
         if self.open_session.draft is None:
-            raise self.open_session.problem or Refusal("loading", phrase("The session is still being read."))
+            raise self.open_session.problem or Refusal(Code.LOADING, phrase("The session is still being read."))
         return self.open_session.draft
 
     @property

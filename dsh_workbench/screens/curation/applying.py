@@ -4,8 +4,9 @@ from functools import partial
 from typing import Any
 
 from dsh_workbench.engines.actions.apply import Outcome, apply_plan, apply_to_branch, queue_plan
+from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.errors import Refusal, phrase
-from dsh_workbench.engines.plans.changes import Plan
+from dsh_workbench.engines.plans.plan import Plan
 from dsh_workbench.screens.common.choice import Answer, ChoiceScreen
 from dsh_workbench.screens.common.session_screen import SessionScreen
 from dsh_workbench.ui.format import before_after
@@ -14,15 +15,17 @@ from dsh_workbench.ui.i18n import _, localise
 
 async def apply_here(screen: SessionScreen[bool], plan: Plan) -> None:
     open_session = screen.open_session
-    if not plan.operations:
-        raise Refusal("empty", phrase("Every change is rejected or would save nothing, so there is nothing to apply."))
+    if not plan.changes:
+        raise Refusal(
+            Code.EMPTY, phrase("Every change is rejected or would save nothing, so there is nothing to apply.")
+        )
     try:
         outcome = await screen.write(partial(apply_plan, open_session.env, open_session.log, plan))
     except Refusal as refusal:
-        if refusal.code == "stale":
-            screen.app.refuse(Refusal("stale", refusal.cause, phrase("Nothing was written. Check the draft again.")))
+        if refusal.code == Code.STALE:
+            screen.app.refuse(Refusal(Code.STALE, refusal.cause, phrase("Nothing was written. Check the draft again.")))
             screen.dismiss(True)
-        elif refusal.code in ("busy", "old-format", "damaged", "in-database"):
+        elif refusal.code in (Code.BUSY, Code.OLD_FORMAT, Code.DAMAGED, Code.IN_DATABASE):
             await _offer_ways_out(screen, plan, refusal)
         else:
             raise
@@ -45,7 +48,7 @@ def show_branch(screen: SessionScreen[Any], outcome: Outcome) -> None:
 async def _offer_ways_out(screen: SessionScreen[bool], plan: Plan, refusal: Refusal) -> None:
     open_session = screen.open_session
     answers = [Answer("b", _("Apply to a new branch now"))]
-    if refusal.code == "busy":
+    if refusal.code == Code.BUSY:
         answers.append(Answer("w", _("Apply when DSH exits (by any open or later workbench)")))
         answers.append(Answer("i", _("Set up the bridge, so that changes reach a running DSH")))
     question = f"{localise(refusal.cause)}\n\n{_('Your draft is kept if you cancel.')}"

@@ -7,6 +7,7 @@ from dsh_workbench.engines.log.session import Session
 from dsh_workbench.engines.log.undo import obstacle
 from dsh_workbench.engines.messages.describe import calls_by_result, one_line
 from dsh_workbench.engines.messages.placeholders import unframed_summary
+from dsh_workbench.engines.plans.changes import Edit, Summarise
 from dsh_workbench.engines.plans.queue import Job
 from dsh_workbench.ui import format, message_text, passages
 from dsh_workbench.ui.i18n import _, localise
@@ -62,9 +63,9 @@ def details(session: Session | None, entry: Entry) -> list[Passage]:
         waiting = _("It is not in the log yet; a live bridge already applies it to each request. u cancels it.")
         result = [title, line((localise(entry.failure), "drop") if entry.failure else (waiting, "summarise"))]
         result += [GAP, line((_("Undoes change {seq}.", seq=entry.undoes), ""))] if entry.undoes is not None else []
-        for operation in entry.plan.operations:
-            result += [GAP, _item(operation.action, operation.first, operation.last)]
-            result += passages.plain(operation.text) if operation.text else []
+        for change in entry.plan.changes:
+            result += [GAP, _item(change.effect, change.first, change.last)]
+            result += passages.plain(change.text) if isinstance(change, Edit | Summarise) and change.text else []
         return result
     return [title, *_change_details(session, entry)] if session else [title]
 

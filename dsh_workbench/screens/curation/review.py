@@ -13,6 +13,7 @@ from textual.events import Mount
 from textual.widgets import Static
 
 from dsh_workbench.engines.actions.open_session import OpenSession
+from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.errors import Refusal, phrase
 from dsh_workbench.engines.curation.cost import cache_cost, prices_of
 from dsh_workbench.engines.curation.draft import Summary
@@ -151,12 +152,14 @@ class ReviewScreen(SessionScreen[bool]):
 
     def _current_summary(self) -> Proposal:
         if not (proposal := self.listing.current) or not proposal.is_summary:
-            raise Refusal("not-a-summary", phrase("That works on a summary. Other changes are altered in the draft."))
+            raise Refusal(
+                Code.NOT_A_SUMMARY, phrase("That works on a summary. Other changes are altered in the draft.")
+            )
         return proposal
 
     @work(group="summaries")
     async def _summarise(self, proposals: Sequence[Proposal], offline: bool = False) -> None:
-        if any(proposal.operation.text and proposal.operation.writer == USER_WRITER for proposal in proposals):
+        if any(proposal.summary and proposal.summary.writer == USER_WRITER for proposal in proposals):
             question = _("You have edited this summary, and your text will be lost.")
             if await self.app.push_screen_wait(confirmation(_("Replace it?"), question, _("Yes, replace it"))) != "y":
                 return
@@ -215,7 +218,7 @@ class ReviewScreen(SessionScreen[bool]):
         with self.showing_refusals():
             proposal = self._current_summary()
             self._writer.stop(proposal)
-            text = proposal.operation.text or ""
+            text = proposal.summary.text if proposal.summary else ""
 
             def stage(texts: Sequence[str]) -> None:
                 self.review.set_summary(proposal, Summary(texts[0] if texts[0].strip() else text, USER_WRITER))

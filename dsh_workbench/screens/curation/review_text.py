@@ -8,7 +8,8 @@ from dsh_workbench.engines.curation.cost import CacheCost, lost_details
 from dsh_workbench.engines.curation.review import Proposal, Review
 from dsh_workbench.engines.messages.context import ContextMessage
 from dsh_workbench.engines.messages.describe import call_label, full_text, is_dialogue, one_line
-from dsh_workbench.engines.plans.changes import USER_WRITER
+from dsh_workbench.engines.messages.types import MessageSource, new_message
+from dsh_workbench.engines.plans.changes import USER_WRITER, Edit
 from dsh_workbench.engines.summary.digest import DIGEST_WRITER
 from dsh_workbench.ui import message_text
 from dsh_workbench.ui.format import before_after, count, term
@@ -26,7 +27,7 @@ def cells(review: Review, proposal: Proposal | None) -> list[Cell]:
     if proposal is None:
         total = count(review.tokens_after())
         return [Cell("= ", "muted"), Cell(_("Resulting context"), "strong", 0), Cell(total, "strong", 7, right=True)]
-    action, nodes = proposal.operation.action.replace("filter", "strip"), proposal.nodes
+    action, nodes = proposal.change.word, proposal.nodes
     call = review.draft.outline.calls.get(nodes[0].seq)
     lead = next(filter(is_dialogue, nodes), nodes[0])
     about = call_label(call) if call else one_line(lead.text or full_text(lead), 120)
@@ -63,10 +64,10 @@ def details(review: Review, proposal: Proposal | None) -> Iterable[Passage]:
     node = proposal.nodes[0]
     call = review.draft.outline.calls.get(node.seq)
     notes = [line((text, style)) for text, style in _notes(proposal)]
-    if proposal.operation.action == "edit":
+    if isinstance(proposal.change, Edit):
         return [*notes, message_text.heading(node, call), *message_text.changes(node.content, proposal.content)]
-    message = {"role": "user", "source": {"kind": "compact-checkpoint" if proposal.is_summary else ""}}
-    replacement = ContextMessage(node.seq, node.turn, {**message, "content": proposal.content})
+    source: MessageSource = {"kind": "compact-checkpoint" if proposal.is_summary else ""}
+    replacement = ContextMessage(node.seq, node.turn, new_message("", "user", source, proposal.content))
     shows_new = proposal.content and proposal.is_included
     new = [line((_("The model will read"), "keep")), *message_text.body(replacement), GAP] if shows_new else []
     old = (
@@ -92,7 +93,7 @@ def _status(proposal: Proposal) -> tuple[str, str, str]:
 
 def _notes(proposal: Proposal) -> list[tuple[str, str]]:
     notes = [(_("Suggested: {reason}.", reason=localise(proposal.reason)), "tool")] if proposal.reason else []
-    writer = proposal.operation.writer
+    summary = proposal.summary
     if proposal.rejected:
         notes.append((_("Rejected: these messages stay as they are. x accepts it again."), "summarise"))
     elif proposal.state == "no-gain":
@@ -101,13 +102,13 @@ def _notes(proposal: Proposal) -> list[tuple[str, str]]:
         notes.append((localise(proposal.problem), "drop"))
     if proposal.state in ("waiting", "failed") and not proposal.rejected:
         notes.append((_("r asks for a summary, o uses a digest, e lets you write one, x rejects the change."), "muted"))
-    elif proposal.is_summary and proposal.state == "ready":
+    elif summary and proposal.state == "ready":
         authors = {
             USER_WRITER: _("Written by you."),
             DIGEST_WRITER: _("An offline digest of quotes; no model wrote it."),
         }
-        notes.append((authors.get(writer) or _("Written by {model}.", model=writer[1]), "muted"))
-        if lost := lost_details(proposal.sources, proposal.operation.text or ""):
+        notes.append((authors.get(summary.writer) or _("Written by {model}.", model=summary.writer[1]), "muted"))
+        if lost := lost_details(proposal.sources, summary.text):
             named = visible(", ".join(lost[:40])) + (f" (+{len(lost) - 40})" if len(lost) > 40 else "")
             notes.append((_("Not in the summary: {details}", details=named), "summarise"))
     if proposal.regenerates and proposal.is_included:

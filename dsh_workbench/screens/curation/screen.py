@@ -11,6 +11,7 @@ from textual.content import Content
 from textual.widgets import Static
 
 from dsh_workbench.engines.actions.open_session import OpenSession
+from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.errors import Refusal, phrase
 from dsh_workbench.engines.curation.draft import Draft, Mark
 from dsh_workbench.engines.messages import editing
@@ -310,9 +311,11 @@ class CurationScreen(AdvisingScreen):
         from dsh_workbench.screens.curation.review import ReviewScreen
 
         with self.showing_refusals():
-            if not any(self.draft.operations()):
+            if not any(self.draft.changes()):
                 raise Refusal(
-                    "empty", phrase("Nothing to review yet."), phrase("Mark with S, D or M, edit with e, or press C.")
+                    Code.EMPTY,
+                    phrase("Nothing to review yet."),
+                    phrase("Mark with S, D or M, edit with e, or press C."),
                 )
             self.app.push_screen(ReviewScreen(self.open_session), self._reviewed)
 
@@ -326,7 +329,7 @@ class CurationScreen(AdvisingScreen):
 
         with self.showing_refusals():
             if not (lost := self.draft.lost):
-                raise Refusal("empty", phrase("Every mark of the draft still applies."))
+                raise Refusal(Code.EMPTY, phrase("Every mark of the draft still applies."))
             lines = "\n".join(f"#{mark.seq} {term(mark.what)}: {mark.text}" for mark in lost)
             question = f"{_('These messages have changed or left the context since you marked them:')}\n\n{lines}"
             answers = [Answer("c", _("Copy the list")), Answer("f", _("Forget these marks"))]

@@ -11,7 +11,7 @@ from textual.containers import Container
 from dsh_workbench.engines.actions.open_session import OpenSession
 from dsh_workbench.engines.base.errors import Refusal
 from dsh_workbench.engines.qq import actions
-from dsh_workbench.engines.qq.settings import load_settings, switch_flag
+from dsh_workbench.engines.qq.settings import load_settings
 from dsh_workbench.engines.qq.state import Delivery
 from dsh_workbench.engines.qq.status import Person, Status, read_status
 from dsh_workbench.screens.common.bridge_dialog import manage_bridge
@@ -161,7 +161,7 @@ class QQScreen(SessionScreen[None]):
             fields = [
                 Field("app", _("App id"), settings.app_id),
                 Field("name", _("Secret's name"), settings.secret_ref),
-                switch("on", _("Switched on"), switch_flag(home).exists() or not settings.app_id),
+                switch("on", _("Switched on"), home.shared.qq_switch.exists() or not settings.app_id),
                 switch("passive", _("Replies only"), settings.keep_passive),
                 switch("typed", _("Pass on turns typed in DSH"), settings.interactive.enabled),
             ]

@@ -10,6 +10,7 @@ from textual.content import Content
 from textual.widgets import Static
 
 from dsh_workbench.engines.actions.open_session import OpenSession
+from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.errors import Refusal, phrase
 from dsh_workbench.engines.interlude import corrections, dsh_hds_interlude, memory, store
 from dsh_workbench.engines.interlude.character import Character
@@ -283,7 +284,7 @@ class InterludeScreen(CharacterScreen):
                 self._adding_to = row.section if is_new or row.item is None else None
                 self.app.push_screen(form, self._edited)
             else:
-                self.app.refuse(Refusal("read-only", phrase("The outbox is a record, and cannot be changed.")))
+                self.app.refuse(Refusal(Code.READ_ONLY, phrase("The outbox is a record, and cannot be changed.")))
 
     def _edited(self, is_saved: bool | None) -> None:
         if not is_saved:
@@ -301,7 +302,7 @@ class InterludeScreen(CharacterScreen):
     async def action_remove(self) -> None:
         item = self.listing.current.item if self.listing.current else None
         if not isinstance(item, Fact | Intent | Overlay):
-            self.app.refuse(Refusal("read-only", phrase("Only a fact, a to-do or an overlay can be deleted.")))
+            self.app.refuse(Refusal(Code.READ_ONLY, phrase("Only a fact, a to-do or an overlay can be deleted.")))
             return
         text = item.summary if isinstance(item, Intent) else item.content
         if await self.confirm_deletion(text):
@@ -328,7 +329,7 @@ class InterludeScreen(CharacterScreen):
         with self.showing_refusals():
             character, session = self.character, self.draft.outline.session
             if not character.is_run:
-                raise Refusal("not-run", phrase("Only a character that we run can be woken."))
+                raise Refusal(Code.NOT_RUN, phrase("Only a character that we run can be woken."))
             question = _(
                 "While DSH runs, the model is called for due to-dos, and about every {n} minutes to advance the "
                 "story. Each call sends the whole context and costs tokens.",

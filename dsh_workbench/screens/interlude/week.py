@@ -8,6 +8,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 
 from dsh_workbench.engines.actions.open_session import OpenSession
+from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.errors import Refusal, phrase
 from dsh_workbench.engines.interlude import replanning, schedule
 from dsh_workbench.engines.interlude.character import Character
@@ -217,7 +218,7 @@ class WeekScreen(CharacterScreen):
             done = _("“{label}” is left out on {date}; that date is listed below.", label=block.label, date=day)
             self.change(lambda c: replanning.skip_block(c.state, c.config, self.moment, day, block.id), done)
         else:
-            self.app.refuse(Refusal("invalid", phrase("Only a block of the week in force can be skipped.")))
+            self.app.refuse(Refusal(Code.INVALID, phrase("Only a block of the week in force can be skipped.")))
 
     def action_regime(self, is_new: bool) -> None:
         old, regime_id = None if is_new else self._regime, self._regime_id

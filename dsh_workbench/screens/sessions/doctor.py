@@ -12,6 +12,7 @@ from textual.containers import Container
 from textual.content import Content
 from textual.message import Message
 
+from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.errors import Refusal, phrase
 from dsh_workbench.engines.doctor.diagnosis import Diagnosis, examine_all
 from dsh_workbench.engines.doctor.problems import NOTHING
@@ -99,7 +100,7 @@ class DoctorScreen(SplitScreen[None]):
             is_unsure = any(case.now.is_repairable(is_named=True) for case in chosen)
             cause = phrase("These may be healthy, so each is repaired only by itself, with f.")
             self.app.refuse(
-                Refusal("empty", cause if is_unsure else phrase("There is nothing here that the doctor can repair."))
+                Refusal(Code.EMPTY, cause if is_unsure else phrase("There is nothing here that the doctor can repair."))
             )
             return
         question = "\n".join([_("Sessions to repair: {n}. What would be lost:", n=len(cases)), "", *_loss_lines(cases)])

@@ -17,11 +17,13 @@ from dsh_workbench.engines.assembly.placed import Placed
 from dsh_workbench.engines.assembly.preview import Preview
 from dsh_workbench.engines.assembly.sources import SOURCES
 from dsh_workbench.engines.assembly.strategy_draft import StrategyDraft
+from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.errors import Refusal, phrase
 from dsh_workbench.engines.base.terminal_text import Editable, visible
 from dsh_workbench.engines.log.session import Session
-from dsh_workbench.engines.messages.wire.deepseek import wire_message, wire_request
+from dsh_workbench.engines.messages.wire import wire_message, wire_request
 from dsh_workbench.engines.strategy.format import Rule
+from dsh_workbench.engines.tavern.lore import verdicts_in
 from dsh_workbench.screens.common.base import stop_if_cancelled
 from dsh_workbench.screens.common.choice import Answer, ChoiceScreen
 from dsh_workbench.screens.common.form import Field, FormScreen
@@ -223,7 +225,9 @@ class AssemblyScreen(StrategyScreen):
             return request_text.wire(wire_request(self.preview.assembly.nodes, config))
         if self.preview and self._reads_rule and not self._wire:
             found = self.preview.assembly.diagnostics
-            lore = tavern_text.verdicts(self.preview.assembly.lore if rule and rule.kind == "worldbook" else ())
+            lore = tavern_text.verdicts(
+                verdicts_in(self.preview.assembly.notes) if rule and rule.kind == "worldbook" else ()
+            )
             return (
                 lore + strategy_text.rule_details(rule, [d for d in found if d.rule_id in (rule.id, None)])
                 if rule
@@ -235,7 +239,7 @@ class AssemblyScreen(StrategyScreen):
 
     def _rule_index(self) -> int:
         if not self.rules.rows:
-            raise Refusal("empty", phrase("There is no rule yet."), phrase("Press a to add one."))
+            raise Refusal(Code.EMPTY, phrase("There is no rule yet."), phrase("Press a to add one."))
         return self.rules.cursor
 
     def action_switch(self) -> None:

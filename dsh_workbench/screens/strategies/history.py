@@ -11,6 +11,7 @@ from textual.widgets import Static
 
 from dsh_workbench.engines.actions.apply import apply_plan
 from dsh_workbench.engines.actions.open_session import OpenSession
+from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.errors import Refusal, phrase
 from dsh_workbench.engines.dsh.config import is_log_upload_on
 from dsh_workbench.engines.history.filter import Decision
@@ -127,7 +128,7 @@ class HistoryScreen(StrategyScreen):
                 self.change(lambda strategy_draft: strategy_draft.toggle_content(kind))
             case SourceUse("tool"):
                 cause = phrase("Tool output is protected, as each call needs its result.")
-                self.app.refuse(Refusal("read-only", cause, phrase("Mask it in Curate instead.")))
+                self.app.refuse(Refusal(Code.READ_ONLY, cause, phrase("Mask it in Curate instead.")))
             case SourceUse(kind):
                 self.change(lambda strategy_draft: strategy_draft.toggle_source(kind))
             case Fragment() as fragment:
@@ -143,7 +144,7 @@ class HistoryScreen(StrategyScreen):
 
     def _fragment(self) -> Fragment:
         if not isinstance(fragment := self.settings.current, Fragment):
-            raise Refusal("not-a-fragment", phrase("That works on a fragment."), phrase("Press f to add one."))
+            raise Refusal(Code.NOT_A_FRAGMENT, phrase("That works on a fragment."), phrase("Press f to add one."))
         return fragment
 
     def action_remove(self) -> None:
@@ -177,12 +178,12 @@ class HistoryScreen(StrategyScreen):
         with self.showing_refusals():
             open_session = self.open_session
             plan = exclusion_plan(open_session.env.new_id(), self.draft.outline.nodes, self._decisions)
-            if not plan.operations:
-                raise Refusal("empty", phrase("The filter affects no message, so there is nothing to write."))
+            if not plan.changes:
+                raise Refusal(Code.EMPTY, phrase("The filter affects no message, so there is nothing to write."))
             question = _(
                 "Messages changed in the log: {n}. Stock DSH then sends this history, and later messages are not "
                 "filtered. The log is backed up, and Changes can undo it.",
-                n=len(plan.operations),
+                n=len(plan.changes),
             )
             if (
                 await self.app.push_screen_wait(

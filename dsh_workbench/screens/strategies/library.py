@@ -14,6 +14,7 @@ from dsh_workbench.engines.actions.open_session import OpenSession
 from dsh_workbench.engines.assembly.applied import Applied, set_applied
 from dsh_workbench.engines.assembly.builtins import DEFAULT
 from dsh_workbench.engines.assembly.library import Library, Saved
+from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.errors import Refusal, phrase
 from dsh_workbench.engines.base.paths import typed_path
 from dsh_workbench.engines.strategy.format import read_strategy
@@ -126,7 +127,7 @@ class StrategiesScreen(SplitScreen[None]):
     async def _edit(self, saved: Saved) -> None:
         if not self.open_session:
             raise Refusal(
-                "no-session",
+                Code.NO_SESSION,
                 phrase("A strategy is edited beside a session's request."),
                 phrase("Open a session, or press N."),
             )

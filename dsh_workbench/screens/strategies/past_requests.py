@@ -13,7 +13,7 @@ from dsh_workbench.engines.assembly.preview import Preview, compare
 from dsh_workbench.engines.base.errors import Refusal
 from dsh_workbench.engines.log.requests import Sent
 from dsh_workbench.engines.messages.tokens import request_tokens
-from dsh_workbench.engines.messages.wire.deepseek import wire_request
+from dsh_workbench.engines.messages.wire import wire_request
 from dsh_workbench.screens.common.base import stop_if_cancelled
 from dsh_workbench.screens.common.session_screen import SessionScreen
 from dsh_workbench.screens.strategies import request_text

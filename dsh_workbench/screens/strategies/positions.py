@@ -14,6 +14,7 @@ from dsh_workbench.engines.assembly.assembler import Assembly
 from dsh_workbench.engines.assembly.layout import priorities_of
 from dsh_workbench.engines.assembly.positions import PositionRow
 from dsh_workbench.engines.strategy.format import Layout, Strategy
+from dsh_workbench.engines.tavern.lore import verdicts_in
 from dsh_workbench.screens.strategies import tavern_text
 from dsh_workbench.screens.strategies.base import StrategyScreen
 from dsh_workbench.ui.i18n import _
@@ -86,7 +87,7 @@ class PositionsScreen(StrategyScreen):
             self.pane.show(row.place, partial(self._passages, row))
 
     def _passages(self, row: PositionRow) -> list[Passage]:
-        lore = self._assembly.lore if self._assembly and row.place.source == "worldbook" else ()
+        lore = verdicts_in(self._assembly.notes) if self._assembly and row.place.source == "worldbook" else ()
         return tavern_text.position_details(row) + tavern_text.verdicts(
             [v for v in lore if v.entry.position == row.place.position]
         )

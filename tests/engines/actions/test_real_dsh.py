@@ -38,8 +38,8 @@ def append_row(log, kind, data, **envelope):
         file.write(frame(json.dumps(row).encode() + b"\n"))
 
 
-def branch(stage, log, *operations):
-    return apply_to_branch(stage.env, log, plan(*operations)).session.log
+def branch(stage, log, *changes):
+    return apply_to_branch(stage.env, log, plan(*changes)).session.log
 
 
 def everything(m):
@@ -77,12 +77,12 @@ CHANGES = {
 }
 
 
-def change_then_undo(recording, operations, present, absent, stage):
+def change_then_undo(recording, changes, present, absent, stage):
     log = stage.copy(recording)
     before = dialogue(request(log)["messages"])
     assert not says(before, present)
     assert absent is None or says(before, absent)
-    apply(stage.env, log, *operations(Messages(log)))
+    apply(stage.env, log, *changes(Messages(log)))
     sent = yield log
     assert says(sent["messages"], present)
     assert absent is None or not says(sent["messages"], absent)
@@ -97,23 +97,23 @@ def absent_if_edited(log, absent):
     return [absent] if absent and set(change.effects) == {"edit"} else []
 
 
-def undo_at_once(recording, operations, stage):
+def undo_at_once(recording, changes, stage):
     log = stage.copy(recording)
     before = request(log)
-    apply(stage.env, log, *operations(Messages(log)))
+    apply(stage.env, log, *changes(Messages(log)))
     undo_change(stage.env, log)
     assert request(log) == before
     yield log
 
 
-def branch_with(recording, operations, present, absent, stage):
+def branch_with(recording, changes, present, absent, stage):
     log = stage.copy(recording)
-    new = branch(stage, log, *operations(Messages(log)))
+    new = branch(stage, log, *changes(Messages(log)))
     rows = stored_rows(new)
     for row in rows:  # DSH compares these with the workspace's skills, and would send its list again without them
         row["data"].get("source", {}).pop("entries", None)
     assert absent is None or not says(rows, absent), "hidden text is left in the branch"
-    apply(stage.env, log, *operations(Messages(log)))
+    apply(stage.env, log, *changes(Messages(log)))
     assert request(new) == request(log)
     sent = yield new
     assert says(sent["messages"], present)

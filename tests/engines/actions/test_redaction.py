@@ -48,7 +48,10 @@ def character(env):
     store.start_character(env, session)
     with store.changing(env, session) as changing:
         memory.add_fact(changing.state, env.now(), "The password is SWORDFISH.", "general", 0.5)
-    save_record(store.settings_path(env.home, session.id), store.OwnSettings({"story": {"perspective": "Swordfish"}}))
+    save_record(
+        env.home.shared.session(session.id).interlude_settings,
+        store.OwnSettings({"story": {"perspective": "Swordfish"}}),
+    )
     return session
 
 

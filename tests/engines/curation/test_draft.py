@@ -92,4 +92,4 @@ def test_a_summary_that_is_no_smaller_or_not_written_is_never_in_the_plan(draft)
     with pytest.raises(Refusal, match="Not every summary is ready"):
         review.plan("p")
     review.set_summary(review.proposals[0], Summary("long " * 5000, ("p", "m")))
-    assert review.plan("p").operations == ()
+    assert review.plan("p").changes == ()

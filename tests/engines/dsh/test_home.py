@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import pytest
 
-from dsh_workbench.engines.dsh.home import Home, decode_name, encode_name
+from dsh_workbench.engines.dsh.home import Home
 from dsh_workbench.engines.dsh.lock import semaphore_name
+from dsh_workbench.engines.dsh.names import decode_name, encode_name
 from dsh_workbench.engines.log import catalog
 from dsh_workbench.engines.log.catalog import Catalog, as_tree
 from tests.engines.log.damage import build_damaged

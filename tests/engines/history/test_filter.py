@@ -87,7 +87,11 @@ def test_overview_and_writing_once():
     uses = {use.kind: use for use in source_uses(decisions, ["absent"], TokenCache())}
     assert (uses["interlude"].messages, uses["interlude"].tokens, uses["interlude"].saved) == (2, 10, 5)
     assert uses["absent"].messages == 0
-    assert [op.content for op in exclusion_plan("p", HISTORY, decisions).operations] == [[text("New.")], [], []]
+    assert [getattr(change, "blocks", change.word) for change in exclusion_plan("p", HISTORY, decisions).changes] == [
+        [text("New.")],
+        "hide",
+        "hide",
+    ]
 
 
 @pytest.mark.parametrize(

@@ -30,12 +30,12 @@ WRITES = {
 }
 
 
-def bench_in(folder):
+def env_in(folder):
     return Environment(Home(folder / "home"), {}, root=folder / "workbench", now=lambda: YEAR_2200)
 
 
 def prepared(folder):
-    env = bench_in(folder)
+    env = env_in(folder)
     log = conversation().write(env.home)
     apply(env, log, drop(*Messages(log).turn(2)))
     return env, log

@@ -15,7 +15,7 @@ from dsh_workbench.engines.dsh.lock import is_held, locked
 from dsh_workbench.engines.log.commit import commit
 from dsh_workbench.engines.log.reader import read_session
 from dsh_workbench.engines.log.rows import Rows
-from tests.engines.log.faults import WRITES, bench_in, failing_at, prepared
+from tests.engines.log.faults import WRITES, env_in, failing_at, prepared
 from tests.support.dsh import Dsh
 from tests.support.logs import PROJECT, conversation, files_under, stored_lines, stored_rows
 from tests.support.plans import Messages, apply, drop, edit, mask, plan, refused, request
@@ -61,7 +61,7 @@ def test_a_full_disk_at_any_step_leaves_the_log_as_the_answer_says(tmp_path, wri
             refusals += 1
             assert codes[0] in ("write-failed", "backup-failed")
             assert before.items() <= files_under(tmp_path / str(step)).items()
-            assert not files_under(env.home.shared)
+            assert not files_under(env.home.shared.root)
         if not struck:
             break
     assert refusals >= 5
@@ -73,14 +73,14 @@ def test_a_kill_at_any_step_leaves_the_old_log_or_the_new(tmp_path, name):
     old, new = old_and_new(tmp_path / "control", WRITES[name])
     command = [sys.executable, "-m", "tests.engines.log.faults", tmp_path / "killed", name]
     subprocess.run(command, check=True, cwd=PROJECT)
-    benches = [bench_in(folder) for folder in (tmp_path / "killed").iterdir()]
+    benches = [env_in(folder) for folder in (tmp_path / "killed").iterdir()]
     states = [state(env.home) for env in benches]
     assert set(states) == {old, new} and states.count(old) >= 5 and states.count(new) >= 2
     for env, left in zip(benches, states, strict=True):
         if left == old:
             WRITES[name](env, env.home.find("sample"))
             assert state(env.home) == new
-            assert not files_under(env.home.shared), "a copy of the conversation stays behind"
+            assert not files_under(env.home.shared.root), "a copy of the conversation stays behind"
 
 
 @pytest.mark.parametrize("compressed", [True, False])

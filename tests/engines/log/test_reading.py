@@ -4,8 +4,8 @@ from contextlib import suppress
 
 import pytest
 from deepseek_harness.errors import JsonRpcError
-
 from dsh_workbench.cli.reports import change_list, context_report, stats_report
+
 from dsh_workbench.engines.actions.apply import apply_to_branch
 from dsh_workbench.engines.base.errors import Refusal
 from dsh_workbench.engines.dsh.home import Home
@@ -13,7 +13,7 @@ from dsh_workbench.engines.log import frames
 from dsh_workbench.engines.log.reader import read_before, read_session
 from dsh_workbench.engines.log.undo import obstacle
 from dsh_workbench.engines.messages.tokens import dsh_tokens
-from dsh_workbench.engines.messages.wire.deepseek import wire_request
+from dsh_workbench.engines.messages.wire import wire_request
 from tests.engines.log.damage import CAUSES, build_damaged
 from tests.support.dsh import Dsh, TurnFailed, call, text, thinking
 from tests.support.logs import CORPUS, LogBuilder, conversation, frame, needs_corpus, stored_rows

@@ -90,8 +90,9 @@ def test_a_pool_of_processes_finds_the_same_in_order(env):
 
 _KILLED_WORKER = """
 import multiprocessing, os, pathlib, sys
-from dsh_workbench.engines import parallel
-from dsh_workbench.engines.log.home import Home
+from dsh_workbench.engines.base import forking
+from dsh_workbench.engines.log import parallel
+from dsh_workbench.engines.dsh.home import Home
 
 def job(log):
     if log.id == "s2" and multiprocessing.parent_process():
@@ -100,6 +101,7 @@ def job(log):
     return log.id
 
 if __name__ == "__main__":
+    forking.allow()
     parallel._WORTH_A_POOL = 0
     print(*parallel.for_each_log(job, sorted(Home(pathlib.Path(sys.argv[1])).logs(), key=lambda log: log.id)))
 """

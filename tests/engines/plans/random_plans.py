@@ -13,7 +13,7 @@ def random_operations(dice, context):
             units[-1].append(node)
         else:
             units.append([node])
-    operations = [edit(context[-1], f"The end, take {dice.random()}.")]
+    changes = [edit(context[-1], f"The end, take {dice.random()}.")]
     units = units[:-1]
     while units:
         count = dice.randint(1, 3)
@@ -22,13 +22,13 @@ def random_operations(dice, context):
         if any(node.role == "system" for node in span):
             continue
         if action == "drop":
-            operations.append(drop(span[0], span[-1]))
+            changes.append(drop(span[0], span[-1]))
         elif action == "summarise" and span_tokens(span) > 30:
-            operations.append(summarise(span[0], span[-1]))
+            changes.append(summarise(span[0], span[-1]))
         elif action == "mask":
-            operations += [mask(node) for node in span if node.role == "tool"]
+            changes += [mask(node) for node in span if node.role == "tool"]
         elif action == "edit":
             for node in (node for node in span if not editing.edit_obstacle(node)):
-                operations.append(edit(node, f"改 \ud83d {dice.random()}", dice.choice(editing.editable_blocks(node))))
-    dice.shuffle(operations)
-    return operations
+                changes.append(edit(node, f"改 \ud83d {dice.random()}", dice.choice(editing.editable_blocks(node))))
+    dice.shuffle(changes)
+    return changes

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from dsh_workbench.engines.base import documents
-from dsh_workbench.engines.plans.changes import Operation
+from dsh_workbench.engines.plans.changes import Drop, Edit, Mask, Summarise
 from dsh_workbench.engines.plans.plan_file import read_plan
 from tests.support.plans import refused
 
@@ -31,7 +31,7 @@ JSON = json.dumps({"changes": CHANGES}, indent="\t", ensure_ascii=False)
 def read(tmp_path):
     def read(text, encoding="utf-8"):
         (tmp_path / "plan").write_bytes(text.encode(encoding))
-        return read_plan(tmp_path / "plan", "id").operations
+        return read_plan(tmp_path / "plan", "id").changes
 
     return read
 
@@ -42,10 +42,10 @@ def read(tmp_path):
 )
 def test_a_plan_reads_the_same_however_it_was_saved(read, text, encoding):
     assert read(text, encoding) == (
-        Operation("drop", 27, 35),
-        Operation("summarise", 8, 20, "端口改了。"),
-        Operation("mask", 41, 41),
-        Operation("edit", 44, 44, "no", 1, "01234e67"),
+        Drop(27, 35),
+        Summarise(8, 20, "端口改了。"),
+        Mask(41),
+        Edit(44, "no", 1, expect="01234e67"),
     )
 
 

@@ -5,8 +5,9 @@ from msgspec.structs import replace
 
 from dsh_workbench.engines.actions.apply import apply_plan, apply_to_branch, dry_run_plan, undo_change
 from dsh_workbench.engines.log.reader import read_before, read_session
+from dsh_workbench.engines.messages.fingerprint import fingerprint
 from dsh_workbench.engines.messages.tokens import dsh_tokens
-from dsh_workbench.engines.plans.changes import Operation, fingerprint
+from dsh_workbench.engines.plans.changes import Drop, Mask
 from tests.engines.plans.random_plans import random_operations
 from tests.support.logs import conversation, files_under, stored_lines, stored_rows
 from tests.support.plans import Messages, apply, drop, edit, mask, plan, refused, request, summarise
@@ -20,8 +21,8 @@ def log(env):
 
 
 REFUSED = [
-    ("stale", lambda m: [Operation("drop", 999, 999)]),
-    ("stale", lambda m: [Operation("mask", 0, 0)]),
+    ("stale", lambda m: [Drop(999, 999)]),
+    ("stale", lambda m: [Mask(0)]),
     ("stale", lambda m: [replace(mask(m.results[0]), expect=fingerprint(m.results[1:]))]),
     ("tool-pair", lambda m: [drop(m.replies[0])]),
     ("tool-pair", lambda m: [drop(m.replies[0], m.results[0])]),
@@ -46,9 +47,9 @@ REFUSED = [
 
 
 @pytest.mark.parametrize(("code", "operations"), REFUSED, ids=[code for code, _ in REFUSED])
-def test_one_bad_change_stops_the_whole_plan(env, log, tmp_path, code, operations):
+def test_one_bad_change_stops_the_whole_plan(env, log, tmp_path, code, changes):
     m, before = Messages(log), files_under(tmp_path)
-    bad = plan(edit(m.prompts[2], "A good change."), *operations(m))
+    bad = plan(edit(m.prompts[2], "A good change."), *changes(m))
     for write in (apply_plan, apply_to_branch):
         with refused(code):
             write(env, log, bad)

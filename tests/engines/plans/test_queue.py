@@ -14,8 +14,8 @@ def log(env):
     return conversation("排队").write(env.home)
 
 
-def queued(log, *operations, time=1):
-    Queue(log).put(job := Job(time, plan(*operations)))
+def queued(log, *changes, time=1):
+    Queue(log).put(job := Job(time, plan(*changes)))
     return job
 
 

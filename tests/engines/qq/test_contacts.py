@@ -13,7 +13,7 @@ from dsh_workbench.engines.log.reader import read_session
 from dsh_workbench.engines.qq import actions, inbox
 from dsh_workbench.engines.qq.bindings import bindings_path
 from dsh_workbench.engines.qq.settings import load_settings
-from dsh_workbench.engines.qq.state import Contact, Message
+from dsh_workbench.engines.qq.state import Contact, Received
 from dsh_workbench.engines.qq.status import read_status
 from tests.engines.qq.stand_in import MIRA, SECRET
 from tests.support.logs import LogBuilder, files_under
@@ -92,7 +92,7 @@ def test_the_plugins_settings_are_inherited_but_do_not_switch_it_on(env):
 
 
 async def test_a_handed_message_is_claimed_and_tried_three_times(rig):
-    contact = Contact("accepted", inbox=[Message("one", 0), Message("two", 0)])
+    contact = Contact("accepted", inbox=[Received("one", 0), Received("two", 0)])
 
     def hand(pid, now):
         inbox.confirm(contact, rig.session, pid)
@@ -124,8 +124,8 @@ def test_a_channel_that_is_off_is_never_imported(env):
     script = """
 import sys, pathlib, dsh_workbench.cli
 from dsh_workbench.bridge.server import Server
-from dsh_workbench.engines.workbench import Workbench
-server = Server(Workbench.of_user(pathlib.Path(sys.argv[1])))
+from dsh_workbench.engines.dsh.environment import Environment
+server = Server(Environment.of_user(pathlib.Path(sys.argv[1])))
 server.answer({"method": "scan", "open": [], "busy": [], "channel": False})
 print([name for name in sys.modules if name.startswith(("websockets", "httpx", "dsh_workbench.engines.qq"))])
 """

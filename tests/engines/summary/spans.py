@@ -3,8 +3,8 @@
 import json
 
 from dsh_workbench.engines.messages.context import ContextMessage
-from dsh_workbench.engines.messages.events import text_block
 from dsh_workbench.engines.messages.placeholders import framed_summary
+from dsh_workbench.engines.messages.types import text_block
 
 
 def node(role, source, *content):

@@ -5,10 +5,10 @@ import json
 import pytest
 from click.testing import CliRunner
 
-from dsh_workbench.cli import changing
 from dsh_workbench.cli.root import root
+from dsh_workbench.engines.dsh.environment import Environment
 from dsh_workbench.engines.dsh.lock import is_held
-from dsh_workbench.engines.messages.wire.deepseek import wire_request
+from dsh_workbench.engines.messages.wire import wire_request
 from dsh_workbench.engines.summary.transcript import FILES_HEADING
 from tests.engines.summary.spans import turns
 from tests.support.dsh import Dsh
@@ -39,7 +39,7 @@ class Applier:
 @pytest.fixture
 def apply(env, endpoint, sample, tmp_path, monkeypatch):
     applier = Applier(endpoint.as_deepseek(env), sample(), tmp_path / "plan.json")
-    monkeypatch.setattr(changing, "environment", lambda flush: applier.env)
+    monkeypatch.setattr(Environment, "of_user", lambda _home: applier.env)
     return applier
 
 

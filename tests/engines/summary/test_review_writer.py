@@ -62,7 +62,7 @@ async def test_summaries_stream_side_by_side_and_count_only_when_whole(reviewing
     gate.open()
     await work
     assert reviewing.told[-1] == ["ready", "ready"]
-    assert [operation.text for operation in reviewing.review.plan("plan").operations] == [NOTES, NOTES]
+    assert [change.text for change in reviewing.review.plan("plan").changes] == [NOTES, NOTES]
 
 
 async def test_one_summary_can_be_stopped_alone(reviewing, gate):
@@ -110,7 +110,7 @@ async def test_regenerating_supersedes_the_stream_under_way(reviewing, gate, end
     await reviewing.write(reviewing.first)
     gate.open()
     await old
-    assert (reviewing.first.state, reviewing.first.problem, reviewing.first.operation.text) == (
+    assert (reviewing.first.state, reviewing.first.problem, reviewing.first.change.text) == (
         "ready",
         None,
         "Second attempt.",
@@ -136,11 +136,9 @@ async def test_one_failure_spares_the_others_and_is_never_applied(reviewing, end
 async def test_a_summary_that_is_not_smaller_is_left_out(reviewing, endpoint):
     endpoint.default = lambda request: Reply(request.prompt * 2 if "补给船" in request.prompt else NOTES)
     await reviewing.write()
-    assert [operation.first for operation in reviewing.review.plan("plan").operations] == [
-        reviewing.second.operation.first
-    ]
+    assert [change.first for change in reviewing.review.plan("plan").changes] == [reviewing.second.change.first]
 
 
 async def test_with_no_endpoint_the_summaries_are_digests(reviewing):
     await reviewing.writer.write(reviewing.review.proposals, None, False)
-    assert [operation.writer for operation in reviewing.review.plan("plan").operations] == [DIGEST_WRITER] * 2
+    assert [change.writer for change in reviewing.review.plan("plan").changes] == [DIGEST_WRITER] * 2

@@ -29,7 +29,7 @@ from tests.engines.tavern.support import ADVANCED, CARD, lore, order, run
 )
 def test_an_entry_is_in_or_out_for_a_reason(session, fields, is_in, reason):
     assembly = run(session, ADVANCED, CARD, entries=[lore(**fields)], typed="Wren's catalogue")
-    (verdict,) = assembly.lore
+    (verdict,) = assembly.notes["worldbook"]
     assert verdict.is_in == is_in == ("lore" in order(assembly))
     assert reason in str(verdict.reason)
 

@@ -144,9 +144,9 @@ async def test_a_queued_change_can_be_cancelled(demo):
 async def test_a_rejection_holds_after_leaving_the_review(demo):
     async with running(demo, CODING) as ui:
         await ui.press("D", "j", "M", "j", "e", "x", "escape", "enter", "x", "j", "x", "j", "x", "escape")
-        assert list(ui.screen.draft.operations()) == []
+        assert list(ui.screen.draft.changes()) == []
         await ui.press("u")
-        assert len(list(ui.screen.draft.operations())) == 3
+        assert len(list(ui.screen.draft.changes())) == 3
 
 
 async def test_a_summary_that_the_user_edited_is_not_replaced_unasked(demo):

@@ -1,12 +1,13 @@
 from dsh_workbench.engines.actions.apply import apply_plan
-from dsh_workbench.engines.plans.changes import Operation, Plan
+from dsh_workbench.engines.plans.changes import Drop
+from dsh_workbench.engines.plans.plan import Plan
 from tests.screens.driver import running
 
 CODING = "invoice-rounding"
 
 
 def actions(ui):
-    return [operation.action for operation in ui.screen.draft.operations()]
+    return [change.word for change in ui.screen.draft.changes()]
 
 
 async def test_a_mark_moves_the_meter_and_can_be_undone_and_redone(demo):
@@ -122,7 +123,7 @@ async def test_a_draft_follows_a_changing_log_and_names_the_marks_it_lost(demo):
         apply_plan(
             demo,
             ui.screen.open_session.log,
-            Plan("other", (Operation("drop", nodes[turn[0]].seq, nodes[turn[-1]].seq),)),
+            Plan("other", (Drop(nodes[turn[0]].seq, nodes[turn[-1]].seq),)),
         )
         await ui.sees("Marks that no longer apply")
         assert actions(ui) == ["drop"]

@@ -6,7 +6,7 @@ import pytest
 from dsh_workbench.engines.base.errors import phrase
 from dsh_workbench.engines.qq import inbox
 from dsh_workbench.engines.qq.bindings import bindings_path
-from dsh_workbench.engines.qq.settings import Settings, folder
+from dsh_workbench.engines.qq.settings import Settings
 from dsh_workbench.engines.qq.state import Delivery, changing
 from dsh_workbench.engines.qq.status import read_status, report
 from dsh_workbench.screens.interlude.qq import QQScreen
@@ -15,7 +15,7 @@ from tests.screens.driver import running
 
 @pytest.fixture(autouse=True)
 def _without_the_demos_contacts(demo):
-    shutil.rmtree(folder(demo.home))
+    shutil.rmtree(demo.home.shared.qq)
     shutil.rmtree(bindings_path(demo.home).parent)
 
 

@@ -92,7 +92,7 @@ def test_a_branch_made_while_dsh_runs_is_listed_by_the_bridge(env, web, workspac
         assert "Second answer." not in words_in(dsh.say(log.id, "Go on.")[0])
 
         branch = apply_to_branch(env, log, plan()).session
-        wait_until(lambda: not any(env.home.unlisted.iterdir()))
+        wait_until(lambda: not any(env.home.shared.unlisted.iterdir()))
         listed = dsh.browser("sidebar")[branch.id]
         assert (listed["title"], listed["workspace"]) == ("Stock (branch)", str(workspace))
         assert apply(env, branch.log, mask(Messages(branch.log).results[0])).status == "applied"  # DSH did not open it
@@ -118,7 +118,7 @@ def test_a_woken_session_has_its_preset(env, web):
         store.start_character(env, session := read_session(env.home.find(session_id)))
         usual = {tool["name"] for tool in dsh.say(session_id, "Hello again.")[0]["tools"]}
     settings = {"runtime": {"restWindows": [], "autoAdvanceEnabled": False}, "proactive": {"wakeIdleSessions": True}}
-    save_record(store.settings_path(env.home, session_id), store.OwnSettings(settings))
+    save_record(env.home.shared.session(session_id).interlude_settings, store.OwnSettings(settings))
     store.set_wake_ups(session, True)
     with store.changing(env, session) as character:
         todos.add_todo(character.state, env.now(), "Ring the bell", env.now() - 120_000, "reminder")

@@ -10,7 +10,7 @@ import pytest
 from dsh_workbench.engines.assembly.applied import applied_to
 from dsh_workbench.engines.base.files import write_new_file
 from dsh_workbench.engines.log.reader import read_session
-from tests.engines.log.faults import bench_in, failing_at
+from tests.engines.log.faults import env_in, failing_at
 from tests.engines.log.test_commit import no_space
 from tests.support.logs import PROJECT, conversation, files_under
 from tests.support.plans import Messages, refused
@@ -83,9 +83,9 @@ def test_a_kill_at_any_step_loses_nothing_and_the_write_can_be_made_again(killed
     old, new = old_and_new(tmp_path / "control", name)
     write = prepared(tmp_path / "again", name)[1]
     homes = list((killed / name / "killed").iterdir())
-    assert old in [holdings(bench_in(folder)) for folder in homes]
+    assert old in [holdings(env_in(folder)) for folder in homes]
     for folder in homes:
-        env = bench_in(folder)
+        env = env_in(folder)
         check_nothing_is_lost(env, write, old, new)
 
 
@@ -146,7 +146,7 @@ def test_no_branch_appears_without_its_strategy(tmp_path):
 
 def test_a_killed_redaction_leaves_the_text_in_no_file_of_the_branch(killed):
     for folder in (killed / "redact" / "killed").iterdir():
-        files = files_under(bench_in(folder).home.shared / "sessions")
+        files = files_under(env_in(folder).home.shared.sessions)
         assert not [path for path, data in files.items() if path.parent.name != "sample" and b"cache" in data]
 
 

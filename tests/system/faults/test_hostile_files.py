@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from dsh_workbench.engines.dsh.environment import Environment
-from tests.engines.log.faults import bench_in
+from tests.engines.log.faults import env_in
 from tests.support.logs import PROJECT, conversation, files_under, frame
 from tests.support.plans import Messages
 from tests.system.faults.support import run, succeed, write_json
@@ -79,7 +79,7 @@ def test_a_bomb_in_a_document_is_refused_under_a_memory_cap(env, tmp_path, text)
 
 @pytest.mark.parametrize("name", ["..", ".", "../../../../../out", "{outside}/out", "..\\..\\out", "a\0b", LONG])
 def test_no_id_or_name_leads_out_of_its_folder(tmp_path, name):
-    name, env = name.format(outside=tmp_path), bench_in(tmp_path / "a/b/c/d/e")
+    name, env = name.format(outside=tmp_path), env_in(tmp_path / "a/b/c/d/e")
     builder = conversation()
     builder.header |= {"id": name, "parentSession": name, "agentPreset": name}
     log = conversation().write(env.home)
@@ -100,6 +100,6 @@ def test_no_id_or_name_leads_out_of_its_folder(tmp_path, name):
     ):
         assert run(env, *command).exit_code in (0, 1)
     home = env.home
-    folders = [home.sessions, home.shared / "sessions", home.root / "hds-interlude", env.root]
+    folders = [home.sessions, home.shared.sessions, home.root / "hds-interlude", env.root]
     folders.append(home.cache_file("any").parent)
     assert [path for path in files_under(tmp_path) if not any(map(path.is_relative_to, folders))] == []

@@ -17,7 +17,7 @@ from dsh_workbench.engines.log.reader import read_header, read_session
 from dsh_workbench.engines.plans.queue import Job, Queue
 from dsh_workbench.engines.tavern.attached import attached_to
 from tests.engines.log.damage import build_damaged
-from tests.engines.log.faults import bench_in, failing_at
+from tests.engines.log.faults import env_in, failing_at
 from tests.support.logs import conversation
 from tests.support.plans import Messages, mask, plan, request
 from tests.system.faults.support import run, succeed, write_json
@@ -103,7 +103,7 @@ WRITES = {
 
 
 def prepared(folder, name):
-    env = bench_in(folder)
+    env = env_in(folder)
     conversation().write(env.home)
     return env, WRITES[name](env)
 

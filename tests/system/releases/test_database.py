@@ -137,7 +137,7 @@ def test_an_unreadable_database_never_falls_back_on_the_stale_log(store, trouble
 
 def test_a_live_bridge_takes_what_can_be_appended(env, store):
     Installation(env).install()
-    (presence := store.home.shared / "bridges" / str(os.getpid())).mkdir(parents=True)
+    (presence := store.home.shared.bridges / str(os.getpid())).mkdir(parents=True)
     (presence / "sample").touch()
     found, original = Messages(store.log), request(store.log)
     with locked(store.log):

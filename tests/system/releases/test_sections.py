@@ -7,7 +7,7 @@ import pytest
 
 from dsh_workbench.engines.actions.apply import apply_to_branch, dry_run_plan, undo_change
 from dsh_workbench.engines.actions.redaction import redact_to_branch
-from dsh_workbench.engines.actions.strategies import next_request
+from dsh_workbench.engines.actions.strategies import try_strategy
 from dsh_workbench.engines.assembly.assembler import Assembler
 from dsh_workbench.engines.assembly.builtins import BUILTINS
 from dsh_workbench.engines.assembly.preview import Previewer
@@ -18,7 +18,7 @@ from dsh_workbench.engines.curation.review import Review
 from dsh_workbench.engines.history.overview import exclusion_plan
 from dsh_workbench.engines.log.reader import read_session
 from dsh_workbench.engines.messages.tokens import breakdown, request_tokens, text_tokens
-from dsh_workbench.engines.messages.wire.deepseek import wire_request
+from dsh_workbench.engines.messages.wire import wire_request
 from dsh_workbench.screens.curation.review_text import cache_note
 from tests.bridge.support import HISTORY, INPUT, SYSTEM, note, policy, strategy
 from tests.engines.doctor.support import doctor
@@ -43,7 +43,7 @@ def log(env, model, tmp_path):
 
 def sent(env, log, chosen):
     session = read_session(log)
-    return wire_request(next_request(env, session, chosen, "Next.").nodes, session.config)
+    return wire_request(try_strategy(env, session, chosen, "Next.").nodes, session.config)
 
 
 def test_system_messages_add_up(log, model):
@@ -86,7 +86,7 @@ def test_the_cost_line_knows_of_the_rebuild(env, log, mark):
         review.set_summary(proposal, Summary("In short.", ("p", "m")))
     cost = cache_cost(review, 1, 50)
     assert (cost.forfeited == sum(outline.tokens)) == ("rebuilds" in cache_note(cost)) == (mark == "summarise")
-    assert review.tokens_after() == apply(env, log, *review.plan("p").operations).tokens_after
+    assert review.tokens_after() == apply(env, log, *review.plan("p").changes).tokens_after
     assert review.tokens_after() == request_tokens(review.result(), outline.session.config)
 
 
@@ -129,7 +129,7 @@ def test_lean_history_leaves_the_sections_in_force_also_when_written_once(env, l
     lean, context = BUILTINS["builtin-lean"], read_session(log).context
     assert system_texts(sent(env, log, lean)) == [IN_FORCE]
     assert Assembler().filter_for(lean).decide(context)[0].reasons == ("SECTIONS_IN_FORCE",)
-    apply(env, log, *exclusion_plan("p", context, Assembler().filter_for(lean).decide(context)).operations)
+    apply(env, log, *exclusion_plan("p", context, Assembler().filter_for(lean).decide(context)).changes)
     assert (system_texts(request(log)), told_in_force(stored_rows(log))) == ([IN_FORCE], IN_FORCE)
     undo_change(env, log)
     assert system_texts(request(log)) == AS_LOGGED[model]
@@ -189,7 +189,7 @@ def test_the_real_dsh_opens_what_we_write_to_such_logs(env, tmp_path):
     apply(env, cut, summarise(Messages(cut).prompts[0], Messages(cut).turn(4)[1]))
     context = read_session(lean).context
     decisions = Assembler().filter_for(BUILTINS["builtin-lean"]).decide(context)
-    apply(env, lean, *exclusion_plan("p", context, decisions).operations)
+    apply(env, lean, *exclusion_plan("p", context, decisions).changes)
     with Dsh(env.home.root) as dsh:
         for log in (cut, lean, apply_to_branch(env, cut, plan()).session.log):
             foreseen = dialogue_blocks(request(log))
@@ -208,7 +208,7 @@ def test_a_section_keeps_a_block_and_members_that_we_do_not_know(env):
     builder.user("More.")
     builder.close_turn()
     log = builder.write(env.home)
-    head = next_request(env, read_session(log), BUILTINS["builtin-lean"], "Next.").nodes[0].message
+    head = try_strategy(env, read_session(log), BUILTINS["builtin-lean"], "Next.").nodes[0].message
     (entry,) = (entry for entry in head["source"]["sections"] if entry["name"] == "map")
     assert (entry["audience"], head["content"][entry["contentIndex"]]) == ("all", diagram)
     assert doctor(env.home)["sample"]["problems"] == []

@@ -174,9 +174,9 @@ def test_the_doctor_never_flags_a_row_that_the_users_dsh_knows(env):
     builder.add("budget/change", {})
     builder.write(env.home)
     files = files_under(env.home.sessions)
-    save_record(env.home.shared / "dsh/0.3.0.json", {"eventTypes": ["turn/start"]})
+    save_record(env.home.shared.past_reports / "0.3.0.json", {"eventTypes": ["turn/start"]})
     assert codes(doctor(env.home, "--fix")["sample"]) == ["unknown-event"]  # that DSH may have been upgraded since
-    save_record(env.home.shared / "dsh/0.5.0.json", {"eventTypes": ["budget/change"]})
+    save_record(env.home.shared.past_reports / "0.5.0.json", {"eventTypes": ["budget/change"]})
     assert codes(doctor(env.home, "sample", "--fix")["sample"]) == []
     assert files_under(env.home.sessions) == files
 

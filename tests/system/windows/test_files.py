@@ -151,8 +151,8 @@ def test_a_backslash_that_is_part_of_a_name_stays(tmp_path):
 def test_macos_flushes_the_drive(tmp_path, monkeypatch, is_supported):
     import fcntl
 
-    def control(_descriptor, operation):
-        calls.append(operation)
+    def control(_descriptor, change):
+        calls.append(change)
         if not is_supported:
             raise OSError(45, "Operation not supported")
 

@@ -1,8 +1,7 @@
-"""Runs a plan file with nobody there to review it."""
+"""Runs a plan with nobody there to review it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 
 from dsh_workbench.engines.actions.apply import Outcome, apply_plan, apply_to_branch, dry_run_plan, require_applicable
 from dsh_workbench.engines.base.errors import Phrase, phrase
@@ -10,8 +9,7 @@ from dsh_workbench.engines.dsh.environment import Environment
 from dsh_workbench.engines.dsh.home import Log
 from dsh_workbench.engines.dsh.lock import busy, is_held
 from dsh_workbench.engines.dsh.presence import is_bridged
-from dsh_workbench.engines.plans.changes import Plan
-from dsh_workbench.engines.plans.plan_file import read_plan
+from dsh_workbench.engines.plans.plan import Plan
 from dsh_workbench.engines.plans.projection import read_as_sent
 from dsh_workbench.engines.plans.resolve import locate_all
 
@@ -25,11 +23,8 @@ class Options:
     dialogue_only: bool = False
 
 
-def run_plan_file(
-    env: Environment, log: Log, path: Path, options: Options, report: Callable[[Phrase], None]
-) -> Outcome:
-    plan = read_plan(path, env.new_id())
-    if any(operation.lacks_summary for operation in plan.operations):
+def run_plan(env: Environment, log: Log, plan: Plan, options: Options, report: Callable[[Phrase], None]) -> Outcome:
+    if plan.unwritten_summaries:
         plan = _with_summaries(env, log, plan, options, report)
     if options.dry_run:
         return dry_run_plan(env, read_as_sent(log), plan, options.branch)

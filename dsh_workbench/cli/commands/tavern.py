@@ -1,52 +1,40 @@
-"""`tavern`."""
+"""`tavern`. Strategies take 130 ms to import, so only the commands that change or run one import `actions`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
-from dsh_workbench.cli.common import (
-    UserPath,
-    environment,
-    home_option,
-    json_option,
-    note,
-    read,
-    session_argument,
-    show,
-    show_json,
-)
+from dsh_workbench.cli.home import environment, read
+from dsh_workbench.cli.options import UserPath, home_option, json_option, session_argument
+from dsh_workbench.cli.output import note, show, show_json
 from dsh_workbench.engines.base.paths import with_wildcards
+from dsh_workbench.engines.tavern.attached import attached_to
+from dsh_workbench.engines.tavern.library import ResourceLibrary, id_of, named
+from dsh_workbench.engines.tavern.resources import Resource, kind_of
 
-if TYPE_CHECKING:
-    from dsh_workbench.engines.tavern.resources import Resource
 
-
-@click.group()
+@click.group("tavern")
 @home_option
-def tavern() -> None:
+def command() -> None:
     """SillyTavern presets, character cards, personas and world books."""
 
 
-@tavern.command("import")
+@command.command("import")
 @click.argument("files", nargs=-1, required=True, type=UserPath())
 @home_option
 @json_option
 def import_files(files: tuple[Path, ...], as_json: bool) -> None:
     """Add JSON files, or cards as PNG, to the shelf."""
-    from dsh_workbench.engines.tavern.library import ResourceLibrary
 
     _show_resources(ResourceLibrary(environment()).import_files(with_wildcards(files)), as_json)
 
 
-@tavern.command("list")
+@command.command("list")
 @click.argument("session", required=False)
 @home_option
 @json_option
 def list_resources(session: str | None, as_json: bool) -> None:
     """List the shelf, or what is attached to SESSION."""
-    from dsh_workbench.engines.tavern.attached import attached_to
-    from dsh_workbench.engines.tavern.library import ResourceLibrary
 
     resources, problems = (
         (attached_to(read(session)).resources, []) if session else ResourceLibrary(environment()).read()
@@ -56,14 +44,13 @@ def list_resources(session: str | None, as_json: bool) -> None:
     _show_resources(resources, as_json)
 
 
-@tavern.command()
+@command.command()
 @click.argument("name")
 @session_argument
 @home_option
 def attach(name: str, session: str) -> None:
     """Give a session its own copy of a resource."""
     from dsh_workbench.engines.actions import tavern
-    from dsh_workbench.engines.tavern.library import ResourceLibrary, named
 
     state = read(session)
     env = environment(flush=False).at(state.log.home)
@@ -72,22 +59,20 @@ def attach(name: str, session: str) -> None:
         note("DSH sends this only through the bridge. Run `dsh-workbench bridge install`.")
 
 
-@tavern.command()
+@command.command()
 @click.argument("name")
 @session_argument
 @home_option
 def detach(name: str, session: str) -> None:
     """Take a resource from a session."""
     from dsh_workbench.engines.actions import tavern
-    from dsh_workbench.engines.tavern.attached import attached_to
-    from dsh_workbench.engines.tavern.library import named
 
     state = read(session)
     tavern.detach(environment(flush=False), state, resource := named(attached_to(state).resources, name))
     show(f"Detached “{resource.name}”.")
 
 
-@tavern.command()
+@command.command()
 @session_argument
 @click.option("--input", "trial_input", default="", help="As if this were typed next.")
 @home_option
@@ -102,7 +87,7 @@ def lore(session: str, trial_input: str, as_json: bool) -> None:
     show_json(rows) if as_json else show("\n".join(lines) or "No world book is in use.")
 
 
-@tavern.command()
+@command.command()
 @click.argument("card")
 @session_argument
 @click.option("--replace", is_flag=True, help="Write over a story that the session has.")
@@ -110,7 +95,6 @@ def lore(session: str, trial_input: str, as_json: bool) -> None:
 def story(card: str, session: str, replace: bool) -> None:
     """Fill in a session's interlude story from a card."""
     from dsh_workbench.engines.actions.tavern import fill_story
-    from dsh_workbench.engines.tavern.library import ResourceLibrary, named
 
     state = read(session)
     env = environment(flush=False).at(state.log.home)
@@ -118,13 +102,8 @@ def story(card: str, session: str, replace: bool) -> None:
     show(f"The story of {state.id} is now that of “{resource.name}”.")
 
 
-def _show_resources(resources: "list[Resource]", as_json: bool) -> None:
-    from dsh_workbench.engines.tavern.library import id_of
-    from dsh_workbench.engines.tavern.resources import kind_of
+def _show_resources(resources: list[Resource], as_json: bool) -> None:
 
     rows = [{"id": id_of(resource), "kind": kind_of(resource), "name": resource.name} for resource in resources]
     lines = (f"{row['id']}  {row['kind']:7}  {row['name']}" for row in rows)
     show_json(rows) if as_json else show("\n".join(lines) or "There is none.")
-
-
-COMMANDS = (tavern,)

@@ -2,32 +2,27 @@
 
 import click
 
-from dsh_workbench.cli.common import (
-    environment,
-    home_option,
-    json_option,
-    local_time,
-    read,
-    session_argument,
-    show,
-    show_json,
-)
+from dsh_workbench.cli.home import environment, read
+from dsh_workbench.cli.options import home_option, json_option, session_argument
+from dsh_workbench.cli.output import local_time, show, show_json
+from dsh_workbench.engines.qq import actions
+from dsh_workbench.engines.qq.actions import find_contact, set_up
+from dsh_workbench.engines.qq.status import read_status
 
 contact_argument = click.argument("contact")
 
 
-@click.group()
+@click.group("qq")
 @home_option
-def qq() -> None:
+def command() -> None:
     """The QQ channel, and who may write on it."""
 
 
-@qq.command()
+@command.command()
 @home_option
 @json_option
 def status(as_json: bool) -> None:
     """Print the connection, contacts, quota and deliveries."""
-    from dsh_workbench.engines.qq.status import read_status
 
     found = read_status(environment()).as_json()
     if as_json:
@@ -44,40 +39,37 @@ def status(as_json: bool) -> None:
         show(f"#{item['id']}  {local_time(item['time'])}  {item['openid']}  {outcome}")
 
 
-@qq.command("on")
+@command.command("on")
 @click.option("--app-id", help="The bot's app id.")
 @click.option("--secret-name", metavar="NAME", help="The credential or variable that holds its secret; not the value.")
 @home_option
 def switch_on(app_id: str | None, secret_name: str | None) -> None:
     """Switch the channel on. It connects while DSH runs with the bridge."""
-    from dsh_workbench.engines.qq.actions import set_up
 
     set_up(environment(), True, {"appId": app_id, "secretRef": secret_name})
     show("The channel is on. It connects while DSH runs with the bridge.")
 
 
-@qq.command("off")
+@command.command("off")
 @home_option
 def switch_off() -> None:
     """Switch the channel off. Settings and bindings are kept."""
-    from dsh_workbench.engines.qq.actions import set_up
 
     set_up(environment(), False, {})
     show("The channel is off.")
 
 
-@qq.command()
+@command.command()
 @contact_argument
 @session_argument
 @home_option
 def accept(contact: str, session: str) -> None:
     """Let a listed contact speak in SESSION. CONTACT is an openid, or a unique prefix."""
-    from dsh_workbench.engines.qq.actions import find_contact
 
     _bind(find_contact(environment(), contact), session, "")
 
 
-@qq.command()
+@command.command()
 @click.argument("openid")
 @session_argument
 @click.option("--name", default="", help="What to call the contact in the workbench.")
@@ -87,7 +79,7 @@ def bind(openid: str, session: str, name: str) -> None:
     _bind(openid, session, name)
 
 
-@qq.command()
+@command.command()
 @contact_argument
 @home_option
 def refuse(contact: str) -> None:
@@ -95,7 +87,7 @@ def refuse(contact: str) -> None:
     show(f"Refused {_unbind(contact, True)}.")
 
 
-@qq.command()
+@command.command()
 @contact_argument
 @home_option
 def unbind(contact: str) -> None:
@@ -103,30 +95,27 @@ def unbind(contact: str) -> None:
     show(f"Unbound {_unbind(contact, False)}.")
 
 
-@qq.command("import")
+@command.command("import")
 @home_option
 def import_older() -> None:
     """List older dsh-hds-interlude bindings as waiting contacts. Their files are only read."""
-    from dsh_workbench.engines.qq import actions
 
     added = actions.import_older(environment())
     lines = [f"{binding.openid} waits to be accepted into {binding.session_id}." for binding in added]
     show("\n".join(lines) or "There are no older bindings to import.")
 
 
-@qq.command()
+@command.command()
 @click.argument("number", type=int)
 @home_option
 def resend(number: int) -> None:
     """Send the rest of a failed delivery, without calling the model."""
-    from dsh_workbench.engines.qq import actions
 
     actions.resend(environment(), number)
     show(f"Delivery {number} is queued again.")
 
 
 def _bind(openid: str, reference: str, name: str) -> None:
-    from dsh_workbench.engines.qq import actions
 
     session = read(reference)
     actions.accept(environment().at(session.log.home), openid, session, name)
@@ -134,11 +123,7 @@ def _bind(openid: str, reference: str, name: str) -> None:
 
 
 def _unbind(reference: str, is_refused: bool) -> str:
-    from dsh_workbench.engines.qq import actions
 
     env = environment()
     actions.unbind(env, openid := actions.find_contact(env, reference), is_refused)
     return openid
-
-
-COMMANDS = (qq,)

@@ -1,0 +1,98 @@
+"""Every path in `dsh-workbench/`, our folder in a DSH home, which the workbench and the bridge share."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from dsh_workbench.engines.dsh.names import decode_name, encode_name
+
+
+@dataclass(frozen=True)
+class SessionFiles:
+    """What we keep about one session."""
+
+    folder: Path
+
+    @property
+    def strategy(self) -> Path:
+        return self.folder / "strategy.json"
+
+    @property
+    def strategy_off(self) -> Path:
+        """It says that the session has no strategy, even if its parent has."""
+        return self.folder / "strategy.off"
+
+    @property
+    def tavern(self) -> Path:
+        return self.folder / "tavern.json"
+
+    @property
+    def interlude_settings(self) -> Path:
+        return self.folder / "interlude.json"
+
+    @property
+    def outbox(self) -> Path:
+        return self.folder / "outbox.json"
+
+
+@dataclass(frozen=True)
+class SharedFolder:
+    root: Path
+
+    @property
+    def sessions(self) -> Path:
+        return self.root / "sessions"
+
+    def session(self, session_id: str) -> SessionFiles:
+        return SessionFiles(self.sessions / encode_name(session_id))
+
+    @property
+    def queues(self) -> Path:
+        return self.root / "queue"
+
+    def queue(self, session_id: str) -> Path:
+        """A file for each job: `.json` while it waits, `.failed` once it cannot be written."""
+        return self.queues / encode_name(session_id)
+
+    def ids_with_waiting_jobs(self) -> list[str]:
+        return sorted({decode_name(path.parent.name) for path in self.queues.glob("*/*.json")})
+
+    def ids_with_files(self) -> set[str]:
+        """The sessions that have, or have had, something for a fork to inherit."""
+        return {decode_name(folder.name) for place in (self.sessions, self.queues) for folder in place.glob("*")}
+
+    @property
+    def bridges(self) -> Path:
+        """A folder for each DSH process with the bridge, named by its pid."""
+        return self.root / "bridges"
+
+    @property
+    def past_reports(self) -> Path:
+        """The bridge's report on each release of DSH that has loaded it."""
+        return self.root / "dsh"
+
+    @property
+    def unlisted(self) -> Path:
+        """A note for each session that we made, until the bridge has listed it in DSH's browser."""
+        return self.root / "unlisted"
+
+    @property
+    def staging(self) -> Path:
+        """Where a log is built before it is renamed into place."""
+        return self.root / "staging"
+
+    @property
+    def wake_up_flags(self) -> Path:
+        """The bridge scans for due characters while this holds any file."""
+        return self.root / "awake"
+
+    def wake_up_flag(self, session_id: str) -> Path:
+        return self.wake_up_flags / encode_name(session_id)
+
+    @property
+    def qq(self) -> Path:
+        return self.root / "qq"
+
+    @property
+    def qq_switch(self) -> Path:
+        """The channel is on while this file exists."""
+        return self.qq / "on"
