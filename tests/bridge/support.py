@@ -8,9 +8,9 @@ from uuid import uuid4
 
 import psutil
 
-from dsh_workbench import api
 from dsh_workbench.bridge.installation import Installation
-from dsh_workbench.engines.actions.requests import past_wire_request
+from dsh_workbench.engines.actions.reading import read_with_jobs
+from dsh_workbench.engines.actions.requests import next_wire_request, past_wire_request
 from dsh_workbench.engines.actions.strategies import apply_strategy
 from dsh_workbench.engines.assembly.library import Saved
 from dsh_workbench.engines.dsh.environment import Environment
@@ -145,7 +145,7 @@ class Chat:
         return requests
 
     def preview(self, prompt):
-        return api.Home(self.bridged.env).session(self.id).request(prompt)
+        return next_wire_request(*read_with_jobs(self.log, print), self.bridged.env.now(), prompt, print)
 
     def check(self, *replies, prompt=None):
         """Runs a turn whose first request must be the preview. Returns that request as text."""

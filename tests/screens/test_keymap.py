@@ -20,7 +20,7 @@ async def test_the_settings_give_an_action_other_keys(demo):
     async with running(demo, "invoice-rounding") as ui:
         await ui.sees("d drop")
         await ui.press("D")
-        assert not ui.screen.draft.marks.tones
+        assert not ui.screen.draft.marks.by_seq
         await ui.press("d", "semicolon", "ctrl+t")
         assert [change.word for change in ui.screen.draft.changes()] == ["drop"]
         assert "drop" in ui.row("▸  2")

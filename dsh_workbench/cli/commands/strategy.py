@@ -1,4 +1,4 @@
-"""`strategy`."""
+"""`strategy`. The assembler takes 20 ms to import, so only the commands that need it do."""
 
 from pathlib import Path
 
@@ -7,10 +7,6 @@ import click
 from dsh_workbench.cli.home import environment, read
 from dsh_workbench.cli.options import UserPath, home_option, json_option, session_argument
 from dsh_workbench.cli.output import note, show, show_json, show_result
-from dsh_workbench.engines.actions import strategies
-from dsh_workbench.engines.actions.strategies import import_from_plugin
-from dsh_workbench.engines.assembly.applied import set_applied
-from dsh_workbench.engines.assembly.checks import check_strategy
 from dsh_workbench.engines.assembly.library import Library
 from dsh_workbench.engines.log.reader import read_header
 from dsh_workbench.engines.strategy.format import read_strategy
@@ -57,6 +53,9 @@ def list_strategies(as_json: bool) -> None:
 def import_strategy(file: Path | None, from_assembler: bool, as_json: bool) -> None:
     """Add a strategy file, in JSON or YAML, to the library."""
 
+    from dsh_workbench.engines.actions.strategies import import_from_plugin
+    from dsh_workbench.engines.assembly.checks import check_strategy
+
     if from_assembler == bool(file):
         raise click.UsageError("Give either FILE or --from-assembler.")
     if file:
@@ -88,6 +87,7 @@ def export_strategy(name: str) -> None:
 def apply_strategy(name: str, session: str, as_json: bool) -> None:
     """Put a snapshot of a strategy in force on a session."""
     from dsh_workbench.bridge.installation import Installation
+    from dsh_workbench.engines.actions import strategies
 
     state = read(session)
     env = environment(flush=False).at(state.log.home)
@@ -106,6 +106,8 @@ def apply_strategy(name: str, session: str, as_json: bool) -> None:
 @json_option
 def strategy_off(session: str, as_json: bool) -> None:
     """Let DSH send its own request again."""
+
+    from dsh_workbench.engines.assembly.applied import set_applied
 
     state = read_header(environment().home.find(session))
     set_applied(state, None)

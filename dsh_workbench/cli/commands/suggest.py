@@ -25,6 +25,6 @@ def command(session: str, budget: str, as_json: bool) -> None:
         ascii_only = sys.platform == "win32" and not sys.stdout.isatty()
         arrow = "->" if ascii_only else "→"
         show(f"# {plan.tokens_before:,} {arrow} about {plan.tokens_after:,} tokens, for a budget of {plan.budget:,}")
-        show(plan_as_yaml(plan.changes, ascii_only).rstrip("\n"))
+        show(plan_as_yaml(plan.changes, ascii_only))
     if plan.shortfall:
         raise plan.shortfall

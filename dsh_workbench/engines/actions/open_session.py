@@ -81,7 +81,7 @@ class OpenSession:
         """On another core, before the app is imported. A very large log is left to show its progress."""
         signature = self._signature()
         if forking.is_available() and not self.held and signature and signature[0] in _HEAD_START:
-            self._head_start = signature, forking.head_start(lambda: Outline(read_as_sent(self.log)))
+            self._head_start = signature, forking.head_start(lambda: _outline_to_show(read_as_sent(self.log)))
 
     def read(self, progress: Progress | None = None) -> Outline:
         with self._reading:
@@ -92,7 +92,7 @@ class OpenSession:
                 return outline
             is_growing = self.held and self.log.named_format == FORMAT  # while DSH holds a log, rows are only added
             self._follower = (self._follower or Follower(self.log)) if is_growing else None
-            return Outline(read_as_sent(self.log, progress, self._follower))
+            return _outline_to_show(read_as_sent(self.log, progress, self._follower))
 
     def adopt(self, outline: Outline) -> list[Phrase | Refusal]:
         """Moves the draft onto a fresh reading. Returns what the user should hear about that."""
@@ -143,3 +143,9 @@ class OpenSession:
             return None
         queued = sorted(Queue(self.log).folder.glob("[0-9]*"))
         return *stamp, queued, bool(queued) and self.bridged
+
+
+def _outline_to_show(session: Session) -> Outline:
+    outline = Outline(session)
+    _ = outline.breakdown  # counted here, so that the screen's thread need not
+    return outline

@@ -4,7 +4,6 @@ A thread will not do: zstandard takes the interpreter's lock back after each fra
 """
 
 import os
-import shutil
 import sys
 import threading
 from collections.abc import Callable, Iterator
@@ -38,7 +37,7 @@ def is_available() -> bool:
 @contextmanager
 def read_ahead(frames: BinaryIO) -> Iterator[BinaryIO]:
     """The same bytes as `frames`. The block must read them all, unless it raises."""
-    child, output = _spawn(lambda pipe: shutil.copyfileobj(frames, pipe, 1 << 17))
+    child, output = _spawn(lambda pipe: pipe.writelines(iter(lambda: frames.read(1 << 17), b"")))
     try:
         with output:
             yield output

@@ -1,6 +1,7 @@
 """JSON as JavaScript writes it: compact, and free to hold lone surrogates, which msgspec rejects."""
 
 import json
+from functools import cache
 from typing import Any
 
 import msgspec
@@ -31,6 +32,11 @@ def out_of_memory() -> Refusal:
 
 
 def dumps(value: Any, indent: int | None = None) -> bytes:
-    text = json.dumps(value, ensure_ascii=False, indent=indent, separators=(",", ": " if indent else ":"))
+    text = _encoder(indent).encode(value)
     # A lone surrogate becomes \udXXX, which is also its JSON escape.
     return text.encode("utf-8", "backslashreplace")
+
+
+@cache
+def _encoder(indent: int | None) -> json.JSONEncoder:
+    return json.JSONEncoder(ensure_ascii=False, indent=indent, separators=(",", ": " if indent else ":"))

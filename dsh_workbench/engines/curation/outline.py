@@ -10,7 +10,13 @@ from dsh_workbench.engines.base.errors import Refusal, phrase
 from dsh_workbench.engines.log.session import Session
 from dsh_workbench.engines.messages.describe import calls_by_result, full_text, is_dialogue, search_pattern
 from dsh_workbench.engines.messages.editing import edit_obstacle
-from dsh_workbench.engines.messages.tokens import breakdown, content_tokens, tokens_by_seq
+from dsh_workbench.engines.messages.tokens import (
+    Breakdown,
+    breakdown,
+    content_tokens,
+    tokens_by_seq,
+    tool_definition_tokens,
+)
 from dsh_workbench.engines.messages.types import ContentBlock
 from dsh_workbench.engines.messages.wire import dialect_of
 from dsh_workbench.engines.plans.changes import Change
@@ -40,8 +46,7 @@ class Outline:
         self.nodes = nodes = session.context
         by_seq = tokens_by_seq(nodes, session.config)
         self.tokens = [by_seq[node.seq] for node in nodes]
-        self.breakdown = breakdown(nodes, session.config)
-        self.total = self.breakdown.by_kind.total()
+        self.total = sum(self.tokens) + tool_definition_tokens(session.config)
         self.calls = calls_by_result(nodes)
         self.position_of = {node.seq: position for position, node in enumerate(nodes)}
         self.last = last_message(nodes)
@@ -54,6 +59,10 @@ class Outline:
         }
         self.turns = self._find_turns()
         self._dialect = dialect_of(session.config)
+
+    @cached_property
+    def breakdown(self) -> Breakdown:
+        return breakdown(self.nodes, self.session.config)
 
     def count(self, content: list[ContentBlock]) -> int:
         return content_tokens(content, self.session.config.rates)

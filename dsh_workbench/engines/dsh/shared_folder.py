@@ -1,13 +1,12 @@
 """Every path in `dsh-workbench/`, our folder in a DSH home, which the workbench and the bridge share."""
 
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from dsh_workbench.engines.dsh.names import decode_name, encode_name
 
 
-@dataclass(frozen=True)
-class SessionFiles:
+class SessionFiles(NamedTuple):
     """What we keep about one session."""
 
     folder: Path
@@ -34,8 +33,7 @@ class SessionFiles:
         return self.folder / "outbox.json"
 
 
-@dataclass(frozen=True)
-class SharedFolder:
+class SharedFolder(NamedTuple):
     root: Path
 
     @property

@@ -10,12 +10,13 @@ from dsh_workbench.engines.base.terminal_text import visible
 def plan_as_yaml(entries: Sequence[Mapping[str, object]], ascii_only: bool = False) -> str:
     """From events, which is several times faster than `yaml.dump` on a plan of thousands of changes."""
     emitter = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
-    return str(yaml.emit(_events(entries), Dumper=emitter, allow_unicode=not ascii_only, width=1 << 30))
+    changes = yaml.emit(_events(entries), Dumper=emitter, allow_unicode=not ascii_only, width=1 << 30)
+    # Indented as in `apply --help`, so that entries copied from there can be added.
+    return "changes:" + "".join(f"\n  {line}" for line in changes.splitlines()) if entries else "changes: []"
 
 
 def _events(entries: Sequence[Mapping[str, object]]) -> Iterator[yaml.Event]:
-    yield from (yaml.StreamStartEvent(), yaml.DocumentStartEvent(), yaml.MappingStartEvent(None, None, True))
-    yield from (_scalar("changes"), yaml.SequenceStartEvent(None, None, True))
+    yield from (yaml.StreamStartEvent(), yaml.DocumentStartEvent(), yaml.SequenceStartEvent(None, None, True))
     for entry in entries:
         yield yaml.MappingStartEvent(None, None, True)
         for key, value in entry.items():
@@ -26,7 +27,7 @@ def _events(entries: Sequence[Mapping[str, object]]) -> Iterator[yaml.Event]:
             else:
                 yield _scalar(visible(value), '"') if isinstance(value, str) else _scalar(value)
         yield yaml.MappingEndEvent()
-    yield from (yaml.SequenceEndEvent(), yaml.MappingEndEvent(), yaml.DocumentEndEvent(), yaml.StreamEndEvent())
+    yield from (yaml.SequenceEndEvent(), yaml.DocumentEndEvent(), yaml.StreamEndEvent())
 
 
 def _scalar(value: object, quote: str | None = None) -> yaml.ScalarEvent:

@@ -30,7 +30,7 @@ def bulk_form(draft: Draft, query: str) -> FormScreen[int]:
     anything = (_("any"), None)
     sources = dict.fromkeys(node.source for node in outline.nodes if node.role != "system")
     fields = [
-        Field("tone", _("Mark as"), "mask", [(term(mark), mark) for mark in ("mask", "drop", "summarise", "keep")]),
+        Field("mark", _("Mark as"), "mask", [(term(mark), mark) for mark in ("mask", "drop", "summarise", "keep")]),
         Field(
             "tool",
             _("Output of"),

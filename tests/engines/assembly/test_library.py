@@ -17,9 +17,9 @@ SAVER = """
 import sys
 from pathlib import Path
 from dsh_workbench.engines.assembly.library import Library
-from dsh_workbench.engines.workbench import Workbench
+from dsh_workbench.engines.dsh.environment import Environment
 
-library = Library(Workbench(None, {}, Path(sys.argv[1])))
+library = Library(Environment(None, {}, Path(sys.argv[1])))
 opened = library.find("Short reviews")
 print(flush=True)
 input()

@@ -206,16 +206,16 @@ WRITER = """
 import sys
 from pathlib import Path
 from dsh_workbench.engines.interlude import memory, store
-from dsh_workbench.engines.log.home import Home
+from dsh_workbench.engines.dsh.home import Home
 from dsh_workbench.engines.log.reader import read_session
-from dsh_workbench.engines.workbench import Workbench
+from dsh_workbench.engines.dsh.environment import Environment
 
-bench = Workbench(Home(Path(sys.argv[1])), {}, root=Path(sys.argv[2]))
-session = read_session(bench.home.find("demo"))
+env = Environment(Home(Path(sys.argv[1])), {}, root=Path(sys.argv[2]))
+session = read_session(env.home.find("demo"))
 print(flush=True)
 sys.stdin.read()
 for number in range(15):
-    with store.changing(bench, session) as character:
+    with store.changing(env, session) as character:
         memory.add_fact(character.state, 1, f"{sys.argv[3]}{number}", "general", 0.5)
 """
 

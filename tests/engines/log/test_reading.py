@@ -4,8 +4,8 @@ from contextlib import suppress
 
 import pytest
 from deepseek_harness.errors import JsonRpcError
-from dsh_workbench.cli.reports import change_list, context_report, stats_report
 
+from dsh_workbench import api
 from dsh_workbench.engines.actions.apply import apply_to_branch
 from dsh_workbench.engines.base.errors import Refusal
 from dsh_workbench.engines.dsh.home import Home
@@ -123,7 +123,7 @@ def test_limits(env, monkeypatch, limit):
 def test_a_session_with_no_turn_yet(env):
     log = LogBuilder().write(env.home)
     assert request(log) == {"system": "", "messages": []}
-    assert stats_report(read_session(log))["tokens"] == 0
+    assert api.Home(env).session(log.id).stats()["tokens"] == 0
     assert request(apply_to_branch(env, log, plan()).session.log) == request(log)
 
 
@@ -148,7 +148,8 @@ def test_a_row_of_any_wrong_shape_is_read_or_refused(env, version):
         log.path.write_bytes(b"".join(builder.lines()))
         with suppress(Refusal):
             session = read_session(log)
-            json.dumps([context_report(session), stats_report(session), change_list(session, [])])
+            opened = api.Session(env, log, lambda _note: None)
+            json.dumps([opened.read(), opened.stats(), opened.changes()])
             wire_request(session.context, session.config)
             read += 1
     assert 0 < read < 1200

@@ -46,7 +46,7 @@ REFUSED = [
 ]
 
 
-@pytest.mark.parametrize(("code", "operations"), REFUSED, ids=[code for code, _ in REFUSED])
+@pytest.mark.parametrize(("code", "changes"), REFUSED, ids=[code for code, _ in REFUSED])
 def test_one_bad_change_stops_the_whole_plan(env, log, tmp_path, code, changes):
     m, before = Messages(log), files_under(tmp_path)
     bad = plan(edit(m.prompts[2], "A good change."), *changes(m))

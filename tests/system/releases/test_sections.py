@@ -77,7 +77,7 @@ def test_a_summary_makes_dsh_rebuild_the_prompt(env, log, model):
     assert system_texts(request(log)) == AS_LOGGED[model]
 
 
-@pytest.mark.parametrize("tone", ["summarise", "drop"])
+@pytest.mark.parametrize("mark", ["summarise", "drop"])
 def test_the_cost_line_knows_of_the_rebuild(env, log, mark):
     draft = Draft(outline := Outline(read_session(log)))
     draft.mark([outline.position_of[node.seq] for node in Messages(log).turn(3)], mark)
