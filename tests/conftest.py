@@ -7,6 +7,8 @@ from dsh_workbench.engines.dsh.home import Home
 
 pytest.register_assert_rewrite("tests.support")
 
+from tests.support.logs import CORPUS  # noqa: E402
+
 
 @pytest.fixture(scope="session", autouse=True)
 def no_user_environment(tmp_path_factory):
@@ -44,3 +46,11 @@ def recorded(tmp_path_factory):
     from tests.support.recordings import FLASH, Recordings
 
     return Recordings(tmp_path_factory.mktemp(FLASH), FLASH)
+
+
+def pytest_terminal_summary(terminalreporter):
+    if not CORPUS.is_dir():
+        terminalreporter.write_line(
+            f"There is no {CORPUS}, so the tests on its logs were skipped. Each has a twin that builds its own.",
+            yellow=True,
+        )

@@ -5,9 +5,10 @@ import sys
 IMPORT_ALL = """
 import importlib, pkgutil, sys
 sys.modules.update(textual=None, rich=None)
-import dsh_workbench.cli, dsh_workbench.engines as engines
-for module in pkgutil.walk_packages(engines.__path__, "dsh_workbench.engines."):
-    print(importlib.import_module(module.name).__name__)
+for package in map(importlib.import_module, ["dsh_workbench.engines", "dsh_workbench.api", "dsh_workbench.cli"]):
+    for module in pkgutil.walk_packages(package.__path__, package.__name__ + "."):
+        if not module.name.endswith(".commands.keys"):  # it reads the screens' bindings
+            print(importlib.import_module(module.name).__name__)
 """
 
 

@@ -78,11 +78,11 @@ const exists = (pattern, session) => existing(pattern, session).length > 0
 const hasHeader = (session, wanted = {}) => Object.entries(wanted).every(([key, value]) => (session.header?.[key] ?? null) === value)
 
 // Such a session is never sent without Python's answer.
-export const needsPython = session => layout.needsPython.some(rule =>
+const needsPython = session => layout.needsPython.some(rule =>
   hasHeader(session, rule.header) && exists(rule.exists, session) && !(rule.unless && exists(rule.unless, session)))
 
 // Python says whether such a session is role-play. Unless it also needs Python, it works without an answer.
-export const hasInterludeState = session => exists(layout.interludeState, session)
+const hasInterludeState = session => exists(layout.interludeState, session)
 
 class Python {
   #waiting = new Map()

@@ -1,12 +1,13 @@
 import json
 import os
+import pkgutil
 import subprocess
 import sys
 
 import pytest
 from click.testing import CliRunner
 
-from dsh_workbench.cli import root
+from dsh_workbench.cli import commands, root
 from dsh_workbench.engines.dsh.lock import locked
 from dsh_workbench.engines.plans.queue import Job, Queue
 from tests.engines.log.damage import CAUSES, READABLE, build_damaged, copy_damaged
@@ -160,3 +161,10 @@ def test_the_real_command_prints_any_text_as_text(env, encoding):
     )
     assert b"]0;title" in plain and json.loads(as_json)["messages"][-2]["text"] == odd
     assert not {"\x1b", "\x07", "\x9b"} & set(plain.decode() + as_json.decode())
+
+
+def test_help_lists_every_command_and_each_has_its_own():
+    names = sorted({module.name for module in pkgutil.iter_modules(commands.__path__)} - {"open_app"})
+    assert sorted(root.commands) == names
+    for name in names:
+        assert f" {name} [OPTIONS]" in CliRunner().invoke(root, [name, "--help"]).output

@@ -24,11 +24,12 @@ from tests.support.plans import Messages, apply, edit, mask, plan
 @pytest.fixture(scope="module", params=["openai-community/gpt2", "FacebookAI/xlm-roberta-base"])
 def tokenizer(request):
     """One spends about two tokens on a Chinese character, the other less than one."""
+    from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError
     from tokenizers import Tokenizer
 
     try:
         return Tokenizer.from_pretrained(request.param).compile()
-    except Exception as error:
+    except (LocalEntryNotFoundError, HfHubHTTPError) as error:  # no network, or the hub refuses
         pytest.skip(f"the tokenizer cannot be downloaded: {error}")
 
 
