@@ -6,15 +6,21 @@ from typing import TYPE_CHECKING, Any
 
 from textual import work
 from textual.binding import Binding
+from textual.command import CommandPalette
 from textual.events import Key
 from textual.message import Message
 from textual.notifications import SeverityLevel
+from textual.screen import Screen
 
 from dsh_workbench.engines.base.errors import Phrase, Refusal
 from dsh_workbench.engines.dsh.environment import Environment
 from dsh_workbench.engines.dsh.home import Log
 from dsh_workbench.engines.dsh.preferences import load_preferences, remember
+from dsh_workbench.engines.dsh.workspaces import list_noted_sessions
 from dsh_workbench.screens.common.base import WIDE, WorkbenchScreen
+from dsh_workbench.screens.common.help import HelpScreen
+from dsh_workbench.screens.common.palette import KeyCommands
+from dsh_workbench.screens.registry import entry_named, make_screen
 from dsh_workbench.ui import i18n
 from dsh_workbench.ui.i18n import _, localise
 from dsh_workbench.ui.key_pacer import PacedApp
@@ -40,7 +46,7 @@ class WorkbenchApp(Rebindable, PacedApp):
     ENABLE_COMMAND_PALETTE = False  # `action_palette` opens it, translated
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (WIDE, "-wide")]
     last_search: "Results | None" = None
-    """Kept here, as opening a match closes the screen that found it."""
+    """Kept on the app, because opening a match closes the search screen."""
     BINDINGS = [
         Binding("question_mark,f1", "help", "help", id="app.help", tooltip="Show every key"),
         Binding("ctrl+p", "palette", "commands", id="app.commands", show=False, tooltip="Find a command by name"),
@@ -85,7 +91,7 @@ class WorkbenchApp(Rebindable, PacedApp):
 
     @work(thread=True)
     def _load_keys(self) -> None:
-        from dsh_workbench.engines.dsh.settings import load_settings  # pydantic must not delay the first paint
+        from dsh_workbench.engines.dsh.settings import load_settings  # 95 ms, mostly pydantic
 
         try:
             keymap, problems = checked_keymap(load_settings(self.env).keys)
@@ -96,16 +102,18 @@ class WorkbenchApp(Rebindable, PacedApp):
             self.refuse(problem)
 
     def open(self, log: Log | None, seqs: Sequence[int] = ()) -> None:
-        """Shows a session, at those messages, or the list of them."""
+        """Shows the session at the messages `seqs`, or the session list if `log` is None."""
         while len(self.screen_stack) > 2:
             self.pop_screen()
         self.switch_screen(self._screen_for(log, seqs))
 
-    def show_tab(self, open_session: "OpenSession | None", tab: str) -> None:
-        """Without a desk, only the library makes sense."""
-        from dsh_workbench.screens.registry import screen_of_tab
-
-        self.switch_screen(screen_of_tab(self.env, open_session, tab))
+    def show_tab(self, open_session: "OpenSession", tab: str) -> None:
+        """Replaces the current screen with another screen of the same session."""
+        if entry_named(tab).uses_strategy:
+            strategy_draft = open_session.strategy_draft  # refuses until the session has been read
+            if open_session.session:
+                strategy_draft.look_again(open_session.session)
+        self.switch_screen(make_screen(tab, open_session))
 
     def inform(self, text: str) -> None:
         self.post_message(Notice(text, "information"))
@@ -115,33 +123,25 @@ class WorkbenchApp(Rebindable, PacedApp):
 
     def on_unmount(self) -> None:
         if any(self.env.home.shared.unlisted.glob("*.json")):
-            from dsh_workbench.engines.dsh.workspaces import list_noted_sessions
-
             list_noted_sessions(self.env.home)  # in case a running DSH has overwritten our entry since
 
     def on_notice(self, notice: Notice) -> None:
-        """One at a time, for as long as it takes to read: more would bury a small screen."""
+        """Shows one notice at a time, as several would cover a small screen. A longer text stays longer."""
         self._notice = notice
         self.clear_notifications()
         self.notify(notice.text, markup=False, severity=notice.severity, timeout=3 + len(notice.text) / 25)
 
     def before_key(self, key: Key) -> None:
-        """A key sends a remark away, so that it covers nothing. A warning waits for Escape."""
+        """Any key dismisses an information notice. Only Escape dismisses a warning."""
         if self._notice and (self._notice.severity == "information" or key.key == "escape"):
             self._notice = None
             self.clear_notifications()
 
     def action_help(self) -> None:
-        from dsh_workbench.screens.common.help import HelpScreen
-
         if isinstance(self.screen, WorkbenchScreen):
             self.push_screen(HelpScreen(self.screen))
 
     def action_palette(self) -> None:
-        from textual.command import CommandPalette
-
-        from dsh_workbench.screens.common.palette import KeyCommands
-
         self.push_screen(CommandPalette([KeyCommands], placeholder=_("Find a command…")))
 
     def action_help_quit(self) -> None:
@@ -158,21 +158,18 @@ class WorkbenchApp(Rebindable, PacedApp):
         self._remember(theme=theme.name)
 
     def _fatal_error(self) -> None:
-        """Textual's own report prints every local variable, and one of them could be a key."""
-        from rich.traceback import Traceback
+        """Textual's own report prints every local variable, and one of them could be an API key."""
+        from rich.traceback import Traceback  # 13 ms
 
         self.panic(Traceback())
 
-    def _screen_for(self, log: "Log | OpenSession | None", seqs: Sequence[int] = ()) -> WorkbenchScreen[None]:
-        # Each screen is imported when first shown, which keeps the first paint early.
+    def _screen_for(self, log: "Log | OpenSession | None", seqs: Sequence[int] = ()) -> Screen[Any]:
         if log is None:
-            from dsh_workbench.screens.sessions.list import SessionsScreen
+            return make_screen("sessions")
+        from dsh_workbench.engines.actions.open_session import OpenSession  # 15 ms that the list does not need
 
-            return SessionsScreen()
-        from dsh_workbench.engines.actions.open_session import OpenSession
-        from dsh_workbench.screens.curation.screen import CurationScreen
-
-        return CurationScreen(log if isinstance(log, OpenSession) else OpenSession(self.env, log), seqs)
+        open_session = log if isinstance(log, OpenSession) else OpenSession(self.env, log)
+        return make_screen("curate", open_session, seqs)
 
     def _remember(self, **choices: Any) -> None:
         try:
@@ -192,7 +189,7 @@ class WorkbenchApp(Rebindable, PacedApp):
 
     @work(thread=True, group="queue")
     def _write_queued(self) -> None:
-        from dsh_workbench.engines.actions.flush import flush_queues
+        from dsh_workbench.engines.actions.flush import flush_queues  # 18 ms
 
         for flushed in flush_queues(self.env):
             if flushed.refusal is None:

@@ -1,34 +1,99 @@
-"""The screens behind a session's tabs."""
+"""The list of screens. Each is named by its import path, so that it is imported only when first shown."""
 
-from dsh_workbench.engines.actions.open_session import OpenSession
-from dsh_workbench.engines.assembly.library import Library
-from dsh_workbench.engines.dsh.environment import Environment
-from dsh_workbench.screens.common.base import WorkbenchScreen
-from dsh_workbench.screens.curation.screen import CurationScreen
-from dsh_workbench.screens.strategies.assembly import AssemblyScreen
-from dsh_workbench.screens.strategies.history import HistoryScreen
-from dsh_workbench.screens.strategies.library import StrategiesScreen
-from dsh_workbench.screens.strategies.positions import PositionsScreen
+from importlib import import_module
+from typing import Any, NamedTuple
+
+from textual.binding import Binding
+from textual.screen import Screen
+
+from dsh_workbench.engines.base.errors import Phrase, phrase
 
 
-def screen_of_tab(env: Environment, open_session: OpenSession | None, tab: str) -> WorkbenchScreen[None]:
-    if open_session is None:
-        return StrategiesScreen(Library(env), None)
-    if tab == "curate":
-        return CurationScreen(open_session)
-    library = open_session.strategy_draft.library  # refuses while the session cannot be read
-    if open_session.session:
-        open_session.strategy_draft.look_again(open_session.session)
-    if tab == "interlude":
-        from dsh_workbench.screens.interlude.screen import InterludeScreen  # its many models take 60 ms to build
+class ScreenEntry(NamedTuple):
+    name: str
+    title: Phrase
+    class_path: str
+    """Relative to this package."""
+    tab_key: Binding | None = None
+    """Makes the screen a tab of the open session. A tab's class takes the `OpenSession` as its only argument."""
+    part_of: str = ""
+    """The tab that the title bar highlights while this screen is shown."""
+    uses_strategy: bool = False
+    """Whether the session's strategy is read again first, which is refused until the session has been read."""
 
-        return InterludeScreen(open_session)
-    if tab == "tavern":
-        from dsh_workbench.screens.strategies.tavern import TavernScreen
 
-        return TavernScreen(open_session)
-    if tab == "positions":
-        return PositionsScreen(open_session)
-    if tab == "strategies":
-        return StrategiesScreen(library, open_session)
-    return AssemblyScreen(open_session) if tab == "assembly" else HistoryScreen(open_session)
+SCREENS = (
+    ScreenEntry("sessions", phrase("Sessions"), "sessions.list.SessionsScreen"),
+    ScreenEntry("search", phrase("Search all sessions"), "sessions.search.SearchScreen"),
+    ScreenEntry("doctor", phrase("Doctor"), "sessions.doctor.DoctorScreen"),
+    ScreenEntry(
+        "curate",
+        phrase("Curate"),
+        "curation.screen.CurationScreen",
+        Binding("1", "tab('curate')", "curate", id="tabs.curate", show=False, tooltip="Go to Curate"),
+    ),
+    ScreenEntry("review", phrase("Review"), "curation.review.ReviewScreen"),
+    ScreenEntry("changes", phrase("Changes"), "curation.changes.ChangesScreen"),
+    ScreenEntry("usage", phrase("Pictures"), "curation.usage.UsageScreen"),
+    ScreenEntry(
+        "strategies",
+        phrase("Strategies"),
+        "strategies.library.StrategiesScreen",
+        Binding("2", "tab('strategies')", "strategies", id="tabs.strategies", show=False, tooltip="Go to Strategies"),
+        uses_strategy=True,
+    ),
+    ScreenEntry(
+        "assembly",
+        phrase("Assembly"),
+        "strategies.assembly.AssemblyScreen",
+        Binding("3", "tab('assembly')", "assembly", id="tabs.assembly", show=False, tooltip="Go to Assembly"),
+        uses_strategy=True,
+    ),
+    ScreenEntry(
+        "positions", phrase("Positions"), "strategies.positions.PositionsScreen", part_of="assembly", uses_strategy=True
+    ),
+    ScreenEntry(
+        "tavern", phrase("Tavern resources"), "strategies.tavern.TavernScreen", part_of="assembly", uses_strategy=True
+    ),
+    ScreenEntry("past-requests", phrase("Past requests"), "strategies.past_requests.PastRequestsScreen"),
+    ScreenEntry(
+        "history",
+        phrase("History"),
+        "strategies.history.HistoryScreen",
+        Binding("4", "tab('history')", "history", id="tabs.history", show=False, tooltip="Go to History"),
+        uses_strategy=True,
+    ),
+    ScreenEntry(
+        "interlude",
+        phrase("Interlude"),
+        "interlude.screen.InterludeScreen",
+        Binding("5", "tab('interlude')", "interlude", id="tabs.interlude", show=False, tooltip="Go to Interlude"),
+        uses_strategy=True,
+    ),
+    ScreenEntry("week", phrase("Week"), "interlude.week.WeekScreen"),
+    ScreenEntry("qq", phrase("QQ"), "interlude.qq.QQScreen"),
+)
+TABS = [entry for entry in SCREENS if entry.tab_key]
+TAB_KEYS = [entry.tab_key for entry in SCREENS if entry.tab_key]
+
+_BY_NAME = {entry.name: entry for entry in SCREENS}
+_BY_CLASS = {f"{__package__}.{entry.class_path}": entry for entry in SCREENS}
+
+
+def entry_named(name: str) -> ScreenEntry:
+    return _BY_NAME[name]
+
+
+def entry_of(cls: type) -> ScreenEntry:
+    return _BY_CLASS[f"{cls.__module__}.{cls.__name__}"]
+
+
+def screen_class(name: str) -> type[Screen[Any]]:
+    module, _dot, class_name = entry_named(name).class_path.rpartition(".")
+    found: type[Screen[Any]] = getattr(import_module(f"{__package__}.{module}"), class_name)
+    return found
+
+
+def make_screen(name: str, *arguments: Any) -> Screen[Any]:
+    """Imports the screen's class and calls it with `arguments`."""
+    return screen_class(name)(*arguments)

@@ -1,1 +1,1 @@
-"""What screens and widgets share that is no widget: language, keys, themes and text."""
+"""Support for screens and widgets: language, keys, themes and text."""

@@ -36,8 +36,8 @@ def edit_externally(text: str, environ: Mapping[str, str]) -> str:
 
 
 def _command(editor: str, search_path: str | None) -> list[str]:
-    """Windows starts only an `.exe` by its bare name, and `code` is a `.cmd`. A whole path needs no quotes."""
-    if whole := shutil.which(editor, path=search_path):
+    """The editor's command line, with its program looked up: Windows cannot start `code.cmd` by its bare name."""
+    if whole := shutil.which(editor, path=search_path):  # a path with spaces works without quotes
         return [whole]
     program, *arguments = (word.strip('"') for word in shlex.split(editor, posix=os.name == "posix"))
     return [shutil.which(program, path=search_path) or program, *arguments]

@@ -41,13 +41,17 @@ def count(number: int) -> str:
         return str(number)
     if number < 99_950:
         return f"{number / 1000:.1f}k"
-    return f"{number / 1000:.0f}k" if number < 999_500 else f"{number / 1e6:.1f}M".replace(".0M", "M")
+    if number < 999_500:
+        return f"{number / 1000:.0f}k"
+    return f"{number / 1e6:.1f}M".replace(".0M", "M")
 
 
 def before_after(before: int, after: int) -> str:
     if before == after:
         return count(before)
-    return f"{before:,} → {after:,}" if count(before) == count(after) else f"{count(before)} → {count(after)}"
+    if count(before) == count(after):  # rounding would hide the difference
+        return f"{before:,} → {after:,}"
+    return f"{count(before)} → {count(after)}"
 
 
 def size(byte_count: int) -> str:
@@ -60,20 +64,25 @@ def age(then: int, now: int) -> str:
         return _("just now")
     if minutes < 60:
         return _("{n} min ago", n=minutes)
-    return _("{n} h ago", n=minutes // 60) if minutes < 48 * 60 else _("{n} d ago", n=minutes // (24 * 60))
+    if minutes < 48 * 60:
+        return _("{n} h ago", n=minutes // 60)
+    return _("{n} d ago", n=minutes // (24 * 60))
 
 
 def moment(milliseconds: int) -> str:
-    return f"{datetime.fromtimestamp(min(max(milliseconds / 1000, 86_400), 2**32)):%Y-%m-%d %H:%M}"
+    seconds = min(max(milliseconds / 1000, 86_400), 2**32)  # a range that every platform can convert
+    return f"{datetime.fromtimestamp(seconds):%Y-%m-%d %H:%M}"
 
 
 def term(word: str) -> str:
-    """The interface's word for a tone, an effect or a kind of token."""
-    return "" if word == "unmarked" else localise(_TERMS[word]) if word in _TERMS else visible(word)
+    """The interface's word for a mark, an effect or a kind of token."""
+    if word == "unmarked":
+        return ""
+    return localise(_TERMS[word]) if word in _TERMS else visible(word)
 
 
 def speaker(node: ContextMessage, call: ToolCall | None = None) -> tuple[str, str]:
-    """Who or what a message is from, and the ink to write that in."""
+    """Who or what a message is from, and the name of the style to show that in."""
     if node.role == "tool":
         return call["name"] if call else _("tool"), "drop" if node.message.get("isError") else "tool"
     if node.is_prompt:

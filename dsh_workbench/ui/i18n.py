@@ -45,7 +45,7 @@ def _(template: str, /, **fields: Any) -> str:
     return localise(Phrase(template, fields))
 
 
-def localise(said: Phrase | Refusal) -> str:
-    """In the interface language, and safe to draw: fields often hold text from a log."""
-    text = visible(said.render(translate))
+def localise(message: Phrase | Refusal) -> str:
+    """Translates the message and makes control characters visible, as its fields often hold text from a log."""
+    text = visible(message.render(translate))
     return text if _language == "en" else text.replace("。 ", "。")

@@ -38,7 +38,8 @@ class PacedApp(App[None]):
 
     async def _pass(self, key: Key) -> None:
         is_typed = key.is_printable and isinstance(self.focused, Input | TextArea)
-        self._last_key, self._free_at = key.key, 0 if is_typed else monotonic() + _PAUSE
+        self._last_key = key.key
+        self._free_at = 0 if is_typed else monotonic() + _PAUSE
         self.before_key(key)
         await super().on_event(key)
 

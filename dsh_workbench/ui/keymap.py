@@ -1,9 +1,10 @@
-"""The key bindings by id, and the other keys that `settings.yaml` gives them."""
+"""The key bindings by id, and the user's overrides from `settings.yaml`."""
 
 import re
 from collections.abc import Iterator, Mapping
 from difflib import get_close_matches
 from importlib import import_module
+from itertools import groupby
 from pkgutil import walk_packages
 from typing import Any, ClassVar
 
@@ -18,7 +19,7 @@ _KEY_NAMES = {key.value for key in Keys}
 
 
 class Rebindable:
-    """Collects a class's bindings by their ids, which users' settings hold: an id never changes."""
+    """Collects each subclass's bindings by id. Users' settings refer to these ids, so never change one."""
 
     declared: ClassVar[dict[str, Binding]] = {}
 
@@ -32,12 +33,13 @@ def all_bindings() -> dict[str, Binding]:
     screens = import_module("dsh_workbench.screens")
     for module in walk_packages(screens.__path__, f"{screens.__name__}."):
         import_module(module.name)
-    return dict(sorted(Rebindable.declared.items(), key=lambda item: item[0].partition(".")[0]))
+    return dict(sorted(Rebindable.declared.items(), key=_group_of))
 
 
 def checked_keymap(typed: Mapping[str, str]) -> tuple[dict[str, str], list[Refusal]]:
-    """The lines that are right, and what is wrong with the others."""
-    known, keymap, problems = all_bindings() if typed else {}, {}, []
+    """The valid overrides, and a refusal for each invalid one."""
+    known = all_bindings() if typed else {}
+    keymap, problems = {}, []
     for written, keys in typed.items():
         try:
             name = _checked_name(written, known)
@@ -48,7 +50,8 @@ def checked_keymap(typed: Mapping[str, str]) -> tuple[dict[str, str], list[Refus
 
 
 def _checked_name(written: str, known: Mapping[str, Binding]) -> str:
-    if (name := written.strip().lower().replace("_", "-")) in known:
+    name = written.strip().lower().replace("_", "-")
+    if name in known:
         return name
     nearest = get_close_matches(name, known, 1, cutoff=0)[0]
     cause = phrase("settings.yaml gives keys to “{name}”, which is no action.", name=written)
@@ -67,12 +70,16 @@ def _checked_key(key: str, name: str) -> str:
 
 def reference() -> Iterator[str]:
     """Markdown tables of every binding."""
-    group = None
-    for name, binding in all_bindings().items():
-        if group != (group := name.partition(".")[0]):
-            yield from ("", f"## {group}", "", "| Keys | Name | Action |", "|---|---|---|")
-        keys = " ".join(f"`{_as_typed(key)}`" for key in binding.key.split(","))
-        yield f"| {keys} | `{name}` | {binding.tooltip or binding.description.capitalize()} |"
+    for group, bindings in groupby(all_bindings().items(), _group_of):
+        yield from ("", f"## {group}", "", "| Keys | Name | Action |", "|---|---|---|")
+        for name, binding in bindings:
+            keys = " ".join(f"`{_as_typed(key)}`" for key in binding.key.split(","))
+            yield f"| {keys} | `{name}` | {binding.tooltip or binding.description.capitalize()} |"
+
+
+def _group_of(item: tuple[str, Binding]) -> str:
+    name, _binding = item
+    return name.partition(".")[0]
 
 
 def _as_typed(key: str) -> str:

@@ -16,7 +16,11 @@ from dsh_workbench.ui.passages import GAP, Passage, line
 
 def heading(node: ContextMessage, call: ToolCall | None, *notes: str) -> Passage:
     name, style = speaker(node, call)
-    detail = call_subject(call) if call else node.source if style == "muted" and not node.effect else ""
+    detail = ""
+    if call:
+        detail = call_subject(call)
+    elif style == "muted" and not node.effect:
+        detail = node.source
     facts = [detail, f"#{node.seq}" if node.seq >= 0 else "", *map(localise, provenance(node)), *notes]
     return line(("● ", style), (name, style), ("  " + " · ".join(filter(None, facts)), "muted"))
 
@@ -43,7 +47,8 @@ def body(node: ContextMessage, call: ToolCall | None = None, dialogue_only: bool
 def conversation(nodes: Sequence[ContextMessage]) -> Iterator[Passage]:
     calls = calls_by_result(nodes)
     for node in filter(is_listed, nodes):
-        yield from (heading(node, call := calls.get(node.seq)), *body(node, call), GAP)
+        call = calls.get(node.seq)
+        yield from (heading(node, call), *body(node, call), GAP)
 
 
 def changes(old: Sequence[ContentBlock], new: Sequence[ContentBlock]) -> list[Passage]:
@@ -58,4 +63,6 @@ def changes(old: Sequence[ContentBlock], new: Sequence[ContentBlock]) -> list[Pa
 
 def cuts(old: Sequence[ContentBlock], new: Sequence[ContentBlock]) -> list[Passage]:
     """For content that has lost whole blocks, so that indexes no longer pair up."""
-    return passages.differences(word_diff(*("\n".join(map(block_text, content)) for content in (old, new))))
+    before = "\n".join(map(block_text, old))
+    after = "\n".join(map(block_text, new))
+    return passages.differences(word_diff(before, after))

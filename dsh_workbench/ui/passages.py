@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from pygments.lexer import Lexer
 
 _PASSAGE = 1200
-"""Characters. Laying out one passage must stay well inside a frame."""
+"""The usual length of a passage, in characters: short enough to lay out well within a frame."""
 _CONTEXT_LINES = 3
 
 SOFT_BREAK = "\x1f"
@@ -36,10 +36,10 @@ def _wrappable(safe_text: str) -> str:
 class Styles:
     named: Callable[[str], Style]
     code_theme: str | None
-    """None without colour, where some of a theme's would be too dark to read."""
+    """None in a terminal without colour, where some of a theme's colours would be too dark to read."""
 
     def syntax_theme(self) -> Any:
-        from rich.syntax import ANSISyntaxTheme
+        from rich.syntax import ANSISyntaxTheme  # 7 ms, with Pygments
 
         return self.code_theme or ANSISyntaxTheme({})
 
@@ -51,7 +51,7 @@ class Passage:
 
 
 def line(*parts: tuple[str, str]) -> Passage:
-    """Pieces of text, each with its ink."""
+    """Pieces of text, each with its style's name."""
 
     def draw(_text: str, styles: Styles) -> Text:
         return Text.assemble(*((_wrappable(visible(text)), styles.named(style)) for text, style in parts))
@@ -74,9 +74,10 @@ def plain(text: str, style: str = "") -> list[Passage]:
 
 def code(text: str, language: str) -> list[Passage]:
     def draw(part: str, styles: Styles) -> RenderableType:
-        from rich.syntax import Syntax
+        from rich.syntax import Syntax  # 7 ms, with Pygments
 
-        if not (lexer := _lexer(language)):
+        lexer = _lexer(language)
+        if not lexer:
             return Text(_wrappable(visible(part)))
         highlighted = Syntax("", lexer, theme=styles.syntax_theme()).highlight(visible(part))
         highlighted.no_wrap = False
@@ -122,7 +123,8 @@ def _folded(text: str, keep_start: bool, keep_end: bool) -> str:
     rows = text.split("\n")
     if len(rows) <= 3 * _CONTEXT_LINES or not (keep_start or keep_end):
         return text
-    start, end = rows[: _CONTEXT_LINES * keep_start], rows[len(rows) - _CONTEXT_LINES * keep_end :]
+    start = rows[:_CONTEXT_LINES] if keep_start else []
+    end = rows[-_CONTEXT_LINES:] if keep_end else []
     return "\n".join([*start, "⋯", *end])
 
 
@@ -130,21 +132,25 @@ def _cut(text: str, separator: str) -> Iterator[str]:
     start = 0
     while len(text) - start > 2 * _PASSAGE:
         low, high = start + _PASSAGE // 2, start + 2 * _PASSAGE
-        found = ((at, len(mark)) for mark in (separator, "\n", " ") if (at := text.find(mark, low, high)) >= 0)
-        stop, skipped = next(found, (high, 0))
+        stop, skipped = high, 0
+        for mark in (separator, "\n", " "):
+            at = text.find(mark, low, high)
+            if at >= 0:
+                stop, skipped = at, len(mark)
+                break
         yield text[start:stop]
         start = stop + skipped
     yield text[start:]
 
 
 def _draw_markdown(text: str, styles: Styles) -> RenderableType:
-    from rich.markdown import Markdown  # with Pygments, 60 ms that the first rows should not wait for
+    from rich.markdown import Markdown  # 23 ms, with markdown-it and Pygments
 
     document = Markdown("", code_theme=styles.syntax_theme(), hyperlinks=False)
     document.parsed = _parser().parse(visible(text))
     for token in document.parsed:
         for child in token.children or ():
-            if child.type == "softbreak":  # chat text means its line breaks
+            if child.type == "softbreak":  # in chat, a single line break is intended
                 child.type = "hardbreak"
             child.content = _wrappable(child.content)
     return document
@@ -153,7 +159,7 @@ def _draw_markdown(text: str, styles: Styles) -> RenderableType:
 @cache
 def _parser() -> "MarkdownIt":
     """Without the rules that would hide text from the reader, or turn an entity into a control character."""
-    from markdown_it import MarkdownIt
+    from markdown_it import MarkdownIt  # 15 ms
 
     parser = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
     return parser.disable(["entity", "reference", "image", "link"])
@@ -161,7 +167,7 @@ def _parser() -> "MarkdownIt":
 
 @cache
 def _lexer(language: str) -> "Lexer | None":
-    from pygments.lexers import get_all_lexers, get_lexer_by_name
+    from pygments.lexers import get_all_lexers, get_lexer_by_name  # part of the 7 ms of `rich.syntax`
 
     for _name, aliases, patterns, _types in get_all_lexers(plugins=False):
         if aliases and (language in aliases or f"*.{language}" in patterns):

@@ -1,9 +1,11 @@
 """The one-line bars at the top and bottom of every screen."""
 
-from collections.abc import Sequence
-from itertools import chain, groupby
+from collections.abc import Iterator, Sequence
+from itertools import groupby
 
+from textual.binding import ActiveBinding
 from textual.content import Content
+from textual.reactive import reactive
 from textual.style import Style
 from textual.widget import Widget
 
@@ -34,21 +36,18 @@ class Bar(Widget):
 class TitleBar(Bar):
     DEFAULT_CSS = "TitleBar { background: $panel; }"
 
-    def __init__(self, id: str | None = None) -> None:
-        super().__init__(id=id)
-        self._left = self._right = Content()
+    # `Content` compares by text alone, so without `always_update` a change of style would not repaint.
+    left = reactive(Content(), always_update=True)
+    right = reactive(Content(), always_update=True)
 
     def show(self, title: str, facts: Sequence[str] = (), right: Content | None = None) -> None:
         details = "".join(f" · {fact}" for fact in facts if fact)
         title = " ".join(visible(title).split())
-        self._left, self._right = (
-            Content.assemble((title, "bold"), (visible(details), MUTED)),
-            right or Content(),
-        )
-        self.refresh()
+        self.left = Content.assemble((title, "bold"), (visible(details), MUTED))
+        self.right = right or Content()
 
     def render(self) -> Content:
-        return self.spread(self._left, self._right)
+        return self.spread(self.left, self.right)
 
 
 class KeyBar(Bar):
@@ -61,10 +60,7 @@ class KeyBar(Bar):
 
     def render(self) -> Content:
         hints: dict[str, Content] = {}
-        places = {name: place for place, name in enumerate(Rebindable.declared)}  # Textual lists a changed key last
-        by_node = (group for _node, group in groupby(self.screen.active_bindings.values(), lambda active: active.node))
-        ordered = (sorted(group, key=lambda active: places.get(str(active.binding.id), 0)) for group in by_node)
-        for _node, binding, enabled, _tooltip in chain.from_iterable(ordered):
+        for _node, binding, enabled, _tooltip in self._bindings_in_order():
             if binding.show and binding.action not in hints:
                 key = (self.app.get_key_display(binding), "bold $text-primary" if enabled else FAINT)
                 hint = Content.assemble(key, (f" {translate(binding.description)}", "" if enabled else FAINT))
@@ -74,6 +70,13 @@ class KeyBar(Bar):
         room = self.size.width - last.cell_length
         shown = []
         for hint in hints.values():
-            if (room := room - hint.cell_length - 2) >= 0:
+            room -= hint.cell_length + 2
+            if room >= 0:
                 shown.append(hint)
         return self.spread(Content("  ").join(shown), last)
+
+    def _bindings_in_order(self) -> Iterator[ActiveBinding]:
+        """Each node's bindings in the order of declaration. Textual would list a rebound key last."""
+        order = {name: index for index, name in enumerate(Rebindable.declared)}
+        for _node, group in groupby(self.screen.active_bindings.values(), lambda active: active.node):
+            yield from sorted(group, key=lambda active: order.get(str(active.binding.id), 0))

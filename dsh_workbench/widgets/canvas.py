@@ -1,4 +1,4 @@
-"""The base of the Line API widgets: a titled panel with named inks from the theme."""
+"""The base of the Line API widgets: a titled panel with named styles from the theme."""
 
 from rich.cells import cell_len, set_cell_size
 from rich.segment import Segment
@@ -14,7 +14,7 @@ STYLE_NAMES = "muted strong keep summarise drop mask edit prompt reply tool adde
 
 
 def fit(text: str, width: int) -> str:
-    """One safe line of exactly `width` cells."""
+    """One line of exactly `width` cells, with control characters made visible."""
     line = visible(text[: width + 1]).replace("\n", " ").replace("\t", " ")
     if width > 0 and cell_len(line) > width:
         return set_cell_size(line, width - 1) + "…"
@@ -70,7 +70,7 @@ class Canvas(Rebindable, ScrollView, can_focus=True):
 
     @property
     def base_style(self) -> Style:
-        """`rich_style`, which is too slow to work out for every cell."""
+        """`rich_style`, cached: it is too slow to compute for every cell."""
         if "base" not in self._named_styles:
             self._named_styles["base"] = self.rich_style
         return self._named_styles["base"]
@@ -79,8 +79,8 @@ class Canvas(Rebindable, ScrollView, can_focus=True):
         """The named style, with no background unless it sets its own."""
         if name not in self._named_styles:
             style = self.get_component_rich_style(f"style--{name}") if name else Style.null()
-            has_own_ground = style.bgcolor != self.base_style.bgcolor
-            self._named_styles[name] = style if has_own_ground else style.without_color + Style(color=style.color)
+            has_background = style.bgcolor != self.base_style.bgcolor
+            self._named_styles[name] = style if has_background else style.without_color + Style(color=style.color)
         return self._named_styles[name]
 
     def set_title(self, title: str) -> None:

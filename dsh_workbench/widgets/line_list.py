@@ -11,6 +11,7 @@ from textual import events
 from textual.binding import Binding
 from textual.geometry import Region, Size
 from textual.message import Message
+from textual.reactive import reactive, var
 from textual.strip import Strip
 
 from dsh_workbench.widgets.canvas import Canvas, fit
@@ -22,7 +23,7 @@ class Cell(NamedTuple):
     text: str
     style: str = ""
     width: int | None = None
-    """None takes the text's own width; 0 shares out what the others leave."""
+    """None takes the text's own width; cells of width 0 share the remaining space."""
     right: bool = False
 
 
@@ -30,13 +31,15 @@ def lay_out(cells: Sequence[Cell], width: int) -> list[tuple[str, str]]:
     widths = [cell_len(cell.text) if cell.width is None else cell.width for cell in cells]
     flexible = [index for index, cell in enumerate(cells) if cell.width == 0]
     spare = max(width - sum(widths), 0)
-    for left, index in enumerate(reversed(flexible)):
-        widths[index] = spare // (len(flexible) - left)
+    for done, index in enumerate(reversed(flexible)):
+        widths[index] = spare // (len(flexible) - done)
         spare -= widths[index]
-    return [
-        (fit(" " * (cells_wide - cell_len(cell.text)) + cell.text if cell.right else cell.text, cells_wide), cell.style)
-        for cell, cells_wide in zip(cells, widths, strict=True)
-    ]
+    return [(_aligned(cell, cell_width), cell.style) for cell, cell_width in zip(cells, widths, strict=True)]
+
+
+def _aligned(cell: Cell, width: int) -> str:
+    padding = " " * (width - cell_len(cell.text)) if cell.right else ""
+    return fit(padding + cell.text, width)
 
 
 class LineList(Canvas, Generic[Row], inherit_bindings=False):
@@ -48,6 +51,13 @@ class LineList(Canvas, Generic[Row], inherit_bindings=False):
         Binding("home,g", "jump(0)", "top", id="list.top", show=False, tooltip="To the top"),
         Binding("end,G", "jump(-1)", "bottom", id="list.bottom", show=False, tooltip="To the bottom"),
     ]
+
+    cursor = var(0, init=False, always_update=True)
+    """Setting it always posts `Moved`, because the same index may now hold another row."""
+    anchor_row: reactive[int | None] = reactive(None)
+    """The other end of a range selection."""
+    placeholder = reactive("")
+    """Shown when there are no rows."""
 
     @dataclass
     class Moved(Message):
@@ -71,11 +81,6 @@ class LineList(Canvas, Generic[Row], inherit_bindings=False):
         self._cells, self._heading = cells, heading
         self._pinned = 1 if heading else 0
         self.rows: Sequence[Row] = ()
-        self.cursor = 0
-        self.anchor_row: int | None = None
-        """The other end of a range selection."""
-        self.placeholder = ""
-        """What to say when there are no rows."""
 
     @property
     def current(self) -> Row | None:
@@ -90,15 +95,20 @@ class LineList(Canvas, Generic[Row], inherit_bindings=False):
         self.rows = rows
         self.virtual_size = Size(0, len(rows) + self._pinned)
         self.move_to(self.cursor if cursor is None else cursor)
-        self.call_after_refresh(self._reveal)  # the scroll range follows at the next layout
+        self.call_after_refresh(self._reveal)  # the scroll range is updated only at the next layout
         self.refresh()
 
     def move_to(self, index: int) -> None:
-        previous, self.cursor = self.cursor, max(0, min(index, len(self.rows) - 1))
+        self.cursor = index
+
+    def validate_cursor(self, index: int) -> int:
+        return max(0, min(index, len(self.rows) - 1))
+
+    def watch_cursor(self, previous: int, cursor: int) -> None:
         self._reveal()
         if self.anchor_row is None:
             self.refresh_line(previous + self._pinned)
-            self.refresh_line(self.cursor + self._pinned)
+            self.refresh_line(cursor + self._pinned)
         else:
             self.refresh()
         self.post_message(self.Moved(self))
@@ -129,23 +139,21 @@ class LineList(Canvas, Generic[Row], inherit_bindings=False):
         index = y - self._pinned + self.scroll_offset.y
         if not self.rows:
             lines = Text(self.placeholder).wrap(self.app.console, max(width - 4, 2))
-            return (
-                self._strip([Cell(f"  {lines[y - 1].plain}", "muted", 0)], width)
-                if 0 < y <= len(lines)
-                else self.blank(width)
-            )
+            if 0 < y <= len(lines):
+                return self._strip([Cell(f"  {lines[y - 1].plain}", "muted", 0)], width)
+            return self.blank(width)
         if self._heading and y == 0:
             return self._strip([Cell(" "), *self._heading()], width)
         if index >= len(self.rows):
             return self.blank(width)
         # The gutter mark shows the cursor and the range where there is no colour.
-        mark, ground = (" ", "")
+        mark, background = (" ", "")
         if index in self.selection_rows:
-            mark, ground = ("▌", "cursor") if index == self.cursor else ("│", "selected")
-        return self._strip([Cell(mark, "prompt"), *self._cells(self.rows[index])], width, ground)
+            mark, background = ("▌", "cursor") if index == self.cursor else ("│", "selected")
+        return self._strip([Cell(mark, "prompt"), *self._cells(self.rows[index])], width, background)
 
-    def _strip(self, cells: Sequence[Cell], width: int, ground: str = "") -> Strip:
-        base = self.base_style + self.style_named(ground)
+    def _strip(self, cells: Sequence[Cell], width: int, background: str = "") -> Strip:
+        base = self.base_style + self.style_named(background)
         segments = [Segment(text, base + self.style_named(style)) for text, style in lay_out(cells, width)]
         return Strip(segments).adjust_cell_length(width, base)
 

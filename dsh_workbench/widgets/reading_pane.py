@@ -16,11 +16,21 @@ from dsh_workbench.ui.passages import SOFT_BREAK, Passage, Styles
 from dsh_workbench.widgets.canvas import Canvas
 
 _AHEAD = 1000
-"""Passages taken at a time, as a whole context can have 200,000."""
+"""How many passages are loaded at a time. A whole context can have 200,000."""
+_MARKDOWN_STYLES = {
+    "code": "tool",
+    "block_quote": "muted",
+    "hr": "muted",
+    "item.bullet": "muted",
+    "item.number": "muted",
+    "table.border": "muted",
+    "table.header": "strong",
+    **{f"h{level}": "prompt" for level in range(1, 7)},
+}
 
 
 class ReadingPane(Canvas, inherit_bindings=False):
-    """A passage counts with a guessed height until it is first seen."""
+    """Lays out a passage when it first scrolls into view. Until then its height is an estimate."""
 
     DEFAULT_CSS = "ReadingPane { padding-left: 1; }"
     BINDINGS = [
@@ -60,22 +70,23 @@ class ReadingPane(Canvas, inherit_bindings=False):
         self._pending = subject, passages, query
 
     def on_mount(self) -> None:
-        self.app.theme_changed_signal.subscribe(self, lambda _: self._start_over())
+        self.app.theme_changed_signal.subscribe(self, lambda _: self._reset_layout())
 
     def on_resize(self) -> None:
         if self.scrollable_content_region.width != self._width:
-            self._start_over()
+            self._reset_layout()
 
     def watch_scroll_y(self, old_value: float, new_value: float) -> None:
         super().watch_scroll_y(old_value, new_value)
         if new_value + 2 * self.size.height > self._tops[-1]:
-            self._take(_AHEAD)
+            self._load_more(_AHEAD)
 
     def action_to_end(self) -> None:
-        self._take(None)
+        self._load_more(None)
         height = 0
         for index in reversed(range(len(self.passages))):
-            if (height := height + len(self._strips(index))) > self.size.height:
+            height += len(self._strips(index))
+            if height > self.size.height:
                 break
         self._scroll_to_line(self._tops[-1])
 
@@ -95,23 +106,30 @@ class ReadingPane(Canvas, inherit_bindings=False):
             return
         subject, passages, query = self._pending
         is_new = (subject, query) != (self._subject, self._query)
-        count = None if query else _AHEAD if is_new else max(len(self.passages), _AHEAD)
-        self._pending, self._subject, self._query, self._rest = None, subject, query, iter(passages())
+        if query:
+            count = None  # the first match may be anywhere
+        elif is_new:
+            count = _AHEAD
+        else:
+            count = max(len(self.passages), _AHEAD)
+        self._pending = None
+        self._subject, self._query = subject, query
+        self._rest = iter(passages())
         self.passages = list(islice(self._rest, count))
-        self._start_over()
+        self._reset_layout()
         top = max(self._first_match() - 2, 0) if is_new else self.scroll_offset.y
-        for y in range(top, top + self.size.height):  # now, so that heights settle before the one paint
+        for y in range(top, top + self.size.height):  # lay these out now, so that one paint is enough
             self._line(y)
         if top != self.scroll_offset.y:
             self._scroll_to_line(top)
 
-    def _start_over(self) -> None:
+    def _reset_layout(self) -> None:
         self._width = self.scrollable_content_region.width
         self._laid_out, self._heights = {}, []
-        self._take(0)
+        self._load_more(0)
         self.refresh()
 
-    def _take(self, count: int | None) -> None:
+    def _load_more(self, count: int | None) -> None:
         self.passages += islice(self._rest, count)
         texts = (passage.text for passage in self.passages[len(self._heights) :])
         self._heights += [max(text.count("\n"), len(text) // max(self._width, 1)) + 1 for text in texts]
@@ -143,19 +161,8 @@ class ReadingPane(Canvas, inherit_bindings=False):
         return self._laid_out[index]
 
     def _markdown_theme(self) -> Theme:
-        style_names = {
-            "code": "tool",
-            "block_quote": "muted",
-            "hr": "muted",
-            "item.bullet": "muted",
-            "item.number": "muted",
-        }
-        style_names |= {"table.border": "muted", "table.header": "strong"} | {
-            f"h{level}": "prompt" for level in range(1, 7)
-        }
-        return Theme(
-            {f"markdown.{name}": self.style_named(style) for name, style in style_names.items()}, inherit=False
-        )
+        styles = {f"markdown.{element}": self.style_named(name) for element, name in _MARKDOWN_STYLES.items()}
+        return Theme(styles, inherit=False)
 
     def _first_match(self) -> int:
         if self._query:
@@ -167,8 +174,10 @@ class ReadingPane(Canvas, inherit_bindings=False):
         return 0
 
     def _highlighted(self, strip: Strip) -> Strip:
+        if not self._query:
+            return strip
         text = strip.text
-        for match in search_pattern(self._query).finditer(text) if self._query else ():
+        for match in search_pattern(self._query).finditer(text):
             start, end = cell_len(text[: match.start()]), cell_len(text[: match.end()])
             found = Strip(Segment.apply_style(strip.crop(start, end), post_style=self.style_named("match")))
             strip = Strip.join([strip.crop(0, start), found, strip.crop(end)])

@@ -7,11 +7,15 @@ from typing import TYPE_CHECKING, TypeVar
 
 from textual.binding import Binding
 from textual.dom import DOMNode
+from textual.reactive import var
 from textual.screen import Screen
 from textual.widget import Widget
 from textual.worker import get_current_worker
 
 from dsh_workbench.engines.base.errors import Refusal
+from dsh_workbench.screens.common.choice import Answer, ChoiceScreen
+from dsh_workbench.screens.registry import entry_of
+from dsh_workbench.ui.i18n import _, localise
 from dsh_workbench.ui.keymap import Rebindable
 from dsh_workbench.widgets.bars import KeyBar, TitleBar
 from dsh_workbench.widgets.reading_pane import ReadingPane
@@ -20,7 +24,7 @@ if TYPE_CHECKING:
     from dsh_workbench.app import WorkbenchApp
 
 WIDE = 110
-"""Columns. From here on, panes stand side by side."""
+"""The terminal width, in columns, from which panes are shown side by side."""
 
 Result = TypeVar("Result")
 Value = TypeVar("Value")
@@ -39,12 +43,20 @@ class WorkbenchScreen(Rebindable, Screen[Result]):
         Binding("tab", "app.focus_next", "next pane", id="app.next-pane", show=False, tooltip="Move to the next pane")
     ]
 
-    is_writing = False
+    is_writing = var(False, init=False)
 
     app: "WorkbenchApp"
 
+    @property
+    def heading(self) -> str:
+        """The screen's title from the registry, translated."""
+        return localise(entry_of(type(self)).title)
+
+    def watch_is_writing(self) -> None:
+        self.query(KeyBar).refresh()
+
     def refresh_view(self) -> None:
-        """Brings every widget up to date with the state behind it and with the language."""
+        """Updates the widgets from the engines' state, which is not reactive, and in the current language."""
 
     def poll(self) -> None:
         """Called every second or two while the screen is on top."""
@@ -66,7 +78,7 @@ class WorkbenchScreen(Rebindable, Screen[Result]):
 
     @contextmanager
     def showing_refusals(self) -> Iterator[None]:
-        """An action that is refused says why."""
+        """Shows a `Refusal` raised in the block as a warning."""
         try:
             yield
         except Refusal as refusal:
@@ -75,22 +87,29 @@ class WorkbenchScreen(Rebindable, Screen[Result]):
     async def write(self, job: Callable[[], Value]) -> Value:
         """Runs a write off the event loop, with the screen's own keys off until it ends."""
         self.is_writing = True
-        self.query_one(KeyBar).refresh()
         try:
             return await asyncio.to_thread(job)
         finally:
             self.is_writing = False
-            self.query(KeyBar).refresh()
+
+    async def confirm(self, title: str, question: str, yes: str) -> bool:
+        """Asks a yes-or-no question, from a worker. "No" comes first, so that Enter alone declines."""
+        answers = [Answer("n", _("No, leave it")), Answer("y", yes)]
+        return await self.app.push_screen_wait(ChoiceScreen(title, question, answers)) == "y"
 
     def documented_keys(self) -> list[tuple[DOMNode, list[Binding]]]:
-        """Each action that a key reaches now, with all of its keys."""
+        """Each available action with all of its keys, the screen's own actions first."""
         actions: dict[tuple[DOMNode, str], list[Binding]] = {}
         for node, binding, _enabled, _tooltip in self.active_bindings.values():
             if binding.tooltip and type(node).__module__.startswith("dsh_workbench"):
                 actions.setdefault((node, binding.action), []).append(binding)
         own = {binding.action for binding in Binding.make_bindings(self.BINDINGS)}
-        own_first = sorted(actions.items(), key=lambda action: (action[0][0] is not self, action[0][1] not in own))
-        return [(node, bindings) for (node, _action), bindings in own_first]
+
+        def own_first(reached: tuple[DOMNode, str]) -> tuple[bool, bool]:
+            node, action = reached
+            return node is not self, action not in own
+
+        return [(node, actions[node, action]) for node, action in sorted(actions, key=own_first)]
 
 
 class SplitScreen(WorkbenchScreen[Result]):
@@ -135,10 +154,19 @@ class SplitScreen(WorkbenchScreen[Result]):
     def action_scroll_pane(self, pages: int) -> None:
         self.pane.scroll_relative(y=pages * max(self.pane.size.height - 1, 1), animate=False)
 
+    def action_back(self) -> None:
+        if not self.leave_pane():
+            self.leave_screen()
+
+    def leave_screen(self) -> None:
+        """What `action_back` does once the list has the focus."""
+        self.dismiss()
+
     def leave_pane(self) -> bool:
-        """Escape's first job: back to the list. Returns whether there was anything to leave."""
+        """Ends any zoom and focuses the list. Returns whether the focus was elsewhere."""
         split = self.query_one(".split").remove_class("-zoomed")
-        target, self._zoomed_from = self._zoomed_from or split.children[0], None
+        target = self._zoomed_from or split.children[0]
+        self._zoomed_from = None
         was_elsewhere = not target.has_focus
         self.set_focus(target)
         return was_elsewhere

@@ -1,4 +1,4 @@
-"""Says how the bridge stands, and offers to install or remove it."""
+"""Shows the bridge's status, and offers to install or remove it."""
 
 from typing import Any
 
@@ -20,12 +20,16 @@ async def manage_bridge(screen: WorkbenchScreen[Any], only_if_needed: bool = Fal
     )
     if not status.installed:
         about += " " + _("Installing adds one entry to {path}.", path=str(installation.patch))
-    answers = [] if status.up_to_date and not status.python_error else [Answer("i", _("Install the bridge"))]
+    answers = []
+    if status.python_error or not status.up_to_date:
+        answers.append(Answer("i", _("Install the bridge")))
     answers.append(Answer("n", _("Leave it as it is")))
-    answers += [Answer("r", _("Remove the bridge"))] if status.installed and not only_if_needed else []
+    if status.installed and not only_if_needed:
+        answers.append(Answer("r", _("Remove the bridge")))
     advice = without_it if without_it and not status.installed else "\n".join(map(localise, status.lines))
     answer = await screen.app.push_screen_wait(ChoiceScreen(_("Bridge"), f"{advice}\n\n{about}", answers))
     if answer == "i":
-        screen.app.inform(localise((await screen.write(installation.install)).advice))
+        installed = await screen.write(installation.install)
+        screen.app.inform(localise(installed.advice))
     elif answer == "r":
         screen.app.inform(localise(await screen.write(installation.remove)))

@@ -80,8 +80,3 @@ class ChoiceScreen(ModalScreen[str | None]):
     def action_move(self, rows: int) -> None:
         options = self.query_one(OptionList)
         options.highlighted = ((options.highlighted or 0) + rows) % options.option_count
-
-
-def confirmation(title: str, question: str, yes: str) -> ChoiceScreen:
-    """Dismisses with "y" on yes. Enter alone says no."""
-    return ChoiceScreen(title, question, [Answer("n", _("No, leave it")), Answer("y", yes)])

@@ -1,4 +1,4 @@
-"""Edits a text in place or in $EDITOR. Every keystroke is staged, so leaving never loses any."""
+"""Edits a text in place or in $EDITOR. Each keystroke goes to the draft, so leaving loses nothing."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -8,6 +8,7 @@ from textual.app import ComposeResult, SuspendNotSupported
 from textual.binding import Binding
 from textual.containers import Container
 from textual.content import Content
+from textual.reactive import var
 from textual.widgets import TextArea
 
 from dsh_workbench.engines.base.codes import Code
@@ -23,7 +24,7 @@ from dsh_workbench.widgets.bars import KeyBar, TitleBar, link
 from dsh_workbench.widgets.reading_pane import ReadingPane
 
 IN_PLACE_LIMIT = 200_000
-"""Characters. Past this a text area makes keys wait."""
+"""The most characters that a text area can hold without lagging."""
 _DIFF_DELAY = 0.1
 
 
@@ -60,16 +61,19 @@ class EditorScreen(WorkbenchScreen[None]):
         Binding("f1", "app.help", "help", id="editor.help"),
     ]
 
+    part_index = var(0, init=False, always_update=True)
+
     def __init__(
         self,
         title: str,
         parts: Sequence[Part],
         first: int,
-        stage: Callable[[Sequence[str]], None],
+        on_change: Callable[[Sequence[str]], None],
         externally: bool = False,
     ) -> None:
         super().__init__()
-        self._heading, self._parts, self._index, self._stage = title, parts, first, stage
+        self._heading, self._parts, self._on_change = title, parts, on_change
+        self.set_reactive(EditorScreen.part_index, first)
         self._texts = [part.text for part in parts]
         self._starts_externally = externally
         self._editable = Editable("")
@@ -92,7 +96,7 @@ class EditorScreen(WorkbenchScreen[None]):
 
     def refresh_view(self) -> None:
         tabs = [
-            link(Content.styled(f" {part.name} ", "bold reverse" if i == self._index else ""), f"screen.part({i})")
+            link(Content.styled(f" {part.name} ", "bold reverse" if i == self.part_index else ""), f"screen.part({i})")
             for i, part in enumerate(self._parts)
         ]
         self.area.border_title = Content("").join(tabs)
@@ -108,11 +112,13 @@ class EditorScreen(WorkbenchScreen[None]):
 
     def action_part(self, index: int | None = None) -> None:
         self._typed()
-        self._index = (self._index + 1) % len(self._parts) if index is None else index
+        self.part_index = (self.part_index + 1) % len(self._parts) if index is None else index
+
+    def watch_part_index(self) -> None:
         self._load()
 
     def action_revert(self) -> None:
-        self._set_text(self._parts[self._index].original)
+        self._set_text(self._parts[self.part_index].original)
         self._load()
 
     def action_externally(self, then_leave: bool = False) -> None:
@@ -120,7 +126,7 @@ class EditorScreen(WorkbenchScreen[None]):
             try:
                 with self.app.suspend():
                     try:
-                        edited: str | Refusal = edit_externally(self._texts[self._index], self.app.env.environ)
+                        edited: str | Refusal = edit_externally(self._texts[self.part_index], self.app.env.environ)
                     except Refusal as refusal:  # raised inside `suspend`, it would leave the terminal suspended
                         edited = refusal
             except SuspendNotSupported:
@@ -141,12 +147,12 @@ class EditorScreen(WorkbenchScreen[None]):
         self.dismiss()
 
     def _set_text(self, text: str) -> None:
-        if text != self._texts[self._index]:
-            self._texts[self._index] = text
-            self._stage(self._texts)
+        if text != self._texts[self.part_index]:
+            self._texts[self.part_index] = text
+            self._on_change(self._texts)
 
     def _load(self) -> None:
-        text = self._texts[self._index]
+        text = self._texts[self.part_index]
         self.area.read_only = len(text) > IN_PLACE_LIMIT
         too_long = _("This text is too long to edit here. Press ctrl+o to open it in $EDITOR.")
         self._editable = Editable(too_long if self.area.read_only else text)
@@ -156,8 +162,8 @@ class EditorScreen(WorkbenchScreen[None]):
 
     def _show_changes(self) -> None:
         self._diff_timer.pause()
-        original, text = self._parts[self._index].original, self._texts[self._index]
+        original, text = self._parts[self.part_index].original, self._texts[self.part_index]
         unchanged = [passages.line((_("No change yet."), "muted"))]
         self.pane.show(
-            self._index, lambda: unchanged if text == original else passages.differences(word_diff(original, text))
+            self.part_index, lambda: unchanged if text == original else passages.differences(word_diff(original, text))
         )

@@ -9,6 +9,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Horizontal, Vertical, VerticalScroll
 from textual.content import Content
+from textual.reactive import reactive
 from textual.screen import ModalScreen
 from textual.widget import Widget
 from textual.widgets import Input, Label, Static, TextArea
@@ -45,30 +46,33 @@ class Chooser(Widget, can_focus=True):
     """One of a few values, changed with the arrows, space or a click."""
 
     DEFAULT_CSS = "Chooser { height: 1; &:focus { background: $primary 28%; } }"
-    BINDINGS = [Binding("right,l,space", "turn(1)", show=False), Binding("left,h", "turn(-1)", show=False)]
+    BINDINGS = [Binding("right,l,space", "cycle(1)", show=False), Binding("left,h", "cycle(-1)", show=False)]
+
+    index = reactive(0)
 
     def __init__(self, field: Field) -> None:
         super().__init__()
         self._options = field.options
-        self._index = next((index for index, (_label, value) in enumerate(field.options) if value == field.value), 0)
+        values = [value for _label, value in field.options]
+        if field.value in values:
+            self.index = values.index(field.value)
 
     @property
     def value(self) -> Any:
-        return self._options[self._index][1]
+        return self._options[self.index][1]
 
     def render(self) -> Content:
-        return Content.assemble(("‹ ", MUTED), visible(self._options[self._index][0]), (" ›", MUTED))
+        return Content.assemble(("‹ ", MUTED), visible(self._options[self.index][0]), (" ›", MUTED))
 
-    def action_turn(self, by: int) -> None:
-        self._index = (self._index + by) % len(self._options)
-        self.refresh()
+    def action_cycle(self, by: int) -> None:
+        self.index = (self.index + by) % len(self._options)
 
     def on_click(self) -> None:
-        self.action_turn(1)
+        self.action_cycle(1)
 
 
 class FormScreen(ModalScreen[Result | None], Generic[Result]):
-    """Dismisses with what `accept` makes of the values; its refusal is shown under the fields."""
+    """Calls `accept` with the values and dismisses with its result. A refusal is shown under the fields."""
 
     AUTO_FOCUS = "Input, TextArea, Chooser"
     DEFAULT_CSS = f"""
@@ -136,11 +140,11 @@ class FormScreen(ModalScreen[Result | None], Generic[Result]):
         ]
         if written and written != self._warned_of:
             self._warned_of = written
-            self._complain(_("What you wrote is not saved. Esc again discards it; ^s saves it."))
+            self._show_problem(_("What you wrote is not saved. Esc again discards it; ^s saves it."))
         else:
             self.dismiss(None)
 
-    def _complain(self, text: str) -> None:
+    def _show_problem(self, text: str) -> None:
         problem = self.query_one("#problem", Static)
         problem.update(Content(text))
         problem.display = True
@@ -150,7 +154,7 @@ class FormScreen(ModalScreen[Result | None], Generic[Result]):
         try:
             result = self._accept(**{name: self._value(name) for name in self._editors})
         except Refusal as refusal:
-            self._complain(localise(refusal))
+            self._show_problem(localise(refusal))
         else:
             self.dismiss(result)
 

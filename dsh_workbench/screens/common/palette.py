@@ -25,7 +25,9 @@ class KeyCommands(Provider):
                 yield Hit(score, Content.assemble(matcher.highlight(name), key), run, text=name)
 
     def _commands(self) -> Iterator[tuple[str, Content, IgnoreReturnCallbackType]]:
-        for node, (binding, *_) in self.screen.documented_keys() if isinstance(self.screen, WorkbenchScreen) else ():
-            if not isinstance(node, Canvas):  # moving about is no command
+        if not isinstance(self.screen, WorkbenchScreen):
+            return
+        for node, (binding, *_) in self.screen.documented_keys():
+            if not isinstance(node, Canvas):  # leave out the keys that move a cursor or scroll
                 key = Content.styled(f"  {self.app.get_key_display(binding)}", MUTED)
                 yield translate(binding.tooltip), key, partial(self.app.run_action, binding.action, node)

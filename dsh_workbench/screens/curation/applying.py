@@ -1,4 +1,4 @@
-"""The conversation around a write: what to offer when it cannot be made here and now."""
+"""Applies a reviewed plan, and offers alternatives when the session cannot be written now."""
 
 from functools import partial
 from typing import Any
@@ -8,8 +8,8 @@ from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.errors import Refusal, phrase
 from dsh_workbench.engines.plans.plan import Plan
 from dsh_workbench.screens.common.choice import Answer, ChoiceScreen
+from dsh_workbench.screens.common.outcome_text import applied_news, token_change
 from dsh_workbench.screens.common.session_screen import SessionScreen
-from dsh_workbench.ui.format import before_after
 from dsh_workbench.ui.i18n import _, localise
 
 
@@ -26,7 +26,7 @@ async def apply_here(screen: SessionScreen[bool], plan: Plan) -> None:
             screen.app.refuse(Refusal(Code.STALE, refusal.cause, phrase("Nothing was written. Check the draft again.")))
             screen.dismiss(True)
         elif refusal.code in (Code.BUSY, Code.OLD_FORMAT, Code.DAMAGED, Code.IN_DATABASE):
-            await _offer_ways_out(screen, plan, refusal)
+            await _offer_alternatives(screen, plan, refusal)
         else:
             raise
     else:
@@ -41,11 +41,11 @@ async def apply_to_new_branch(screen: SessionScreen[bool], plan: Plan) -> None:
 
 
 def show_branch(screen: SessionScreen[Any], outcome: Outcome) -> None:
-    screen.app.inform(_("This is the new branch: {tokens} tokens.", tokens=_tokens(outcome)))
+    screen.app.inform(_("This is the new branch: {tokens} tokens.", tokens=token_change(outcome)))
     screen.app.open(outcome.session.log)
 
 
-async def _offer_ways_out(screen: SessionScreen[bool], plan: Plan, refusal: Refusal) -> None:
+async def _offer_alternatives(screen: SessionScreen[bool], plan: Plan, refusal: Refusal) -> None:
     open_session = screen.open_session
     answers = [Answer("b", _("Apply to a new branch now"))]
     if refusal.code == Code.BUSY:
@@ -56,7 +56,7 @@ async def _offer_ways_out(screen: SessionScreen[bool], plan: Plan, refusal: Refu
     if answer == "b":
         await apply_to_new_branch(screen, plan)
     elif answer == "i":
-        from dsh_workbench.screens.common.bridge_dialog import manage_bridge
+        from dsh_workbench.screens.common.bridge_dialog import manage_bridge  # 80 ms, mostly pydantic
 
         await manage_bridge(screen)
     elif answer == "w":
@@ -64,18 +64,8 @@ async def _offer_ways_out(screen: SessionScreen[bool], plan: Plan, refusal: Refu
         _finish(screen, _("Queued until DSH exits. U lists it, to cancel."))
 
 
-def applied_news(outcome: Outcome) -> str:
-    if outcome.status == "queued":
-        return _("In force from DSH's next request: {tokens} tokens. U lists it.", tokens=_tokens(outcome))
-    return _("Applied: {tokens} tokens. U lists it, to undo.", tokens=_tokens(outcome))
-
-
 def _finish(screen: SessionScreen[bool], news: str) -> None:
     screen.app.inform(news)
     with screen.showing_refusals():
         screen.open_session.start_afresh()
     screen.dismiss(True)
-
-
-def _tokens(outcome: Outcome) -> str:
-    return before_after(outcome.tokens_before, outcome.tokens_after)

@@ -9,7 +9,8 @@ from dsh_workbench.engines.messages.describe import calls_by_result, one_line
 from dsh_workbench.engines.messages.placeholders import unframed_summary
 from dsh_workbench.engines.plans.changes import Edit, Summarise
 from dsh_workbench.engines.plans.queue import Job
-from dsh_workbench.ui import format, message_text, passages
+from dsh_workbench.ui import message_text, passages
+from dsh_workbench.ui.format import age, before_after, moment, size, term
 from dsh_workbench.ui.i18n import _, localise
 from dsh_workbench.ui.passages import GAP, Passage, line
 from dsh_workbench.widgets.line_list import Cell
@@ -21,8 +22,8 @@ _LOST_PROMPTS_SHOWN = 20
 def summary(entry: Entry) -> str:
     if isinstance(entry, Backup):
         moments = {"undo": _("before an undo"), "restore": _("before a restore")}
-        return f"{moments.get(entry.before) or _('before a change')} · {format.size(entry.size)}"
-    return ", ".join(format.term(effect) + (f" ×{n}" if n > 1 else "") for effect, n in entry.effects.items())
+        return f"{moments.get(entry.before) or _('before a change')} · {size(entry.size)}"
+    return ", ".join(term(effect) + (f" ×{n}" if n > 1 else "") for effect, n in entry.effects.items())
 
 
 def cells(session: Session | None, entry: Entry, now: int) -> list[Cell]:
@@ -34,15 +35,16 @@ def cells(session: Session | None, entry: Entry, now: int) -> list[Cell]:
         state = Cell(_("stale"), "drop") if entry.failure else Cell(_("waiting"), "summarise")
     else:
         name = f"#{entry.seq} "
-        label = (
-            Cell(_("you"), "prompt", 11)
-            if entry.author == WORKBENCH
-            else Cell(entry.author.removeprefix("dsh-"), "reply", 11)
-        )
-        if entry.undone or (session and obstacle(session, entry)):
-            state = Cell(_("undone") if entry.undone else _("built on"), "muted")
+        if entry.author == WORKBENCH:
+            label = Cell(_("you"), "prompt", 11)
+        else:
+            label = Cell(entry.author.removeprefix("dsh-"), "reply", 11)
+        if entry.undone:
+            state = Cell(_("undone"), "muted")
+        elif session and obstacle(session, entry):
+            state = Cell(_("built on"), "muted")
         elif entry.tokens:
-            state = Cell(format.before_after(*entry.tokens), "keep")
+            state = Cell(before_after(*entry.tokens), "keep")
     text = Cell(summary(entry), "muted" if isinstance(entry, AppliedPlan) and entry.undone else "", 0)
     return [
         label,
@@ -50,22 +52,24 @@ def cells(session: Session | None, entry: Entry, now: int) -> list[Cell]:
         text,
         Cell(" "),
         state,
-        Cell(format.age(entry.time, now), "muted", 12, right=True),
+        Cell(age(entry.time, now), "muted", 12, right=True),
     ]
 
 
 def details(session: Session | None, entry: Entry) -> list[Passage]:
-    title = line((summary(entry), "strong"), (f"  {format.moment(entry.time)}", "muted"))
+    title = line((summary(entry), "strong"), (f"  {moment(entry.time)}", "muted"))
     if isinstance(entry, Backup):
         hint = _("A whole copy of the log. u restores it, after saying what would be lost.")
         return [title, line((hint, "")), GAP, line((str(entry.path), "muted"))]
     if isinstance(entry, Job):
         waiting = _("It is not in the log yet; a live bridge already applies it to each request. u cancels it.")
         result = [title, line((localise(entry.failure), "drop") if entry.failure else (waiting, "summarise"))]
-        result += [GAP, line((_("Undoes change {seq}.", seq=entry.undoes), ""))] if entry.undoes is not None else []
+        if entry.undoes is not None:
+            result += [GAP, line((_("Undoes change {seq}.", seq=entry.undoes), ""))]
         for change in entry.plan.changes:
             result += [GAP, _item(change.effect, change.first, change.last)]
-            result += passages.plain(change.text) if isinstance(change, Edit | Summarise) and change.text else []
+            if isinstance(change, Edit | Summarise) and change.text:
+                result += passages.plain(change.text)
         return result
     return [title, *_change_details(session, entry)] if session else [title]
 
@@ -84,14 +88,15 @@ def _change_details(session: Session, change: AppliedPlan) -> list[Passage]:
             result += passages.markdown(unframed_summary(item.text))
         elif node and node.original:
             result.append(message_text.heading(node, calls.get(node.seq)))
-            result += message_text.changes(node.original, node.content) if item.effect in ("edit", "hide") else []
+            if item.effect in ("edit", "hide"):
+                result += message_text.changes(node.original, node.content)
     return result
 
 
 def _item(effect: str, first: int, last: int, note: str = "") -> Passage:
     span = f"#{first}" if first == last else f"#{first}–{last}"
     return line(
-        (format.term(effect), effect if effect in ("drop", "summarise", "mask") else "edit"),
+        (term(effect), effect if effect in ("drop", "summarise", "mask") else "edit"),
         (f"  {span}  {note}", "muted"),
     )
 

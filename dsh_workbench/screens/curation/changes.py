@@ -1,4 +1,4 @@
-"""What was applied to a session, what waits, and the backups: undo, cancel or restore."""
+"""A session's applied changes, queued changes and backups, to undo, cancel or restore."""
 
 import asyncio
 from functools import partial
@@ -18,12 +18,11 @@ from dsh_workbench.engines.log.reader import read_session
 from dsh_workbench.engines.log.restore import Loss, loss_from
 from dsh_workbench.engines.log.undo import obstacle
 from dsh_workbench.engines.plans.queue import Job
-from dsh_workbench.screens.common.choice import confirmation
+from dsh_workbench.screens.common.outcome_text import token_change
 from dsh_workbench.screens.common.session_screen import SessionScreen
 from dsh_workbench.screens.curation import change_text
 from dsh_workbench.screens.curation.applying import show_branch
 from dsh_workbench.screens.curation.change_text import Entry
-from dsh_workbench.ui.format import before_after
 from dsh_workbench.ui.i18n import _
 from dsh_workbench.widgets.bars import KeyBar
 from dsh_workbench.widgets.line_list import Cell, LineList
@@ -59,7 +58,7 @@ class ChangesScreen(SessionScreen[None]):
 
     def refresh_view(self) -> None:
         open_session = self.open_session
-        self.show_title(_("Changes"))
+        self.show_title()
         changes = open_session.session.history.changes if open_session.session else []
         self.listing.placeholder = _(
             "Applied changes and their backups will be listed here, ready to undo. Escape goes back to make one."
@@ -101,28 +100,23 @@ class ChangesScreen(SessionScreen[None]):
 
     async def _undo(self, change: AppliedPlan) -> None:
         open_session = self.open_session
-        if refusal := obstacle(self.draft.outline.session, change):
+        if refusal := obstacle(self.session, change):
             raise refusal
         question = _("{what}\n\nThe original messages come back. Later turns stay.", what=change_text.summary(change))
         yes = _("Yes, in a new branch") if open_session.log.in_database else _("Yes, undo it")
-        if await self.app.push_screen_wait(confirmation(_("Undo this change?"), question, yes)) != "y":
+        if not await self.confirm(_("Undo this change?"), question, yes):
             return
         if open_session.log.in_database:  # its rows cannot be rewritten
             show_branch(self, await self.write(partial(undo_to_branch, open_session.env, open_session.log, change.seq)))
         else:
             outcome = await self.write(partial(undo_change, open_session.env, open_session.log, change.seq))
-            self.app.inform(
-                _("Undone: {tokens} tokens.", tokens=before_after(outcome.tokens_before, outcome.tokens_after))
-            )
+            self.app.inform(_("Undone: {tokens} tokens.", tokens=token_change(outcome)))
             self.read_log()
 
     async def _restore(self, backup: Backup) -> None:
         open_session = self.open_session
         question = change_text.loss(await asyncio.to_thread(self._loss, backup))
-        if (
-            await self.app.push_screen_wait(confirmation(_("Restore this backup?"), question, _("Yes, restore it")))
-            == "y"
-        ):
+        if await self.confirm(_("Restore this backup?"), question, _("Yes, restore it")):
             await self.write(partial(restore_with_state, open_session.env, open_session.log, backup))
             self.app.inform(_("Restored. The log as it was is now the newest backup."))
             self.read_log()
@@ -136,15 +130,6 @@ class ChangesScreen(SessionScreen[None]):
 
     async def _cancel(self, job: Job) -> None:
         question = _("It has not been written, and its summaries and edits will be gone.")
-        if (
-            await self.app.push_screen_wait(
-                confirmation(_("Remove this queued change?"), question, _("Yes, remove it"))
-            )
-            == "y"
-        ):
+        if await self.confirm(_("Remove this queued change?"), question, _("Yes, remove it")):
             await self.write(partial(cancel_job, self.open_session.log, job))
             self.read_log()
-
-    def action_back(self) -> None:
-        if not self.leave_pane():
-            self.dismiss()

@@ -41,8 +41,10 @@ def _has_changed(draft: Draft, position: int) -> bool:
 def _message(draft: Draft, position: int, view: View, dialogue_only: bool) -> list[Passage]:
     node, previewed = draft.outline.nodes[position], draft.previewed(position)
     call = draft.outline.calls.get(node.seq)
-    fates = {"drop": _("to be dropped"), "summarise": _("to be summarised"), "mask": _("to be masked")}
-    fate = fates.get(draft.effective_marks[position]) or (_("edit staged") if previewed is not node else "")
+    notes_by_mark = {"drop": _("to be dropped"), "summarise": _("to be summarised"), "mask": _("to be masked")}
+    mark_note = notes_by_mark.get(draft.effective_marks[position], "")
+    if not mark_note and previewed is not node:
+        mark_note = _("edit staged")
     first_logged = node.original or node.content
     if view == "changes":
         body = message_text.changes(first_logged, previewed.content) if node.original or previewed is not node else []
@@ -52,5 +54,7 @@ def _message(draft: Draft, position: int, view: View, dialogue_only: bool) -> li
         )
     if node.patched and view != "original" and previewed.content != node.patched:
         note = _("With dsh-curate loaded, the model reads this instead. P makes it permanent.")
-        body += [*([GAP] if body else []), line((note, "summarise")), *message_text.changes(node.content, node.patched)]
-    return [message_text.heading(node, call, fate), *body, GAP]
+        if body:
+            body.append(GAP)
+        body += [line((note, "summarise")), *message_text.changes(node.content, node.patched)]
+    return [message_text.heading(node, call, mark_note), *body, GAP]

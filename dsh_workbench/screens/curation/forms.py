@@ -11,6 +11,7 @@ from dsh_workbench.engines.curation.advice import Advice, advise, parse_budget
 from dsh_workbench.engines.curation.bulk import Criteria
 from dsh_workbench.engines.curation.draft import Draft, Mark
 from dsh_workbench.engines.log.markdown_export import export_markdown
+from dsh_workbench.engines.log.session import Session
 from dsh_workbench.screens.common.form import Field, FormScreen, switch
 from dsh_workbench.ui.format import term
 from dsh_workbench.ui.i18n import _
@@ -45,14 +46,15 @@ def bulk_form(draft: Draft, query: str) -> FormScreen[int]:
 
     def accept(mark: Mark, **typed: Any) -> int:
         positions = Criteria.typed(**typed).select(outline)
-        positions = [p for p in positions if mark != "mask" or outline.nodes[p].role == "tool"]
+        if mark == "mask":
+            positions = [position for position in positions if outline.nodes[position].role == "tool"]
         draft.mark(positions, mark)
         return len(positions)
 
     return FormScreen(_("Mark in bulk"), fields, accept)
 
 
-class _UnseenForm(FormScreen[str]):
+class _PasswordForm(FormScreen[str]):
     def on_mount(self) -> None:
         self.query_one(Input).password = True
 
@@ -63,11 +65,10 @@ def redact_form() -> FormScreen[str]:
         return text
 
     about = _("Makes a branch with every occurrence removed. This session and its backups still hold the text.")
-    return _UnseenForm(_("Redact"), [Field("text", _("Text to remove"))], accept, about)
+    return _PasswordForm(_("Redact"), [Field("text", _("Text to remove"))], accept, about)
 
 
-def export_form(draft: Draft, dialogue_only: bool) -> FormScreen[Path]:
-    session = draft.outline.session
+def export_form(session: Session, dialogue_only: bool) -> FormScreen[Path]:
     fields = [
         Field("path", _("File"), file_name_for(session.title or session.id, ".md")),
         switch("dialogue_only", _("Dialogue only"), dialogue_only),

@@ -19,7 +19,7 @@ from dsh_workbench.engines.curation.cost import cache_cost, prices_of
 from dsh_workbench.engines.curation.draft import Summary
 from dsh_workbench.engines.curation.review import Proposal, Review
 from dsh_workbench.engines.plans.changes import USER_WRITER
-from dsh_workbench.screens.common.choice import Answer, ChoiceScreen, confirmation
+from dsh_workbench.screens.common.choice import Answer, ChoiceScreen
 from dsh_workbench.screens.common.editor import EditorScreen, Part
 from dsh_workbench.screens.common.session_screen import SessionScreen
 from dsh_workbench.screens.curation import review_text
@@ -89,7 +89,7 @@ class ReviewScreen(SessionScreen[bool]):
 
     @cached_property
     def _writer(self) -> "ReviewWriter":
-        from dsh_workbench.engines.summary.filling import ReviewWriter  # httpx and pydantic: only summaries pay
+        from dsh_workbench.engines.summary.filling import ReviewWriter  # 120 ms of httpx and pydantic
 
         self._has_writer = True
         return ReviewWriter(self.open_session.env, self.review, self._summary_progressed)
@@ -111,7 +111,7 @@ class ReviewScreen(SessionScreen[bool]):
         """The plan names its messages by hash, so a session that grows meanwhile needs no reload."""
         self._banner.update(_("The session has changed since this review began. Later turns will stay as they are."))
         self._banner.display = self.open_session.poll() and not self.is_writing
-        self.show_title(_("Review"))
+        self.show_title()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         if action in ("edit", "regenerate", "digest") and not any(p.is_summary for p in self.review.proposals):
@@ -120,7 +120,7 @@ class ReviewScreen(SessionScreen[bool]):
 
     def refresh_view(self) -> None:
         self._is_redraw_due = False
-        self.show_title(_("Review"))
+        self.show_title()
         outline = self.review.draft.outline
         self.meter.show(outline.total, self.review.tokens_after(), outline.session.config.window)
         if self._prices:
@@ -151,7 +151,8 @@ class ReviewScreen(SessionScreen[bool]):
             self.save_draft()
 
     def _current_summary(self) -> Proposal:
-        if not (proposal := self.listing.current) or not proposal.is_summary:
+        proposal = self.listing.current
+        if not proposal or not proposal.is_summary:
             raise Refusal(
                 Code.NOT_A_SUMMARY, phrase("That works on a summary. Other changes are altered in the draft.")
             )
@@ -161,7 +162,7 @@ class ReviewScreen(SessionScreen[bool]):
     async def _summarise(self, proposals: Sequence[Proposal], offline: bool = False) -> None:
         if any(proposal.summary and proposal.summary.writer == USER_WRITER for proposal in proposals):
             question = _("You have edited this summary, and your text will be lost.")
-            if await self.app.push_screen_wait(confirmation(_("Replace it?"), question, _("Yes, replace it"))) != "y":
+            if not await self.confirm(_("Replace it?"), question, _("Yes, replace it")):
                 return
         with self.showing_refusals():
             choices = None if offline else await self.write(self._endpoint_choices)
@@ -175,12 +176,12 @@ class ReviewScreen(SessionScreen[bool]):
             self.refresh_view()
 
     def _endpoint_choices(self) -> "Choices":
-        from dsh_workbench.engines.summary.endpoint import endpoint_choices
+        from dsh_workbench.engines.summary.endpoint import endpoint_choices  # 120 ms of httpx and pydantic
 
         return endpoint_choices(self.open_session.env, self.review.draft.outline.session.config)
 
     def _approve(self, endpoint: "Endpoint") -> "Endpoint":
-        from dsh_workbench.engines.summary.endpoint import approve
+        from dsh_workbench.engines.summary.endpoint import approve  # as in `_endpoint_choices`
 
         approve(self.open_session.env, endpoint)
         return endpoint
@@ -220,25 +221,27 @@ class ReviewScreen(SessionScreen[bool]):
             self._writer.stop(proposal)
             text = proposal.summary.text if proposal.summary else ""
 
-            def stage(texts: Sequence[str]) -> None:
+            def on_change(texts: Sequence[str]) -> None:
                 self.review.set_summary(proposal, Summary(texts[0] if texts[0].strip() else text, USER_WRITER))
                 self.save_draft()
 
             title = review_text.place(proposal)
-            self.app.push_screen(EditorScreen(title, [Part(_("summary"), text, text)], 0, stage, externally))
+            self.app.push_screen(EditorScreen(title, [Part(_("summary"), text, text)], 0, on_change, externally))
 
     @work(group="apply")
     async def action_apply(self, to_branch: bool) -> None:
         with self.showing_refusals():
             plan = self.review.plan(self.open_session.env.new_id())
-            await (apply_to_new_branch if to_branch else apply_here)(self, plan)
+            if to_branch:
+                await apply_to_new_branch(self, plan)
+            else:
+                await apply_here(self, plan)
 
-    def action_back(self) -> None:
-        if not self.leave_pane():
-            self.action_stop()
-            self.review.unmark_rejected()
-            self.save_draft()
-            self.dismiss(False)
+    def leave_screen(self) -> None:
+        self.action_stop()
+        self.review.unmark_rejected()
+        self.save_draft()
+        self.dismiss(False)
 
 
 def _consent(choices: "Choices") -> ChoiceScreen:

@@ -32,27 +32,22 @@ def cells(review: Review, proposal: Proposal | None) -> list[Cell]:
     lead = next(filter(is_dialogue, nodes), nodes[0])
     about = call_label(call) if call else one_line(lead.text or full_text(lead), 120)
     mark, status, style = _status(proposal)
+    figures = status or before_after(proposal.tokens_before, proposal.tokens_after)
     return [
         Cell(f"{mark} ", style),
         Cell(term(action), action.replace("strip", "mask") if proposal.is_included else "muted", 10),
         Cell(f"{place(proposal)}  ", "muted"),
         Cell(about, "" if proposal.is_included else "muted", 0),
-        Cell(
-            f" {status or before_after(proposal.tokens_before, proposal.tokens_after)}",
-            style if status else "muted",
-            16,
-            True,
-        ),
+        Cell(f" {figures}", style if status else "muted", 16, right=True),
     ]
 
 
 def cache_note(cost: CacheCost) -> str:
     tokens, requests = count(cost.forfeited), cost.paid_back_after
-    note = (
-        _("Forfeits {tokens} tokens of the prompt cache.", tokens=tokens)
-        if requests is None
-        else _("Forfeits {tokens} tokens of the prompt cache; paid back by request {n}.", tokens=tokens, n=requests)
-    )
+    if requests is None:
+        note = _("Forfeits {tokens} tokens of the prompt cache.", tokens=tokens)
+    else:
+        note = _("Forfeits {tokens} tokens of the prompt cache; paid back by request {n}.", tokens=tokens, n=requests)
     return f"{note} {_('After a summary, DSH rebuilds its system prompt.')}" if cost.rebuilds_prompt else note
 
 
@@ -68,15 +63,14 @@ def details(review: Review, proposal: Proposal | None) -> Iterable[Passage]:
         return [*notes, message_text.heading(node, call), *message_text.changes(node.content, proposal.content)]
     source: MessageSource = {"kind": "compact-checkpoint" if proposal.is_summary else ""}
     replacement = ContextMessage(node.seq, node.turn, new_message("", "user", source, proposal.content))
-    shows_new = proposal.content and proposal.is_included
-    new = [line((_("The model will read"), "keep")), *message_text.body(replacement), GAP] if shows_new else []
-    old = (
-        message_text.conversation(proposal.sources)
-        if not call
-        else [message_text.heading(node, call), *message_text.body(node, call)]
-    )
-    heading = line((_("In place of these messages ({n})", n=len(proposal.nodes)), "drop"))
-    return chain(notes, [GAP] if notes else [], new, [heading] if proposal.is_included else [], old)
+    result = [*notes, GAP] if notes else []
+    if proposal.is_included:
+        if proposal.content:
+            result += [line((_("The model will read"), "keep")), *message_text.body(replacement), GAP]
+        result.append(line((_("In place of these messages ({n})", n=len(proposal.nodes)), "drop")))
+    if call:
+        return [*result, message_text.heading(node, call), *message_text.body(node, call)]
+    return chain(result, message_text.conversation(proposal.sources))
 
 
 def _status(proposal: Proposal) -> tuple[str, str, str]:

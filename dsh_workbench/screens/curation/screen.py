@@ -1,32 +1,46 @@
 """The context by turn: mark what the model should keep."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from textual import on, work
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Container
-from textual.content import Content
-from textual.widgets import Static
+from textual.reactive import var
 
 from dsh_workbench.engines.actions.open_session import OpenSession
 from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.errors import Refusal, phrase
 from dsh_workbench.engines.curation.draft import Draft, Mark
-from dsh_workbench.engines.messages import editing
-from dsh_workbench.screens.common.session_screen import TABS
-from dsh_workbench.screens.curation import draft_text
-from dsh_workbench.screens.curation.advising import ADVICE, SUGGEST, AdvisingScreen
+from dsh_workbench.screens.common.session_screen import SessionScreen
+from dsh_workbench.screens.curation import dialogs, draft_text
 from dsh_workbench.screens.curation.draft_text import VIEWS, View
-from dsh_workbench.ui.format import term
+from dsh_workbench.screens.curation.notices import Notices, warnings_about
+from dsh_workbench.screens.curation.turn_list import TurnList
+from dsh_workbench.screens.registry import TAB_KEYS, make_screen
 from dsh_workbench.ui.i18n import _, localise
-from dsh_workbench.ui.passages import wrapped
 from dsh_workbench.widgets.bars import KeyBar
 from dsh_workbench.widgets.line_list import LineList
+from dsh_workbench.widgets.search_bar import SearchBar
+
+_NEEDS_DRAFT = {
+    "review",
+    "fold",
+    "mark",
+    "edit",
+    "range",
+    "undo",
+    "search",
+    "compact",
+    "view",
+    "dialogue",
+    "suggest",
+    "usage",
+}
 
 
-class CurationScreen(AdvisingScreen):
+class CurationScreen(SessionScreen[None]):
     ABOUT = (
         "What the model reads next, turn by turn. Mark a message, a turn or a range, then review. Nothing is written "
         "until you apply, and a call never parts from its results.\n\n"
@@ -38,9 +52,9 @@ class CurationScreen(AdvisingScreen):
     AUTO_FOCUS = "TurnList"
     DEFAULT_CSS = "CurationScreen #remarks { height: auto; padding: 0 1; color: $text-muted; }"
     BINDINGS = [
-        *TABS,
+        *TAB_KEYS,
         Binding("enter", "review", "review", id="curation.review", tooltip="Review the draft, then apply it"),
-        SUGGEST,
+        Binding("b", "suggest", "suggest", id="curation.suggest", tooltip="Give a budget, and get marks to review"),
         Binding("space", "fold", "fold", id="curation.fold", key_display="␣", tooltip="Fold or unfold the turn"),
         Binding("K", "mark('keep')", "keep", id="curation.keep", tooltip="Keep as it is"),
         Binding("S", "mark('summarise')", "summarise", id="curation.summarise", tooltip="Replace with a summary"),
@@ -98,17 +112,44 @@ class CurationScreen(AdvisingScreen):
             show=False,
             tooltip="List the marks that no longer apply",
         ),
-        *ADVICE,
+        Binding(
+            "B",
+            "bulk",
+            "bulk",
+            id="curation.bulk",
+            show=False,
+            tooltip="Mark in bulk by tool, source, size, age or text",
+        ),
+        Binding(
+            "s", "sort", "sort", id="curation.sort", show=False, tooltip="Sort the messages by size, or back by turn"
+        ),
+        Binding(
+            "i", "usage", "pictures", id="curation.pictures", tooltip="See what the context is made of, and how it grew"
+        ),
+        Binding(
+            "R",
+            "redact",
+            "redact",
+            id="curation.redact",
+            show=False,
+            tooltip="Branch with every occurrence of a text removed",
+        ),
+        Binding("w", "export", "export", id="curation.export", show=False, tooltip="Export the context as Markdown"),
+        Binding(
+            "f5", "doctor", "doctor", id="curation.doctor", show=False, tooltip="Examine this session, and repair it"
+        ),
         Binding("escape,q", "back", "back", id="curation.back", tooltip="Back out, and in the end to the sessions"),
     ]
 
-    def __init__(self, open_session: OpenSession, wanted: Sequence[int] = ()) -> None:
+    view: var[View] = var[View]("applied", init=False)
+
+    def __init__(self, open_session: OpenSession, seqs: Sequence[int] = ()) -> None:
         super().__init__(open_session)
-        self._wanted = wanted
-        self._banner = Static(classes="banner")
-        self._remarks = Static(id="remarks")
-        self._view: View = "applied"
-        self._searched: object = None
+        self.turns, self.search = TurnList(), SearchBar()
+        self._banner = Notices(classes="banner")
+        self._remarks = Notices(id="remarks")
+        self._seqs_to_reveal = seqs
+        self._searched_outline: object = None
 
     def compose(self) -> ComposeResult:
         yield self.title_bar
@@ -120,38 +161,20 @@ class CurationScreen(AdvisingScreen):
         yield KeyBar()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
-        needs_draft = action in (
-            "review",
-            "fold",
-            "mark",
-            "edit",
-            "range",
-            "undo",
-            "search",
-            "compact",
-            "view",
-            "dialogue",
-            "suggest",
-            "usage",
-        )
-        return not (needs_draft and self.open_session.problem and not self.open_session.draft)
+        is_unreadable = self.open_session.problem and not self.open_session.draft
+        return not (is_unreadable and action in _NEEDS_DRAFT)
 
     def on_mount(self) -> None:
         if self.open_session.draft is None:
             self.read_log()
 
     def refresh_view(self) -> None:
-        self.show_title("curate")
+        self.show_title()
         draft, problem = self.open_session.draft, self.open_session.problem
-        if notices := "\n".join(self._notices()):
-            self._banner.update(Content(wrapped(notices, self.app.size.width - 2, self.app.console)))
-        self._banner.display = bool(notices)
-        if remarks := "\n".join(map(localise, self.open_session.remarks)):
-            self._remarks.update(Content(wrapped(remarks, self.app.size.width - 2, self.app.console)))
-        self._remarks.display = bool(remarks)
-        title = _("Turns · dialogue only") if self.turns.dialogue_only else _("Turns")
-        self.turns.set_title(_("Messages, largest first") if self.turns.by_size else title)
-        self.pane.border_subtitle = draft_text.view_tabs(self._view)
+        self._banner.show(warnings_about(self.open_session))
+        self._remarks.show(map(localise, self.open_session.remarks))
+        self.turns.update_title()
+        self.pane.border_subtitle = draft_text.view_tabs(self.view)
         if draft is None:
             self.turns.placeholder = f"{localise(problem)}\n\n{_('U lists the backups.')}" if problem else _("Reading…")
             return
@@ -161,59 +184,49 @@ class CurationScreen(AdvisingScreen):
             _("compacting all but the last {n}", n=marks.recent_turns) if marks.compacting else ""
         )
         self.turns.show(draft)
-        if self._wanted:
-            self._show_wanted(draft)
+        if self._seqs_to_reveal:
+            self._reveal_seqs(draft)
         self.meter.show(outline.total, draft.tokens_after(), outline.session.config.window, outline.breakdown.by_kind)
-        if self.search.query_text and self._searched is not outline:
+        if self.search.query_text and self._searched_outline is not outline:
             self._find(draft)
         self._read_current()
 
-    def _notices(self) -> list[str]:
-        draft = self.open_session.draft
-        if draft is None:
-            return []
-        session = draft.outline.session
-        # While DSH writes, a short last frame is normal.
-        flaws = [problem for problem in session.problems if not (self.open_session.held and problem in session.flaws)]
-        notices = [localise(refusal) for refusal in (self.open_session.problem, *flaws) if refusal]
-        if not session.is_current_format:
-            notices.append(_("Format {n} is read-only here: your changes will go to a branch.", n=session.format))
-        if self.open_session.log.in_database and not self.open_session.bridged:
-            notices.append(_("In DSH's SQLite database: changes go to a branch, or through a live bridge."))
-        if queued := self.open_session.queued:
-            stale = sum(job.failure is not None for job in queued)
-            notices += (
-                [_("Queued changes that went stale and were not applied: {n}. U says why.", n=stale)] if stale else []
-            )
-            waiting = _("Changes queued, and shown here: {n}. U lists them.", n=len(queued) - stale)
-            unseen = _("Changes queued until DSH exits, and not shown here: {n}. U lists them.", n=len(queued) - stale)
-            notices += (
-                [waiting if self.open_session.bridged or self.open_session.log.in_database else unseen]
-                if len(queued) > stale
-                else []
-            )
-        if draft.lost:
-            notices.append(_("Marks that no longer apply: {n}. Press L to see them.", n=len(draft.lost)))
-        return notices
+    def watch_view(self, view: View) -> None:
+        self.pane.border_subtitle = draft_text.view_tabs(view)
+        self._read_current()
 
     @on(LineList.Moved)
     def _read_current(self) -> None:
-        if (row := self.turns.current) and (draft := self.open_session.draft):
-            is_turn = row.turn is not None and row.position is None
-            reason = None if row.position is None else draft.reason_for(row.position)
-            about = localise(reason) if reason else _("Message")
-            self.pane.set_title(_("Turn {n}", n=row.turn.number) if row.turn and is_turn else about)
-            text = partial(draft_text.messages, draft, row.positions, self._view, self.turns.dialogue_only)
-            self.pane.show((row, self._view), text, self.search.query_text)
+        row, draft = self.turns.current, self.open_session.draft
+        if not row or not draft:
+            return
+        reason = None if row.position is None else draft.reason_for(row.position)
+        if row.turn and row.position is None:
+            self.pane.set_title(_("Turn {n}", n=row.turn.number))
+        else:
+            self.pane.set_title(localise(reason) if reason else _("Message"))
+        text = partial(draft_text.messages, draft, row.positions, self.view, self.turns.dialogue_only)
+        self.pane.show((row, self.view), text, self.search.query_text)
 
-    def _show_wanted(self, draft: Draft) -> None:
-        """The messages that a search or the doctor sent us to."""
-        places, self._wanted = draft.outline.places_of(self._wanted), ()
+    def _reveal_seqs(self, draft: Draft) -> None:
+        """Unfolds and highlights the messages that a search or the doctor pointed to."""
+        places = draft.outline.places_of(self._seqs_to_reveal)
+        self._seqs_to_reveal = ()
         self.turns.matches = set(places)
         for position in reversed(places):
             self.turns.reveal(position)
         if not places:
             self.app.inform(_("That message has left the context: a summary or a later change stands for it."))
+
+    def _change(self, change: Callable[[Draft], object]) -> None:
+        with self.showing_refusals():
+            change(self.draft)
+            self._draft_changed()
+
+    def _draft_changed(self) -> None:
+        self.turns.anchor_row = None
+        self.refresh_view()
+        self.call_after_refresh(self.save_draft)
 
     def action_mark(self, mark: Mark) -> None:
         self._change(lambda draft: draft.mark(self.turns.selected_positions, mark))
@@ -245,15 +258,15 @@ class CurationScreen(AdvisingScreen):
 
     def action_range(self) -> None:
         self.turns.anchor_row = self.turns.cursor if self.turns.anchor_row is None else None
-        self.turns.refresh()
 
     def action_view(self, view: View | None = None) -> None:
-        self._view = view or VIEWS[(VIEWS.index(self._view) + 1) % len(VIEWS)]
-        self.refresh_view()
+        self.view = view or VIEWS[(VIEWS.index(self.view) + 1) % len(VIEWS)]
 
     def action_dialogue(self) -> None:
-        self.turns.set_dialogue_only(not self.turns.dialogue_only)
-        self.refresh_view()
+        self.turns.dialogue_only = not self.turns.dialogue_only
+
+    def action_sort(self) -> None:
+        self.turns.by_size = not self.turns.by_size
 
     def action_search(self) -> None:
         self.search.open()
@@ -266,10 +279,9 @@ class CurationScreen(AdvisingScreen):
                 self.action_next_match(0)
 
     def _find(self, draft: Draft) -> None:
-        self._searched = draft.outline
+        self._searched_outline = draft.outline
         self.search.set_matches(draft.outline.find(self.search.query_text) if self.search.query_text else [])
         self.turns.matches = set(self.search.matches)
-        self.turns.refresh()
         self._read_current()
 
     def action_next_match(self, direction: int) -> None:
@@ -279,27 +291,13 @@ class CurationScreen(AdvisingScreen):
         elif row and self.search.matches:
             before_its_messages = row.position is None and direction > 0
             self.turns.reveal(self.search.step(row.positions.start, 0 if before_its_messages else direction))
-            self.refresh_view()
 
     def action_edit(self, externally: bool) -> None:
-        from dsh_workbench.screens.common.editor import EditorScreen, Part
-
         with self.showing_refusals():
-            draft = self.draft
-            position = draft.outline.editable_in(self.turns.current.positions if self.turns.current else range(0))
-            node, before = draft.outline.nodes[position], draft.marks
-            blocks = editing.editable_blocks(node)
-            kinds = [block["type"] for block in node.content] + ["text"]
-            parts = [Part(term(kinds[b]), editing.text_at(node, b), draft.staged_text(position, b)) for b in blocks]
-
-            def stage(texts: Sequence[str]) -> None:
-                draft.edit(position, dict(zip(blocks, texts, strict=True)), since=before)
-                self.save_draft()
-
-            default = editing.default_block(node)
-            first = blocks.index(default) if default in blocks else 0
+            row = self.turns.current
+            position = self.draft.outline.editable_in(row.positions if row else range(0))
             self.turns.reveal(position)
-            self.app.push_screen(EditorScreen(_("Message #{seq}", seq=node.seq), parts, first, stage, externally))
+            dialogs.edit_message(self, position, externally)
 
     def action_compact(self) -> None:
         with self.showing_refusals():
@@ -308,8 +306,6 @@ class CurationScreen(AdvisingScreen):
             self.action_review()
 
     def action_review(self) -> None:
-        from dsh_workbench.screens.curation.review import ReviewScreen
-
         with self.showing_refusals():
             if not any(self.draft.changes()):
                 raise Refusal(
@@ -317,7 +313,7 @@ class CurationScreen(AdvisingScreen):
                     phrase("Nothing to review yet."),
                     phrase("Mark with S, D or M, edit with e, or press C."),
                 )
-            self.app.push_screen(ReviewScreen(self.open_session), self._reviewed)
+            self.app.push_screen(make_screen("review", self.open_session), self._reviewed)
 
     def _reviewed(self, applied: bool | None) -> None:
         if applied:
@@ -325,19 +321,40 @@ class CurationScreen(AdvisingScreen):
 
     @work
     async def action_lost_marks(self) -> None:
-        from dsh_workbench.screens.common.choice import Answer, ChoiceScreen
-
         with self.showing_refusals():
-            if not (lost := self.draft.lost):
-                raise Refusal(Code.EMPTY, phrase("Every mark of the draft still applies."))
-            lines = "\n".join(f"#{mark.seq} {term(mark.what)}: {mark.text}" for mark in lost)
-            question = f"{_('These messages have changed or left the context since you marked them:')}\n\n{lines}"
-            answers = [Answer("c", _("Copy the list")), Answer("f", _("Forget these marks"))]
-            answer = await self.app.push_screen_wait(ChoiceScreen(_("Marks that no longer apply"), question, answers))
-            if answer == "c":
-                self.app.copy_to_clipboard(lines.encode("utf-8", "replace").decode())
-            elif answer == "f":
+            if await dialogs.show_lost_marks(self):
                 self._change(lambda draft: draft.lost.clear())
+
+    @work(group="dialog")
+    async def action_suggest(self) -> None:
+        with self.showing_refusals():
+            if await dialogs.suggest_marks(self):
+                self._draft_changed()
+
+    @work(group="dialog")
+    async def action_bulk(self) -> None:
+        with self.showing_refusals():
+            await dialogs.mark_in_bulk(self, self.search.query_text)
+
+    @work(group="dialog")
+    async def action_redact(self) -> None:
+        with self.showing_refusals():
+            await dialogs.redact(self)
+
+    @work(group="dialog")
+    async def action_export(self) -> None:
+        with self.showing_refusals():
+            await dialogs.export(self, self.turns.dialogue_only)
+
+    @work(group="dialog")
+    async def action_usage(self) -> None:
+        if not self.open_session.draft:
+            return
+        if turn := await self.app.push_screen_wait(make_screen("usage", self.open_session)):
+            self.turns.go_to_turn(turn)
+
+    def action_doctor(self) -> None:
+        self.app.push_screen(make_screen("doctor", [self.open_session.log]))
 
     def action_back(self) -> None:
         if self.search.display:
@@ -345,5 +362,8 @@ class CurationScreen(AdvisingScreen):
             self.on_search_bar_submitted()
         elif self.turns.anchor_row is not None:
             self.action_range()
-        elif not self.leave_pane():
-            self.app.open(None)
+        else:
+            super().action_back()
+
+    def leave_screen(self) -> None:
+        self.app.open(None)

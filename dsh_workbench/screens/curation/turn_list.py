@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from textual import events
 from textual.binding import Binding
+from textual.reactive import reactive, var
 
 from dsh_workbench.engines.curation.draft import Draft
 from dsh_workbench.engines.curation.outline import Turn
@@ -11,6 +12,7 @@ from dsh_workbench.engines.messages.describe import call_subject, first_words, i
 from dsh_workbench.engines.messages.placeholders import unframed_summary
 from dsh_workbench.engines.messages.provenance import is_listed
 from dsh_workbench.ui.format import count, speaker, term
+from dsh_workbench.ui.i18n import _
 from dsh_workbench.widgets.line_list import Cell, LineList
 
 _STYLE_OF_MARK = {"mixed": "edit", "strip": "mask", "recent": "muted", "fixed": "muted", "unmarked": ""}
@@ -44,16 +46,20 @@ class TurnList(LineList[Row]):
         ),
     ]
 
+    dialogue_only = var(False, init=False)
+    by_size = var(False, init=False)
+    """Lists every message, largest first, in place of the turns."""
+    matches: reactive[set[int]] = reactive(set)
+    """The positions that a search found."""
+
     def __init__(self) -> None:
         super().__init__(self._row_cells)
         self._draft: Draft | None = None
         self._unfolded: set[int] = set()
-        self.dialogue_only = self.by_size = False
-        self.matches: set[int] = set()
 
     @property
     def selected_positions(self) -> list[int]:
-        """A turn's row stands for the whole turn, unless a range runs on into its own messages."""
+        """A turn's row selects the whole turn, unless the range ends at one of that turn's messages."""
         rows = [self.rows[index] for index in self.selection_rows]
         if len(rows) < 2 or self.by_size:
             return [position for row in rows for position in row.positions]
@@ -65,22 +71,26 @@ class TurnList(LineList[Row]):
             self._rebuild(self._same_place(previous) if previous else None)
         self.refresh()
 
-    def set_dialogue_only(self, dialogue_only: bool) -> None:
-        self.dialogue_only = dialogue_only
+    def update_title(self) -> None:
+        if self.by_size:
+            self.set_title(_("Messages, largest first"))
+        else:
+            self.set_title(_("Turns · dialogue only") if self.dialogue_only else _("Turns"))
+
+    def watch_dialogue_only(self) -> None:
         self._rebuild()
 
-    def toggle_by_size(self) -> None:
-        """Every message, largest first; or back to turns, at the same message."""
-        self.by_size, row = not self.by_size, self.current
+    def watch_by_size(self, by_size: bool) -> None:
+        row = self.current
         self._rebuild()
-        if self.by_size:
+        if by_size:
             self.move_to(0)
         elif row:
             self.reveal(row.positions.start)
 
     def go_to_turn(self, number: int) -> None:
-        """Or to the summary that stands for it."""
-        self.by_size = False
+        """Moves to the turn, or to the summary that replaced it."""
+        self.set_reactive(TurnList.by_size, False)  # no watcher: the rows are rebuilt below
         turns = self._draft.outline.turns if self._draft else []
         self._rebuild(next((Row(turn, None) for turn in reversed(turns) if turn.number <= number), None))
 
@@ -88,7 +98,8 @@ class TurnList(LineList[Row]):
         if self._draft:
             turns = self._draft.outline.turns
             self._unfolded |= {turn.number for turn in turns if position in turn.positions}
-            self.dialogue_only &= is_dialogue(self._draft.outline.nodes[position])
+            if not is_dialogue(self._draft.outline.nodes[position]):
+                self.set_reactive(TurnList.dialogue_only, False)  # no watcher: the rows are rebuilt below
             self._rebuild(Row(None, position))
 
     def action_toggle_fold(self) -> None:
@@ -117,34 +128,37 @@ class TurnList(LineList[Row]):
         event.prevent_default()
         super().on_click(event)
         offset = event.get_content_offset(self)
-        on_a_turn = (
-            offset
-            and offset.y + self.scroll_offset.y == self.cursor
-            and self.rows
-            and self.rows[self.cursor].position is None
-        )
-        if offset and on_a_turn and event.chain == 1 and offset.x <= 2:
+        row = self.current
+        if not offset or not row or event.chain != 1:
+            return
+        is_on_arrow = offset.x <= 2 and offset.y + self.scroll_offset.y == self.cursor
+        if is_on_arrow and row.position is None:
             self.action_toggle_fold()
 
     def _same_place(self, previous: Draft) -> Row | None:
         """Where the cursor's message, or else its turn, is in the new outline."""
-        if not (row := self.current) or not row.turn or not self._draft:
+        row = self.current
+        if not row or not row.turn or not self._draft:
             return row
         outline = self._draft.outline
-        if row.position is not None and (seq := previous.outline.nodes[row.position].seq) in outline.position_of:
-            return Row(None, outline.position_of[seq])
+        if row.position is not None:
+            seq = previous.outline.nodes[row.position].seq
+            if seq in outline.position_of:
+                return Row(None, outline.position_of[seq])
         return next((Row(turn, None) for turn in reversed(outline.turns) if turn.number <= row.turn.number), None)
 
     def _rebuild(self, target: Row | None = None) -> None:
+        self.update_title()
         if not self._draft:
             return
         target = target or self.current
         outline = self._draft.outline
         shown = is_dialogue if self.dialogue_only else is_listed
+        self.anchor_row = None
         if self.by_size:
             order = sorted(range(len(outline.nodes)), key=lambda position: -outline.tokens[position])
             order = [position for position in order if shown(outline.nodes[position])]
-            self.anchor_row, wanted = None, target and target.position
+            wanted = target.position if target else None
             self.set_rows([Row(None, p) for p in order], next((i for i, p in enumerate(order) if p == wanted), 0))
             return
         before_turns = outline.turns[0].positions.start if outline.turns else len(outline.nodes)
@@ -153,8 +167,13 @@ class TurnList(LineList[Row]):
             rows.append(Row(turn, None))
             if turn.number in self._unfolded:
                 rows += [Row(turn, position) for position in turn.positions if shown(outline.nodes[position])]
-        self.anchor_row = None
-        self.set_rows(rows, _nearest(rows, target) if target else int(len(rows) > 1 and rows[0].turn is None))
+        if target:
+            cursor = _nearest(rows, target)
+        elif len(rows) > 1 and rows[0].turn is None:
+            cursor = 1  # start below the system prompt
+        else:
+            cursor = 0
+        self.set_rows(rows, cursor)
 
     def _row_cells(self, row: Row) -> list[Cell]:
         assert self._draft
@@ -197,9 +216,10 @@ class TurnList(LineList[Row]):
 
 
 def _nearest(rows: list[Row], target: Row) -> int:
-    """The row that is `target`, or the last one before where it would be."""
-    place = (target.positions.start, target.position is not None)
-    earlier = (
-        i for i in reversed(range(len(rows))) if (rows[i].positions.start, rows[i].position is not None) <= place
-    )
-    return next(earlier, 0)
+    """The index of `target`, or of the last row before where it would be."""
+
+    def order(row: Row) -> tuple[int, bool]:
+        return row.positions.start, row.position is not None
+
+    wanted = order(target)
+    return next((index for index in reversed(range(len(rows))) if order(rows[index]) <= wanted), 0)

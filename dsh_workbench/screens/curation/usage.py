@@ -23,7 +23,7 @@ class UsageScreen(SessionScreen[int | None]):
         "provider counted it: the lower colour was served from its cache, and `◆` marks a compaction."
     )
     AUTO_FOCUS = "LineList"
-    DEFAULT_CSS = "PicturesScreen LineList { height: 1fr; }"
+    DEFAULT_CSS = "UsageScreen LineList { height: 1fr; }"
     BINDINGS = [
         Binding("enter", "jump", "go to turn", id="pictures.go-to-turn", tooltip="Go to this turn in the context"),
         Binding("left,h", "step(-1)", "earlier", id="pictures.earlier", show=False, tooltip="Previous turn"),
@@ -33,7 +33,7 @@ class UsageScreen(SessionScreen[int | None]):
 
     def __init__(self, open_session: OpenSession) -> None:
         super().__init__(open_session)
-        self.kinds, self.tools, self.chart = ShareBar(), ShareBar(), GrowthChart()
+        self.kinds, self.tools, self.chart = ShareBar(term), ShareBar(visible), GrowthChart()
         self.listing: LineList[TurnCost] = LineList(_cells, _heading)
 
     def compose(self) -> ComposeResult:
@@ -41,10 +41,10 @@ class UsageScreen(SessionScreen[int | None]):
 
     def refresh_view(self) -> None:
         outline = self.draft.outline
-        self.show_title(_("Pictures"))
-        self.kinds.show(_("By kind"), outline.breakdown.by_kind, term)
-        self.tools.show(_("By tool"), outline.breakdown.by_tool, visible)
-        costs = turn_costs(outline.session)
+        self.show_title()
+        self.kinds.show(_("By kind"), outline.breakdown.by_kind)
+        self.tools.show(_("By tool"), outline.breakdown.by_tool)
+        costs = turn_costs(self.session)
         sent = sum(cost.sent for cost in costs)
         rate = _("cache hit rate {rate}", rate=f"{sum(cost.cached for cost in costs) / sent:.0%}") if sent else ""
         self.listing.set_title(" · ".join(filter(None, (_("Requests"), rate))))
@@ -55,7 +55,7 @@ class UsageScreen(SessionScreen[int | None]):
     def _mark_turn(self) -> None:
         compacted = {cost.turn for cost in self.listing.rows if cost.follows_compaction}
         self.chart.show(
-            self.draft.outline.session.timeline.usages,
+            self.session.timeline.usages,
             compacted,
             self.listing.current.turn if self.listing.current else 0,
         )

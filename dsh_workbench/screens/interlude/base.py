@@ -1,4 +1,4 @@
-"""What the interlude screen and its week editor have in common: a character that may change on disk at any time."""
+"""The base of the screens that show a character. DSH may change the character on disk at any time."""
 
 from collections.abc import Callable
 
@@ -6,7 +6,6 @@ from dsh_workbench.engines.actions.open_session import OpenSession
 from dsh_workbench.engines.base.errors import Refusal
 from dsh_workbench.engines.interlude import store
 from dsh_workbench.engines.interlude.character import Character
-from dsh_workbench.screens.common.choice import confirmation
 from dsh_workbench.screens.common.session_screen import SessionScreen
 from dsh_workbench.screens.interlude.forms import Forms
 from dsh_workbench.ui.i18n import _
@@ -30,22 +29,22 @@ class CharacterScreen(SessionScreen[None]):
 
     @property
     def forms(self) -> Forms:
-        return Forms(self.open_session.env, self.draft.outline.session, self.character, self.moment)
+        return Forms(self.open_session.env, self.session, self.character, self.moment)
 
     def load(self) -> None:
         try:
-            with store.naming_backups(self.open_session.env, self.draft.outline.session):
-                self.loaded, self.problem = store.load_character(self.draft.outline.session), None
+            with store.naming_backups(self.open_session.env, self.session):
+                self.loaded, self.problem = store.load_character(self.session), None
         except Refusal as refusal:
             self.loaded, self.problem = None, refusal
 
     def change(self, change: Callable[[Character], object], done: str = "") -> None:
         with self.showing_refusals():
-            with store.changing(self.open_session.env, self.draft.outline.session) as character:
+            with store.changing(self.open_session.env, self.session) as character:
                 change(character)
             if done:
                 self.app.inform(done)
         self.refresh_view()
 
     async def confirm_deletion(self, what: str) -> bool:
-        return await self.app.push_screen_wait(confirmation(_("Delete it?"), what, _("Yes, delete it"))) == "y"
+        return await self.confirm(_("Delete it?"), what, _("Yes, delete it"))

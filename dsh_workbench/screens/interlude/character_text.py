@@ -20,10 +20,10 @@ from dsh_workbench.widgets.line_list import Cell
 
 _LABEL = 15
 _GAUGE = 8
-"""Cells either side of the middle."""
+"""The mood gauge's width, in cells, on each side of zero."""
 _RISING, _FALLING = " ▁▂▃▄▅▆▇█", " ▔▔▀▀▀▀██"
-_LETTERS_SHOWN = 30
-_INK_OF_STATUS = {"pending": "summarise", "delivering": "tool", "delivered": "keep", "failed": "drop"}
+_OUTBOX_SHOWN = 30
+_STYLE_OF_STATUS = {"pending": "summarise", "delivering": "tool", "delivered": "keep", "failed": "drop"}
 
 
 class Row(NamedTuple):
@@ -33,8 +33,10 @@ class Row(NamedTuple):
 
     @property
     def key(self) -> tuple[str, object]:
-        """The same for an item however it changes."""
-        return self.section, self.item.time if isinstance(self.item, OutboxEntry) else self.item and self.item.id
+        """Identifies the row across edits to its item."""
+        if isinstance(self.item, OutboxEntry):
+            return self.section, self.item.time
+        return self.section, self.item.id if self.item else None
 
 
 def when(character: Character, instant: int, moment: int) -> str:
@@ -42,8 +44,8 @@ def when(character: Character, instant: int, moment: int) -> str:
     return f"{at:%H:%M}" if at.date() == today else f"{at:%m-%d %H:%M}"
 
 
-def rows(character: Character, letters: Sequence[OutboxEntry], clock: int, now: int) -> list[Row]:
-    """The past is not replayed: with the clock set back, only the schedule follows it."""
+def rows(character: Character, outbox: Sequence[OutboxEntry], clock: int, now: int) -> list[Row]:
+    """If `clock` is in the past, only the schedule goes back with it. The other rows show the present."""
     moment = max(clock, now)
     state, config = character.state, character.config
     story = config.story.character
@@ -74,8 +76,8 @@ def rows(character: Character, letters: Sequence[OutboxEntry], clock: int, now: 
             if state.continuity
             else _hint((), _("The story so far; Enter writes it")),
         ),
-        _heading("outbox", _("Outbox"), _hint(letters, _("What the character says will be listed here"))),
-        *(_letter(character, letter, moment) for letter in reversed(letters[-_LETTERS_SHOWN:])),
+        _heading("outbox", _("Outbox"), _hint(outbox, _("What the character says will be listed here"))),
+        *(_outbox_row(character, entry, moment) for entry in reversed(outbox[-_OUTBOX_SHOWN:])),
     ]
 
 
@@ -90,7 +92,7 @@ def _hint(items: Sequence[object], text: str) -> Cell:
 def _schedule(character: Character, moment: int) -> Iterator[Row]:
     plans = schedule.projection(character.state.preplan, character.config, moment)
     text = " · ".join(
-        f"{'▸ ' * (found.start <= moment)}{found.block.start}–{found.block.end} "
+        f"{'▸ ' if found.start <= moment else ''}{found.block.start}–{found.block.end} "
         f"{'?' if found.is_veiled else found.block.label}"
         for found in plans
     )
@@ -142,7 +144,9 @@ def mood_history(character: Character, moment: int, width: int) -> list[Passage]
     wide = min(room // len(levels), 3)
 
     def bars(sign: int, marks: str) -> str:
-        return "".join(marks[max(int(level * sign), level * sign > 0)] * wide for level in levels)
+        heights = (level * sign for level in levels)
+        # Any shift on this side gets at least the smallest mark.
+        return "".join(marks[max(int(height), 1) if height > 0 else 0] * wide for height in heights)
 
     return [
         line((f"{limit:+5.1f} ┐", "muted"), (bars(1, _RISING), "summarise"), (f" {word('serious')}", "muted")),
@@ -187,7 +191,7 @@ def _todos(character: Character, moment: int) -> Iterator[Row]:
                 Cell(f"  {when(character, intent.due_at, moment)}", "muted", _LABEL),
                 Cell(one_line(intent.summary, 200), "" if status == "pending" else "muted", 0),
                 Cell(f" {one_line(word(why), 28)}" if why else f" {word(intent.kind)}", "drop" if why else "muted"),
-                Cell(word(status), _INK_OF_STATUS.get(status, "muted"), 11, right=True),
+                Cell(word(status), _STYLE_OF_STATUS.get(status, "muted"), 11, right=True),
             ],
         )
 
@@ -213,19 +217,19 @@ def _facts(character: Character, moment: int) -> Iterator[Row]:
         )
 
 
-def _letter(character: Character, letter: OutboxEntry, moment: int) -> Row:
+def _outbox_row(character: Character, entry: OutboxEntry, moment: int) -> Row:
     text = (
-        Cell(_("withheld: {reason}", reason=word(letter.withheld)), "drop", 0)
-        if letter.withheld
-        else Cell(" │ ".join(letter.chunks), "", 0)
+        Cell(_("withheld: {reason}", reason=word(entry.withheld)), "drop", 0)
+        if entry.withheld
+        else Cell(" │ ".join(entry.chunks), "", 0)
     )
     return Row(
         "outbox",
-        letter,
+        entry,
         [
-            Cell(f"  {when(character, letter.time, moment)}", "muted", _LABEL),
+            Cell(f"  {when(character, entry.time, moment)}", "muted", _LABEL),
             text,
-            Cell(f" {word(letter.cause)}", "muted"),
+            Cell(f" {word(entry.cause)}", "muted"),
         ],
     )
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from rich.cells import cell_len
 from textual.content import Content
+from textual.reactive import reactive
 
 from dsh_workbench.engines.interlude import schedule
 from dsh_workbench.engines.interlude.character import Character
@@ -18,26 +19,24 @@ _COLOURS = {"fixed": "primary", "routine": "secondary", "flexible": "success"}
 class DayBar(Bar):
     DEFAULT_CSS = "DayBar { height: 2; }"
 
-    def __init__(self) -> None:
-        super().__init__()
-        self._shown: tuple[Character, int] | None = None
+    character: reactive[Character | None] = reactive(None, always_update=True)  # cheaper to repaint than to compare
+    moment = reactive(0)
 
     def show(self, character: Character | None, moment: int) -> None:
-        self._shown = (character, moment) if character else None
+        self.character, self.moment = character, moment
         self.display = character is not None
-        self.refresh()
 
     def render(self) -> Content:
-        if not self._shown or (width := self.size.width) < 24:
+        character, moment, width = self.character, self.moment, self.size.width
+        if not character or width < 24:
             return Content()
-        character, moment = self._shown
         config, day = character.config, local(moment, character.config.zone).date()
         start, end = instant_of(day, 0, config.zone), instant_of(day, 1440, config.zone)
 
         def column(instant: int) -> int:
             return max(0, min((instant - start) * width // (end - start), width))
 
-        def ground(first: int, stop: int) -> str:
+        def gap(first: int, stop: int) -> str:
             moments = (local(start + (end - start) * x // width, config.zone) for x in range(first, stop))
             return "".join("░" if config.rest_window_at(at) else "·" for at in moments)
 
@@ -48,11 +47,11 @@ class DayBar(Bar):
             if stop > first:
                 colour = _COLOURS.get(found.block.kind, "accent")
                 label = fit(f"▏{'?' if found.is_veiled else found.block.label}", stop - first)
-                parts += [(ground(at, first), FAINT), (label, f"$text-{colour} on ${colour}-muted")]
+                parts += [(gap(at, first), FAINT), (label, f"$text-{colour} on ${colour}-muted")]
                 at = stop
         hours = [(column(instant_of(day, hour * 60, config.zone)), str(hour)) for hour in range(0, 24, 3)]
         scale = _scale(hours, min(column(moment), width - 1), f"{local(moment, config.zone):%H:%M}", width)
-        return Content.assemble(*parts, (ground(at, width), FAINT), "\n", scale)
+        return Content.assemble(*parts, (gap(at, width), FAINT), "\n", scale)
 
 
 def _scale(hours: Sequence[tuple[int, str]], now: int, time: str, width: int) -> Content:

@@ -34,7 +34,7 @@ _CHOICES = {
 
 
 def choice(name: str, label: str, value: str, values: Iterable[str]) -> Field:
-    """A stored value that we do not know stays on offer."""
+    """A choice among `values`. The stored value is offered too, even if it is not one of them."""
     return Field(name, label, value, [(word(option), option) for option in dict.fromkeys([*values, value])])
 
 
@@ -43,7 +43,7 @@ class Forms:
         self._env, self._session, self._character, self._clock = env, session, character, clock
 
     def of_section(self, section: str, item: object) -> FormScreen[bool] | None:
-        """For `item` as it is stored, not as it may have been simulated; or for a new one."""
+        """The form that edits `item`, or adds one if it is None. A simulated to-do is edited as it is stored."""
         if isinstance(item, Intent):
             item = next((todo for todo in self._character.state.intents if todo.id == item.id), item)
         match section:
@@ -101,7 +101,8 @@ class Forms:
 
     def _overlay(self, old: Overlay | None) -> FormScreen[bool]:
         free = [layer for layer in LAYERS if all(entry.layer != layer for entry in self._character.state.overlay)]
-        old = old or (None if free else self._character.state.overlay[0])
+        if not old and not free:  # each layer holds one entry, so there is no room for another
+            old = self._character.state.overlay[0]
         layers = [old.layer] if old else free
         fields = [
             Field("content", _("Now true"), old and old.content, multiline=True),

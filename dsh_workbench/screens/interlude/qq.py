@@ -15,7 +15,6 @@ from dsh_workbench.engines.qq.settings import load_settings
 from dsh_workbench.engines.qq.state import Delivery
 from dsh_workbench.engines.qq.status import Person, Status, read_status
 from dsh_workbench.screens.common.bridge_dialog import manage_bridge
-from dsh_workbench.screens.common.choice import confirmation
 from dsh_workbench.screens.common.form import Field, FormScreen, switch
 from dsh_workbench.screens.common.session_screen import SessionScreen
 from dsh_workbench.screens.interlude import qq_text
@@ -78,7 +77,8 @@ class QQScreen(SessionScreen[None]):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         if action in ("accept", "remove"):
-            return isinstance(self.item, Person) and (parameters != (False,) or self.item.standing != "waiting")
+            is_unbinding = parameters == (False,)
+            return isinstance(self.item, Person) and not (is_unbinding and self.item.standing == "waiting")
         if action == "resend":
             return isinstance(self.item, Delivery) and self.item.outcome == "failed"
         return super().check_action(action, parameters)
@@ -98,10 +98,10 @@ class QQScreen(SessionScreen[None]):
 
     def refresh_view(self) -> None:
         self._load()
-        self.show_title("QQ")
+        self.show_title()
         self.listing.set_title(_("QQ channel"))
         rows = qq_text.rows(self.status, self.open_session.log.id) if self.status else []
-        # Rows come and go by themselves, and a key must not land on another contact.
+        # Rows change while the screen is open. The cursor follows its item, so a key acts on the right contact.
         same = (index for index, row in enumerate(rows) if row.item and _identity(row.item) == _identity(self.item))
         self.listing.set_rows(rows, next(same, None))
 
@@ -112,33 +112,35 @@ class QQScreen(SessionScreen[None]):
         details = partial(qq_text.details, self.status, self.item) if self.status else list
         self.pane.show(_identity(self.item), details)
 
-    def _do(self, action: Callable[..., object], *arguments: object) -> None:
+    def _perform(self, action: Callable[..., object], *arguments: object) -> None:
         with self.showing_refusals():
             action(self._env, *arguments)
         self.refresh_view()
 
     @work(group="dialog")
     async def action_accept(self) -> None:
-        if isinstance(person := self.item, Person):
+        person = self.item
+        if isinstance(person, Person):
             question = f"{person.name or person.openid}\n\n{_warning()}"
-            if await self.app.push_screen_wait(confirmation(_("Accept?"), question, _("Yes, accept"))) == "y":
-                self._do(actions.accept, person.openid, self.draft.outline.session)
+            if await self.confirm(_("Accept?"), question, _("Yes, accept")):
+                self._perform(actions.accept, person.openid, self.session)
 
     @work(group="dialog")
     async def action_remove(self, refuse: bool) -> None:
-        if isinstance(person := self.item, Person):
+        person = self.item
+        if isinstance(person, Person):
             title, yes = (_("Refuse?"), _("Yes, refuse")) if refuse else (_("Unbind?"), _("Yes, unbind"))
             question = _("Unread messages from {name} are dropped, and unsent ones stay unsent.", name=person.openid)
-            if await self.app.push_screen_wait(confirmation(title, question, yes)) == "y":
-                self._do(actions.unbind, person.openid, refuse)
+            if await self.confirm(title, question, yes):
+                self._perform(actions.unbind, person.openid, refuse)
 
     def action_resend(self) -> None:
         if isinstance(self.item, Delivery):
-            self._do(actions.resend, self.item.id)
+            self._perform(actions.resend, self.item.id)
 
     def action_bind(self) -> None:
         def accept(openid: str, name: str) -> None:
-            actions.accept(self._env, openid.strip(), self.draft.outline.session, name)
+            actions.accept(self._env, openid.strip(), self.session, name)
 
         fields = [Field("openid", "openid"), Field("name", _("Name"))]
         self.app.push_screen(FormScreen(_("Bind a contact"), fields, accept, _warning()))
@@ -169,13 +171,11 @@ class QQScreen(SessionScreen[None]):
             if await self.app.push_screen_wait(FormScreen(_("QQ channel"), fields, accept, about)):
                 await manage_bridge(self, only_if_needed=True)
 
-    def action_back(self) -> None:
-        if not self.leave_pane():
-            self.dismiss()
-
 
 def _identity(item: Person | Delivery | None) -> object:
-    return item and (item.openid if isinstance(item, Person) else item.id)
+    if item is None:
+        return None
+    return item.openid if isinstance(item, Person) else item.id
 
 
 def _warning() -> str:

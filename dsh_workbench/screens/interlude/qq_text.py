@@ -22,7 +22,8 @@ class Row(NamedTuple):
 
 
 def rows(status: Status, session_id: str) -> list[Row]:
-    (state, style), reason = _state(status), localise(status.reason) if status.reason else ""
+    state, style = _state(status)
+    reason = localise(status.reason) if status.reason else ""
     quota = _("{n} of {limit} in 24 hours", n=status.proactive_used, limit=status.settings.proactive.max_per_day)
     result = [
         _heading(_("Connection"), Cell(f"{state}  ", style), Cell(reason, "muted", 0)),
@@ -33,8 +34,8 @@ def rows(status: Status, session_id: str) -> list[Row]:
         "waiting": (_("Waiting"), _("Whoever writes to the bot is listed here")),
         "refused": (_("Refused"), ""),
     }
-    for standing, (title, hint) in sections.items():
-        people = [person for person in status.people if person.standing == standing]
+    for section, (title, hint) in sections.items():
+        people = [person for person in status.people if person.standing == section]
         if people or hint:
             result.append(_heading(title, Cell("" if people else hint, "muted", 0)))
         result += [Row(person, _person_cells(person, session_id)) for person in people]
@@ -52,22 +53,25 @@ def details(status: Status, item: Person | Delivery | None) -> list[Passage]:
     if isinstance(item, Person):
         return _person_details(item)
     if isinstance(item, Delivery):
-        return [
-            line(_outcome(item), (f" · {word(item.cause)} · {item.openid}", "muted")),
-            *([line((localise(Phrase(*item.reason)), ""))] if item.reason else []),
-            line((_("Replies: {n}. Proactive: {m}.", n=item.sent - item.proactive, m=item.proactive), "muted")),
-            *(
-                line(("✓ ", "keep") if index < item.sent else ("· ", "muted"), (chunk, ""))
-                for index, chunk in enumerate(item.chunks)
-            ),
-        ]
+        return _delivery_details(item)
     settings = status.settings
     facts = {_("App id"): settings.app_id or "-", _("Secret's name"): settings.secret_ref, "API": settings.api_url}
-    return [
-        line(_state(status), (f"  {localise(status.reason)}" if status.reason else "", "")),
-        *([line((_("Press s to set the channel up and switch it on."), ""))] if status.state == "off" else []),
-        *(line((f"{name}  ", "tool"), (value, "")) for name, value in facts.items()),
-    ]
+    result = [line(_state(status), (f"  {localise(status.reason)}" if status.reason else "", ""))]
+    if status.state == "off":
+        result.append(line((_("Press s to set the channel up and switch it on."), "")))
+    return result + [line((f"{name}  ", "tool"), (value, "")) for name, value in facts.items()]
+
+
+def _delivery_details(delivery: Delivery) -> list[Passage]:
+    result = [line(_outcome(delivery), (f" · {word(delivery.cause)} · {delivery.openid}", "muted"))]
+    if delivery.reason:
+        result.append(line((localise(Phrase(*delivery.reason)), "")))
+    counts = _("Replies: {n}. Proactive: {m}.", n=delivery.sent - delivery.proactive, m=delivery.proactive)
+    result.append(line((counts, "muted")))
+    for index, chunk in enumerate(delivery.chunks):
+        mark = ("✓ ", "keep") if index < delivery.sent else ("· ", "muted")
+        result.append(line(mark, (chunk, "")))
+    return result
 
 
 def _heading(name: str, *cells: Cell) -> Row:

@@ -7,6 +7,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Container
 from textual.content import Content
+from textual.reactive import var
 from textual.widgets import Static
 
 from dsh_workbench.engines.actions.open_session import OpenSession
@@ -20,15 +21,13 @@ from dsh_workbench.engines.interlude.outbox import OutboxEntry, load_outbox
 from dsh_workbench.engines.interlude.state import Fact, Intent, Overlay
 from dsh_workbench.screens.common.base import WIDE, stop_if_cancelled
 from dsh_workbench.screens.common.bridge_dialog import manage_bridge
-from dsh_workbench.screens.common.choice import confirmation
 from dsh_workbench.screens.common.form import Field, FormScreen
-from dsh_workbench.screens.common.session_screen import TABS
 from dsh_workbench.screens.interlude import character_text
 from dsh_workbench.screens.interlude.base import CharacterScreen
 from dsh_workbench.screens.interlude.character_text import Row
 from dsh_workbench.screens.interlude.day_bar import DayBar
 from dsh_workbench.screens.interlude.terms import word
-from dsh_workbench.screens.interlude.week import WeekScreen
+from dsh_workbench.screens.registry import TAB_KEYS, make_screen
 from dsh_workbench.ui import passages
 from dsh_workbench.ui.i18n import _, localise
 from dsh_workbench.ui.passages import GAP, Passage, line
@@ -45,6 +44,7 @@ class InterludeScreen(CharacterScreen):
         "you, at your cost, so they are off until you switch them on for this session."
     )
     AUTO_FOCUS = "LineList"
+    BACK_TO = "curate"
     DEFAULT_CSS = "InterludeScreen #clock { background: transparent; }"
     BINDINGS = [
         Binding("s", "start", "start", id="interlude.start", tooltip="Make this a role-play session"),
@@ -94,27 +94,28 @@ class InterludeScreen(CharacterScreen):
         Binding("W", "wake_ups", "wake-ups", id="interlude.wake-ups", tooltip="Switch wake-ups on or off"),
         Binding("Q", "channel", "QQ", id="interlude.qq", tooltip="Open the QQ channel"),
         Binding("escape,q", "back", "back", id="interlude.back", tooltip="Back"),
-        *TABS,
+        *TAB_KEYS,
     ]
+
+    simulated_time: var[int | None] = var(None, init=False, always_update=True)
+    """Where the user has moved the clock, or None while it shows the real time."""
 
     def __init__(self, open_session: OpenSession) -> None:
         super().__init__(open_session)
         self.listing: LineList[Row] = LineList(lambda row: row.cells)
         self.clock, self.day = TitleBar(id="clock"), DayBar()
         self._banner = Static(classes="banner")
-        self._set_to: int | None = None
-        """Where the user has moved the clock."""
         self._outlook: Outlook | None = None
-        """What would happen until then."""
-        self._letters: Sequence[OutboxEntry] = ()
+        """What would happen between now and `simulated_time`."""
+        self._outbox: Sequence[OutboxEntry] = ()
         self._adding_to: str | None = None
         self._seen: object = None
         self._shape: object = None
-        self._first_row: int | None = 1  # past the story, so that the block is what shows first
+        self._first_row: int | None = 1  # start below the story's row, so that the pane shows the block
 
     @property
     def moment(self) -> int:
-        return self.open_session.env.now() if self._set_to is None else self._set_to
+        return self.open_session.env.now() if self.simulated_time is None else self.simulated_time
 
     def compose(self) -> ComposeResult:
         yield self.title_bar
@@ -128,7 +129,7 @@ class InterludeScreen(CharacterScreen):
         if action == "start":
             return not self.problem and not (self.loaded and (self.loaded.is_run or self.loaded.state.roleplay))
         if action == "now":
-            return self._set_to is not None
+            return self.simulated_time is not None
         if action in ("edit", "remove", "travel", "go_to", "wake_ups", "week", "zoom", "channel"):
             return self.loaded is not None
         return super().check_action(action, parameters)
@@ -139,16 +140,19 @@ class InterludeScreen(CharacterScreen):
             self.refresh_view()
 
     def _stamp(self) -> object:
-        return self.open_session.env.now() // MINUTE, store.change_stamp(
-            self.open_session.log.home, self.draft.outline.session.id
-        )
+        """Changes each minute, and whenever the character's files do."""
+        minute = self.open_session.env.now() // MINUTE
+        return minute, store.change_stamp(self.open_session.log.home, self.session.id)
 
     def refresh_view(self) -> None:
         self._seen = self._stamp()
         self.load()
         with self.showing_refusals():
-            self._letters = load_outbox(self.open_session.log.home, self.draft.outline.session.id).letters
-        self.show_title("interlude")
+            self._outbox = load_outbox(self.open_session.log.home, self.session.id).letters
+        self.show_title()
+        self._show()
+
+    def watch_simulated_time(self) -> None:
         self._show()
 
     def _show(self) -> None:
@@ -157,34 +161,41 @@ class InterludeScreen(CharacterScreen):
         self._banner.update(Content(notice), layout=bool(notice))
         self._banner.display, self.clock.display = bool(notice), character is not None
         self.pane.display = character is not None
-        # Stacked, the list needs the room to reach its facts, unless there is a forecast to read.
-        if (shape := (self.size.width < WIDE, self._set_to is None, character, self.problem)) != self._shape:
-            self._shape, self.listing.styles.height = shape, "3fr" if shape[0] and shape[1] else None
+        is_narrow, is_now = self.size.width < WIDE, self.simulated_time is None
+        shape = is_narrow, is_now, character, self.problem
+        if shape != self._shape:
+            self._shape = shape
+            # Above the pane, the list needs extra height to show its facts. A forecast needs that room more.
+            self.listing.styles.height = "3fr" if is_narrow and is_now else None
             self.refresh_bindings()
         self.day.show(character, moment)
         self.listing.set_title(_("Character"))
         invitation = _("Give this session's character a clock, a memory, moods and plans. Press s to start.")
         self.listing.placeholder = localise(self.problem) if self.problem else invitation
-        if character and self._set_to is not None:
-            self.call_after_refresh(self._look_ahead, character, moment)  # its thread would slow the paint
+        if character and self.simulated_time is not None:
+            self.call_after_refresh(self._look_ahead, character, moment)  # started now, it would slow the paint
         else:
             self.workers.cancel_group(self, "forecast")
-            self._list(None)
+            self._show_rows(None)
         if character:
-            at = local(moment, character.config.zone)
-            facts = [_("now") if self._set_to is None else _("simulated; 0 returns to now")]
-            facts += [character.config.time_zone]
-            facts += [_("resting")] if character.config.rest_window_at(at) else []
-            wakes = (_("wake-ups on"), "$text-success") if character.wakes_up else (_("wake-ups off"), MUTED)
-            self.clock.show(f"{word(WEEKDAYS[at.weekday()])} {at:%Y-%m-%d %H:%M}", facts, Content.styled(*wakes))
+            self._show_clock(character, moment)
 
-    def _list(self, found: Outlook | None) -> None:
-        """The cursor stays with its item, or goes to one that has just been added."""
+    def _show_clock(self, character: Character, moment: int) -> None:
+        at = local(moment, character.config.zone)
+        facts = [_("now") if self.simulated_time is None else _("simulated; 0 returns to now")]
+        facts.append(character.config.time_zone)
+        if character.config.rest_window_at(at):
+            facts.append(_("resting"))
+        wakes = (_("wake-ups on"), "$text-success") if character.wakes_up else (_("wake-ups off"), MUTED)
+        self.clock.show(f"{word(WEEKDAYS[at.weekday()])} {at:%Y-%m-%d %H:%M}", facts, Content.styled(*wakes))
+
+    def _show_rows(self, found: Outlook | None) -> None:
+        """Keeps the cursor on its item, or moves it to one that has just been added."""
         self._outlook = found
-        character, current = found.character if found else self.loaded, self.listing.current
-        rows = (
-            character_text.rows(character, self._letters, self.moment, self.open_session.env.now()) if character else []
-        )
+        character = found.character if found else self.loaded
+        current = self.listing.current
+        now = self.open_session.env.now()
+        rows = character_text.rows(character, self._outbox, self.moment, now) if character else []
         known, cursor = {row.key for row in self.listing.rows}, self._first_row
         self._first_row = None
         if current:
@@ -192,7 +203,8 @@ class InterludeScreen(CharacterScreen):
             wanted = added[0] if added else current.key
             places = [index for index, row in enumerate(rows) if row.key == wanted]
             cursor = min(places, key=lambda index: abs(index - self.listing.cursor), default=None)
-            self._adding_to = None if added else self._adding_to
+            if added:
+                self._adding_to = None
         self.listing.set_rows(rows, cursor)
 
     def _notice(self) -> str:
@@ -208,7 +220,12 @@ class InterludeScreen(CharacterScreen):
     def _look_ahead(self, character: Character, moment: int) -> None:
         found = outlook(character, self.open_session.env.now(), moment, stop_if_cancelled, self._outlook)
         stop_if_cancelled()
-        self.call_later(lambda: self._list(found) if self.loaded is character and self._set_to == moment else None)
+
+        def show_if_current() -> None:
+            if self.loaded is character and self.simulated_time == moment:
+                self._show_rows(found)
+
+        self.call_later(show_if_current)
 
     @on(LineList.Moved)
     def _read_current(self) -> None:
@@ -220,14 +237,17 @@ class InterludeScreen(CharacterScreen):
             self.pane.show(
                 "story", lambda: passages.plain(f"{character.prompts.canon()}\n\n{character.prompts.rules()}".strip())
             )
-        elif row.section == "mood" and self._set_to is None:
+        elif row.section == "mood" and self.simulated_time is None:
             self.pane.set_title(_("Mood history, against the threshold"))
             self.pane.show("mood", lambda: character_text.mood_history(character, self.moment, self.pane.size.width))
-        elif isinstance(letter := row.item, OutboxEntry) and letter.chunks:
+        elif isinstance(row.item, OutboxEntry) and row.item.chunks:
+            chunks = row.item.chunks
             self.pane.set_title(_("Outbox"))
-            self.pane.show(letter.time, lambda: [line(("› ", "muted"), (chunk, "")) for chunk in letter.chunks])
+            self.pane.show(row.item.time, lambda: [line(("› ", "muted"), (chunk, "")) for chunk in chunks])
         else:
-            self.pane.set_title(_("Block, as injected") if self._set_to is None else _("Until then, and the block"))
+            self.pane.set_title(
+                _("Block, as injected") if self.simulated_time is None else _("Until then, and the block")
+            )
             self.pane.show("block", lambda: self._block(character))
 
     def _block(self, character: Character) -> list[Passage]:
@@ -254,23 +274,26 @@ class InterludeScreen(CharacterScreen):
         ]
 
     def action_travel(self, minutes: int) -> None:
-        self._set_to = max(self.moment - self.moment % MINUTE + minutes * MINUTE, DAY)
-        self._leave_story()
+        whole_minute = self.moment - self.moment % MINUTE
+        self._move_clock(max(whole_minute + minutes * MINUTE, DAY))
 
     def action_now(self) -> None:
-        self._set_to = None
-        self._show()
+        self.simulated_time = None
 
     def action_go_to(self) -> None:
-        def accept(time: str) -> None:
-            self._set_to = parse_moment(time, self.character.config.zone, self.open_session.env.now())
+        def accept(time: str) -> int:
+            return parse_moment(time, self.character.config.zone, self.open_session.env.now())
+
+        def closed(moment: int | None) -> None:
+            self._move_clock(self.simulated_time if moment is None else moment)
 
         fields = [Field("time", _("Time"), hint="18:30, +90m, tomorrow 8:00, 09-21 18:30")]
-        self.app.push_screen(FormScreen(_("Move the clock"), fields, accept), lambda _result: self._leave_story())
+        self.app.push_screen(FormScreen(_("Move the clock"), fields, accept), closed)
 
-    def _leave_story(self) -> None:
-        self.listing.cursor = max(self.listing.cursor, 1)
-        self._show()
+    def _move_clock(self, moment: int | None) -> None:
+        # The story's row shows no forecast, so leave it. The list repaints when its rows are set.
+        self.listing.set_reactive(LineList.cursor, max(self.listing.cursor, 1))
+        self.simulated_time = moment
 
     @on(LineList.Activated)
     def _activated(self) -> None:
@@ -291,12 +314,10 @@ class InterludeScreen(CharacterScreen):
             self._adding_to = None
 
     def action_channel(self) -> None:
-        from dsh_workbench.screens.interlude.qq import QQScreen
-
-        self.app.push_screen(QQScreen(self.open_session))
+        self.app.push_screen(make_screen("qq", self.open_session))
 
     def action_week(self) -> None:
-        self.app.push_screen(WeekScreen(self.open_session))
+        self.app.push_screen(make_screen("week", self.open_session))
 
     @work(group="dialog")
     async def action_remove(self) -> None:
@@ -314,7 +335,7 @@ class InterludeScreen(CharacterScreen):
     @work(group="dialog")
     async def action_start(self) -> None:
         with self.showing_refusals():
-            store.start_character(self.open_session.env, self.draft.outline.session)
+            store.start_character(self.open_session.env, self.session)
             self.refresh_view()
             await self._offer_bridge()
             zone = self.character.config.time_zone
@@ -327,7 +348,7 @@ class InterludeScreen(CharacterScreen):
     @work(group="dialog")
     async def action_wake_ups(self) -> None:
         with self.showing_refusals():
-            character, session = self.character, self.draft.outline.session
+            character, session = self.character, self.session
             if not character.is_run:
                 raise Refusal(Code.NOT_RUN, phrase("Only a character that we run can be woken."))
             question = _(
@@ -335,21 +356,16 @@ class InterludeScreen(CharacterScreen):
                 "story. Each call sends the whole context and costs tokens.",
                 n=f"{character.config.runtime.auto_advance_interval_minutes:g}",
             )
-            on = not character.wakes_up
-            if (
-                not on
-                or await self.app.push_screen_wait(
-                    confirmation(_("Switch wake-ups on?"), question, _("Yes, switch them on"))
-                )
-                == "y"
-            ):
-                store.set_wake_ups(session, on)
+            if character.wakes_up:
+                store.set_wake_ups(session, False)
                 self.refresh_view()
-                if on:
-                    await self._offer_bridge()
+            elif await self.confirm(_("Switch wake-ups on?"), question, _("Yes, switch them on")):
+                store.set_wake_ups(session, True)
+                self.refresh_view()
+                await self._offer_bridge()
 
     def action_back(self) -> None:
-        if self._set_to is not None:
+        if self.simulated_time is not None:
             self.action_now()
-        elif not self.leave_pane():
-            self.action_tab("curate")
+        else:
+            super().action_back()

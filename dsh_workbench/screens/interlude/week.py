@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from textual import on, work
 from textual.app import ComposeResult
 from textual.binding import Binding
+from textual.reactive import var
 
 from dsh_workbench.engines.actions.open_session import OpenSession
 from dsh_workbench.engines.base.codes import Code
@@ -22,15 +23,15 @@ from dsh_workbench.ui.i18n import _
 from dsh_workbench.widgets.bars import KeyBar
 from dsh_workbench.widgets.line_list import Cell, LineList
 
-_INKS = {"fixed": "prompt", "routine": "tool", "flexible": "keep"}
-_MINUTES_A_CELL = 30
+_STYLE_OF_KIND = {"fixed": "prompt", "routine": "tool", "flexible": "keep"}
+_MINUTES_PER_CELL = 30
 
 
 class Row(NamedTuple):
     day: str
     """A weekday's name, or a date."""
     blocks: list[ScheduleBlock]
-    eve: list[ScheduleBlock]
+    day_before: list[ScheduleBlock]
     """The blocks of the day before, which may run into this one."""
     block: ScheduleBlock | None = None
     exception: DayException | None = None
@@ -69,11 +70,12 @@ class WeekScreen(CharacterScreen):
         Binding("escape,q,w", "dismiss", "back", id="week.back", tooltip="Back"),
     ]
 
+    chosen_regime: var[str | None] = var(None, init=False)
+    """The id of the week to show in place of the one in force. The stored format calls a week a regime."""
+
     def __init__(self, open_session: OpenSession) -> None:
         super().__init__(open_session)
         self.listing: LineList[Row] = LineList(self._cells, _hours)
-        self._chosen: str | None = None
-        """The id of the regime to show, in place of today's."""
 
     @property
     def _today(self) -> date:
@@ -90,7 +92,7 @@ class WeekScreen(CharacterScreen):
 
     @property
     def _regime(self) -> Regime | None:
-        return next((regime for regime in self._regimes if regime.id == self._chosen), self._in_force)
+        return next((regime for regime in self._regimes if regime.id == self.chosen_regime), self._in_force)
 
     @property
     def _regime_id(self) -> str | None:
@@ -110,7 +112,7 @@ class WeekScreen(CharacterScreen):
 
     def refresh_view(self) -> None:
         self.load()
-        self.show_title(_("Week"))
+        self.show_title()
         plan = self.loaded.state.preplan if self.loaded else None
         regime = self._regime
         week = [regime.weekly.get(day, []) if regime else [] for day in WEEKDAYS]
@@ -125,8 +127,8 @@ class WeekScreen(CharacterScreen):
         self.listing.set_rows(rows)
 
     def _title(self, regime: Regime) -> str:
-        standing = _("in force") if regime is self._in_force else _("not in force today")
-        return f"{regime.label} · {regime.first_day} → {regime.last_day or '…'} · {standing}"
+        state = _("in force") if regime is self._in_force else _("not in force today")
+        return f"{regime.label} · {regime.first_day} → {regime.last_day or '…'} · {state}"
 
     def _cells(self, row: Row) -> list[Cell]:
         if block := row.block:
@@ -138,18 +140,19 @@ class WeekScreen(CharacterScreen):
                 is_dropped and _("overlaps, so it is left out"),
             ]
             return [
-                Cell(f"  {block.start}–{block.end}  ", _INKS.get(block.kind, "edit")),
+                Cell(f"  {block.start}–{block.end}  ", _STYLE_OF_KIND.get(block.kind, "edit")),
                 Cell(block.label[:200], "muted" if is_dropped else ""),
                 Cell("  " + " · ".join(note for note in notes if note), "muted", 0),
             ]
         is_today = self.loaded and row.day in (WEEKDAYS[self._today.weekday()], self._today.isoformat())
         cells = [Cell(f"{word(row.day)} ◂", "prompt", 15) if is_today else Cell(word(row.day), "strong", 15)]
-        spans = [(block, 0) for block in row.blocks] + [(block, 1440) for block in row.eve]
-        for minute in range(0, 1440, _MINUTES_A_CELL):
+        spans = [(block, 0) for block in row.blocks] + [(block, 1440) for block in row.day_before]
+        for minute in range(0, 1440, _MINUTES_PER_CELL):
             block = next((b for b, since in spans if minute + since in schedule.minutes_of(b)), None)
-            cells.append(
-                Cell("━", _INKS.get(block.kind, "edit")) if block else Cell("┼" if minute % 360 == 0 else "┄", "muted")
-            )
+            if block:
+                cells.append(Cell("━", _STYLE_OF_KIND.get(block.kind, "edit")))
+            else:
+                cells.append(Cell("┼" if minute % 360 == 0 else "┄", "muted"))
         if exception := row.exception:
             removed = (
                 _("instead of the usual")
@@ -169,7 +172,8 @@ class WeekScreen(CharacterScreen):
 
     def action_edit(self, is_new: bool) -> None:
         with self.showing_refusals():
-            if not (row := self.listing.current):
+            row = self.listing.current
+            if not row:
                 return
             old = None if is_new else row.block
             block = old or ScheduleBlock(id="", start="09:00", end="10:00", label="", kind="routine")
@@ -194,10 +198,8 @@ class WeekScreen(CharacterScreen):
             regime_id = self._regime_id
 
             def put(character: Character, now: int, days: str, **typed: Any) -> None:
-                chosen, replaced = (
-                    replanning.parse_days(days, character.config, now),
-                    (row.day, old.id) if old else None,
-                )
+                chosen = replanning.parse_days(days, character.config, now)
+                replaced = (row.day, old.id) if old else None
                 replanning.put_block(character.state, character.config, now, chosen, replaced, regime_id, **typed)
 
             self.app.push_screen(self.forms.on_state(_("Block"), fields, put))
@@ -214,14 +216,16 @@ class WeekScreen(CharacterScreen):
     def action_skip(self) -> None:
         row = self.listing.current
         if row and (block := row.block) and row.day in WEEKDAYS and self._regime is self._in_force:
-            day = (self._today + timedelta((WEEKDAYS.index(row.day) - self._today.weekday()) % 7)).isoformat()
+            days_ahead = (WEEKDAYS.index(row.day) - self._today.weekday()) % 7
+            day = (self._today + timedelta(days_ahead)).isoformat()
             done = _("“{label}” is left out on {date}; that date is listed below.", label=block.label, date=day)
             self.change(lambda c: replanning.skip_block(c.state, c.config, self.moment, day, block.id), done)
         else:
             self.app.refuse(Refusal(Code.INVALID, phrase("Only a block of the week in force can be skipped.")))
 
     def action_regime(self, is_new: bool) -> None:
-        old, regime_id = None if is_new else self._regime, self._regime_id
+        old = None if is_new else self._regime
+        regime_id = self._regime_id
         fields = [
             Field("label", _("Name"), old and old.label),
             Field("first", _("First day"), old.first_day if old else self._today),
@@ -229,14 +233,18 @@ class WeekScreen(CharacterScreen):
         ]
 
         def put(character: Character, now: int, **typed: str) -> None:
-            self._chosen = replanning.put_regime(character.state, character.config, now, regime_id, is_new, **typed)
+            saved_id = replanning.put_regime(character.state, character.config, now, regime_id, is_new, **typed)
+            self.set_reactive(WeekScreen.chosen_regime, saved_id)  # no watcher: the change is not on disk yet
 
         about = _("Of the weeks that cover a day, the one that starts latest is in force.")
         self.app.push_screen(self.forms.on_state(_("Week"), fields, put, about=about))
 
     def action_next_regime(self) -> None:
         ids: list[str | None] = [regime.id for regime in self._regimes]
-        self._chosen = ids[(ids.index(self._regime_id) + 1) % len(ids) if self._regime else 0]
+        following = ids.index(self._regime_id) + 1 if self._regime else 0
+        self.chosen_regime = ids[following % len(ids)]
+
+    def watch_chosen_regime(self) -> None:
         self.refresh_view()
 
     @work(group="dialog")
@@ -246,7 +254,7 @@ class WeekScreen(CharacterScreen):
 
 
 def _hours() -> list[Cell]:
-    return [Cell("", "", 15), *(Cell(str(hour), "muted", 180 // _MINUTES_A_CELL) for hour in range(0, 25, 3))]
+    return [Cell("", "", 15), *(Cell(str(hour), "muted", 180 // _MINUTES_PER_CELL) for hour in range(0, 25, 3))]
 
 
 def _days_text(days: list[str]) -> str:

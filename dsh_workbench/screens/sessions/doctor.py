@@ -20,14 +20,13 @@ from dsh_workbench.engines.doctor.repair import repair
 from dsh_workbench.engines.dsh.home import Log
 from dsh_workbench.engines.messages.describe import one_line
 from dsh_workbench.screens.common.base import SplitScreen, stop_if_cancelled
-from dsh_workbench.screens.common.choice import confirmation
 from dsh_workbench.ui.i18n import _, localise
 from dsh_workbench.ui.passages import GAP, Passage, line
 from dsh_workbench.widgets.bars import KeyBar
 from dsh_workbench.widgets.line_list import Cell, LineList
 
 _NAMED = 5
-"""Sessions that a confirmation has room for."""
+"""How many sessions a confirmation has room to name."""
 
 
 @dataclass
@@ -38,7 +37,9 @@ class Examined(Message):
 @dataclass
 class Case:
     found: Diagnosis
+    """As first examined."""
     now: Diagnosis
+    """After any repair."""
     refusal: Refusal | None = None
 
 
@@ -81,7 +82,7 @@ class DoctorScreen(SplitScreen[None]):
     def refresh_view(self) -> None:
         is_done = self._examined == len(self._logs)
         self.title_bar.show(
-            _("Doctor"), right=Content(_("{n} of {total} examined", n=self._examined, total=len(self._logs)))
+            self.heading, right=Content(_("{n} of {total} examined", n=self._examined, total=len(self._logs)))
         )
         self.listing.set_title(_("Sessions with problems"))
         self.listing.placeholder = _("Nothing is wrong. Escape goes back.") if is_done else _("Reading…")
@@ -96,7 +97,8 @@ class DoctorScreen(SplitScreen[None]):
     @work(group="dialog")
     async def action_fix(self, everything: bool) -> None:
         chosen = [case for case in self.cases if everything or case is self.listing.current]
-        if not (cases := [case for case in chosen if case.now.is_repairable(is_named=not everything)]):
+        cases = [case for case in chosen if case.now.is_repairable(is_named=not everything)]
+        if not cases:
             is_unsure = any(case.now.is_repairable(is_named=True) for case in chosen)
             cause = phrase("These may be healthy, so each is repaired only by itself, with f.")
             self.app.refuse(
@@ -104,10 +106,11 @@ class DoctorScreen(SplitScreen[None]):
             )
             return
         question = "\n".join([_("Sessions to repair: {n}. What would be lost:", n=len(cases)), "", *_loss_lines(cases)])
-        if await self.app.push_screen_wait(confirmation(_("Repair?"), question, _("Yes, repair"))) == "y":
+        if await self.confirm(_("Repair?"), question, _("Yes, repair")):
             for case in cases:
                 try:
-                    case.now, case.refusal = await self.write(partial(repair, self.app.env, case.now)), None
+                    case.now = await self.write(partial(repair, self.app.env, case.now))
+                    case.refusal = None
                 except Refusal as refusal:
                     case.refusal = refusal
                 self.refresh_view()
@@ -120,13 +123,9 @@ class DoctorScreen(SplitScreen[None]):
                 log = now.log.home.find(now.rescued_as) if now.rescued_as else now.log
                 self.app.open(log, [seq for problem in now.problems for seq in problem.suspects])
 
-    def action_back(self) -> None:
-        if not self.leave_pane():
-            self.dismiss()
-
 
 def _loss_lines(cases: Sequence[Case]) -> list[str]:
-    """Sessions that lose something come first. Past the cap only names are left out, never a kind of loss."""
+    """One line for each session, those with losses first. After `_NAMED`, the rest share a line."""
 
     def losses(*some: Case) -> str:
         lost = (problem.loses for case in some for problem in case.now.problems if problem.loses != NOTHING)
@@ -144,10 +143,10 @@ def _cells(case: Case) -> list[Cell]:
     if not any(problem.is_certain for problem in case.now.problems):
         treatments[case.now.treatment] = _("perhaps healthy")
     state = Cell(treatments.get(case.now.treatment) or _("in place"), "summarise", 17, right=True)
-    if case.now.is_settled or case.refusal:
-        state = (
-            Cell(_("failed"), "drop", 17, right=True) if case.refusal else Cell(_("repaired"), "keep", 17, right=True)
-        )
+    if case.refusal:
+        state = Cell(_("failed"), "drop", 17, right=True)
+    elif case.now.is_settled:
+        state = Cell(_("repaired"), "keep", 17, right=True)
     codes = ", ".join(problem.code for problem in case.found.problems)
     return [Cell(case.found.title or case.found.log.id, "strong", 0), Cell(f" {codes}", "muted", 0), state]
 
@@ -166,15 +165,6 @@ def _details(case: Case) -> list[Passage]:
             *(line((set_cell_size(name, 8), "tool"), (localise(text), "")) for name, text in parts.items()),
         ]
         if problem.suspects:
-            result.append(
-                line(
-                    (
-                        _(
-                            "Enter opens the likely messages: {seqs}",
-                            seqs=", ".join(f"#{seq}" for seq in problem.suspects),
-                        ),
-                        "summarise",
-                    )
-                )
-            )
+            seqs = ", ".join(f"#{seq}" for seq in problem.suspects)
+            result.append(line((_("Enter opens the likely messages: {seqs}", seqs=seqs), "summarise")))
     return result

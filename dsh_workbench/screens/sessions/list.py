@@ -10,6 +10,7 @@ from textual.binding import Binding
 from textual.containers import Horizontal
 from textual.content import Content
 from textual.message import Message
+from textual.reactive import var
 from textual.widgets import Input, Label, Static
 
 from dsh_workbench.engines.base.errors import phrase
@@ -20,7 +21,8 @@ from dsh_workbench.engines.dsh.workspaces import archived_ids
 from dsh_workbench.engines.log.catalog import Catalog, Entry, as_tree, newest_first, rescued_logs
 from dsh_workbench.engines.log.unknown import unknown_note
 from dsh_workbench.screens.common.base import WorkbenchScreen, stop_if_cancelled
-from dsh_workbench.ui import format
+from dsh_workbench.screens.registry import make_screen
+from dsh_workbench.ui.format import age, count, size
 from dsh_workbench.ui.i18n import _, localise
 from dsh_workbench.ui.themes import MUTED
 from dsh_workbench.widgets.bars import KeyBar, TitleBar
@@ -49,7 +51,7 @@ class FilterInput(Input):
     BINDINGS = [Binding("enter", "screen.open", "open", tooltip="Open the session")]
 
     def on_key(self, event: events.Key) -> None:
-        if event.key == "enter":  # here rather than by its binding, which later keys of a burst would overtake
+        if event.key == "enter":  # a binding runs later, after any keys that arrived with this one
             event.stop()
             self.post_message(self.Submitted(self, self.value))
 
@@ -111,6 +113,8 @@ class SessionsScreen(WorkbenchScreen[None]):
         Binding("question_mark", "app.help", "help", id="sessions.help", priority=True),
     ]
 
+    filter_text = var("", init=False)
+
     def __init__(self) -> None:
         super().__init__()
         self._entries: list[Entry] | None = None
@@ -118,7 +122,6 @@ class SessionsScreen(WorkbenchScreen[None]):
         self._has_unreadable = False
         self._rescued: set[Log] = set()
         self._archived: set[str] = set()
-        self._query = ""
         self._catalog: Catalog | None = None
         self.listing: LineList[tuple[Entry, int]] = LineList(self._cells, self._heading)
 
@@ -139,7 +142,7 @@ class SessionsScreen(WorkbenchScreen[None]):
             self._scan()
 
     def refresh_view(self) -> None:
-        home, query = str(self.app.env.home.root), self._query
+        home, query = str(self.app.env.home.root), self.filter_text
         self.query_one(Input).placeholder = _("Type to filter by title, workspace, model or id")
         entries = self._entries or []
         self._has_unreadable = any(entry.facts.could_not_open for entry in entries)
@@ -156,17 +159,19 @@ class SessionsScreen(WorkbenchScreen[None]):
                 "--home DIR for another home, or with --demo to try sample sessions.",
                 home=home,
             )
-        current, rows = self.listing.current if self.listing.cursor else None, as_tree(entries, query)
+        rows = as_tree(entries, query)
+        current = self.listing.current if self.listing.cursor else None  # a cursor at the top stays at the top
         same = (index for index, (entry, _depth) in enumerate(rows) if current and entry.log == current[0].log)
         self.listing.set_rows(rows, next(same, 0))
-        self.listing.set_title(f"{_('Sessions')} · {len(rows)}")
+        self.listing.set_title(f"{self.heading} · {len(rows)}")
 
     @on(Input.Changed)
     def _filter(self, event: Input.Changed) -> None:
-        if event.value != self._query:
-            self._query = event.value
-            self.refresh_view()
-            self.listing.move_to(0)
+        self.filter_text = event.value
+
+    def watch_filter_text(self) -> None:
+        self.refresh_view()
+        self.listing.move_to(0)
 
     @on(LineList.Moved)
     def _show_details(self) -> None:
@@ -174,7 +179,8 @@ class SessionsScreen(WorkbenchScreen[None]):
         if row := self.listing.current:
             entry = row[0]
             facts = [entry.log.id, entry.facts.cwd, _("format {n}", n=entry.log.named_format)]
-            facts += ["SQLite"] if entry.log.in_database else []
+            if entry.log.in_database:
+                facts.append("SQLite")
             remark = entry.problem or unknown_note(entry.facts.unknown)
             second_line = f"\n{localise(remark) if remark else ''}", "$text-error" if entry.problem else ""
             details = Content.assemble(visible(" · ".join(filter(None, facts))), second_line)
@@ -190,19 +196,19 @@ class SessionsScreen(WorkbenchScreen[None]):
         await self.listing.run_action(f"{action}({amount})")
 
     def action_search(self) -> None:
-        from dsh_workbench.screens.sessions.search import SearchScreen
-
         titles = {entry.log: entry.facts.title or entry.log.id for entry in self._entries or ()}
-        self.app.push_screen(SearchScreen(titles, self._query))
+        self.app.push_screen(make_screen("search", titles, self.filter_text))
 
     def action_doctor(self, everything: bool) -> None:
-        from dsh_workbench.screens.sessions.doctor import DoctorScreen
-
-        chosen = (self._entries or []) if everything else [row[0]] if (row := self.listing.current) else []
-        self.app.push_screen(DoctorScreen([entry.log for entry in chosen]))
+        logs = []
+        if everything:
+            logs = [entry.log for entry in self._entries or ()]
+        elif row := self.listing.current:
+            logs = [row[0].log]
+        self.app.push_screen(make_screen("doctor", logs))
 
     def action_library(self) -> None:
-        self.app.show_tab(None, "strategies")
+        self.app.switch_screen(make_screen("strategies"))
 
     def action_clear(self) -> None:
         self.query_one(Input).clear()
@@ -242,18 +248,20 @@ class SessionsScreen(WorkbenchScreen[None]):
     def _cells(self, row: tuple[Entry, int]) -> list[Cell]:
         entry, depth = row
         facts = entry.facts
-        title = f"{'  ' * (depth - 1)}{'└ ' if depth else ''}{facts.title or entry.log.id}"
+        title = facts.title or entry.log.id
+        if depth:
+            title = f"{'  ' * (depth - 1)}└ {title}"
+        if entry.problem:
+            title += f" — {localise(entry.problem)}"
         state = entry.state(entry.log in self._held, entry.log in self._rescued, entry.log.id in self._archived)
         name, style = _STATES[state]
+        title_style = "" if depth else "strong"
         return self._columns(
-            (
-                f"{title} — {localise(entry.problem)}" if entry.problem else title,
-                "muted" if state == "archived" else "" if depth else "strong",
-            ),
-            (PureWindowsPath(facts.cwd or "").name, ""),  # which splits on both kinds of slash
-            (format.age(entry.updated, self.app.env.now()), "muted"),
-            (format.size(entry.size), "muted"),
-            ("" if facts.tokens is None else format.count(facts.tokens), ""),
+            (title, "muted" if state == "archived" else title_style),
+            (PureWindowsPath(facts.cwd or "").name, ""),  # it splits on both kinds of slash
+            (age(entry.updated, self.app.env.now()), "muted"),
+            (size(entry.size), "muted"),
+            ("" if facts.tokens is None else count(facts.tokens), ""),
             (facts.model if self._is_wide else facts.model.removeprefix("deepseek-"), "muted"),
             (localise(name), style),
         )

@@ -63,8 +63,9 @@ class SearchScreen(SplitScreen[None]):
                 self._results = last
                 self.call_after_refresh(self.listing.move_to, last.cursor)  # once it has a height to scroll by
                 self.refresh_view()
-                self.call_after_refresh((self.listing if last.rows else self._input).focus)
-            else:  # it was left unfinished, or sessions have come or gone
+                focused = self.listing if last.rows else self._input
+                self.call_after_refresh(focused.focus)
+            else:  # that search did not finish, or the set of sessions has changed
                 self._start(last.query)
 
     def refresh_view(self) -> None:
@@ -73,12 +74,14 @@ class SearchScreen(SplitScreen[None]):
             if self._results.query
             else ""
         )
-        self.title_bar.show(_("Search all sessions"), right=Content(progress))
+        self.title_bar.show(self.heading, right=Content(progress))
         self._input.placeholder = _("Type a text, then press Enter")
         self.listing.set_title(_("Matches · {n}", n=len(self._results.rows)))
         is_done = self._results.searched == len(self._titles)
-        idle = _("Matches from every session will be listed here.")
-        self.listing.placeholder = idle if not self._results.query else _("no match") if is_done else _("Reading…")
+        if self._results.query:
+            self.listing.placeholder = _("no match") if is_done else _("Reading…")
+        else:
+            self.listing.placeholder = _("Matches from every session will be listed here.")
         self.listing.set_rows(self._results.rows)
 
     def on_input_submitted(self, event: Input.Submitted) -> None:
@@ -113,7 +116,8 @@ class SearchScreen(SplitScreen[None]):
 
     @on(LineList.Moved)
     def _read_current(self) -> None:
-        if not (row := self.listing.current):
+        row = self.listing.current
+        if not row:
             self.pane.show(None, list)
             return
         found, hit = row

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import Literal, get_args
 
 from textual import on, work
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Container
 from textual.content import Content
+from textual.reactive import var
 from textual.widgets import TextArea
 from textual.widgets.text_area import Edit, EditResult
 
@@ -27,6 +29,7 @@ from dsh_workbench.engines.tavern.lore import verdicts_in
 from dsh_workbench.screens.common.base import stop_if_cancelled
 from dsh_workbench.screens.common.choice import Answer, ChoiceScreen
 from dsh_workbench.screens.common.form import Field, FormScreen
+from dsh_workbench.screens.registry import make_screen
 from dsh_workbench.screens.strategies import request_text, strategy_text, tavern_text
 from dsh_workbench.screens.strategies.base import StrategyScreen
 from dsh_workbench.ui.i18n import _, localise
@@ -34,7 +37,10 @@ from dsh_workbench.ui.passages import Passage
 from dsh_workbench.widgets.bars import KeyBar
 from dsh_workbench.widgets.line_list import Cell, LineList
 
+WireView = Literal["off", "message", "request"]
+_WIRE_VIEWS: tuple[WireView, ...] = get_args(WireView)
 _WHILE_TYPING = ("back", "save")
+_ANSWER_KEYS = "123456789abcdefghi"
 
 
 class LiveTextArea(TextArea):
@@ -60,6 +66,7 @@ class AssemblyScreen(StrategyScreen):
         "- a **standard** strategy also runs in dsh-prompt-assembler; an **advanced** one needs only the bridge"
     )
     AUTO_FOCUS = "#rules"
+    BACK_TO = "strategies"
     DEFAULT_CSS = """
     AssemblyScreen {
         TextArea, TextArea:focus { display: none; height: 1fr; background: $background; border: round $primary; }
@@ -131,6 +138,9 @@ class AssemblyScreen(StrategyScreen):
         Binding("escape,q", "back", "back", id="assembly.back", tooltip="Back"),
     ]
 
+    wire_view: var[WireView] = var[WireView]("off", init=False)
+    """What the pane shows as wire JSON."""
+
     def __init__(self, open_session: OpenSession) -> None:
         super().__init__(open_session)
         self.rules: LineList[Rule] = LineList(self._rule_cells, id="rules")
@@ -138,8 +148,7 @@ class AssemblyScreen(StrategyScreen):
         self.area = LiveTextArea(self._typed)
         self.preview: Preview | None = None
         self._typing: tuple[int | None, Editable] | None = None
-        """The rule whose text is in the area, or None for the trial input."""
-        self._wire = 0
+        """While typing: the rule's index (None for the trial input), and the text that the area began with."""
         self._reads_rule = True
         self._compared_with: Session | None = None
 
@@ -154,8 +163,8 @@ class AssemblyScreen(StrategyScreen):
         return (not self._typing or action in _WHILE_TYPING) and super().check_action(action, parameters)
 
     def refresh_view(self) -> None:
-        self.show_title("assembly")
-        strategy, session = self.strategy_draft.strategy, self.draft.outline.session
+        self.show_title()
+        strategy, session = self.strategy_draft.strategy, self.session
         if session is not self._compared_with:
             self._compared_with = session
             self._find_last_request(session)
@@ -181,25 +190,29 @@ class AssemblyScreen(StrategyScreen):
         rule = self.rules.current
         if self._typing and self._typing[0] is None:
             rule = next((rule for rule in self.rules.rows if rule.kind == "input"), None)
-        own = (index for index in reversed(range(len(rows))) if rule and (row := rows[index]) and rule.id in row.rules)
-        return next(own, None)
+        if rule is None:
+            return None
+        for index in reversed(range(len(rows))):
+            row = rows[index]
+            if row and rule.id in row.rules:
+                return index
+        return None
 
     def _rule_cells(self, rule: Rule) -> list[Cell]:
         found = self.preview.assembly.diagnostics if self.preview else ()
         return strategy_text.rule_cells(rule, self.strategy_draft.strategy, any(d.rule_id == rule.id for d in found))
 
     def _message_cells(self, item: Placed | None) -> list[Cell]:
-        return (
-            request_text.cells(item, self.strategy_draft.previewer.tokens.of(item.node))
-            if item
-            else request_text.cache_cells()
-        )
+        if item is None:
+            return request_text.cache_cells()
+        return request_text.cells(item, self.strategy_draft.previewer.tokens.of(item.node))
 
     @on(LineList.Moved)
     def _moved(self, moved: LineList.Moved) -> None:
-        follows_rule = moved.control_list is self.rules and self.rules.has_focus
-        if follows_rule and (row := self._row_of_rule(self.request.rows)) is not None:
-            self.request.move_to(row)
+        if moved.control_list is self.rules and self.rules.has_focus:
+            row = self._row_of_rule(self.request.rows)
+            if row is not None:
+                self.request.move_to(row)
         self._read_current()
 
     def on_descendant_focus(self) -> None:
@@ -209,33 +222,33 @@ class AssemblyScreen(StrategyScreen):
         if self._typing and not self.area.has_focus:
             self._stop_typing()
 
+    def watch_wire_view(self) -> None:
+        self._read_current()
+
     def _read_current(self) -> None:
-        rule, item = self.rules.current, self.request.current
-        if self._wire:
-            self.pane.set_title(_("Wire JSON of the message") if self._wire == 1 else _("Wire JSON of the request"))
+        if self.wire_view == "message":
+            self.pane.set_title(_("Wire JSON of the message"))
+        elif self.wire_view == "request":
+            self.pane.set_title(_("Wire JSON of the request"))
         else:
             self.pane.set_title(_("Rule") if self._reads_rule else _("Message"))
-        subject = self._wire, self._reads_rule, self._wire == 2 or (self.rules.cursor, self.request.cursor)
         if not self._typing:
-            self.pane.show(subject, partial(self._passages, rule, item))
+            # The whole request is the same on every row, so it keeps its scroll position.
+            cursors = None if self.wire_view == "request" else (self.rules.cursor, self.request.cursor)
+            subject = self.wire_view, self._reads_rule, cursors
+            self.pane.show(subject, partial(self._passages, self.rules.current, self.request.current))
 
     def _passages(self, rule: Rule | None, item: Placed | None) -> list[Passage]:
-        config = self.draft.outline.session.config
-        if self.preview and self._wire == 2:
+        config = self.session.config
+        if self.preview and self.wire_view == "request":
             return request_text.wire(wire_request(self.preview.assembly.nodes, config))
-        if self.preview and self._reads_rule and not self._wire:
-            found = self.preview.assembly.diagnostics
-            lore = tavern_text.verdicts(
-                verdicts_in(self.preview.assembly.notes) if rule and rule.kind == "worldbook" else ()
-            )
-            return (
-                lore + strategy_text.rule_details(rule, [d for d in found if d.rule_id in (rule.id, None)])
-                if rule
-                else []
-            )
+        if self.preview and self.wire_view == "off" and self._reads_rule:
+            return _rule_passages(rule, self.preview) if rule else []
         if not item:
             return []
-        return request_text.wire(wire_message(item.node, config)) if self._wire else request_text.details(item)
+        if self.wire_view == "off":
+            return request_text.details(item)
+        return request_text.wire(wire_message(item.node, config))
 
     def _rule_index(self) -> int:
         if not self.rules.rows:
@@ -243,9 +256,11 @@ class AssemblyScreen(StrategyScreen):
         return self.rules.cursor
 
     def action_switch(self) -> None:
-        self.change(
-            lambda shop: shop.change_rule(index := self._rule_index(), enabled=not shop.strategy.rules[index].enabled)
-        )
+        def toggle(strategy_draft: StrategyDraft) -> None:
+            index = self._rule_index()
+            strategy_draft.change_rule(index, enabled=not strategy_draft.strategy.rules[index].enabled)
+
+        self.change(toggle)
 
     def action_reorder(self, by: int) -> None:
         self.change(lambda strategy_draft: self.rules.move_to(strategy_draft.move_rule(self._rule_index(), by)))
@@ -260,23 +275,21 @@ class AssemblyScreen(StrategyScreen):
         self.change(StrategyDraft.toggle_standard)
 
     def action_wire(self) -> None:
-        self._wire = (self._wire + 1) % 3
-        self._read_current()
+        following = _WIRE_VIEWS.index(self.wire_view) + 1
+        self.wire_view = _WIRE_VIEWS[following % len(_WIRE_VIEWS)]
 
     @work(group="dialog")
     async def action_add(self) -> None:
-        kinds = self.strategy_draft.addable_kinds()
-        answers = [
-            Answer(key, localise(SOURCES[kind].name)) for key, kind in zip("123456789abcdefghi", kinds, strict=False)
-        ]
-        if key := await self.app.push_screen_wait(
-            ChoiceScreen(_("Add a rule"), _("It goes below the cursor."), answers)
-        ):
-            kind, index = kinds[int(key, 19) - 1], min(self.rules.cursor + 1, len(self.rules.rows))
-            self.change(lambda strategy_draft: strategy_draft.add_rule(kind, index))
-            self.rules.move_to(index)
-            if SOURCES[kind].is_text:
-                self.action_edit()
+        kinds = dict(zip(_ANSWER_KEYS, self.strategy_draft.addable_kinds(), strict=False))
+        answers = [Answer(key, localise(SOURCES[kind].name)) for key, kind in kinds.items()]
+        key = await self.app.push_screen_wait(ChoiceScreen(_("Add a rule"), _("It goes below the cursor."), answers))
+        if not key:
+            return
+        index = min(self.rules.cursor + 1, len(self.rules.rows))
+        self.change(lambda strategy_draft: strategy_draft.add_rule(kinds[key], index))
+        self.rules.move_to(index)
+        if SOURCES[kinds[key]].is_text:
+            self.action_edit()
 
     def action_ask(self, name: str) -> None:
         with self.showing_refusals():
@@ -293,7 +306,7 @@ class AssemblyScreen(StrategyScreen):
                 [field],
                 lambda value: strategy_draft.change_rule(index, **{name: value.strip() or None}),
             )
-            self.app.push_screen(form, lambda _result: self.change(lambda _strategy_draft: None))
+            self.app.push_screen(form, lambda _result: self.strategy_changed())
 
     @on(LineList.Activated)
     def action_edit(self) -> None:
@@ -301,7 +314,8 @@ class AssemblyScreen(StrategyScreen):
             self.action_zoom()
             return
         with self.showing_refusals():
-            rule = self.strategy_draft.strategy.rules[index := self._rule_index()]
+            index = self._rule_index()
+            rule = self.strategy_draft.strategy.rules[index]
             self.strategy_draft.require_text(rule)
             self._start_typing(index, rule.text, strategy_text.rule_name(rule))
 
@@ -323,7 +337,8 @@ class AssemblyScreen(StrategyScreen):
     @on(TextArea.Changed)
     def _typed(self) -> None:
         if self._typing:
-            index, text = self._typing[0], self._typing[1].restore(self.area.text)
+            index, editable = self._typing
+            text = editable.restore(self.area.text)
             if index is None:
                 self.strategy_draft.trial_input = text
                 self.refresh_view()
@@ -338,14 +353,18 @@ class AssemblyScreen(StrategyScreen):
         self._read_current()
 
     def action_past(self) -> None:
-        from dsh_workbench.screens.strategies.past_requests import PastRequestsScreen
-
         if self.preview:
-            self.app.push_screen(PastRequestsScreen(self.open_session, self.preview))
+            self.app.push_screen(make_screen("past-requests", self.open_session, self.preview))
 
     def action_back(self) -> None:
         if self._typing:
             self._stop_typing()
             self.rules.focus()
-        elif not self.leave_pane():
-            self.action_tab("strategies")
+        else:
+            super().action_back()
+
+
+def _rule_passages(rule: Rule, preview: Preview) -> list[Passage]:
+    verdicts = verdicts_in(preview.assembly.notes) if rule.kind == "worldbook" else ()
+    diagnostics = [found for found in preview.assembly.diagnostics if found.rule_id in (rule.id, None)]
+    return tavern_text.verdicts(verdicts) + strategy_text.rule_details(rule, diagnostics)

@@ -1,6 +1,6 @@
-"""What the assembly and history screens have in common: one strategy, changed, saved and applied."""
+"""The base of the screens that edit, save and apply one strategy."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from textual import work
@@ -13,8 +13,10 @@ from dsh_workbench.engines.actions.strategies import apply_strategy
 from dsh_workbench.engines.assembly.library import Saved
 from dsh_workbench.engines.assembly.preview import Preview
 from dsh_workbench.engines.assembly.strategy_draft import StrategyDraft
+from dsh_workbench.engines.strategy.diagnostics import Diagnostic
 from dsh_workbench.screens.common.bridge_dialog import manage_bridge
-from dsh_workbench.screens.common.session_screen import TABS, SessionScreen
+from dsh_workbench.screens.common.session_screen import SessionScreen
+from dsh_workbench.screens.registry import TAB_KEYS
 from dsh_workbench.ui.i18n import _, localise
 
 _DIAGNOSTICS_SHOWN = 3
@@ -22,7 +24,7 @@ _DIAGNOSTICS_SHOWN = 3
 
 class StrategyScreen(SessionScreen[None]):
     BINDINGS = [
-        *TABS,
+        *TAB_KEYS,
         Binding(
             "A",
             "apply",
@@ -58,66 +60,68 @@ class StrategyScreen(SessionScreen[None]):
 
     def strategy_title(self) -> str:
         strategy_draft = self.strategy_draft
-        state = (
-            _("unsaved")
-            if strategy_draft.is_unsaved
-            else _("in force")
-            if strategy_draft.is_in_force
-            else _("not applied")
-        )
-        return (
-            strategy_draft.strategy.name
-            if strategy_draft.is_in_force and not strategy_draft.applied
-            else f"{strategy_draft.strategy.name} · {state}"
-        )
+        name = strategy_draft.strategy.name
+        if strategy_draft.is_in_force and not strategy_draft.applied:
+            return name
+        if strategy_draft.is_unsaved:
+            return f"{name} · {_('unsaved')}"
+        state = _("in force") if strategy_draft.is_in_force else _("not applied")
+        return f"{name} · {state}"
 
     def poll(self) -> None:
         super().poll()
         applied = self.strategy_draft.applied
-        self.strategy_draft.look_again(self.draft.outline.session)  # another window may have applied something
+        self.strategy_draft.look_again(self.session)  # another window may have applied something
         if self.strategy_draft.applied != applied:
             self.refresh_view()
 
     def _save(self) -> tuple[Saved, str]:
-        """Also returns a note, if the strategy had to become a copy."""
-        opened, saved = self.strategy_draft.opened, self.strategy_draft.save()
-        was_overtaken = saved.id != opened.id and not opened.is_builtin and self.strategy_draft.library.get(opened.id)
-        return saved, " " + _(
-            "Another window had changed “{name}”, which stays as it is.", name=opened.strategy.name
-        ) if was_overtaken else ""
+        """Also returns a note for the user if a change in another window made this one save a copy."""
+        opened = self.strategy_draft.opened
+        saved = self.strategy_draft.save()
+        is_copy = saved.id != opened.id and not opened.is_builtin
+        if is_copy and self.strategy_draft.library.get(opened.id):
+            return saved, " " + _(
+                "Another window had changed “{name}”, which stays as it is.", name=opened.strategy.name
+            )
+        return saved, ""
 
     def make_preview(self) -> Preview:
-        """Also shows its size and its diagnostics."""
+        """Previews the next request, and shows its size and diagnostics."""
         strategy_draft, outline = self.strategy_draft, self.draft.outline
-        inputs = strategy_draft.strategy, outline, strategy_draft.trial_input, id(strategy_draft.previewer.last_request)
+        strategy, previewer = strategy_draft.strategy, strategy_draft.previewer
+        inputs = strategy, outline, strategy_draft.trial_input, id(previewer.last_request)
         if not self._previewed or self._previewed[0] != inputs:  # opening a screen draws it more than once
             now = self.open_session.env.now()
-            self._previewed = (
-                inputs,
-                strategy_draft.previewer.preview(strategy_draft.strategy, outline.session, now, inputs[2]),
-            )
+            self._previewed = inputs, previewer.preview(strategy, outline.session, now, strategy_draft.trial_input)
         preview = self._previewed[1]
         self.meter.show(outline.total, preview.tokens, outline.session.config.window)
-        lines = [Content.styled(localise(strategy_draft.problem), "$text-error")] if strategy_draft.problem else []
-        diagnostics = preview.assembly.diagnostics
-        shown = diagnostics[: _DIAGNOSTICS_SHOWN if self.app.size.height > 30 else 1]
-        lines += [
-            Content.assemble((f"{found.code} ", "bold"), localise(found.message)).stylize(
-                "$text-error" if found.is_error else ""
-            )
-            for found in shown
-        ]
-        if more := len(diagnostics) - len(shown):
-            lines[-1] += " " + _("({n} more, beside the rules)", n=more)
-        if not (notices := Content("\n").join(lines)).is_same(self._notices):  # an update lays the screen out again
+        self._show_diagnostics(preview.assembly.diagnostics)
+        return preview
+
+    def _show_diagnostics(self, diagnostics: Sequence[Diagnostic]) -> None:
+        lines = []
+        if problem := self.strategy_draft.problem:
+            lines.append(Content.styled(localise(problem), "$text-error"))
+        room = _DIAGNOSTICS_SHOWN if self.app.size.height > 30 else 1
+        for found in diagnostics[:room]:
+            text = Content.assemble((f"{found.code} ", "bold"), localise(found.message))
+            lines.append(text.stylize("$text-error" if found.is_error else ""))
+        if len(diagnostics) > room:
+            lines[-1] += " " + _("({n} more, beside the rules)", n=len(diagnostics) - room)
+        notices = Content("\n").join(lines)
+        if not notices.is_same(self._notices):  # an update lays the screen out again
             self._notices = notices
             self.banner.update(notices)
             self.banner.display = bool(lines)
-        return preview
 
     def change(self, change: Callable[[StrategyDraft], object]) -> None:
         with self.showing_refusals():
             change(self.strategy_draft)
+            self.strategy_changed()
+
+    def strategy_changed(self) -> None:
+        with self.showing_refusals():
             self.refresh_view()
             self.call_after_refresh(self.save_draft)
 
@@ -134,7 +138,8 @@ class StrategyScreen(SessionScreen[None]):
     @work(group="apply")
     async def action_apply(self) -> None:
         with self.showing_refusals():
-            session, (saved, note) = self.draft.outline.session, self._save()
+            session = self.session
+            saved, note = self._save()
             self.save_draft()
             try:
                 await self.write(partial(apply_strategy, self.open_session.env, session, saved))

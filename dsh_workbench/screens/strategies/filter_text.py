@@ -13,7 +13,7 @@ from dsh_workbench.ui.passages import Passage, line
 from dsh_workbench.widgets.line_list import Cell
 
 Setting = SourceUse | Fragment | str
-"""A text is `filter`, the main switch, or a kind of content."""
+"""A string is either "filter", for the main switch, or a kind of content."""
 
 
 def setting_cells(setting: Setting, strategy_draft: StrategyDraft) -> list[Cell]:
@@ -25,23 +25,22 @@ def setting_cells(setting: Setting, strategy_draft: StrategyDraft) -> list[Cell]
     if isinstance(setting, SourceUse):
         names = {"system-prompt": _("old system prompts"), "runtime-context": _("old runtime contexts")}
         names |= {"user": _("your prompts"), "model": _("replies"), "tool": _("tool output")}
-        name, is_out = names.get(setting.kind, setting.kind), setting.kind in policy.excluded_kinds
+        name, is_excluded = names.get(setting.kind, setting.kind), setting.kind in policy.excluded_kinds
         figures = f"{setting.messages:>5}×{count(setting.tokens):>7} "
     elif isinstance(setting, Fragment):
-        name, is_out = f"{setting.start} … {setting.end}  {setting.source_kind}", setting.enabled
+        name, is_excluded = f"{setting.start} … {setting.end}  {setting.source_kind}", setting.enabled
     else:
-        name, is_out = (
-            _("{kind} in any message", kind=term(setting)),
-            not getattr(strategy_draft.content_types, setting),
-        )
-    state = _("protected") if isinstance(setting, SourceUse) and setting.kind == "tool" else ""
-    style = "muted" if state or not policy.enabled else "drop" if is_out else "keep"
-    return [
-        Cell("  "),
-        Cell(name, "", 0),
-        Cell(figures, "muted"),
-        Cell(state or (_("excluded") if is_out else _("kept")), style, 9, True),
-    ]
+        name = _("{kind} in any message", kind=term(setting))
+        is_excluded = not getattr(strategy_draft.content_types, setting)
+    if isinstance(setting, SourceUse) and setting.kind == "tool":
+        state, style = _("protected"), "muted"
+    elif is_excluded:
+        state, style = _("excluded"), "drop"
+    else:
+        state, style = _("kept"), "keep"
+    if not policy.enabled:
+        style = "muted"
+    return [Cell("  "), Cell(name, "", 0), Cell(figures, "muted"), Cell(state, style, 9, right=True)]
 
 
 def reasons(decision: Decision) -> str:
@@ -50,9 +49,8 @@ def reasons(decision: Decision) -> str:
 
 def decision_cells(decision: Decision, tokens: TokenCache) -> list[Cell]:
     node, saved = decision.node, saving(decision, tokens)
-    action, style = {"keep": (_("kept"), "muted"), "cut": (_("cut"), "summarise"), "exclude": (_("excluded"), "drop")}[
-        decision.action
-    ]
+    actions = {"keep": (_("kept"), "muted"), "cut": (_("cut"), "summarise"), "exclude": (_("excluded"), "drop")}
+    action, style = actions[decision.action]
     name, name_style = speaker(node)
     return [
         Cell(action, style, 9),

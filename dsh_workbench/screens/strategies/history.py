@@ -7,6 +7,7 @@ from textual import on, work
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Container
+from textual.reactive import var
 from textual.widgets import Static
 
 from dsh_workbench.engines.actions.apply import apply_plan
@@ -17,9 +18,8 @@ from dsh_workbench.engines.dsh.config import is_log_upload_on
 from dsh_workbench.engines.history.filter import Decision
 from dsh_workbench.engines.history.overview import SourceUse, exclusion_plan, source_uses
 from dsh_workbench.engines.history.policy import Fragment
-from dsh_workbench.screens.common.choice import confirmation
 from dsh_workbench.screens.common.form import Field, FormScreen, switch
-from dsh_workbench.screens.curation.applying import applied_news
+from dsh_workbench.screens.common.outcome_text import applied_news
 from dsh_workbench.screens.strategies import filter_text
 from dsh_workbench.screens.strategies.base import StrategyScreen
 from dsh_workbench.screens.strategies.filter_text import Setting
@@ -36,6 +36,7 @@ class HistoryScreen(StrategyScreen):
         "Without the bridge, **W** writes the same exclusions to the log once, as a change that can be undone."
     )
     AUTO_FOCUS = "#settings"
+    BACK_TO = "strategies"
     DEFAULT_CSS = "HistoryScreen #caution { height: 1; padding: 0 1; color: $text-muted; }"
     BINDINGS = [
         Binding(
@@ -66,6 +67,8 @@ class HistoryScreen(StrategyScreen):
         Binding("escape,q", "back", "back", id="history.back", tooltip="Back"),
     ]
 
+    only_affected = var(False, init=False)
+
     def __init__(self, open_session: OpenSession) -> None:
         super().__init__(open_session)
         self.settings: LineList[Setting] = LineList(
@@ -75,7 +78,6 @@ class HistoryScreen(StrategyScreen):
             lambda row: filter_text.decision_cells(row, self.strategy_draft.previewer.tokens)
         )
         self._decisions: list[Decision] = []
-        self._only_affected = False
         self._reads_setting = True
 
     @cached_property
@@ -91,7 +93,7 @@ class HistoryScreen(StrategyScreen):
         yield KeyBar()
 
     def refresh_view(self) -> None:
-        self.show_title("history")
+        self.show_title()
         strategy_draft = self.strategy_draft
         self._decisions = list(self.make_preview().assembly.decisions)
         uses = source_uses(
@@ -102,7 +104,7 @@ class HistoryScreen(StrategyScreen):
         affected = [decision for decision in self._decisions if decision.action != "keep"]
         self.messages.set_title(_("History · {n} of {total} affected", n=len(affected), total=len(self._decisions)))
         self.messages.placeholder = _("The filter affects no message. d lists them all.") if self._decisions else ""
-        self.messages.set_rows(affected if self._only_affected else self._decisions)
+        self.messages.set_rows(affected if self.only_affected else self._decisions)
         self.query_one("#caution", Static).update(filter_text.not_erasing(self._upload_is_on), layout=False)
 
     @on(LineList.Moved)
@@ -132,18 +134,18 @@ class HistoryScreen(StrategyScreen):
             case SourceUse(kind):
                 self.change(lambda strategy_draft: strategy_draft.toggle_source(kind))
             case Fragment() as fragment:
-                self.change(
-                    lambda strategy_draft: strategy_draft.put_fragment(
-                        fragment, fragment.changed(enabled=not fragment.enabled)
-                    )
-                )
+                toggled = fragment.changed(enabled=not fragment.enabled)
+                self.change(lambda strategy_draft: strategy_draft.put_fragment(fragment, toggled))
 
     def action_only_affected(self) -> None:
-        self._only_affected = not self._only_affected
+        self.only_affected = not self.only_affected
+
+    def watch_only_affected(self) -> None:
         self.refresh_view()
 
     def _fragment(self) -> Fragment:
-        if not isinstance(fragment := self.settings.current, Fragment):
+        fragment = self.settings.current
+        if not isinstance(fragment, Fragment):
             raise Refusal(Code.NOT_A_FRAGMENT, phrase("That works on a fragment."), phrase("Press f to add one."))
         return fragment
 
@@ -152,7 +154,7 @@ class HistoryScreen(StrategyScreen):
 
     def action_fragment(self, existing: bool) -> None:
         with self.showing_refusals():
-            old, strategy_draft = self._fragment() if existing else None, self.strategy_draft
+            old = self._fragment() if existing else None
             values: dict[str, Any] = dict(old) if old else {"source_kind": "model", "mode": "literal", "enabled": True}
             kinds = dict.fromkeys([values["source_kind"], *(decision.node.source for decision in self._decisions)])
             modes = [(_("anywhere in the text"), "literal"), (_("only as whole lines, outside code"), "lines")]
@@ -165,13 +167,10 @@ class HistoryScreen(StrategyScreen):
             ]
 
             def accept(**typed: Any) -> None:
-                strategy_draft.put_fragment(
-                    old, Fragment.validated(id=old.id if old else self.open_session.env.new_id()[:8], **typed)
-                )
+                fragment_id = old.id if old else self.open_session.env.new_id()[:8]
+                self.strategy_draft.put_fragment(old, Fragment.validated(id=fragment_id, **typed))
 
-            self.app.push_screen(
-                FormScreen(_("Fragment"), fields, accept), lambda _result: self.change(lambda _strategy_draft: None)
-            )
+            self.app.push_screen(FormScreen(_("Fragment"), fields, accept), lambda _result: self.strategy_changed())
 
     @work(group="apply")
     async def action_write_once(self) -> None:
@@ -185,16 +184,7 @@ class HistoryScreen(StrategyScreen):
                 "filtered. The log is backed up, and Changes can undo it.",
                 n=len(plan.changes),
             )
-            if (
-                await self.app.push_screen_wait(
-                    confirmation(_("Write the exclusions once?"), question, _("Yes, write them"))
-                )
-                == "y"
-            ):
+            if await self.confirm(_("Write the exclusions once?"), question, _("Yes, write them")):
                 outcome = await self.write(partial(apply_plan, open_session.env, open_session.log, plan))
                 self.app.inform(applied_news(outcome))
                 self.read_log()
-
-    def action_back(self) -> None:
-        if not self.leave_pane():
-            self.action_tab("strategies")

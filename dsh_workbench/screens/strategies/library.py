@@ -20,9 +20,10 @@ from dsh_workbench.engines.base.paths import typed_path
 from dsh_workbench.engines.strategy.format import read_strategy
 from dsh_workbench.screens.common.base import WIDE, SplitScreen
 from dsh_workbench.screens.common.bridge_dialog import manage_bridge
-from dsh_workbench.screens.common.choice import Answer, ChoiceScreen, confirmation
+from dsh_workbench.screens.common.choice import Answer, ChoiceScreen
 from dsh_workbench.screens.common.form import Field, FormScreen
-from dsh_workbench.screens.common.session_screen import TABS, session_title
+from dsh_workbench.screens.common.session_title import session_title
+from dsh_workbench.screens.registry import TAB_KEYS, entry_of
 from dsh_workbench.screens.strategies import strategy_text
 from dsh_workbench.screens.strategies.strategy_text import Entry
 from dsh_workbench.ui.i18n import _, localise
@@ -40,7 +41,7 @@ class StrategiesScreen(SplitScreen[None]):
     )
     AUTO_FOCUS = "LineList"
     BINDINGS = [
-        *TABS,
+        *TAB_KEYS,
         Binding("enter,e", "open", "edit", id="strategies.edit", tooltip="Open the strategy in Assembly"),
         Binding("a", "apply", "apply", id="strategies.apply", tooltip="Apply the strategy to this session"),
         Binding("o", "off", "turn off", id="strategies.turn-off", tooltip="Turn this session's strategy off"),
@@ -69,9 +70,10 @@ class StrategiesScreen(SplitScreen[None]):
         Binding("escape,q", "back", "back", id="strategies.back", tooltip="Back"),
     ]
 
-    def __init__(self, library: Library, open_session: OpenSession | None) -> None:
+    def __init__(self, open_session: OpenSession | None = None) -> None:
         super().__init__()
-        self.library, self.open_session = library, open_session
+        self.open_session = open_session
+        self.library = open_session.strategy_draft.library if open_session else Library(self.app.env)
         self.listing: LineList[Entry] = LineList(lambda entry: strategy_text.cells(entry, self._applied))
 
     @property
@@ -91,21 +93,25 @@ class StrategiesScreen(SplitScreen[None]):
         yield KeyBar()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
-        return (self.open_session is not None or action not in _NEEDS_SESSION) and super().check_action(
-            action, parameters
-        )
+        if self.open_session is None and action in _NEEDS_SESSION:
+            return False
+        return super().check_action(action, parameters)
 
     def refresh_view(self, select: Saved | None = None) -> None:
         if self.open_session and self.open_session.session:
             self.open_session.strategy_draft.look_again(self.open_session.session)
-            self.title_bar.show(*session_title(self.open_session, "strategies", self.app.size.width >= WIDE))
+            self.title_bar.show(*session_title(self.open_session, entry_of(type(self)), self.app.size.width >= WIDE))
         else:
-            self.title_bar.show("dsh-workbench", [_("Strategies")])
+            self.title_bar.show("dsh-workbench", [self.heading])
         saved, problems = self.library.read()
         applied = self._applied
         if applied and all(entry.id != applied.library_id for entry in saved):
             saved.insert(0, Saved(applied.library_id or "", applied.strategy))
-        wanted = select.id if select else applied and not self.listing.rows and applied.library_id
+        wanted = None
+        if select:
+            wanted = select.id
+        elif applied and not self.listing.rows:  # the cursor starts on the strategy in force
+            wanted = applied.library_id
         self.listing.set_title(_("Library"))
         self.listing.border_subtitle = Content(strategy_text.in_force(applied)) if self.open_session else None
         self.listing.set_rows(
@@ -135,9 +141,8 @@ class StrategiesScreen(SplitScreen[None]):
         if strategy_draft.is_unsaved and strategy_draft.opened.id != saved.id:
             question = _("“{name}” has unsaved changes.", name=strategy_draft.strategy.name)
             answers = [Answer("s", _("Save them first")), Answer("d", _("Discard them"))]
-            if (
-                answer := await self.app.push_screen_wait(ChoiceScreen(_("Unsaved changes"), question, answers))
-            ) is None:
+            answer = await self.app.push_screen_wait(ChoiceScreen(_("Unsaved changes"), question, answers))
+            if answer is None:
                 return
             if answer == "s":
                 strategy_draft.save()
@@ -196,7 +201,7 @@ class StrategiesScreen(SplitScreen[None]):
             saved = self._chosen
             self.library.require_own(saved)
             question = _("“{name}” leaves the library. Sessions keep their snapshots of it.", name=saved.strategy.name)
-            if await self.app.push_screen_wait(confirmation(_("Delete it?"), question, _("Yes, delete it"))) == "y":
+            if await self.confirm(_("Delete it?"), question, _("Yes, delete it")):
                 self.library.delete(saved)
                 self.refresh_view()
 
@@ -228,7 +233,8 @@ class StrategiesScreen(SplitScreen[None]):
     @work(group="dialog")
     async def action_start_session(self) -> None:
         with self.showing_refusals():
-            saved, session = self._chosen, self.open_session and self.open_session.session
+            saved = self._chosen
+            session = self.open_session.session if self.open_session else None
             fields = [Field("workspace", _("Workspace"), (session and session.header.get("cwd")) or str(Path.cwd()))]
             about = _(
                 "The session appears in DSH, with “{name}” in force from its first request.", name=saved.strategy.name
@@ -250,6 +256,8 @@ class StrategiesScreen(SplitScreen[None]):
         if self.open_session:
             self.app.show_tab(self.open_session, tab)
 
-    def action_back(self) -> None:
-        if not self.leave_pane():
-            self.action_tab("curate") if self.open_session else self.app.open(None)
+    def leave_screen(self) -> None:
+        if self.open_session:
+            self.action_tab("curate")
+        else:
+            self.app.open(None)

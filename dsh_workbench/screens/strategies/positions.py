@@ -30,6 +30,7 @@ class PositionsScreen(StrategyScreen):
         "rules. A position that you move beats them all."
     )
     AUTO_FOCUS = "LineList"
+    BACK_TO = "assembly"
     BINDINGS = [
         Binding(
             "space", "switch", "on/off", id="positions.on-off", key_display="␣", tooltip="Switch the position on or off"
@@ -67,11 +68,11 @@ class PositionsScreen(StrategyScreen):
         )
 
     def refresh_view(self) -> None:
-        self.show_title("assembly")
+        self.show_title()
         strategy, current = self.strategy_draft.strategy, self.listing.current
         self._assembly = self.make_preview().assembly
         rows = positions.position_rows(strategy, self._assembly.pieces)
-        self.listing.set_title(f"{_('Positions')} · {self.strategy_title()}")
+        self.listing.set_title(f"{self.heading} · {self.strategy_title()}")
         self.listing.border_subtitle = " › ".join(
             map(tavern_text.priority_name, priorities_of(strategy) or ["default"])
         )
@@ -88,29 +89,24 @@ class PositionsScreen(StrategyScreen):
 
     def _passages(self, row: PositionRow) -> list[Passage]:
         lore = verdicts_in(self._assembly.notes) if self._assembly and row.place.source == "worldbook" else ()
-        return tavern_text.position_details(row) + tavern_text.verdicts(
-            [v for v in lore if v.entry.position == row.place.position]
-        )
+        here = [verdict for verdict in lore if verdict.entry.position == row.place.position]
+        return tavern_text.position_details(row) + tavern_text.verdicts(here)
 
-    def _lay_out(self, layout: Callable[[Strategy, PositionRow], Layout]) -> None:
+    def _change_layout(self, layout: Callable[[Strategy, PositionRow], Layout]) -> None:
         if row := self.listing.current:
             self.change(lambda strategy_draft: strategy_draft.set_layout(layout(strategy_draft.strategy, row)))
 
     def action_switch(self) -> None:
-        self._lay_out(positions.switched)
+        self._change_layout(positions.switched)
 
     def action_automatic(self) -> None:
-        self._lay_out(positions.automatic)
+        self._change_layout(positions.automatic)
 
     def action_priorities(self) -> None:
-        self._lay_out(lambda strategy, _row: positions.with_next_priorities(strategy))
+        self._change_layout(lambda strategy, _row: positions.with_next_priorities(strategy))
         self.app.inform(_("Priorities: {order}", order=self.listing.border_subtitle))
 
     def action_reorder(self, by: int) -> None:
         rows, index = self.listing.rows, self.listing.cursor
         if 0 <= index + by < len(rows):
-            self._lay_out(lambda strategy, _row: positions.moved(strategy, rows, index, index + by))
-
-    def action_back(self) -> None:
-        if not self.leave_pane():
-            self.action_tab("assembly")
+            self._change_layout(lambda strategy, _row: positions.moved(strategy, rows, index, index + by))

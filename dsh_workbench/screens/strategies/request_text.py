@@ -14,7 +14,7 @@ from dsh_workbench.ui.i18n import _
 from dsh_workbench.ui.passages import GAP, Passage, line
 from dsh_workbench.widgets.line_list import Cell
 
-_INK_OF_ROLE = {"user": "prompt", "assistant": "reply", "tool": "tool"}
+_STYLE_OF_ROLE = {"user": "prompt", "assistant": "reply", "tool": "tool"}
 
 
 def origin(item: Placed) -> str:
@@ -29,13 +29,11 @@ def cells(item: Placed, tokens: int) -> list[Cell]:
     text = first_words(node) or (_("(your next input; i tries one)") if is_trial_input(node) else "")
     source = origin(item)
     if len(item.rules) > 1:  # DSH's prompt comes first, and would hide what was added to it
-        source, text = (
-            "+".join(reversed(dict.fromkeys(item.rules))),
-            "…" + one_line(node.text.rstrip().rpartition("\n\n")[2], 160),
-        )
+        source = "+".join(reversed(dict.fromkeys(item.rules)))
+        text = "…" + one_line(node.text.rstrip().rpartition("\n\n")[2], 160)
     return [
         Cell("+" if item.is_added else " ", "keep"),
-        Cell(node.role, _INK_OF_ROLE.get(node.role, "muted"), 10),
+        Cell(node.role, _STYLE_OF_ROLE.get(node.role, "muted"), 10),
         Cell(source, "keep" if item.is_added else "muted", 15),
         Cell(f" {text}", "" if node.content else "muted", 0),
         Cell(count(tokens), "muted", 6, right=True),
@@ -48,10 +46,11 @@ def cache_cells() -> list[Cell]:
 
 def details(item: Placed) -> list[Passage]:
     node = item.node
-    place = (
-        _("added by {rules}", rules=origin(item)) if item.is_added else "" if is_trial_input(node) else f"#{node.seq}"
-    )
-    heading = line((node.role, _INK_OF_ROLE.get(node.role, "strong")), (f"  {place}", "muted"))
+    if item.is_added:
+        place = _("added by {rules}", rules=origin(item))
+    else:
+        place = "" if is_trial_input(node) else f"#{node.seq}"
+    heading = line((node.role, _STYLE_OF_ROLE.get(node.role, "strong")), (f"  {place}", "muted"))
     return [heading, *(passages.plain(node.text) if item.is_added else message_text.body(node))]
 
 

@@ -61,8 +61,10 @@ def details(entry: Entry, applied: Applied | None) -> list[Passage]:
                 (f"  {rule_settings(rule, strategy)}", "muted"),
             )
         )
-        result += passages.plain(rule.text, "tool") if rule.text else []
-    if (policy := strategy.history_policy) and policy.enabled:
+        if rule.text:
+            result += passages.plain(rule.text, "tool")
+    policy = strategy.history_policy
+    if policy and policy.enabled:
         excluded = sorted(policy.excluded_kinds)
         if not strategy.is_standard:
             excluded += [term(kind) for kind, is_kept in policy.content_types if not is_kept]
@@ -80,12 +82,17 @@ def diagnostic(found: Diagnostic) -> Passage:
 
 
 def rule_name(rule: Rule) -> str:
+    if rule.name:
+        return rule.name
+    if rule.kind == TEXT_KIND:
+        return rule.id
     source = SOURCES.get(rule.kind)
-    return rule.name or (rule.id if rule.kind == TEXT_KIND else localise(source.name) if source else rule.kind)
+    return localise(source.name) if source else rule.kind
 
 
 def rule_settings(rule: Rule, strategy: Strategy) -> str:
-    if not (source := SOURCES.get(rule.kind)):
+    source = SOURCES.get(rule.kind)
+    if not source:
         return _("source missing")
     if source.blocks is None:
         return _("switch") if source.sections else ""
@@ -109,9 +116,12 @@ def rule_cells(rule: Rule, strategy: Strategy, has_problem: bool) -> list[Cell]:
 
 
 def rule_details(rule: Rule, diagnostics: list[Diagnostic]) -> list[Passage]:
-    result = [*map(diagnostic, diagnostics), *(passages.plain(rule.text) if rule.text else [])]
+    result = [diagnostic(found) for found in diagnostics]
+    if rule.text:
+        result += passages.plain(rule.text)
     if source := SOURCES.get(rule.kind):
-        result += [GAP] if result else []
+        if result:
+            result.append(GAP)
         result += [line((f"{_('Holds')}  ", "strong"), (localise(source.holds), "muted"))]
         result += [line((f"{_('From')}  ", "strong"), (localise(source.comes_from), "muted"))]
     return result

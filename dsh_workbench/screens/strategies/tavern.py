@@ -1,4 +1,4 @@
-"""The shelf of Tavern resources, and which of them this session has."""
+"""The library of Tavern resources, and which of them this session has."""
 
 import asyncio
 from collections import Counter
@@ -16,9 +16,9 @@ from dsh_workbench.engines.tavern.attached import Attached, attached_to, set_att
 from dsh_workbench.engines.tavern.library import ResourceLibrary, id_of
 from dsh_workbench.engines.tavern.resources import Resource
 from dsh_workbench.screens.common.bridge_dialog import manage_bridge
-from dsh_workbench.screens.common.choice import confirmation
 from dsh_workbench.screens.common.form import Field, FormScreen
-from dsh_workbench.screens.common.session_screen import TABS, SessionScreen
+from dsh_workbench.screens.common.session_screen import SessionScreen
+from dsh_workbench.screens.registry import TAB_KEYS
 from dsh_workbench.screens.strategies import tavern_text
 from dsh_workbench.ui.i18n import _, localise
 from dsh_workbench.widgets.bars import KeyBar
@@ -31,8 +31,9 @@ class TavernScreen(SessionScreen[None]):
         "and any number of books. Attaching gives it its own copy, which the strategy's Tavern rules read."
     )
     AUTO_FOCUS = "LineList"
+    BACK_TO = "assembly"
     BINDINGS = [
-        *TABS,
+        *TAB_KEYS,
         Binding(
             "space,enter",
             "toggle_attached",
@@ -65,23 +66,23 @@ class TavernScreen(SessionScreen[None]):
         yield from (self.title_bar, Container(self.listing, self.pane, classes="split"), KeyBar())
 
     def on_mount(self) -> None:
-        self._read_shelf()
+        self._read_library()
 
-    @work(exclusive=True, group="shelf")
-    async def _read_shelf(self, wanted: Resource | None = None) -> None:
+    @work(exclusive=True, group="library")
+    async def _read_library(self, wanted: Resource | None = None) -> None:
         resources, problems = await asyncio.to_thread(self._library.read)
         for problem in problems:
             self.app.refuse(problem)
         with self.showing_refusals():
-            self._attached = attached_to(self.draft.outline.session)
+            self._attached = attached_to(self.session)
         rows = tavern.listed(resources, self._attached)
         names = Counter(resource.name for resource in rows)
         self._labels = {id(resource): id_of(resource) for resource in rows if names[resource.name] > 1}
         self.listing.set_rows(rows, rows.index(wanted) if wanted in rows else None)
 
     def refresh_view(self) -> None:
-        self.show_title("assembly")
-        self.listing.set_title(_("Tavern resources"))
+        self.show_title()
+        self.listing.set_title(self.heading)
         self.listing.placeholder = _("Press i to import a SillyTavern preset, character card, persona or world book.")
         self._read_current()
 
@@ -102,20 +103,20 @@ class TavernScreen(SessionScreen[None]):
     @on(LineList.Activated)
     @work(group="dialog")
     async def action_toggle_attached(self) -> None:
-        session, strategy_draft = self.draft.outline.session, self.open_session.strategy_draft
+        session, strategy_draft = self.session, self.open_session.strategy_draft
         with self.showing_refusals():
-            if (resource := self.listing.current) is None:
+            resource = self.listing.current
+            if resource is None:
                 return
             if resource in self._attached.resources:
                 await self.write(partial(tavern.detach, self.open_session.env, session, resource))
-                self._read_shelf(resource)
+                self._read_library(resource)
                 return
             was_in_force = strategy_draft.is_in_force and not strategy_draft.is_unsaved
-            self.app.inform(
-                localise(await self.write(partial(tavern.attach, self.open_session.env, session, resource)))
-            )
+            news = await self.write(partial(tavern.attach, self.open_session.env, session, resource))
+            self.app.inform(localise(news))
             strategy_draft.look_again(session)
-            self._read_shelf(resource)
+            self._read_library(resource)
             if was_in_force and not strategy_draft.is_in_force:
                 strategy_draft.open_applied()
                 await manage_bridge(self, only_if_needed=True)
@@ -125,29 +126,29 @@ class TavernScreen(SessionScreen[None]):
         field = Field("path", _("File"), hint=_("such as {example}", example="~/Downloads/card.png"))
         form = FormScreen(_("Import"), [field], lambda path: self._library.import_files([typed_path(path)]))
         if imported := await self.app.push_screen_wait(form):
-            self._read_shelf(imported[0])
+            self._read_library(imported[0])
 
     @work(group="dialog")
     async def action_persona(self) -> None:
         fields = [Field("name", _("Name")), Field("description", _("Description"), multiline=True)]
-        if persona := await self.app.push_screen_wait(
-            FormScreen(_("Who you are in the story"), fields, self._library.add_persona)
-        ):
-            self._read_shelf(persona)
+        form = FormScreen(_("Who you are in the story"), fields, self._library.add_persona)
+        if persona := await self.app.push_screen_wait(form):
+            self._read_library(persona)
 
     @work(group="dialog")
     async def action_story(self) -> None:
         with self.showing_refusals():
             card = tavern.require_card(self.listing.current)
             question = _("The card replaces the story's name, profile, speech, setting and starting point.")
-            if await self.app.push_screen_wait(confirmation(card.name, question, _("Yes, fill it in"))) == "y":
-                await self.write(partial(tavern.fill_story, self.open_session.env, self.draft.outline.session, card))
+            if await self.confirm(card.name, question, _("Yes, fill it in")):
+                await self.write(partial(tavern.fill_story, self.open_session.env, self.session, card))
                 self.action_tab("interlude")
 
     def action_greeting(self) -> None:
         with self.showing_refusals():
             card = tavern.require_card(self._attached.card)
-            set_attached(self.draft.outline.session, attached := self._attached.with_next_greeting())
+            attached = self._attached.with_next_greeting()
+            set_attached(self.session, attached)
             self.app.inform(
                 _(
                     "Greeting {n} of {total}. Only an advanced strategy sends it.",
@@ -155,17 +156,13 @@ class TavernScreen(SessionScreen[None]):
                     total=len(card.greetings),
                 )
             )
-            self._read_shelf(card)
+            self._read_library(card)
 
     @work(group="dialog")
     async def action_remove(self) -> None:
         with self.showing_refusals():
             if resource := self.listing.current:
                 question = _("It leaves the shelf. Sessions keep their copies.")
-                if await self.app.push_screen_wait(confirmation(resource.name, question, _("Yes, delete it"))) == "y":
+                if await self.confirm(resource.name, question, _("Yes, delete it")):
                     self._library.remove(resource)
-                    self._read_shelf()
-
-    def action_back(self) -> None:
-        if not self.leave_pane():
-            self.action_tab("assembly")
+                    self._read_library()

@@ -1,22 +1,19 @@
 """Tavern resources, positions and world-book verdicts as list rows and as passages."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from dsh_workbench.engines.assembly.layout import Piece
 from dsh_workbench.engines.assembly.positions import PositionRow
 from dsh_workbench.engines.assembly.sources import SOURCES
 from dsh_workbench.engines.messages.describe import one_line
 from dsh_workbench.engines.messages.tokens import text_tokens
+from dsh_workbench.engines.tavern.lore import Verdict
 from dsh_workbench.engines.tavern.resources import Book, Card, Persona, Preset, Resource, kind_of
 from dsh_workbench.ui import passages
 from dsh_workbench.ui.format import count
 from dsh_workbench.ui.i18n import _, localise
 from dsh_workbench.ui.passages import GAP, Passage, line
 from dsh_workbench.widgets.line_list import Cell
-
-if TYPE_CHECKING:
-    from dsh_workbench.engines.tavern.lore import Verdict
 
 
 def resource_cells(resource: Resource, is_attached: bool, label: str) -> list[Cell]:
@@ -61,11 +58,13 @@ def resource_details(resource: Resource, greeting: int) -> list[Passage]:
 
 def _switchable(is_on: bool, name: str, about: str, text: str) -> list[Passage]:
     heading = line(("● " if is_on else "○ ", "keep" if is_on else "muted"), (name, "strong"), (f"  {about}", "muted"))
-    return [heading, *([*passages.plain(text, "" if is_on else "muted"), GAP] if text else [])]
+    if not text:
+        return [heading]
+    return [heading, *passages.plain(text, "" if is_on else "muted"), GAP]
 
 
-def verdicts(found: Sequence["Verdict"]) -> list[Passage]:
-    """Those that are in come first."""
+def verdicts(found: Sequence[Verdict]) -> list[Passage]:
+    """The included entries come first."""
     return [
         line(
             ("✓ " if is_in else "✗ ", "keep" if is_in else "muted"),
@@ -93,18 +92,17 @@ def _position_name(position: str) -> str:
 def position_cells(row: PositionRow) -> list[Cell]:
     is_on, filled, first = row.setting.enabled, row.filled, row.pieces[0]
     has_content = bool(filled) or first.is_native
-    tokens = (
-        count(sum(text_tokens(piece.block.text) for piece in filled))
-        if filled
-        else ""
-        if first.is_native
-        else _("empty")
-    )
-    tokens = _("inlined") if any(piece.is_inlined for piece in row.pieces) else tokens
+    if any(piece.is_inlined for piece in row.pieces):
+        tokens = _("inlined")
+    elif filled:
+        tokens = count(sum(text_tokens(piece.block.text) for piece in filled))
+    else:
+        tokens = "" if first.is_native else _("empty")
+    name_style = "strong" if filled else "muted"
     by = (filled or row.pieces)[0].placed_by
     return [
         Cell("● " if is_on else "○ ", "keep" if is_on and has_content else "muted"),
-        Cell(localise(SOURCES[row.place.source].name), "tool" if first.is_native else "strong" if filled else "muted"),
+        Cell(localise(SOURCES[row.place.source].name), "tool" if first.is_native else name_style),
         Cell(
             "" if row.place.position == "content" else f" › {_position_name(row.place.position)}",
             "" if filled else "muted",

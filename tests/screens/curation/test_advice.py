@@ -34,7 +34,7 @@ async def test_bulk_marks_and_sorting_by_size(demo):
         )
 
 
-async def test_the_pictures_jump_to_a_turn(demo):
+async def test_the_usage_screen_jumps_to_a_turn(demo):
     async with running(demo, CODING) as ui:
         await ui.press("i")
         assert "cache hit rate" in ui.text
