@@ -4,7 +4,7 @@ from enum import StrEnum
 
 
 class Code(StrEnum):
-    """A word never changes. Two of them have two meanings each, and so two names here, which compare equal."""
+    """A value never changes. `unreachable` and `too-large` each have two meanings, and so two names that are equal."""
 
     # Finding a session or a thing
     NOT_FOUND = "not-found"

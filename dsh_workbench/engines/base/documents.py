@@ -16,10 +16,14 @@ from dsh_workbench.engines.base.paths import without_length_limit
 
 MAX_DOCUMENT_BYTES = 32 << 20
 MAX_DEPTH = 32
-_SLIPS = {"\t": "indent with spaces, not tabs", "`": "remove the ``` lines, and quote text that starts with `"}
+# Hints for common typing mistakes: by the character at which YAML stops, and by how a line starts.
+_CHARACTER_HINTS = {
+    "\t": "indent with spaces, not tabs",
+    "`": "remove the ``` lines, and quote text that starts with `",
+}
 _STARTS_WITH_BRACES = re.compile(r": +\{\{")
 _QUOTE_BRACES = "quote text that starts with {{"
-_LINE_SLIPS = [
+_LINE_HINTS = [
     (re.compile(r"[ -]*(\w+:)?[\xa0\u3000]"), "retype the spaces: one is a no-break or full-width space"),
     (re.compile(r"[ -]*\w+："), "write a plain colon and a space after the key, not ："),
     (re.compile(r"\s*//"), "remove the // comment"),
@@ -94,7 +98,7 @@ def _parse(data: bytes) -> Any:
 
 
 def describe(error: Exception) -> str:
-    """The fault and its place, never the value: it could be a key."""
+    """The fault and its place, but never the value, which could be an API key."""
     if isinstance(error, pydantic.ValidationError):
         first = error.errors()[0]
         place = " › ".join(f"entry {part + 1}" if isinstance(part, int) else part for part in first["loc"])
@@ -105,15 +109,22 @@ def describe(error: Exception) -> str:
         }.get(first["type"])
         return f"{place or 'top level'}: {fault or first['msg'].removeprefix('Value error, ')}"
     if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark:
-        mark = error.problem_mark
-        buffer, at = mark.buffer or "", mark.pointer or 0
-        slip = _SLIPS.get(buffer[at : at + 1])
-        if _STARTS_WITH_BRACES.search(buffer[at - mark.column : at]):
-            slip = _QUOTE_BRACES
-        for number, line in list(enumerate(buffer.split("\n"), 1))[max(mark.line - 2, 0) : mark.line + 1]:
-            if not slip and (hint := next((hint for start, hint in _LINE_SLIPS if start.match(line)), None)):
-                return f"line {number}: {hint}"  # YAML notices these only a line or two later
-        return f"line {mark.line + 1}: {slip or error.problem}"
+        return _describe_yaml(error.problem_mark, error.problem)
     if isinstance(error, yaml.reader.ReaderError):
         return f"not UTF-8 text at position {error.position}; save it as UTF-8"
     return "nested too deeply" if isinstance(error, RecursionError) else str(error)
+
+
+def _describe_yaml(mark: yaml.Mark, problem: str | None) -> str:
+    text, at = mark.buffer or "", mark.pointer or 0
+    if _STARTS_WITH_BRACES.search(text[at - mark.column : at]):
+        return f"line {mark.line + 1}: {_QUOTE_BRACES}"
+    if hint := _CHARACTER_HINTS.get(text[at : at + 1]):
+        return f"line {mark.line + 1}: {hint}"
+    # YAML notices the other mistakes only a line or two later.
+    first = max(mark.line - 2, 0)
+    for number, line in enumerate(text.split("\n")[first : mark.line + 1], first + 1):
+        for start, hint in _LINE_HINTS:
+            if start.match(line):
+                return f"line {number}: {hint}"
+    return f"line {mark.line + 1}: {problem}"

@@ -1,4 +1,4 @@
-"""How engines tell people things: in English, in a form that the screens can translate."""
+"""Refusals, and the phrases in which engines speak to people: English templates that the screens can translate."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -7,6 +7,9 @@ from typing import Any, NamedTuple
 
 from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.paths import plain
+
+MALFORMED = (LookupError, TypeError, AttributeError, ValueError, RecursionError)
+"""What reading a row raises when its members are not the shape that its type promises."""
 
 StoredPhrase = tuple[str, dict[str, Any]]
 
@@ -22,8 +25,9 @@ class Phrase(NamedTuple):
         return translate(self.template).format_map(fields)
 
     def stored(self) -> StoredPhrase:
-        """In JSON's terms; `Phrase(*stored)` brings it back."""
-        return self.template, {name: str(v) if isinstance(v, Phrase) else v for name, v in self.fields.items()}
+        """The phrase in a form that JSON can hold. `Phrase(*stored)` brings it back."""
+        fields = {name: str(value) if isinstance(value, Phrase) else value for name, value in self.fields.items()}
+        return self.template, fields
 
     def __str__(self) -> str:
         return self.render()
@@ -48,14 +52,14 @@ class Refusal(Exception):
         return isinstance(self.__cause__, OSError)
 
     def render(self, translate: Callable[[str], str] = str) -> str:
-        return " ".join(said.render(translate) for said in (self.cause, self.way_out) if said)
+        return " ".join(part.render(translate) for part in (self.cause, self.way_out) if part)
 
     def __str__(self) -> str:
         return self.render()
 
 
 class FileInUse(OSError):
-    """Windows went on denying access for as long as we waited."""
+    """Windows kept denying access to a file for as long as we retried."""
 
 
 @contextmanager
@@ -74,7 +78,3 @@ def refusing_os_errors(code: Code, path: object, way_out: Phrase) -> Iterator[No
 def damaged(cause: str, /, **fields: Any) -> Refusal:
     way_out = phrase("Nothing was written. The doctor can repair it: F5 in the app, or `dsh-workbench doctor`.")
     return Refusal(Code.DAMAGED, phrase(cause, **fields), way_out)
-
-
-MALFORMED = (LookupError, TypeError, AttributeError, ValueError, RecursionError)
-"""What reading a row raises when its members are not the shape that its type promises."""

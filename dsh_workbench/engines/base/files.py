@@ -17,13 +17,16 @@ from dsh_workbench.engines.base.errors import FileInUse, Refusal, phrase, refusi
 from dsh_workbench.engines.base.jsontext import dumps, loads
 from dsh_workbench.engines.base.paths import plain, typed_path, without_length_limit
 
+if sys.platform != "win32":
+    import fcntl
+
 Record = TypeVar("Record")
 Result = TypeVar("Result")
 PATIENCE_SECONDS = 4.0
 
 
 def patiently(action: Callable[[], Result]) -> Result:
-    """Windows denies access to a file while a scanner, an indexer or any other reader has it open."""
+    """Retries `action` on Windows, which denies access to a file that a scanner, indexer or other reader has open."""
     deadline = time.monotonic() + PATIENCE_SECONDS
     while True:
         try:
@@ -47,8 +50,6 @@ def remove(path: Path) -> None:
 def sync(descriptor: int) -> None:
     """On macOS, `fsync` leaves the data in the drive's cache."""
     if sys.platform == "darwin":
-        import fcntl
-
         with suppress(OSError):  # network and FAT volumes have only `fsync`
             fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
             return
@@ -63,7 +64,7 @@ def make_private_folder(folder: Path) -> Path:
 
 
 def sync_folder(folder: Path) -> None:
-    """Follows a rename that has happened, so it must not report failure. Windows and some mounts cannot do it."""
+    """Never raises, as the rename that it makes durable has happened. Windows and some mounts cannot sync a folder."""
     with suppress(OSError):
         descriptor = os.open(folder, os.O_RDONLY)
         try:
@@ -99,7 +100,7 @@ def file_name_for(title: str, suffix: str) -> str:
 
 
 def write_new_file(destination: str, data: bytes) -> Path:
-    """At a path that the user typed. No file is ever replaced."""
+    """Writes to a path that the user typed. No file is ever replaced."""
     path = without_length_limit(typed_path(destination))
     way_out = phrase("Choose a new file in a folder that you can write to.")
     with refusing_os_errors(Code.WRITE_FAILED, path, way_out), open(path, "xb", opener=open_private) as file:
@@ -109,7 +110,7 @@ def write_new_file(destination: str, data: bytes) -> Path:
         except OSError:
             with suppress(OSError):
                 file.close()
-            path.unlink()  # a stump would pass for the export, and block the next try
+            path.unlink()  # a partial file would pass for the export, and block the next try
             raise
     return Path(plain(os.path.abspath(path)))
 

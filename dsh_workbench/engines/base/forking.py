@@ -4,11 +4,15 @@ A thread will not do: zstandard takes the interpreter's lock back after each fra
 """
 
 import os
+import pickle
 import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import BinaryIO, TypeVar
+
+if sys.platform != "win32":
+    import fcntl
 
 Result = TypeVar("Result")
 _PIPE_BYTES = 1 << 20
@@ -21,7 +25,7 @@ def allow() -> None:
 
 
 def forbid() -> None:
-    """In a child process, so that it starts none of its own."""
+    """For a child process to call, so that it starts no children of its own."""
     _is_allowed.clear()
 
 
@@ -36,21 +40,20 @@ def is_available() -> bool:
 
 @contextmanager
 def read_ahead(frames: BinaryIO) -> Iterator[BinaryIO]:
-    """The same bytes as `frames`. The block must read them all, unless it raises."""
-    child, output = _spawn(lambda pipe: pipe.writelines(iter(lambda: frames.read(1 << 17), b"")))
+    """The bytes of `frames`, read by a child process. The block must read them all, unless it raises."""
+    chunks = iter(lambda: frames.read(1 << 17), b"")
+    child, output = _spawn(lambda pipe: pipe.writelines(chunks))
     try:
         with output:
             yield output
     finally:
-        status = os.waitpid(child, 0)[1]  # a closed pipe ends it
+        status = os.waitpid(child, 0)[1]  # closing the pipe has ended the child
     if status:
         raise ChildProcessError("it does not decompress")
 
 
 def head_start(job: Callable[[], Result]) -> Callable[[], Result | None]:
     """Starts `job`. The function returned waits for its result, and gives None if it failed in any way."""
-    import pickle
-
     child, output = _spawn(lambda pipe: pickle.dump(job(), pipe))
 
     def wait() -> Result | None:
@@ -62,12 +65,11 @@ def head_start(job: Callable[[], Result]) -> Callable[[], Result | None]:
 
 
 def _spawn(write: Callable[[BinaryIO], None]) -> tuple[int, BinaryIO]:
-    import fcntl
-
     ours, theirs = os.pipe()
     with suppress(OSError):
         fcntl.fcntl(theirs, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
-    if (child := os.fork()) == 0:
+    child = os.fork()
+    if child == 0:
         status = 1
         try:
             forbid()

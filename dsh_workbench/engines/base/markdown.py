@@ -6,7 +6,10 @@ _FENCE = re.compile(r"^ {0,3}(`{3,}(?!.*`)|~{3,})(.*)", re.MULTILINE)
 
 
 def open_fence_after(text: str, open_fence: str = "") -> str:
-    """The line that opened the block in which `text` ends, or "". `open_fence` is the same for the text before it."""
+    """The opening line of the code block in which `text` ends, or "" if it ends outside one.
+
+    `open_fence` is this function's result for the text that came before.
+    """
     for fence in _FENCE.finditer(text):
         if not open_fence:
             open_fence = fence[0]

@@ -1,4 +1,4 @@
-"""The base of the formats that DSH's plugins define in camelCase JSON."""
+"""The base model for the camelCase JSON formats of DSH's plugins, and its validation errors reworded for forms."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -14,6 +14,9 @@ from dsh_workbench.engines.base.documents import describe
 from dsh_workbench.engines.base.errors import Refusal, phrase
 from dsh_workbench.engines.base.jsontext import Json
 
+Word = pydantic.BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+"""For a field that holds one of a few lower-case words."""
+
 
 def _letters(key: str) -> str:
     return key.lower().replace("_", "").replace("-", "").strip()
@@ -22,10 +25,6 @@ def _letters(key: str) -> str:
 @cache
 def _spellings(model: type[pydantic.BaseModel]) -> dict[str, str | None]:
     return {_letters(name): field.alias for name, field in model.model_fields.items()}
-
-
-Word = pydantic.BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
-"""For a field that holds one of a few lower-case words."""
 
 
 class PluginModel(pydantic.BaseModel, alias_generator=to_camel, populate_by_name=True, coerce_numbers_to_str=True):
@@ -46,7 +45,7 @@ class PluginModel(pydantic.BaseModel, alias_generator=to_camel, populate_by_name
     def validated(cls, /, **fields: Any) -> Self:
         try:
             return cls.model_validate(fields)
-        except pydantic.ValidationError as error:
+        except ValidationError as error:
             raise Refusal(Code.INVALID, phrase("{reason}.", reason=describe(error))) from error
 
     def changed(self, **fields: Any) -> Self:
@@ -56,15 +55,20 @@ class PluginModel(pydantic.BaseModel, alias_generator=to_camel, populate_by_name
 
 @contextmanager
 def in_plain_words(labels: Mapping[str, str]) -> Iterator[None]:
-    """`labels` are by dotted key. Any other refusal passes through as it is."""
+    """Rewords a refusal from `PluginModel.validated`, naming the field by its label.
+
+    `labels` are by dotted key. Any other refusal passes through as it is.
+    """
     try:
         yield
     except Refusal as refusal:
         if not isinstance(refusal.__cause__, ValidationError):
             raise
         error = refusal.__cause__.errors()[0]
-        key, limit = ".".join(map(str, error["loc"])), next(iter(error.get("ctx", {}).values()), "")
-        limit = f"{limit:g}" if isinstance(limit, float) else limit
+        key = ".".join(map(str, error["loc"]))
+        limit = next(iter(error.get("ctx", {}).values()), "")
+        if isinstance(limit, float):
+            limit = f"{limit:g}"
         number = phrase("write a number, such as 3 or 0.8")
         complaints = {
             "string_too_short": phrase("this cannot be empty"),
@@ -79,6 +83,5 @@ def in_plain_words(labels: Mapping[str, str]) -> Iterator[None]:
         complaint = zone if key == "timeZone" else complaints.get(error["type"])
         if not (complaint and key in labels):
             raise
-        raise Refusal(
-            refusal.code, phrase("{label}: {complaint}.", label=labels[key], complaint=complaint)
-        ) from refusal
+        cause = phrase("{label}: {complaint}.", label=labels[key], complaint=complaint)
+        raise Refusal(refusal.code, cause) from refusal

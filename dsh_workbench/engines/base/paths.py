@@ -1,21 +1,23 @@
 """Paths as people type them, and as Windows needs them."""
 
+import glob
 import os
+import shlex
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-_LONG, _LONG_SHARE = "\\\\?\\", "\\\\?\\UNC\\"
+# The prefixes that lift Windows's limit on a path's length, for a drive and for a network share.
+_LONG = "\\\\?\\"
+_LONG_SHARE = "\\\\?\\UNC\\"
 
 
 def typed_path(text: str) -> Path:
     """A terminal quotes a path that is dropped on it; macOS's puts a backslash before each space instead."""
-    import shlex  # reading a log does without
-
     text = text.strip()
     if sys.platform != "win32" and "\\" in text and not os.path.lexists(os.path.expanduser(text)):
-        with suppress(ValueError):  # not one word of the shell's after all
+        with suppress(ValueError):  # it is not a single shell word after all
             (word,) = shlex.split(text)
             return Path(os.path.expanduser(word))
     return Path(os.path.expanduser(text.strip("'\"")))
@@ -23,15 +25,17 @@ def typed_path(text: str) -> Path:
 
 def with_wildcards(paths: Iterable[Path]) -> list[Path]:
     """Windows shells leave `*` and `?` to the program. Brackets, which cards' names often have, stay as they are."""
-    import glob
-
     if sys.platform != "win32":
         return list(paths)
-    return [Path(name) for path in paths for name in sorted(glob.glob(str(path).replace("[", "[[]"))) or [str(path)]]
+    expanded: list[Path] = []
+    for path in paths:
+        matches = sorted(glob.glob(str(path).replace("[", "[[]")))
+        expanded.extend(map(Path, matches or [str(path)]))
+    return expanded
 
 
 def without_length_limit(path: Path) -> Path:
-    """Windows stops at 260 characters unless a path has this prefix, and DSH spends five on a Chinese character."""
+    """Adds the prefix that lifts Windows's 260-character limit. DSH spells one Chinese character with five."""
     if sys.platform != "win32" or str(path).startswith(_LONG):
         return path
     full = os.path.abspath(path)
@@ -44,5 +48,5 @@ def link_target(path: Path) -> Path:
 
 
 def plain(path: object) -> str:
-    """Without that prefix: to show, and to name a file as DSH does."""
+    """The path without Windows's long-path prefix: for showing, and for naming a file as DSH does."""
     return str(path).replace(_LONG_SHARE, "\\\\").replace(_LONG, "")

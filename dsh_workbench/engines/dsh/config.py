@@ -22,7 +22,7 @@ _Loader.add_multi_constructor("", lambda *_: UNKNOWN)
 
 
 def patch_files(home: Home) -> list[Path]:
-    """The home's, then one for each profile, whether it exists or not. Ours is a dot folder, and no profile."""
+    """The home's patch file, then each profile's, whether it exists or not. Our own dot folder is not a profile."""
     folders = sorted(home.root.glob("profiles/*/"))
     profiles = [folder for folder in folders if folder.name != "node_modules" and not folder.name.startswith(".")]
     return [folder / "cordis.patch.yml" for folder in (home.root, *profiles)]
@@ -43,8 +43,11 @@ def is_installed(home: Home, plugin: str) -> bool:
         with suppress(OSError):
             if plugin.encode() in manifest.read_bytes():
                 return True
-    entries = (entry for path in patch_files(home) for entry in _entries(read_yaml(path) or []) if entry is not UNKNOWN)
-    return any("name" in entry and plugin in f"{entry.get('id')} {entry['name']}" for entry in entries)
+    for path in patch_files(home):
+        for entry in _entries(read_yaml(path) or []):
+            if entry is not UNKNOWN and "name" in entry and plugin in f"{entry.get('id')} {entry['name']}":
+                return True
+    return False
 
 
 def is_log_upload_on(home: Home) -> bool | None:
@@ -57,7 +60,9 @@ def _is_off(entry: dict[str, Any]) -> bool | None:
     enabled = config.get("enabled") if isinstance(config, dict) else config
     if disabled is True or enabled is False:
         return True
-    return False if disabled in (None, False) and enabled in (None, True) else None
+    if disabled in (None, False) and enabled in (None, True):
+        return False
+    return None
 
 
 def _overrides(patch_file: Path, entry_id: str) -> dict[str, Any]:

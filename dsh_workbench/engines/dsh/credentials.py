@@ -18,7 +18,7 @@ DEFAULT_KEY_NAME = "DEEPSEEK_API_KEY"
 @dataclass(frozen=True)
 class Route:
     base: str | None
-    """None when DSH works it out in a way that we cannot follow."""
+    """The endpoint's base URL. None when DSH works it out in a way that we cannot follow."""
     key_name: str
     is_stated: bool
     """False for the default, which a variable in DSH's own environment could have overridden."""
@@ -29,8 +29,10 @@ def deepseek_routes(env: Environment) -> list[Route]:
     shared, *profiles = (entry_config(path, "llm-deepseek") for path in patch_files(env.home))
     configs = []
     for profile in profiles or [{}]:
-        known = shared is not UNKNOWN and profile is not UNKNOWN
-        configs += [shared | profile, profile | shared] if known else [{"baseURL": UNKNOWN}, shared, profile]
+        if shared is UNKNOWN or profile is UNKNOWN:
+            configs += [{"baseURL": UNKNOWN}, shared, profile]
+        else:
+            configs += [shared | profile, profile | shared]
     return list(dict.fromkeys(_route(env, config) for config in configs if config is not UNKNOWN))
 
 

@@ -23,11 +23,11 @@ _LOST_ROW = b"a row that DSH could not carry into this database\n"
 _ROWS = """SELECT seq, type, time, surface_op, source_seqs, ignorable, codec, data
     FROM session_events WHERE session_id = ? AND seq >= ? ORDER BY seq"""
 _ARCHIVE = "SELECT archive FROM cold_segments JOIN sessions ON segment_id = head_segment_id WHERE session_id = ?"
-_ROWS_A_REPORT = 2000
+_ROWS_PER_REPORT = 2000
 
 
 def stored_sessions(database: Path) -> dict[str, str | None]:
-    """The workspace of each, by id. DSH also keeps a file for each, which tells even when the database cannot."""
+    """Each session's workspace, by id. If the database is unreadable, DSH's file for each session still gives ids."""
     sessions: dict[str, str | None] = {}
     with suppress(Refusal), _opened(database) as connection:  # reading one of them reports the trouble
         for session_id, header in connection.execute("SELECT session_id, header FROM sessions"):
@@ -44,15 +44,17 @@ def read_lines(
     database: Path, session_id: str, progress: Callable[[float], None] | None = None, first: int = -1
 ) -> Iterator[bytes]:
     """From seq `first` on; -1 is the header."""
-    rows, total = row_count(database, session_id) if progress else 0, 0
+    rows = row_count(database, session_id) if progress else 0
+    total = 0
     with _opened(database) as connection:
         connection.execute("BEGIN")  # one snapshot, whatever DSH writes or archives meanwhile
         if first < 0:
             yield _header_line(connection, session_id)
         for number, line in enumerate(_row_lines(connection, database, session_id, first), 1):
-            if (total := total + len(line)) > MAX_LOG_BYTES or len(line) >= MAX_ROW_BYTES:
+            total += len(line)
+            if total > MAX_LOG_BYTES or len(line) >= MAX_ROW_BYTES:
                 raise too_large()
-            if progress and number % _ROWS_A_REPORT == 0:
+            if progress and number % _ROWS_PER_REPORT == 0:
                 progress(number / max(rows, number))
             yield line
 
@@ -98,8 +100,8 @@ def _header_line(connection: sqlite3.Connection, session_id: str) -> bytes:
 
 def _row_lines(connection: sqlite3.Connection, database: Path, session_id: str, first: int) -> Iterator[bytes]:
     decompressor = zstandard.ZstdDecompressor()
-    for seq, kind, time, operation, cited, ignorable, codec, data in connection.execute(_ROWS, [session_id, first]):
-        if codec == _ARCHIVED:  # then all of the session is
+    for seq, kind, time, surface_op, cited, ignorable, codec, data in connection.execute(_ROWS, [session_id, first]):
+        if codec == _ARCHIVED:  # DSH archives a session whole, so the remaining rows are there too
             yield from islice(_archived_lines(connection, database, session_id), seq + 1, None)
             return
         if codec not in (_TEXT, _COMPRESSED, _LOST):
@@ -113,8 +115,10 @@ def _row_lines(connection: sqlite3.Connection, database: Path, session_id: str, 
             yield _LOST_ROW
             continue
         envelope = b',"ignorable":true' if ignorable else b""
-        if operation:  # `append` is stored without its quotes
-            envelope += b',"surfaceOp":' + (operation if operation[:1] in b'{"' else _quoted(operation))
+        if surface_op:
+            if surface_op[:1] not in b'{"':  # `append` is stored without its quotes
+                surface_op = _quoted(surface_op)
+            envelope += b',"surfaceOp":' + surface_op
         if cited:
             envelope += b',"sourceEventSeqs":' + cited
         yield b'{"type":%b,"seq":%d,"time":%d,"data":%b%b}\n' % (_quoted(kind), seq, time, data, envelope)

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
+from uuid import uuid4
 
 from dsh_workbench.engines.base.paths import without_length_limit
 from dsh_workbench.engines.dsh.home import Home
@@ -18,8 +19,6 @@ def _now() -> int:
 
 
 def _new_id() -> str:
-    from uuid import uuid4  # 4 ms that reading commands need not pay
-
     return str(uuid4())
 
 
@@ -71,6 +70,7 @@ class Environment:
     def _folder(self, kind: str) -> Path:
         if self.root:
             return without_length_limit(self.root / kind)
-        from platformdirs import PlatformDirs  # 15 ms that `stats` need not pay
+        from platformdirs import PlatformDirs  # 4 ms that `stats` need not pay
 
-        return without_length_limit(Path(getattr(PlatformDirs(APP_NAME, appauthor=False), f"user_{kind}_dir")))
+        folders = PlatformDirs(APP_NAME, appauthor=False)
+        return without_length_limit(Path(getattr(folders, f"user_{kind}_dir")))

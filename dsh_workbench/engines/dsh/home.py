@@ -16,7 +16,7 @@ from dsh_workbench.engines.dsh.shared_folder import SharedFolder
 
 FORMAT = 4
 _LOG_NAME = re.compile(r"session(?:\.v(\d+))?\.jsonl(\.zstd)?")
-_ENOUGH_TO_TELL = 24
+_LOGS_SAMPLED = 24
 _IN_DATABASE = "session.sqlite"
 """No file has this name. It stands for a session in the database, so that nothing can open the stale log by mistake."""
 
@@ -52,7 +52,9 @@ class Log:
     @property
     def named_format(self) -> int:
         match = _LOG_NAME.fullmatch(self.path.name)
-        return int(match[1] or 0) if match and not self.in_database else FORMAT
+        if not match or self.in_database:
+            return FORMAT
+        return int(match[1] or 0)
 
     @property
     def key(self) -> str:
@@ -69,7 +71,7 @@ class Log:
 class Home:
     root: Path
     as_given: Path | None = field(default=None, compare=False)
-    """With its links unresolved, which is how DSH names a lock on Windows."""
+    """`root` with its links unresolved. On Windows, DSH names a lock after this spelling."""
 
     @classmethod
     def at(cls, path: Path) -> "Home":
@@ -93,9 +95,10 @@ class Home:
         folder = os.path.dirname(self.database)
         if not os.path.isdir(folder):
             return False
-        from hashlib import sha256  # loads OpenSSL, which few homes need
+        from hashlib import sha256  # 3 ms to import, and few homes have a database
 
-        return os.path.exists(os.path.join(folder, f"{sha256(session_id.encode(errors='replace')).hexdigest()}.json"))
+        digest = sha256(session_id.encode(errors="replace")).hexdigest()
+        return os.path.exists(os.path.join(folder, f"{digest}.json"))
 
     @property
     def workspace_file(self) -> Path:
@@ -129,17 +132,19 @@ class Home:
         return self._logs_named("")
 
     def keeps_compressed_logs(self) -> bool:
-        """What most of its logs are, stale ones too; in a tie, DSH's default."""
+        """Whether most of the home's logs, stale ones included, are compressed. A tie gives DSH's default: yes."""
         names = (_LOG_NAME.fullmatch(path.name) for path in self.sessions.glob("*/*/session*"))
-        kinds = [bool(name[2]) for name in islice(filter(None, names), _ENOUGH_TO_TELL)]
+        kinds = [bool(name[2]) for name in islice(filter(None, names), _LOGS_SAMPLED)]
         return kinds.count(True) >= kinds.count(False)
 
     def find(self, reference: str) -> Log:
         """The log that an id, a unique prefix of one, or a path names."""
         matches = self._logs_named(encode_name(reference)) if reference else []
         exact = [log for log in matches if log.id == reference]
-        if not exact and (log := self._log_at(Path(os.path.abspath(os.path.expanduser(reference))))):
-            return log
+        if not exact:
+            path = Path(os.path.abspath(os.path.expanduser(reference)))
+            if log := self._log_at(path):
+                return log
         logs = exact or matches
         if len(logs) > 1:
             names = ", ".join(sorted(plain(log.path) if exact else log.id for log in logs)[:6])
@@ -161,7 +166,7 @@ class Home:
         folders = [folder for folder in self.sessions.glob("*/*") if folder.name.startswith(start)]
         stored: dict[str, Path] = {}
         if os.path.isdir(self.database.parent):
-            from dsh_workbench.engines.dsh.database import stored_sessions  # few homes need SQLite
+            from dsh_workbench.engines.dsh.database import stored_sessions  # 4 ms, and few homes need it
 
             folders = [folder for folder in folders if folder.parent != self.database.parent]
             places = (self.folder_for(session_id, cwd) for session_id, cwd in stored_sessions(self.database).items())
@@ -171,7 +176,7 @@ class Home:
         return [*filter(None, files), *(Log(folder / _IN_DATABASE, self) for folder in stored.values())]
 
     def _log_in(self, folder: Path) -> Log | None:
-        """The newest generation in a session's folder."""
+        """The log of the newest format in a session's folder."""
         try:
             names = [match for name in os.listdir(folder) if (match := _LOG_NAME.fullmatch(name))]
         except OSError:  # a folder that cannot be listed is shown, and reading it then says why

@@ -8,7 +8,7 @@ MAX_LOG_BYTES = 4 << 30
 MAX_ROW_BRACKETS = 8_000_000
 """Each list or object takes some 70 bytes once parsed, from three in the row."""
 MAX_SCRAPS = 10_000
-"""Lines too short to be rows. A small file can hold billions, and going through them would take hours."""
+"""A scrap is a line too short to be a row. A small file can hold billions, which would take hours to go through."""
 SCRAP_BYTES = 32
 
 

@@ -28,8 +28,8 @@ def is_held(log: Log) -> bool:
 
 
 def semaphore_name(lock_path: str) -> str:
-    """What DSH locks on Windows."""
-    from hashlib import sha256
+    """The name of the semaphore that DSH uses as its lock on Windows."""
+    from hashlib import sha256  # 3 ms to import, and only Windows needs it
 
     return f"Local\\dsh-session-lock-{sha256(lock_path.lower().encode()).hexdigest()}"
 
@@ -55,11 +55,10 @@ if sys.platform == "win32":
             for name in _semaphore_names(log, _spellings(log.home)):
                 handle = wintypes.HANDLE(_kernel.CreateSemaphoreW(None, 1, 1, name))
                 if not handle:
-                    raise (
-                        busy()
-                        if ctypes.get_last_error() == _ACCESS_DENIED
-                        else ctypes.WinError(ctypes.get_last_error())
-                    )
+                    error = ctypes.get_last_error()
+                    if error == _ACCESS_DENIED:
+                        raise busy()
+                    raise ctypes.WinError(error)
                 stack.callback(_kernel.CloseHandle, handle)
                 if _kernel.WaitForSingleObject(handle, 0) != 0:
                     raise busy()
@@ -71,13 +70,13 @@ if sys.platform == "win32":
         return {log for log in logs if any(map(_exists, _semaphore_names(log, spellings(log.home))))}
 
     def _exists(name: str) -> bool:
-        """A semaphore exists only while someone has it open. That of an elevated DSH is not ours to open."""
+        """A semaphore exists only while someone has it open. We are denied access to that of an elevated DSH."""
         if handle := _kernel.OpenSemaphoreW(_SYNCHRONIZE, False, name):
             _kernel.CloseHandle(wintypes.HANDLE(handle))
         return bool(handle) or ctypes.get_last_error() == _ACCESS_DENIED
 
     def _spellings(home: Home) -> set[Path]:
-        """DSH names a lock after its home as it was given: through a link, a mapped drive or a short name."""
+        """Every known path to the home. DSH names a lock after the one it was given: a link, drive or short name."""
         reported = (Path(report.home) for report in live_reports(home) if report.home)
         return {home.root, home.as_given or home.root, *reported, *spellings_in_use(home)}
 
@@ -103,16 +102,18 @@ else:
             yield
 
     def held_logs(logs: Iterable[Log]) -> set[Log]:
-        is_locked = _flocked_inodes().__contains__ if sys.platform == "linux" else None
+        inodes = _flocked_inodes() if sys.platform == "linux" else None
         held = set()
         for log in logs:
             with suppress(OSError):
-                if is_locked(log.lock_path.stat().st_ino) if is_locked else _bsd_reports_lock(log.lock_path):
+                path = log.lock_path
+                is_locked = _bsd_reports_lock(path) if inodes is None else path.stat().st_ino in inodes
+                if is_locked:
                     held.add(log)
         return held
 
     def _flocked_inodes() -> set[int]:
-        """Devices are not compared: on btrfs and overlayfs the table's differs from the file's."""
+        """Device numbers are ignored: on btrfs and overlayfs, the one in /proc/locks differs from the file's."""
         try:
             rows = [row.split() for row in Path("/proc/locks").read_text().splitlines()]
         except OSError:

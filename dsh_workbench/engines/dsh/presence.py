@@ -17,17 +17,17 @@ from dsh_workbench.engines.dsh.names import encode_name
 
 _CLOCK_SLACK_SECONDS = 5
 REPORT_NAME = "~report.json"
-"""No session's id gives this name."""
+"""No session id encodes to this name, so it cannot clash with a session's file."""
 
 
 class Report(msgspec.Struct, frozen=True, rename="camel"):
     dsh: str | None = None
-    """Its version, if it tells."""
+    """DSH's version, if DSH tells it."""
     format: int | None = None
     event_types: list[str] | None = None
     abilities: list[str] = []
     home: str | None = None
-    """As that DSH spells it."""
+    """The home's path, as that DSH spells it."""
     plugin: str = ""
     """A hash of the `bridge.mjs` that it loaded."""
     python_error: str | None = None
@@ -39,14 +39,15 @@ def live_bridges(home: Home) -> list[Path]:
 
 
 def live_reports(home: Home) -> list[Report]:
-    """A bridge from before reports gives an empty one."""
+    """A bridge too old to write a report gives an empty one."""
     return [_load(folder / REPORT_NAME) for folder in live_bridges(home)]
 
 
 def past_reports(home: Home) -> list[Report]:
     """One for each release of DSH that has ever loaded the bridge here, the latest first."""
     with suppress(OSError):
-        return list(map(_load, sorted(home.shared.past_reports.glob("*.json"), key=os.path.getmtime, reverse=True)))
+        paths = sorted(home.shared.past_reports.glob("*.json"), key=os.path.getmtime, reverse=True)
+        return [_load(path) for path in paths]
     return []
 
 
@@ -58,7 +59,7 @@ def latest_report(home: Home) -> Report | None:
 def _load(path: Path) -> Report:
     with suppress(Refusal):
         report = load_record(path, Report) or Report()
-        if report.format not in (None, FORMAT):  # its hooks work, but we write no other format
+        if report.format not in (None, FORMAT):  # the bridge's hooks work, but we write no other format
             return replace(report, abilities=[name for name in report.abilities if name != "requests"])
         return report
     return Report()
@@ -70,7 +71,7 @@ def is_bridged(log: Log) -> bool:
 
 
 def _is_alive(folder: Path) -> bool:
-    import psutil
+    import psutil  # 11 ms to import, and needed only where a bridge has run
 
     with suppress(psutil.Error, OSError, ValueError):
         process = psutil.Process(int(folder.name))

@@ -24,7 +24,7 @@ class DshProcess(NamedTuple):
     pid: int
     started: float
     home: Path | None
-    """As that process spells it. None if it may not be asked."""
+    """The home's path, as that process spells it. None if we may not read its environment."""
     is_web: bool
 
 
@@ -32,14 +32,19 @@ def dsh_processes(home: Home) -> Iterator[DshProcess]:
     for process in _candidates():
         with suppress(psutil.Error, OSError):
             words = [word.replace("\\", "/") for word in process.cmdline()]
-            if is_dsh_command(words) and ((its := _home_of(process)) is None or _is_same(its, home)):
-                yield DshProcess(process.pid, process.create_time(), its, "web" in words)
+            if not is_dsh_command(words):
+                continue
+            its_home = _home_of(process)
+            if its_home is None or _is_same(its_home, home):
+                yield DshProcess(process.pid, process.create_time(), its_home, "web" in words)
 
 
 def is_dsh_command(words: list[str]) -> bool:
-    """By its program, or the script that an interpreter runs; `vim dsh.js` is no DSH."""
+    """Judges by the program, or by the script that an interpreter runs: `vim dsh.js` is not DSH."""
     arguments = [word for before, word in pairwise(["", *words]) if before not in _OPTIONS_WITH_A_VALUE]
-    program, script, *_ = [*(word for word in arguments if not word.startswith("-")), "", ""]
+    positional = (word for word in arguments if not word.startswith("-"))
+    program = next(positional, "")
+    script = next(positional, "")
     return bool(_DSH.search(script if _INTERPRETER.search(program) else program))
 
 
@@ -48,8 +53,9 @@ def spellings_in_use(home: Home) -> set[Path]:
     spellings = set()
     for process in _candidates():
         with suppress(psutil.Error, OSError):
-            if (its := _home_of(process)) and _is_same(its, home):
-                spellings.add(its)
+            its_home = _home_of(process)
+            if its_home and _is_same(its_home, home):
+                spellings.add(its_home)
     return spellings
 
 
@@ -63,7 +69,8 @@ def family_of(pid: int) -> set[int]:
 
 def _candidates() -> Iterator[psutil.Process]:
     """On Windows, asking a process anything more than its name reads its memory, which virus scanners resent."""
-    return filter(_may_be_dsh if sys.platform == "win32" else None, psutil.process_iter())
+    processes = psutil.process_iter()
+    return filter(_may_be_dsh, processes) if sys.platform == "win32" else processes
 
 
 def _may_be_dsh(process: psutil.Process) -> bool:
@@ -75,7 +82,7 @@ def _may_be_dsh(process: psutil.Process) -> bool:
 
 @lru_cache(maxsize=256)
 def _home_of(process: psutil.Process) -> Path | None:
-    """Kept, as on Windows every look at a lock asks."""
+    """Cached, because on Windows every check of a lock needs it."""
     try:
         environ = process.environ()
         user = environ.get("USERPROFILE" if sys.platform == "win32" else "HOME") or os.path.expanduser("~")

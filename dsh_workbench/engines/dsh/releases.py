@@ -88,7 +88,7 @@ BLOCK_TYPES: dict[str, tuple[str, ...]] = {
     "tool-addition": (),
     "tool-removal": (),
 }
-"""With the members that must be strings."""
+"""Each type of block, with its members that must be strings."""
 
 PERSON_SOURCES = frozenset(("user", "user-question-reply", "im"))
 """A person's own words: typed, given as an answer, or relayed from a chat channel."""

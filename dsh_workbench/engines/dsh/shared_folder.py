@@ -17,7 +17,7 @@ class SessionFiles(NamedTuple):
 
     @property
     def strategy_off(self) -> Path:
-        """It says that the session has no strategy, even if its parent has."""
+        """A marker that the session has no strategy, even if its parent has one."""
         return self.folder / "strategy.off"
 
     @property

@@ -25,7 +25,7 @@ _NOTE_SECONDS = 30 * 86_400
 class Note(msgspec.Struct, frozen=True):
     session: str
     beside: str | None
-    """The session whose workspace it joins. If that has none, it joins the one at `cwd`."""
+    """The session whose workspace the new one joins. If that session is in none, it joins the workspace at `cwd`."""
     cwd: str | None
 
 
@@ -36,7 +36,7 @@ def archived_ids(home: Home) -> set[str]:
 
 
 def list_session(home: Home, note: Note) -> None:
-    """With no registry yet, DSH's first one takes in every session by itself."""
+    """Does nothing if there is no registry yet: when DSH creates one, it lists every session by itself."""
     with suppress(Refusal):  # then the browser shows it outside the workspaces
         if home.workspace_file.exists():
             save_record(home.shared.unlisted / f"{encode_name(note.session)}.json", note)

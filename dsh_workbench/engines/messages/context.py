@@ -26,6 +26,7 @@ class ContextMessage(msgspec.Struct, frozen=True, gc=False):
     """What was done to leave this message here."""
     author: str = ""
     hides: int = 0
+    """How many messages it took the place of."""
     original: list[ContentBlock] | None = None
     """The content as first logged, if it has changed since."""
     patched: list[ContentBlock] | None = None
@@ -80,7 +81,7 @@ class ContextMessage(msgspec.Struct, frozen=True, gc=False):
 
 
 class Surface:
-    """Folds appends and replacements, each at the cost of its own span."""
+    """The context while a log is read. An append or a replacement takes time only for the messages that it touches."""
 
     def __init__(self) -> None:
         self._slots: list[ContextMessage | None] = []
@@ -130,5 +131,6 @@ class Surface:
         for old in hidden:
             slot = self._slot_of.pop(old.seq)
             self._slots[slot] = None
-        # The last slot, so that the next checkpoint does not walk the emptied ones again.
-        self._slots[slot], self._slot_of[node.seq] = node, slot
+        # The node takes the span's last slot, so that the next summary does not walk the emptied ones again.
+        self._slots[slot] = node
+        self._slot_of[node.seq] = slot

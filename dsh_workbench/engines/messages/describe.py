@@ -1,4 +1,4 @@
-"""Messages and tool calls as plain text."""
+"""Describes messages and tool calls: their plain text, a call's arguments, and what counts as dialogue."""
 
 import json
 import re
@@ -9,7 +9,7 @@ from dsh_workbench.engines.messages.context import ContextMessage
 from dsh_workbench.engines.messages.types import ContentBlock, ToolCall
 
 _PATH_ARGUMENTS = ("file_path", "path", "notebook_path", "filename")
-_TELLING_ARGUMENTS = ("command", "pattern", "query", "url", *_PATH_ARGUMENTS)
+_SUBJECT_ARGUMENTS = ("command", "pattern", "query", "url", *_PATH_ARGUMENTS)
 
 
 def one_line(text: str, limit: int) -> str:
@@ -36,7 +36,7 @@ def call_path(call: ToolCall) -> str | None:
 def call_subject(call: ToolCall) -> str:
     """The one argument that best tells this call from others of its tool."""
     arguments = call_input(call)
-    return one_line(_first_text(arguments, (*_TELLING_ARGUMENTS, *arguments)) or "", 80)
+    return one_line(_first_text(arguments, (*_SUBJECT_ARGUMENTS, *arguments)) or "", 80)
 
 
 def call_label(call: ToolCall) -> str:
@@ -60,7 +60,10 @@ def full_text(node: ContextMessage) -> str:
 
 def first_words(node: ContextMessage) -> str:
     text = node.text or ", ".join(map(call_label, node.calls))
-    return one_line(text or " ".join(map(block_text, (node.content or node.original or ())[:1])), 160)
+    blocks = node.content or node.original
+    if not text and blocks:
+        text = block_text(blocks[0])
+    return one_line(text, 160)
 
 
 def search_pattern(query: str) -> re.Pattern[str]:
@@ -68,7 +71,11 @@ def search_pattern(query: str) -> re.Pattern[str]:
 
 
 def _first_text(arguments: Json, names: Iterable[str]) -> str | None:
-    return next((value for name in names if isinstance(value := arguments.get(name), str) and value), None)
+    for name in names:
+        value = arguments.get(name)
+        if isinstance(value, str) and value:
+            return value
+    return None
 
 
 def call_input(call: ToolCall) -> Json:

@@ -33,7 +33,9 @@ def editable_blocks(node: ContextMessage) -> list[int]:
     """Indexes of text and reasoning. A message without text also offers the index of a new block at its end."""
     indexes = [index for index, block in enumerate(node.content) if block["type"] in ("text", "reasoning")]
     has_text = any(block["type"] == "text" for block in node.content)
-    return indexes if has_text or not node.content or node.role == "developer" else [*indexes, len(node.content)]
+    if node.content and not has_text and node.role != "developer":
+        indexes.append(len(node.content))
+    return indexes
 
 
 def default_block(node: ContextMessage) -> int:
@@ -42,12 +44,14 @@ def default_block(node: ContextMessage) -> int:
 
 
 def text_at(node: ContextMessage, block: int) -> str:
-    return text_of(node.content[block]) or "" if block < len(node.content) else ""
+    if block >= len(node.content):
+        return ""
+    return text_of(node.content[block]) or ""
 
 
 def edited_content(node: ContextMessage, texts: Mapping[int, str]) -> list[ContentBlock]:
     content = list(node.content)
-    # Otherwise someone who counts blocks from 1 would add their text to the old, instead of replacing it.
+    # Only these may be new blocks, or someone who counts from 1 would add to the old text instead of replacing it.
     may_add = {*editable_blocks(node), *patch_as_edits(node)}
     for index, text in sorted(texts.items()):
         if index == len(content) and index in may_add:
@@ -73,17 +77,26 @@ def with_blocks(message: Message, blocks: Mapping[int, ContentBlock]) -> Message
     source, content, old = message["source"], list(blocks.values()), message["content"]
     match source.get("replayState"):
         case {"blocks": list(replay)} if len(replay) == len(old):
-            kept = [replay[i] if old[i : i + 1] == [block] else {"type": block["type"]} for i, block in blocks.items()]
+            kept = [
+                replay[index] if old[index : index + 1] == [block] else {"type": block["type"]}
+                for index, block in blocks.items()
+            ]
             source = {**source, "replayState": {**source["replayState"], "blocks": kept}}
     match source.get("sections"):  # injected text repeats itself here, for DSH's chat
         case [{"name": name}, *_] if content != old and message["role"] != "system":
-            source = {**source, "sections": [{"name": name, "text": b["text"]} for b in content if b["type"] == "text"]}
+            sections = [{"name": name, "text": block["text"]} for block in content if block["type"] == "text"]
+            source = {**source, "sections": sections}
     return {**message, "source": source, "content": content}
 
 
 def with_fewer_blocks(message: Message, content: list[ContentBlock]) -> Message:
+    """Finds each block's old index. One that is new, or that the message has twice, counts as changed."""
     old = message["content"]
-    return with_blocks(message, {old.index(b) if old.count(b) == 1 else len(old) + i: b for i, b in enumerate(content)})
+    blocks = {}
+    for position, block in enumerate(content):
+        index = old.index(block) if old.count(block) == 1 else len(old) + position
+        blocks[index] = block
+    return with_blocks(message, blocks)
 
 
 def patch_as_edits(node: ContextMessage) -> dict[int, str]:

@@ -28,10 +28,11 @@ ROLE_OF_TYPE = {
     "tool/result": "tool",
 }
 TYPE_OF_ROLE = {role: kind for kind, role in ROLE_OF_TYPE.items()}
+_MOST_LEARNED_MEMBERS = 16
 
 
 class Payload(msgspec.Struct, gc=False, rename="camel"):
-    """The members of `data` that frequent rows need. The rest, over half of a log, is skipped unparsed."""
+    """The members of `data` that reading needs most. The rest, over half of a log, is skipped unparsed."""
 
     turn: Any = None
     step: Any = None
@@ -42,6 +43,10 @@ class Payload(msgspec.Struct, gc=False, rename="camel"):
     reason: Any = None
     usage: Any = None
     stream: msgspec.Raw = msgspec.Raw()
+    purpose: Any = None
+    """Set in our record of a request that was not a step of the conversation, such as a compaction's."""
+    inherited: Any = None
+    """Set in the `session/end-seed` that follows the rows which a fork copied from its parent."""
 
 
 class Event(msgspec.Struct, gc=False, rename="camel", forbid_unknown_fields=True):
@@ -57,15 +62,15 @@ class Event(msgspec.Struct, gc=False, rename="camel", forbid_unknown_fields=True
         """`sourceEventSeqs` with its packed runs spelled out."""
         seqs: list[int] = []
         for entry in self.source_event_seqs or ():
-            seqs.extend(range(max(entry[0], 0), min(entry[1], self.seq) + 1) if isinstance(entry, list) else [entry])
+            if isinstance(entry, list):
+                seqs.extend(range(max(entry[0], 0), min(entry[1], self.seq) + 1))
+            else:
+                seqs.append(entry)
         return seqs
 
 
-_MOST_LEARNED_MEMBERS = 16
-
-
 class EventParser:
-    """Learns each envelope member that a log adds, so that the rows which have it are parsed as fast as the rest."""
+    """Parses rows. It learns each unknown top-level member, so that later rows with it are as fast as the rest."""
 
     def __init__(self) -> None:
         self.new_members: set[str] = set()
@@ -90,7 +95,8 @@ class EventParser:
             data = row.get("data") if is_later_type else row["data"]
             data = data if isinstance(data, dict) else {}
             stream = msgspec.Raw(b"[]" if isinstance(data.pop("stream", None), list) else b"")
-            event = msgspec.convert({name: row[name] for name in ENVELOPE_MEMBERS & row.keys()} | {"data": data}, Event)
+            envelope = {name: row[name] for name in ENVELOPE_MEMBERS & row.keys()}
+            event = msgspec.convert(envelope | {"data": data}, Event)
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
             raise damaged(
                 "Row {seq} is not a valid event ({reason}).", seq=position, reason=str(error)[:200]
@@ -105,7 +111,9 @@ class EventParser:
 
 @lru_cache
 def _decoder(skipped_members: tuple[str, ...]) -> Callable[[bytes], Event]:
-    fields = [(f"skipped{n}", Any, msgspec.field(default=None, name=name)) for n, name in enumerate(skipped_members)]
+    fields = [
+        (f"skipped{index}", Any, msgspec.field(default=None, name=name)) for index, name in enumerate(skipped_members)
+    ]
     kind: Any = msgspec.defstruct("Event", fields, bases=(Event,)) if fields else Event
     return msgspec.json.Decoder(kind).decode
 

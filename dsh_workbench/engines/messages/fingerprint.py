@@ -8,7 +8,7 @@ from dsh_workbench.engines.messages.context import ContextMessage
 
 
 def fingerprint(nodes: Iterable[ContextMessage]) -> str:
-    """A change's `expect`. It leaves seqs out, which differ between a queued plan's preview and its rows."""
+    """The hash in a change's `expect`. It omits seqs, which differ between a queued plan's preview and its rows."""
     digest = hashlib.sha256()
     for node in nodes:
         digest.update(dumps([node.role, node.content]))

@@ -27,9 +27,9 @@ class Prompt(msgspec.Struct, frozen=True):
 
     is_sectioned: bool = False
     sections: dict[str, Section] = {}
-    """Those in force, by name."""
+    """The sections in force, by name."""
     is_complete: bool = False
-    """DSH's mark on a preset's one section that stands for all."""
+    """DSH's `complete` flag: a preset has given one section that is the whole prompt."""
     needs_rebuild: bool = False
     """Whether a DSH with sections starts its next request by putting them all into the first system message."""
 
@@ -61,12 +61,14 @@ class Prompt(msgspec.Struct, frozen=True):
 
     def as_one_message(self, node: ContextMessage) -> ContextMessage:
         """`node`, holding every section in force, as DSH's rebuild writes it."""
-        ordered = [self.sections[name] for name in sorted(self.sections, key=lambda n: (self.sections[n].order, n))]
+        names = sorted(self.sections, key=lambda name: (self.sections[name].order, name))
+        ordered = [self.sections[name] for name in names]
         entries = [{**section.entry, "contentIndex": index} for index, section in enumerate(ordered)]
         for entry in entries:
             entry.pop("noticeIndex", None)
         source = {"kind": "system-prompt", "sections": entries, "reset": True}
-        source |= {"complete": True} if self.is_complete else {}
+        if self.is_complete:
+            source["complete"] = True
         content = [section.block for section in ordered]
         return replace(node, message={**node.message, "source": source, "content": content})
 
@@ -88,7 +90,7 @@ def emptied(node: ContextMessage) -> ContextMessage:
 
 
 def has_sections(system_nodes: Sequence[ContextMessage]) -> bool:
-    """Whether the messages add up, so that none stands for the ones before it."""
+    """Whether the system messages hold sections that add up, rather than each being a whole prompt."""
     return bool(system_nodes) and "sections" in system_nodes[-1].message["source"]
 
 

@@ -14,7 +14,7 @@ CONFIG_TYPES = {*MODES, "goal/change", "request/header", "request/context", "ses
 
 
 class Rates(NamedTuple):
-    """Tokens a character."""
+    """Tokens per character."""
 
     latin: float
     wide: float
@@ -26,23 +26,26 @@ USUAL_RATES = Rates(0.3, 0.6)
 class SessionConfig(msgspec.Struct, frozen=True):
     title: str = ""
     sidebar_title: str = ""
-    """DSH's own, which for a subagent is not its label."""
+    """The title that DSH's sidebar shows. For a subagent, `title` is its label instead."""
     provider: str = ""
     model: str = ""
     request_header: Json = {}
     request_context: Json = {}
     series_start: int = 0
-    """DSH sends no developer message from before this seq."""
+    """The seq of the request header that began the current series, a run of requests that only adds to its tools.
+
+    DSH sends no developer message from before it.
+    """
     declared: dict[str, Json] = {}
     """The tools of this series, by name."""
     offered: frozenset[str] = frozenset()
-    """Those that it began with, which no addition announces again."""
+    """The tools of the series' first request header. DSH sends no tool addition for these."""
     tool_updates: tuple[int, ...] = ()
     """The developer messages of this series. Once one of them is hidden, DSH sends none."""
     modes: dict[str, Json] = {}
     """The latest data of each of `MODES`, oldest first."""
     ignorable_modes: frozenset[str] = frozenset()
-    """Those marked so that an older DSH opens the log."""
+    """The modes whose latest row is marked ignorable, so that an older DSH opens the log."""
     prompt: Prompt = Prompt()
     goal: tuple[Json, ...] = ()
     """The `goal/change` rows of the current goal."""
@@ -63,7 +66,7 @@ class SessionConfig(msgspec.Struct, frozen=True):
 
     @property
     def recorded_rates(self) -> Json:
-        """For our records, so that figures hold steady until the provider counts the changed context."""
+        """The rates to store in our records, so that figures hold steady until the provider counts the new context."""
         return {} if self.rates == USUAL_RATES else {"rates": list(self.rates)}
 
     def with_rates(self, rates: Rates) -> "SessionConfig":
@@ -81,8 +84,11 @@ class SessionConfig(msgspec.Struct, frozen=True):
     def after(self, kind: str, seq: int, data: Json, is_ignorable: bool = False) -> "SessionConfig":
         changes: Json = {}
         if kind in MODES:
-            changes["modes"] = {**{name: old for name, old in self.modes.items() if name != kind}, kind: data}
-            changes["ignorable_modes"] = self.ignorable_modes - {kind} | ({kind} if is_ignorable else set())
+            other_modes = {name: old for name, old in self.modes.items() if name != kind}
+            changes["modes"] = {**other_modes, kind: data}
+            changes["ignorable_modes"] = (
+                self.ignorable_modes | {kind} if is_ignorable else self.ignorable_modes - {kind}
+            )
         if kind in ("request/header", "model/selection"):
             route = data["header"]["config"] if kind == "request/header" else data
             changes |= {"provider": str(route["provider"]), "model": str(route["model"])}
@@ -101,5 +107,6 @@ class SessionConfig(msgspec.Struct, frozen=True):
         elif kind == "subagent/descriptor" and data.get("label"):
             changes["title"] = str(data["label"])  # a forked subagent otherwise has its parent's title
         elif kind == "goal/change":
-            changes["goal"] = {"create": (data,), "clear": ()}.get(data["operation"], (*self.goal, data))
+            restarted = {"create": (data,), "clear": ()}  # any other operation adds to the current goal
+            changes["goal"] = restarted.get(data["operation"], (*self.goal, data))
         return msgspec.structs.replace(self, **changes)

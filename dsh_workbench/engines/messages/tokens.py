@@ -1,4 +1,4 @@
-"""Token figures: ours for people, DSH's for the rows that its meter reads."""
+"""Token estimates: our own, which people see, and DSH's, which goes into the rows that its context meter reads."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -17,7 +17,7 @@ _PER_ATTACHMENT = 260
 
 
 def text_tokens(text: str, rates: Rates = USUAL_RATES) -> int:
-    """A Chinese character takes three bytes."""
+    """Counts wide characters from the length in UTF-8, where a Chinese one takes three bytes."""
     wide = 0 if text.isascii() else (len(text.encode("utf-8", "surrogatepass")) - len(text)) / 2
     return int((len(text) - wide) * rates[0] + wide * rates[1] + 0.999)
 
@@ -42,7 +42,7 @@ def span_tokens(nodes: Iterable[ContextMessage], rates: Rates = USUAL_RATES) -> 
 
 
 def fixed_tokens(nodes: Sequence[ContextMessage]) -> int:
-    """The part of their size that is no text, and so depends on no rate."""
+    """The part of the messages' size that is not text, and so depends on no rate."""
     kinds = Counter([block["type"] for node in nodes for block in node.content])
     return (len(nodes) + kinds["tool-call"]) * _PER_MESSAGE + (kinds["image"] + kinds["file"]) * _PER_ATTACHMENT
 
@@ -59,7 +59,8 @@ class TokenCache:
             self._known, self._rates = {}, rates
 
     def of(self, node: ContextMessage) -> int:
-        if (known := self._known.get(id(node.message))) is None:
+        known = self._known.get(id(node.message))
+        if known is None:
             known = node.message, content_tokens(node.content, self._rates)
             if len(self._known) > _CACHED_MESSAGES:  # mostly discarded previews by now
                 self._known.clear()
@@ -103,24 +104,28 @@ def breakdown(context: Sequence[ContextMessage], config: SessionConfig) -> Break
             names.update((call["id"], call["name"]) for call in node.calls)
             for block in node.content:
                 if kind := {"reasoning": "reasoning", "tool-call": "calls"}.get(block["type"]):
-                    kinds[kind] += (share := block_tokens(block, config.rates))
+                    share = block_tokens(block, config.rates)
+                    kinds[kind] += share
                     tokens -= share
             kinds["text"] += tokens
         elif node.role == "system":
             kinds["system"] += tokens
+        elif node.is_prompt:
+            kinds["text"] += tokens
+        elif node.source == "compact-checkpoint":
+            kinds["summaries"] += tokens
         else:
-            kinds["text" if node.is_prompt else "summaries" if node.source == "compact-checkpoint" else "injected"] += (
-                tokens
-            )
-    return Breakdown(+kinds, +tools)
+            kinds["injected"] += tokens
+    return Breakdown(+kinds, +tools)  # unary plus drops the zero counts
 
 
 def dsh_tokens(nodes: Iterable[ContextMessage]) -> int:
-    """DSH's own estimate. Its meter drifts if a price row holds any other figure."""
+    """DSH's own estimate. Its meter drifts if a row's `shadowedTokenCount` holds any other figure."""
     total = 0
     for node in nodes:
         if node.role == "system":
-            total += _quarter("".join(text_of(block) or "" for block in node.content)) + 4 if node.content else 0
+            if node.content:
+                total += _quarter("".join(text_of(block) or "" for block in node.content)) + 4
         elif node.content or node.role in ("user", "tool"):
             total += sum(_dsh_block_tokens(block) + 4 for block in node.content) + 4
     return total
@@ -135,4 +140,5 @@ def _dsh_block_tokens(block: ContentBlock) -> int:
 
 
 def _quarter(text: str) -> int:
+    """A quarter of the length in UTF-16 units, rounded up."""
     return ceil(len(text.encode("utf-16-le", "surrogatepass")) / 8)

@@ -25,7 +25,7 @@ def dialect_of(config: SessionConfig) -> Dialect:
 
 
 def dialect_of_message(node: ContextMessage) -> Dialect | None:
-    """The one that can keep its replay state in step with a change, if any can."""
+    """The dialect that can keep the message's replay state valid through a change, if any can."""
     state = node.message["source"].get("replayState")
     return next((dialect for dialect in _DIALECTS if state is None or dialect.keeps_replay(state)), None)
 

@@ -28,14 +28,15 @@ class DeepSeek:
     def sent(self, context: Sequence[ContextMessage], config: SessionConfig) -> list[ContextMessage]:
         """The nodes that reach the model: not empty ones, nor a system prompt that a later one replaces whole."""
         nodes = [node for node in config.prompt.at_next_request(context) if node.is_sendable]
+        # Among the first `leading` nodes, each system prompt replaces the one before it.
         leading = len(nodes)
         if config.prompt.is_sectioned:
             leading = 0
         elif config.system_in_history:
-            leading = next(
-                (index for index, node in enumerate(nodes) if node.role not in ("system", "developer")), leading
-            )
-        replaced = {id(node) for node in [node for node in nodes[:leading] if node.role == "system"][:-1]}
+            conversation = (index for index, node in enumerate(nodes) if node.role not in ("system", "developer"))
+            leading = next(conversation, leading)
+        prompts = [node for node in nodes[:leading] if node.role == "system"]
+        replaced = {id(node) for node in prompts[:-1]}
         takes_updates = {node.seq for node in nodes if node.role == "developer"}.issuperset(config.tool_updates)
         return [
             node
@@ -50,7 +51,8 @@ class DeepSeek:
         updates: list[Json] = []  # they wait for the user turn that they precede
         for node in self.sent(context, config):
             if node.role == "system":
-                if not (text := prompt_text(node, config.prompt.is_sectioned)):
+                text = prompt_text(node, config.prompt.is_sectioned)
+                if not text:
                     continue
                 if config.system_in_history and entries:
                     updates.append({"role": "system", "content": [text_block(text)]})
@@ -115,11 +117,11 @@ def _replay_blocks(node: ContextMessage, model: str) -> list[Json]:
     """Signatures count only for the model that made them, and only while they line up with the content."""
     source = node.message["source"]
     match source.get("replayState"):
-        case {"response": {"kind": "deepseek-messages", "version": 1, "model": signer}, "blocks": list(blocks)} if (
-            signer == model == source.get("model")
-            and [isinstance(block, dict) and block.get("type") for block in blocks] == [b["type"] for b in node.content]
-        ):
-            return blocks
+        case {"response": {"kind": "deepseek-messages", "version": 1, "model": signer}, "blocks": list(blocks)}:
+            if signer == model == source.get("model"):
+                replay_types = [isinstance(block, dict) and block.get("type") for block in blocks]
+                if replay_types == [block["type"] for block in node.content]:
+                    return blocks
     return [{}] * len(node.content)
 
 
@@ -128,12 +130,12 @@ def _developer_blocks(node: ContextMessage, config: SessionConfig) -> list[Any]:
     if not config.system_in_history or node.seq < config.series_start:
         return []
     added = {tool["name"] for tool in config.tools} - config.offered
-    return [
-        {"type": "tool_addition", "tool": {"type": "tool_reference", "name": block.get("toolName")}}
-        if block["type"] == "tool-addition"
-        else block
-        for block in node.content
-        if (block["type"] == "tool-addition" and block.get("toolName") in added)
-        or block.get("text")
-        or block["type"] not in BLOCK_TYPES
-    ]
+    blocks: list[Any] = []
+    for block in node.content:
+        if block["type"] == "tool-addition":
+            name = block.get("toolName")
+            if name in added or block.get("text"):
+                blocks.append({"type": "tool_addition", "tool": {"type": "tool_reference", "name": name}})
+        elif block.get("text") or block["type"] not in BLOCK_TYPES:
+            blocks.append(block)
+    return blocks
