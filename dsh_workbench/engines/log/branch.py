@@ -4,7 +4,6 @@ import re
 import shutil
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from itertools import count
 
 from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.errors import refusing_os_errors
@@ -46,7 +45,8 @@ def draft_branch(
     rows = Rows(0, env.now())
     for kind, data in config.modes.items():
         if kind != _TODO:
-            rows.add(kind, data, **({"ignorable": True} if kind in config.ignorable_modes else {}))
+            envelope = {"ignorable": True} if kind in config.ignorable_modes else {}
+            rows.add(kind, data, **envelope)
     for data in config.goal:
         rows.add("goal/change", {**data, "roundsStarted": 0})
     _Transcript(rows, config, parent.is_todo_list_cleared).write(_with_system_head(env, context, config))
@@ -58,7 +58,7 @@ def draft_branch(
     title = _unused_title(branch.log, title, label)
     rows.add("session/title", {"title": title, "messageSeqs": [], "source": {"kind": "user"}})
     if scrub:
-        scrub({"id": branch.header.get("cwd")})  # as structure, which is refused rather than changed
+        scrub({"id": branch.header.get("cwd")})  # passed as an id, which `scrub` refuses to change
         rows.appended = [encode_row(scrub(loads(line))) for line in rows.appended]
     return branch, rows
 
@@ -84,7 +84,7 @@ def blank_session(
 
 
 def publish(env: Environment, blank: Session, rows: Rows | None = None, beside: str | None = None) -> Session:
-    """DSH's browser lists it in the workspace of the session `beside`."""
+    """Writes the session into its home. DSH's browser lists it in the workspace of the session `beside`."""
     rows, log = rows or Rows(0, env.now()), blank.log
     session = checked(blank, rows)
     _sweep_staging(log.home, env.now())
@@ -95,7 +95,7 @@ def publish(env: Environment, blank: Session, rows: Rows | None = None, beside: 
 
 
 def _left_behind(parent: Session) -> list[str]:
-    """Unknown sources and blocks are part of messages, and so come along."""
+    """The row types and unknown names that a branch lacks. Unknown sources and blocks come along in messages."""
     known = {kind for kind in parent.row_types if ROW_TYPES[kind].left_behind}
     unknown = {found.name for found in parent.unknown if found.part not in ("source", "fixed-source", "block")}
     return sorted(known | unknown)
@@ -106,13 +106,21 @@ def _unused_title(log: Log, title: str, label: str) -> str:
     folders = log.path.parent.parent.glob("session-*")
     taken = [sidebar.listed_title(log.home, decode_name(folder.name)) for folder in folders]
     name = title.rpartition(" (")[0]
-    titles = (_fitted(name, f" ({label} {number})" if number > 1 else f" ({label})") for number in count(1))
-    return next(title for title in titles if title not in taken)
+    title = _fitted(name, f" ({label})")
+    number = 1
+    while title in taken:
+        number += 1
+        title = _fitted(name, f" ({label} {number})")
+    return title
 
 
 def _fitted(name: str, ending: str) -> str:
-    room, data = _TITLE_BYTES - len(ending), name.encode(errors="replace")
-    return name + ending if len(data) <= room else f"{data[: room - 3].decode(errors='ignore')}…{ending}"
+    room = _TITLE_BYTES - len(ending)
+    data = name.encode(errors="replace")
+    if len(data) <= room:
+        return name + ending
+    shortened = data[: room - 3].decode(errors="ignore")  # the ellipsis takes three bytes
+    return f"{shortened}…{ending}"
 
 
 def _with_system_head(
@@ -120,12 +128,14 @@ def _with_system_head(
 ) -> list[ContextMessage]:
     """DSH wants a system message first. A model that replaces its prompt whole reads only the latest."""
     nodes = sent_nodes(context, config)
-    prompts = [node for node in nodes[: 1 if config.system_in_history else None] if node.role == "system"]
+    candidates = nodes[:1] if config.system_in_history else nodes
+    head = next((node for node in candidates if node.role == "system"), None)
     empty = new_message(env.new_id(), "system", {"kind": "system-prompt"}, [])
     if config.prompt.is_sectioned:
         empty["source"]["sections"] = []
-    rest = [node for node in nodes if not prompts or node is not prompts[0]]
-    return [ContextMessage(0, rest[0].turn if rest else 1, prompts[0].message if prompts else empty), *rest]
+    rest = [node for node in nodes if node is not head]
+    turn = rest[0].turn if rest else 1
+    return [ContextMessage(0, turn, head.message if head else empty), *rest]
 
 
 def _sweep_staging(home: Home, now: int) -> None:
@@ -200,7 +210,9 @@ class _Transcript:
         elif node.role == "tool":
             self._rows.add_message(message, self._at, sourceEventSeqs=[self._open_calls.pop(node.call_id)])
         elif node.role == "developer":  # the branch's request header already declares every tool
-            rest: list[ContentBlock] = [b for b in node.content if b["type"] not in ("tool-addition", "tool-removal")]
+            rest: list[ContentBlock] = [
+                block for block in node.content if block["type"] not in ("tool-addition", "tool-removal")
+            ]
             if rest:
                 self._rows.add_message({**message, "content": rest}, self._at)
         elif node.source == "goal":  # DSH would count it as a round, out of sequence

@@ -10,8 +10,9 @@ from dsh_workbench.engines.log.unknown import listed
 
 
 def is_new_branch(session: Session) -> bool:
-    """Until someone has said something in it."""
-    return session.origin.branch_record > (session.timeline.last_words or (-1, 0))[0]
+    """A branch is new until someone has said something in it."""
+    last_words_seq, _time = session.timeline.last_words or (-1, 0)
+    return session.origin.branch_record > last_words_seq
 
 
 def branch_notes(branch: Session) -> list[Phrase]:
@@ -26,11 +27,13 @@ def branch_notes(branch: Session) -> list[Phrase]:
     if suits_headless and not obstacle:
         notes.append(phrase('Or, in its folder: dsh headless --session-id {id} "…"', id=branch.id))
     names = branch.origin.left_behind
-    lacks = [said for name in names if name in ROW_TYPES and (said := ROW_TYPES[name].left_behind)]
+    known = [ROW_TYPES[name] for name in names if name in ROW_TYPES]
+    lacks = [row_type.left_behind for row_type in known if row_type.left_behind]
     if unknown := [name for name in names if name not in ROW_TYPES]:
         lacks.append(phrase("what we do not know ({names})", names=listed(unknown)))
     if lacks:
-        notes.append(phrase("Not inherited: {what}.", what=reduce(lambda a, b: phrase("{a}; {b}", a=a, b=b), lacks)))
+        joined = reduce(lambda before, lack: phrase("{a}; {b}", a=before, b=lack), lacks)
+        notes.append(phrase("Not inherited: {what}.", what=joined))
     return notes
 
 

@@ -14,13 +14,12 @@ from dsh_workbench.engines.base.files import load_record, save_record
 from dsh_workbench.engines.dsh.environment import Environment
 from dsh_workbench.engines.dsh.home import Log
 from dsh_workbench.engines.log import frames
+from dsh_workbench.engines.log.parallel import for_each_log
 from dsh_workbench.engines.log.reader import read_header, read_session
 from dsh_workbench.engines.log.rescue_id import rescue_id
 from dsh_workbench.engines.log.unknown import noteworthy
 from dsh_workbench.engines.messages.tokens import request_tokens
-from dsh_workbench.engines.messages.types import (
-    Header,
-)
+from dsh_workbench.engines.messages.types import Header
 
 State = Literal["free", "held", "archived", "damaged", "rescued", "newer", "unreadable"]
 _CACHE_VERSION = 2
@@ -31,7 +30,7 @@ class Facts(msgspec.Struct, frozen=True):
     """What a log says about its session."""
 
     signature: tuple[int, int, int] = (0, 0, 0)
-    """The file's size and modification time, and its folder's, when it was read; zeros if only its header was."""
+    """The log's size and modification time, and its folder's time, when it was read. Zeros if only its header was."""
     title: str = ""
     cwd: str | None = None
     model: str = ""
@@ -40,15 +39,15 @@ class Facts(msgspec.Struct, frozen=True):
     tokens: int | None = None
     last_event: int = 0
     stored_bytes: int = 0
-    """Of a session in the database."""
+    """The session's size, if it is in the database."""
     unknown: list[str] = []
     problem: StoredPhrase | None = None
     is_too_new: bool = False
-    """Whether the problem is ours, not the log's."""
+    """Whether the problem is only that a later DSH wrote the log."""
     could_not_open: bool = False
-    """That may be otherwise next time, so it is not cached."""
+    """Facts with this set are not cached, as the file may open next time."""
     rescue_id: str | None = None
-    """Of a log with a problem: the id that the doctor's branch of it has, or would have."""
+    """For a log with a problem, the id that the doctor's branch of it has, or would have."""
 
 
 class Entry(msgspec.Struct, frozen=True):
@@ -73,10 +72,14 @@ class Entry(msgspec.Struct, frozen=True):
     def state(self, is_held: bool, is_rescued: bool, is_archived: bool) -> State:
         facts = self.facts
         if not facts.problem:
-            return "archived" if is_archived else "held" if is_held else "free"
+            if is_archived:
+                return "archived"
+            return "held" if is_held else "free"
         if is_rescued:
             return "rescued"
-        return "newer" if facts.is_too_new else "unreadable" if facts.could_not_open else "damaged"
+        if facts.is_too_new:
+            return "newer"
+        return "unreadable" if facts.could_not_open else "damaged"
 
     @property
     def problem(self) -> Phrase | None:
@@ -104,11 +107,10 @@ class Catalog:
         return entry if entry.is_read else self._learn(entry, _read_facts(entry.log, progress))
 
     def read_all(self) -> list[Entry]:
-        from dsh_workbench.engines.log.parallel import for_each_log
-
         entries = self._entries(lambda _log: Facts())
         unread = [entry for entry in entries if not entry.is_read]
-        learned = list(map(self._learn, unread, for_each_log(_read_facts, [entry.log for entry in unread])))
+        facts = for_each_log(_read_facts, [entry.log for entry in unread])
+        learned = list(map(self._learn, unread, facts))
         self.save()
         return newest_first([*(entry for entry in entries if entry.is_read), *learned])
 
@@ -125,7 +127,8 @@ class Catalog:
         """A log that has become unreadable keeps the name by which the user knows it."""
         title, model = facts.title or entry.facts.title, facts.model or entry.facts.model
         facts = msgspec.structs.replace(facts, signature=entry.signature, title=title, model=model)
-        self._known[str(entry.log.path)], self._changed = facts, True
+        self._known[str(entry.log.path)] = facts
+        self._changed = True
         return Entry(entry.log, facts, entry.signature)
 
     def save(self) -> None:
@@ -139,8 +142,10 @@ class Catalog:
 def _signature(log: Log) -> tuple[int, int, int]:
     try:
         size, changed_at, count = frames.change_stamp(log)
-        # The folder's time shows a stray copy come and go.
-        return (0, 0, count or -1) if log.in_database else (size, changed_at, log.path.parent.stat().st_mtime_ns)
+        if log.in_database:
+            return 0, 0, count or -1
+        # The folder's time changes when a stray copy of the log comes or goes.
+        return size, changed_at, log.path.parent.stat().st_mtime_ns
     except FileNotFoundError:
         raise
     except OSError:  # reading it says why
@@ -169,7 +174,8 @@ def as_tree(entries: Iterable[Entry], query: str = "") -> list[tuple[Entry, int]
     ids = {entry.log.id for entry in matches}
     children: dict[str | None, list[Entry]] = {}
     for entry in matches:
-        children.setdefault(entry.facts.parent if entry.facts.parent in ids else None, []).append(entry)
+        parent = entry.facts.parent if entry.facts.parent in ids else None
+        children.setdefault(parent, []).append(entry)
     tree: list[tuple[Entry, int]] = []
     while children:  # more than once only if parents form a loop
         roots = children.pop(None if None in children else next(iter(children)))
@@ -208,7 +214,7 @@ def _read_facts(log: Log, progress: frames.Progress | None = None) -> Facts:
 
 def _stored_bytes(log: Log) -> int:
     if log.in_database:
-        from dsh_workbench.engines.dsh.database import stored_bytes  # few homes need SQLite
+        from dsh_workbench.engines.dsh.database import stored_bytes  # 4 ms, and few homes need it
 
         with suppress(Refusal):
             return stored_bytes(log.file, log.id)

@@ -28,8 +28,10 @@ class AppliedChange(msgspec.Struct, frozen=True):
 
 
 class AppliedPlan(msgspec.Struct):
+    """Changes that were written together and are undone together: a plan of ours, or the work of DSH or a plugin."""
+
     seq: int
-    """Our audit record, or someone else's first replacement."""
+    """The row of our plan record, or of someone else's first replacement."""
     time: int
     author: str
     items: list[AppliedChange]
@@ -50,34 +52,42 @@ class AppliedPlan(msgspec.Struct):
 class ChangeHistory:
     def __init__(self) -> None:
         self.changes: list[AppliedPlan] = []
+        """The applied plans, oldest first. Commands and screens call each one a change."""
         self.plan_ids: set[str] = set()
         """Every plan and undo ever written here, so that a queued one is never written twice."""
         self.rewrites: list[int] = []
-        """The records of our plans and undos that rewrote earlier rows."""
+        """The seqs of our plan and undo records that rewrote earlier rows."""
         self._owned: set[int] = set()
+        """The rows that a plan wrote or rewrote. Only citations of these are tracked."""
         self._cited_by: dict[int, tuple[int, ...]] = {}
         self._price_row: int | None = None
+        """The latest `compaction/prune`, which gives the size of what the next row replaces."""
         self._compaction_rows: tuple[int, ...] = ()
         self._curate_kinds: dict[tuple[int, int], str] = {}
 
     def copy(self) -> "ChangeHistory":
         twin = ChangeHistory()
-        twin.__dict__ = {
-            name: value.copy() if isinstance(value, list | set | dict) else value for name, value in vars(self).items()
-        }
-        if twin.changes:  # only the newest change can still grow
-            newest = twin.changes[-1]
-            twin.changes[-1] = msgspec.structs.replace(newest, items=newest.items[:], rows=newest.rows[:])
+        twin.changes = self.changes.copy()
+        if self.changes:  # only the newest plan can still grow
+            newest = self.changes[-1]
+            twin.changes[-1] = msgspec.structs.replace(newest, items=newest.items.copy(), rows=newest.rows.copy())
+        twin.plan_ids = self.plan_ids.copy()
+        twin.rewrites = self.rewrites.copy()
+        twin._owned = self._owned.copy()
+        twin._cited_by = self._cited_by.copy()
+        twin._price_row = self._price_row
+        twin._compaction_rows = self._compaction_rows
+        twin._curate_kinds = self._curate_kinds.copy()
         return twin
 
-    def dependants(self, change: AppliedPlan) -> list[int]:
-        """Later rows that cite what `change` wrote, and so rule out undoing it."""
-        own = set(change.rows)
-        citing = {seq for row in (*own, *change.amended) for seq in self._cited_by.get(row, ())}
-        return sorted(seq for seq in citing - own if seq > change.seq)
+    def dependants(self, applied: AppliedPlan) -> list[int]:
+        """Later rows that cite what `applied` wrote, and so rule out undoing it."""
+        own = set(applied.rows)
+        citing = {seq for row in (*own, *applied.amended) for seq in self._cited_by.get(row, ())}
+        return sorted(seq for seq in citing - own if seq > applied.seq)
 
     def owner(self, seq: int) -> AppliedPlan | None:
-        return next((change for change in reversed(self.changes) if seq in change.rows), None)
+        return next((applied for applied in reversed(self.changes) if seq in applied.rows), None)
 
     def cite(self, by: int, seqs: Iterable[int]) -> None:
         for seq in self._owned.intersection(seqs):
@@ -111,9 +121,8 @@ class ChangeHistory:
             rows[:0] = self._compaction_rows
         elif self._price_row == event.seq - 1:
             rows.insert(0, event.seq - 1)
-        item = AppliedChange(
-            effect, first.seq, hidden[-1].seq, len(hidden), node.text if effect == "summarise" else "", event.seq
-        )
+        text = node.text if effect == "summarise" else ""
+        item = AppliedChange(effect, first.seq, hidden[-1].seq, len(hidden), text, event.seq)
         newest = self.changes[-1] if self.changes else None
         in_a_run = newest and newest.rows[-1:] == [rows[0] - 1] and newest.items[-1].effect == effect
         if newest and in_a_run and effect in ("prune", "hide") and newest.author == author:
@@ -130,8 +139,8 @@ class ChangeHistory:
         self._owned.add(event.seq)
 
     def add_plan(self, event: Event, data: Json) -> AppliedPlan:
-        """Our audit record follows its plan's rows, and claims them."""
-        change = _recorded_change(event, data)
+        """Our plan record follows the plan's rows, and claims the entries that those rows have added here."""
+        applied = _recorded_plan(event, data)
         texts: dict[int, str] = {}
         claims = []
         while self.changes and self.changes[-1].seq >= data["firstSeq"]:
@@ -141,24 +150,28 @@ class ChangeHistory:
                 self.changes.remove(begun)
                 claims.append(begun)
         for claimed in claims:
-            change.rows += claimed.rows
+            applied.rows += claimed.rows
             texts.update((item.first, item.text) for item in claimed.items)
-        change.rows = [*sorted(change.rows), event.seq]
-        change.items = [msgspec.structs.replace(item, text=texts.get(item.first, "")) for item in change.items]
-        change.amended = {entry["seq"]: entry["row"] for entry in data["amended"]}
-        self.cite(event.seq, change.amended)
-        self._owned.update(change.amended)
-        self.rewrites += [event.seq] if change.amended else []
-        self.changes.append(change)
-        self.plan_ids.add(change.plan_id)
-        return change
+        applied.rows = [*sorted(applied.rows), event.seq]
+        applied.items = [msgspec.structs.replace(item, text=texts.get(item.first, "")) for item in applied.items]
+        applied.amended = {entry["seq"]: entry["row"] for entry in data["amended"]}
+        self.cite(event.seq, applied.amended)
+        self._owned.update(applied.amended)
+        if applied.amended:
+            self.rewrites.append(event.seq)
+        self.changes.append(applied)
+        self.plan_ids.add(applied.plan_id)
+        return applied
 
     def add_undo(self, event: Event, data: Json) -> None:
-        undone = _recorded_change(event, data)
+        undone = _recorded_plan(event, data)
         undone.seq, undone.author, undone.undone = data["change"], data["author"], True
         self.changes.append(undone)
         self.plan_ids.update((undone.plan_id, data["undoId"]))
-        self.rewrites += [event.seq, *([data["change"]] if data["amended"] else [])]
+        if data["amended"]:  # then the undone plan had rewritten rows too
+            self.rewrites += [event.seq, undone.seq]
+        else:
+            self.rewrites.append(event.seq)
 
     def _classify(self, message: Message, hidden: Sequence[ContextMessage]) -> tuple[Effect, str]:
         first, source = hidden[0], message["source"]
@@ -170,14 +183,16 @@ class ChangeHistory:
             return "prune", DSH
         if not message["content"]:
             return "hide", plugin
-        if kind == "plugin:dsh-curate" and (planned := self._curate_kinds.get((first.seq, hidden[-1].seq))):
-            return "drop" if planned == "drop" else "summarise", plugin
+        if kind == "plugin:dsh-curate":
+            planned = self._curate_kinds.get((first.seq, hidden[-1].seq))
+            if planned:
+                return ("drop" if planned == "drop" else "summarise"), plugin
         if len(hidden) == 1 and kind == first.source:
             return "edit", str(source.get("editedBy", plugin))
-        return "drop" if kind == OURS else "replace", plugin
+        return ("drop" if kind == OURS else "replace"), plugin
 
 
-def _recorded_change(event: Event, data: Json) -> AppliedPlan:
+def _recorded_plan(event: Event, data: Json) -> AppliedPlan:
     items = msgspec.convert(data["items"], list[AppliedChange])
     tokens = data["tokens"] and (data["tokens"][0], data["tokens"][1])
     return AppliedPlan(event.seq, event.time, WORKBENCH, items, plan_id=data["planId"], tokens=tokens)

@@ -47,8 +47,9 @@ def without_targets(data: Json, node: ContextMessage, edited_blocks: Collection[
     appended = len(node.content)
 
     def superseded(target: Json) -> bool:
-        return (
-            target["seq"] == node.seq and (appended if target.get("append") else target["blockIndex"]) in edited_blocks
-        )
+        if target["seq"] != node.seq:
+            return False
+        block = appended if target.get("append") else target["blockIndex"]
+        return block in edited_blocks
 
     return {**data, "targets": [target for target in data["targets"] if not superseded(target)]}

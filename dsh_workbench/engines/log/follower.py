@@ -22,11 +22,13 @@ class Follower:
         self._was_in_database = False
         self._last_bytes = b""
         self.new_lines: list[bytes] = []
-        """What the last `catch_up` added to the session that the one before returned."""
+        """The rows that the last `catch_up` added. Empty if it had to read the log afresh."""
 
     def catch_up(self, progress: frames.Progress | None = None) -> Session:
         """The same session, grown; or a new one if the file was replaced. An open turn stays open."""
-        session, self._session, self.new_lines = self._session, None, []  # None, should the reading fail halfway
+        session = self._session
+        self._session = None  # so that a reading which fails halfway is not continued
+        self.new_lines = []
         is_continued, part = self._unread_part(session)
         lines = frames.read_lines(self._log, None if is_continued else progress, part)
         if session and is_continued:
@@ -43,13 +45,16 @@ class Follower:
         """Whether `session` can be continued, and what to read."""
         if self._log.in_database:
             # The file may have been rewritten between our last look and DSH's import.
-            is_continued, self._was_in_database = self._was_in_database, True
-            return (True, range(session.next_seq, sys.maxsize)) if session and is_continued else (False, None)
-        with refusing_os_errors(
-            Code.UNREADABLE, self._log.path, phrase("Check that the file is there and yours to read.")
-        ):
-            inode, end = self._log.path.stat().st_ino, frames.whole_length(self._log)[0]
-            # An inode proves little: `cp` keeps it, and a second replacement is often given the first one's back.
+            was_in_database = self._was_in_database
+            self._was_in_database = True
+            if session and was_in_database:
+                return True, range(session.next_seq, sys.maxsize)
+            return False, None
+        way_out = phrase("Check that the file is there and yours to read.")
+        with refusing_os_errors(Code.UNREADABLE, self._log.path, way_out):
+            inode = self._log.path.stat().st_ino
+            end, _size = frames.whole_length(self._log)
+            # The inode is not enough: `cp` keeps it, and a file that is replaced twice often gets its old one back.
             is_same = inode == self._inode and self._bytes_before(self._offset) == self._last_bytes
             self._last_bytes = self._bytes_before(end)
         is_continued = session is not None and is_same and end >= self._offset
@@ -59,7 +64,8 @@ class Follower:
 
     def _bytes_before(self, offset: int) -> bytes:
         with open_to_read(self._log.path) as file:
-            return file.read(offset - file.seek(max(offset - _COMPARED_BYTES, 0)))
+            start = file.seek(max(offset - _COMPARED_BYTES, 0))
+            return file.read(offset - start)
 
     def read(self, progress: frames.Progress | None = None) -> Session:
         """What `read_session` would give, as a copy that later rows leave alone."""

@@ -43,7 +43,7 @@ def read_lines(
     from its start on. `ahead` says that every line is wanted, so that a second core may start on them.
     """
     if log.in_database:
-        from dsh_workbench.engines.dsh import database  # few homes need SQLite
+        from dsh_workbench.engines.dsh import database  # 4 ms, and few homes need it
 
         return database.read_lines(log.file, log.id, progress, -1 if part is None else part.start)
     return _file_lines(log, progress, part, ahead, as_plain)
@@ -59,11 +59,15 @@ def _file_lines(
         total = checkpoint = scraps = 0
         try:
             is_plain = as_plain or not log.compressed
-            with source if is_plain else _decompressed(source, ahead and size > _WORTH_A_PROCESS) as stream:
+            opened = source if is_plain else _decompressed(source, ahead and size > _WORTH_A_PROCESS)
+            with opened as stream:
                 for line in iter(partial(stream.readline, MAX_ROW_BYTES), b""):
-                    total += (length := len(line))
-                    if length < SCRAP_BYTES and (scraps := scraps + 1) > MAX_SCRAPS:
-                        raise only_scraps()
+                    length = len(line)
+                    total += length
+                    if length < SCRAP_BYTES:
+                        scraps += 1
+                        if scraps > MAX_SCRAPS:
+                            raise only_scraps()
                     if total > checkpoint:
                         checkpoint = total + _PROGRESS_BYTES
                         if total > MAX_LOG_BYTES or length == MAX_ROW_BYTES:
@@ -72,7 +76,7 @@ def _file_lines(
                             raise too_intricate()
                         if progress:
                             progress(min(file.tell() / size, 1))
-                    if line[-1] == 10:
+                    if line[-1] == 10:  # a newline
                         yield line
         except (zstandard.ZstdError, ChildProcessError) as error:
             raise damaged("A compressed frame is corrupt ({reason}).", reason=str(error)) from error
@@ -97,14 +101,16 @@ class _Part(io.RawIOBase):
 
 def has_torn_tail(log: Log) -> bool:
     """Whether the file stops in the middle of a write."""
-    whole, size = (0, 0) if log.in_database else whole_length(log)
+    if log.in_database:
+        return False
+    whole, size = whole_length(log)
     return whole < size
 
 
 def change_stamp(log: Log) -> tuple[int, int, int]:
     """Differs whenever the log does: its size, its modification time and its inode, or only a count of rows."""
     if log.in_database:
-        from dsh_workbench.engines.dsh.database import row_count
+        from dsh_workbench.engines.dsh.database import row_count  # 4 ms, and few homes need it
 
         return 0, 0, row_count(log.file, log.id)
     status = log.path.stat()
@@ -113,7 +119,7 @@ def change_stamp(log: Log) -> tuple[int, int, int]:
 
 def whole_length(log: Log) -> tuple[int, int]:
     """Where the last complete write ends, and where the file does."""
-    if not log.path.stat().st_size:  # which cannot be mapped
+    if not log.path.stat().st_size:  # an empty file cannot be mapped
         return 0, 0
     with open_to_read(log.path) as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
         if not log.compressed:
@@ -128,8 +134,9 @@ def whole_length(log: Log) -> tuple[int, int]:
 
 
 def tails(log: Log) -> list[range]:
-    """Ever longer ends of a compressed file, each from a frame's magic number."""
-    if not log.compressed or not (size := log.path.stat().st_size):
+    """Byte ranges that run to the end of a compressed file, shortest first. Each starts at a frame's magic number."""
+    size = log.path.stat().st_size if log.compressed else 0
+    if not size:
         return []
     with open_to_read(log.path) as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
         starts = [data.find(zstandard.FRAME_HEADER, size - (size >> halvings)) for halvings in range(8, 0, -1)]
@@ -154,9 +161,9 @@ def frame_end(data: mmap.mmap, start: int) -> int | None:
         return None
     while at + 3 <= len(data):
         block = int.from_bytes(data[at : at + 3], "little")
-        is_run = block >> 1 & 3 == 1
+        is_run = (block >> 1) & 3 == 1  # one byte, repeated
         at += 3 + (1 if is_run else block >> 3)
-        if block & 1:
+        if block & 1:  # the frame's last block
             return at + checksum
     return None
 

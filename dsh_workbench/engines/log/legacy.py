@@ -89,7 +89,9 @@ def _system_prompt(seq: int, text: str) -> ContextMessage:
 
 def _leave_out_unknown_members(session: Session, row: Json) -> None:
     known = _FORMAT_0_MEMBERS.get(row["type"])
-    for member in sorted(row["data"].keys() - known.split()) if known else ():
+    if not known:
+        return
+    for member in sorted(row["data"].keys() - known.split()):
         del row["data"][member]
         if not session.flaws:
             cause = phrase(
@@ -109,11 +111,11 @@ def _place(session: Session, row: Json) -> None:
         (result,) = message["content"]
         message |= {key: result[key] for key in ("toolCallId", "content", "isError") if key in result}
     rules.check_message(row["seq"], role, message, set())
-    operation = row["surfaceOp"]
-    if operation != "append" and "start" in operation:
-        operation = {"startSeq": operation["start"], "endSeq": operation["end"]}
+    surface_op = row["surfaceOp"]
+    if surface_op != "append" and "start" in surface_op:
+        surface_op = {"startSeq": surface_op["start"], "endSeq": surface_op["end"]}
     payload = Payload(step=row["data"].get("step"), usage=row["data"].get("usage"))
-    session.place(Event(row["type"], row["seq"], row["time"], payload, operation), cast(Message, message))
+    session.place(Event(row["type"], row["seq"], row["time"], payload, surface_op), cast(Message, message))
 
 
 def lift_source(source: Json, role: str) -> Json:

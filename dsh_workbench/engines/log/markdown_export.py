@@ -29,9 +29,12 @@ def as_markdown(session: Session, dialogue_only: bool = False) -> str:
     calls = calls_by_result(context)
     parts = [f"# {one_line(session.title or session.id, 200)}"]
     turn = None
-    for node in (node for node in context if not dialogue_only or is_dialogue(node)):
+    for node in context:
+        if dialogue_only and not is_dialogue(node):
+            continue
         if node.turn != turn and node.role != "system":
-            parts.append(f"## Turn {(turn := node.turn)}")
+            turn = node.turn
+            parts.append(f"## Turn {turn}")
         parts += [f"### {_speaker(node, calls.get(node.seq))}", *_blocks(node, dialogue_only)]
     return "\n\n".join(parts) + "\n"
 
@@ -41,7 +44,9 @@ def _speaker(node: ContextMessage, call: ToolCall | None) -> str:
         return f"Output of {_fenced(call_label(call), inline=True)}"
     if node.role in ("system", "assistant"):
         return node.role.capitalize()
-    return "User" if node.is_prompt else "Summary" if is_summary(node) else f"Injected ({node.source})"
+    if node.is_prompt:
+        return "User"
+    return "Summary" if is_summary(node) else f"Injected ({node.source})"
 
 
 def _blocks(node: ContextMessage, dialogue_only: bool) -> Iterator[str]:
@@ -63,5 +68,6 @@ def _with_fence_closed(text: str) -> str:
 
 def _fenced(text: str, inline: bool = False) -> str:
     """With a fence longer than any in the text."""
-    fence = "`" * max([1 if inline else 3, *(len(run) + 1 for run in re.findall("`+", text))])
+    longest_run = max(map(len, re.findall("`+", text)), default=0)
+    fence = "`" * max(longest_run + 1, 1 if inline else 3)
     return f"{fence} {text} {fence}" if inline else f"{fence}\n{text}\n{fence}"

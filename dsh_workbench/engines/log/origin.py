@@ -9,12 +9,12 @@ from dsh_workbench.engines.base.jsontext import Json
 
 
 class ForkPoint(NamedTuple):
-    """The last row that a forked session is known to have written itself."""
+    """The last row that the parent of a fork is known to have written itself."""
 
     seq: int
     time: int
     is_seed_end: bool = False
-    """Whether that session was a fork in which nothing was said. This row can be dated before the session itself."""
+    """Whether the parent was itself a fork in which nothing was said. The row can then be dated before the parent."""
 
 
 class Origin(msgspec.Struct, frozen=True):
@@ -24,13 +24,15 @@ class Origin(msgspec.Struct, frozen=True):
     fork_points: tuple[ForkPoint, ...] = ()
     """One for each fork in its ancestry, oldest first."""
     last_delivered_as: str | None = None
-    """The session that its latest inherited upload receipt names."""
+    """The session id in the latest upload receipt (`delivery-accepted`) that the log inherited."""
     branch_record: int = -1
     left_behind: tuple[str, ...] = ()
     """In a branch of ours, the row types and unknown names that it could not take from its parent."""
 
     def forked_after(self, seq: int, time: int, last_words: tuple[int, int] | None) -> "Origin":
-        point = max(ForkPoint(*last_words or (-1, 0)), ForkPoint(self.seed_end, self.seed_end_time, True))
+        last_spoken = ForkPoint(*(last_words or (-1, 0)))
+        last_seed_end = ForkPoint(self.seed_end, self.seed_end_time, is_seed_end=True)
+        point = max(last_spoken, last_seed_end)
         points = (*self.fork_points, point) if point.seq >= 0 else self.fork_points
         return replace(self, seed_end=seq, seed_end_time=time, fork_points=points)
 

@@ -16,7 +16,8 @@ _MOST_WORKERS = 4
 
 def for_each_log(job: Callable[[Log], Result], logs: Sequence[Log]) -> Iterator[Result]:
     """In the order of `logs`. The app, which has threads and so cannot fork, goes through them one by one."""
-    workers, done = min(os.cpu_count() or 1, len(logs), _MOST_WORKERS), 0
+    workers = min(os.cpu_count() or 1, len(logs), _MOST_WORKERS)
+    done = 0
     if workers > 1 and forking.is_allowed() and sum(map(_size, logs)) >= _WORTH_A_POOL:
         for result in _in_pool(job, logs, workers):
             yield result
@@ -25,8 +26,8 @@ def for_each_log(job: Callable[[Log], Result], logs: Sequence[Log]) -> Iterator[
 
 
 def _in_pool(job: Callable[[Log], Result], logs: Sequence[Log], workers: int) -> Iterator[Result]:
-    """Stops short if the system gives no pool, as some sandboxes do not, or kills a worker."""
-    from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+    """Stops early if the system cannot start a pool, as in some sandboxes, or kills a worker."""
+    from concurrent.futures import BrokenExecutor, ProcessPoolExecutor  # 14 ms, which only large jobs repay
 
     with (
         suppress(BrokenExecutor, NotImplementedError, OSError),

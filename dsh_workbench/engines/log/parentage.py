@@ -20,7 +20,10 @@ def names_no_parent(session: Session) -> bool:
 
 
 def parent_of(session: Session, also_consider: str | None = None) -> str | None:
-    """For a fork that names none: its nearest ancestor that has something to pass on, or is `also_consider`."""
+    """The parent that the header names.
+
+    For a fork that names none, it is the nearest ancestor that has files of ours to inherit, or is `also_consider`.
+    """
     if not names_no_parent(session):
         return session.header.get("parentSession")
     found = _nearest_ancestor(session, also_consider)
@@ -31,8 +34,12 @@ def forked_at(session: Session) -> int:
     """When the fork, or the fork that it descends from, left `parent_of(session)`."""
     created: int = session.header["createdAt"]
     found = _nearest_ancestor(session) if names_no_parent(session) else None
-    for point in session.origin.fork_points[found[1] + 1 :] if found else ():
-        if middle := _writer_among(_neighbours(session.log), point, created)[0]:
+    if not found:
+        return created
+    _ancestor, index = found
+    for point in session.origin.fork_points[index + 1 :]:
+        middle, _doubt = _writer_among(_neighbours(session.log), point, created)
+        if middle:
             return int(read_header(middle).header["createdAt"])
     return created
 
@@ -51,12 +58,12 @@ def _share_workspace(one: Log, other: Log) -> bool:
 
 
 def _neighbours(fork: Log) -> list[Log]:
-    """A fork has its parent's workspace."""
+    """The other logs of the workspace, which a fork shares with its parent."""
     return [log for log in fork.home.logs() if log.id != fork.id and _share_workspace(log, fork)]
 
 
 def _nearest_ancestor(session: Session, also_consider: str | None = None) -> tuple[str, int] | None:
-    """Its id, and the index of its fork point."""
+    """The ancestor's id, and the index of its fork point."""
     candidates = frozenset(filter(None, (also_consider, *session.log.home.shared.ids_with_files())))
     return _search(session.log, session.header["createdAt"], session.origin.fork_points, candidates - {session.id})
 
@@ -71,28 +78,35 @@ def _search(
         if writer:
             return writer.id, index
         if doubt and not _writer_among(neighbours, point, created)[0]:
-            raise doubt  # a guess would be pinned for good
+            raise doubt  # a guess would be stored, and never corrected
     return None
 
 
 def _writer_among(logs: Iterable[Log], point: ForkPoint, created: int) -> tuple[Log | None, Refusal | None]:
-    """Also returns why one of them could not be asked. Silent forks can look alike; then the latest counts."""
+    """The log that wrote the row at `point`, and the refusal of any log that could not be read.
+
+    Forks in which nothing was said can look alike; then the latest counts.
+    """
     writers, doubt = [], None
     for log in logs:
         try:
-            its_start = read_header(log).header.get("createdAt", 0)
-            if its_start <= (created if point.is_seed_end else point.time) and _wrote(log, point):
-                writers.append((its_start, log))
+            started = read_header(log).header.get("createdAt", 0)
+            latest_start = created if point.is_seed_end else point.time
+            if started <= latest_start and _wrote(log, point):
+                writers.append((started, log))
         except Refusal as refusal:
             cause = phrase("This fork may inherit from {id}. {cause}", id=log.id, cause=refusal.cause)
             way_out = phrase("Make that session readable again, or move its folder out of the home.")
             doubt = Refusal(Code.UNREADABLE, cause, way_out)
-    return max(writers, key=lambda writer: writer[0])[1] if writers else None, doubt
+    if not writers:
+        return None, doubt
+    _started, latest = max(writers, key=lambda writer: writer[0])
+    return latest, doubt
 
 
 @lru_cache(maxsize=4096)
 def _wrote(log: Log, point: ForkPoint) -> bool:
-    """Whether that row is the session's own. Other forks of its writer hold a copy, before the end of their seed."""
+    """Whether the session wrote the row at `point` itself. A fork has only a copy, before the end of its seed."""
     lines = islice(frames.read_lines(log), point.seq + 1, None)
     with suppress(*MALFORMED):
         line = next(lines, b"")
@@ -102,4 +116,5 @@ def _wrote(log: Log, point: ForkPoint) -> bool:
 
 
 def _ends_seed(line: bytes) -> bool:
+    """Whether the row follows those that a fork copied. The byte test spares parsing nearly every row."""
     return b'"inherited"' in line and bool(loads(line)["type"] == "session/end-seed")

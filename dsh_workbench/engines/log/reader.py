@@ -111,7 +111,9 @@ def fetch_lines(session: Session, seqs: Collection[int]) -> dict[int, bytes]:
     """The rows' own bytes, which a session does not keep in memory."""
     found: dict[int, bytes] = {}
     wanted = set(seqs)
-    for seq, line in _numbered_lines(session, needed=min(wanted)) if wanted else ():
+    if not wanted:
+        return found
+    for seq, line in _numbered_lines(session, needed=min(wanted)):
         if seq in wanted:
             found[seq] = line
             if len(found) == len(wanted):
@@ -134,12 +136,18 @@ def _numbered_lines(
 
 
 def _tail_holding(log: Log, seq: int) -> tuple[int, range | None]:
-    """The context is mostly at the end of a long log, so its start need not be decompressed again."""
+    """A tail of the log that holds row `seq`: its first seq, and the `part` to read. (-1, None) is the whole log.
+
+    The context is mostly at the end of a long log, so the log's start need not be decompressed again.
+    """
     if log.in_database:
         return seq, range(seq, sys.maxsize)
-    for part in frames.tails(log) if seq >= 0 else ():
+    if seq < 0:
+        return -1, None
+    for part in frames.tails(log):
         with suppress(Refusal, *MALFORMED):  # no frame, or no row, starts there after all
-            if (first := loads(next(frames.read_lines(log, part=part), b""))["seq"]) <= seq:
+            first = loads(next(frames.read_lines(log, part=part), b""))["seq"]
+            if first <= seq:
                 return first, part
     return -1, None
 

@@ -18,7 +18,7 @@ Key = int | str
 
 class Sent(NamedTuple):
     seq: int
-    """Its record, or else the row that answered it."""
+    """The row of our record of the request, or else the row that answered it."""
     time: int
     turn: int
     step: int
@@ -75,7 +75,11 @@ class RequestLog:
             self._latest = record = data_of(line)
             layout: list[Key] = []
             for entry in record["layout"]:
-                layout += self._layout[entry[0] : entry[0] + entry[1]] if isinstance(entry, list) else [entry]
+                if isinstance(entry, list):
+                    start, count = entry[0], entry[1]
+                    layout += self._layout[start : start + count]
+                else:
+                    layout.append(entry)
             self._layout = layout
             self._messages |= record["messages"]
             if snapshots := record.get("snapshots"):
@@ -103,15 +107,19 @@ class Recorder:
             if logged is node.message:
                 keys.append(node.seq)
                 continue
-            entry = known.get(id(node.message))
-            _message, key, form = self._known[id(node.message)] = entry or _stored_form(node, logged)
+            entry = known.get(id(node.message)) or _stored_form(node, logged)
+            self._known[id(node.message)] = entry
+            _message, key, form = entry
             keys.append(key)
             if key not in stored:
                 messages[key] = form
         data = {"version": RECORD_VERSION, **extra, "layout": _packed(keys, previous), "messages": messages}
-        if (snapshots := data.pop("snapshots", None)) is not None and snapshots != (earlier := log.snapshots()):
-            kept = len(earlier) if snapshots[: len(earlier)] == earlier else 0
-            data["snapshots"] = {"kept": kept, "added": snapshots[kept:]}
+        snapshots = data.pop("snapshots", None)
+        if snapshots is not None:
+            earlier = log.snapshots()
+            if snapshots != earlier:
+                kept = len(earlier) if snapshots[: len(earlier)] == earlier else 0
+                data["snapshots"] = {"kept": kept, "added": snapshots[kept:]}
         return keys, data
 
 
@@ -131,12 +139,15 @@ def _stored_form(node: ContextMessage, logged: Message | None) -> tuple[Message,
 def _packed(keys: Sequence[Key], previous: Sequence[Key]) -> list[Key | list[int]]:
     index_of = {key: index for index, key in enumerate(previous)}
     packed: list[Key | list[int]] = []
+    run: list[int] | None = None  # the last entry, if it is a [start, count]
     for key in keys:
         index = index_of.get(key)
         if index is None:
+            run = None
             packed.append(key)
-        elif packed and isinstance(run := packed[-1], list) and sum(run) == index:
+        elif run and run[0] + run[1] == index:
             run[1] += 1
         else:
-            packed.append([index, 1])
+            run = [index, 1]
+            packed.append(run)
     return packed

@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.errors import Refusal, phrase
@@ -37,17 +38,20 @@ def loss_from(session: Session, backup: Backup) -> Loss:
     for node in _ever_added(session):
         if node.message["id"] not in kept_ids:
             messages += 1
-            prompts += [node.text] if node.is_prompt else []
-    kept_changes = {(change.seq, change.time) for change in saved.history.changes}
-    changes = sum((change.seq, change.time) not in kept_changes for change in session.history.changes)
+            if node.is_prompt:
+                prompts.append(node.text)
+    kept_plans = {(applied.seq, applied.time) for applied in saved.history.changes}
+    changes = sum((applied.seq, applied.time) not in kept_plans for applied in session.history.changes)
     return Loss(prompts, messages, changes)
 
 
 def _ever_added(session: Session) -> Iterator[ContextMessage]:
     """Every message as it was logged, including those that have left the context since."""
     parse = EventParser().parse
-    for seq, line in enumerate(rewritten_lines(session, {}, ()), -1):
-        if seq >= 0 and (event := parse(line, seq)).type in ROLE_OF_TYPE and event.surface_op == "append":
+    rows = islice(rewritten_lines(session, {}, ()), 1, None)  # past the header
+    for seq, line in enumerate(rows):
+        event = parse(line, seq)
+        if event.type in ROLE_OF_TYPE and event.surface_op == "append":
             yield ContextMessage(seq, 0, event.data.message or message_of(loads(line)))
 
 

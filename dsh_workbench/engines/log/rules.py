@@ -18,10 +18,7 @@ from dsh_workbench.engines.dsh.releases import (
 from dsh_workbench.engines.log.unknown import Unknown
 from dsh_workbench.engines.messages.context import ContextMessage
 from dsh_workbench.engines.messages.events import ROLE_OF_TYPE, Event
-from dsh_workbench.engines.messages.types import (
-    Header,
-    Message,
-)
+from dsh_workbench.engines.messages.types import Header, Message
 
 _MAX_NAME_BYTES = 255
 SOURCE_OF_ROLE = {"system": "system-prompt", "assistant": "model", "tool": "tool"}
@@ -52,7 +49,7 @@ def parse_header(line: bytes) -> Header:
 
 
 def unknown_in_header(header: Mapping[str, object]) -> set[Unknown]:
-    """Older formats have members of their own, which are no news."""
+    """Only for the current format: older ones have other members, which are not worth reporting."""
     return {Unknown("header", key) for key in header.keys() - _HEADER_TYPES} if header["version"] == FORMAT else set()
 
 
@@ -78,7 +75,8 @@ def check_message(seq: int, role: str, message: Any, unknown: set[Unknown]) -> N
     if type(message["content"]) is not list:
         raise _wrong_content(seq)
     for block in message["content"]:
-        if (strings := BLOCK_TYPES.get(block["type"])) is not None:
+        strings = BLOCK_TYPES.get(block["type"])
+        if strings is not None:
             for key in strings:
                 if type(block[key]) is not str:
                     raise _wrong_content(seq)
@@ -88,12 +86,14 @@ def check_message(seq: int, role: str, message: Any, unknown: set[Unknown]) -> N
             unknown.add(Unknown("block", block["type"]))
 
 
-def is_followed(kind: str, operation: Any, is_ignorable: bool) -> bool:
+def is_followed(kind: str, surface_op: Any, is_ignorable: bool) -> bool:
     """Whether we know what a row with this `surfaceOp` does to the context."""
     if kind not in ROLE_OF_TYPE:
-        return operation is None or is_ignorable or is_plugin_name(kind)
-    name = operation.get("op", "replace") if isinstance(operation, dict) else operation
-    return name in ("append", "replace") or not isinstance(name, str)  # the last is damage, not news
+        return surface_op is None or is_ignorable or is_plugin_name(kind)
+    name = surface_op.get("op", "replace") if isinstance(surface_op, dict) else surface_op
+    return name in ("append", "replace") or not isinstance(
+        name, str
+    )  # a name that is no string is damage, not a later DSH
 
 
 def _wrong_source(seq: int) -> Refusal:
@@ -113,21 +113,23 @@ def check_replacement(
         raise damaged("Row {seq} does not list exactly once each earlier message that it hides.", seq=event.seq)
     role, first = message["role"], hidden[0]
     one_for_one = len(hidden) == 1 and first.role == role
-    if (
-        role == "assistant"
-        or (role == "tool" and not (one_for_one and {**first.message, "content": 0} == {**message, "content": 0}))
-        or (first is head and first.role == "system" and not one_for_one)
-    ):
+    # A tool result may differ from the one that it replaces only in its content.
+    alters_result = role == "tool" and not (
+        one_for_one and {**first.message, "content": 0} == {**message, "content": 0}
+    )
+    removes_system_prompt = first is head and first.role == "system" and not one_for_one
+    if role == "assistant" or alters_result or removes_system_prompt:
         raise damaged("Row {seq} ({type}) may not replace these messages.", seq=event.seq, type=event.type)
 
 
 def check_price(event: Event, data: Json, span: Sequence[ContextMessage]) -> None:
+    """For a price row: a `compaction/prune` or `compaction/summary`, which gives the size of a span to replace."""
     if data["shadowedSeqs"] != [node.seq for node in span]:
         raise damaged("Row {seq} prices a span that differs from the context.", seq=event.seq)
 
 
 def check_sendable(context: Sequence[ContextMessage], system_in_history: bool) -> None:
-    """The rules that let a session open, and then fail every request."""
+    """Checks the rules that DSH does not check on opening: a session that breaks one fails every request."""
     unanswered: dict[str | None, int] = {}
     last_role = ""
     waiting_system: int | None = None

@@ -13,7 +13,7 @@ from dsh_workbench.engines.log import frames
 
 
 class Salvage:
-    """Iterate for the lines, as often as needed. The counts are those of the last time."""
+    """Iterate for the lines, as often as needed. `corrupt_frames` and `is_torn` describe the latest pass."""
 
     def __init__(self, log: Log) -> None:
         self._log = log
@@ -29,7 +29,7 @@ class Salvage:
             return
         with open_to_read(self._log.path) as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
             if not self._log.compressed or data[:9] == b'{"type":"':  # also a plain log under the other name
-                self.is_torn = data[-1] != 10
+                self.is_torn = data[-1:] != b"\n"
                 yield from frames.read_lines(self._log, as_plain=True)
                 return
             yield from self._lines(data)
@@ -44,9 +44,11 @@ class Salvage:
             with suppress(zstandard.ZstdError):
                 for chunk in decompressor.read_to_iter(data[start:end], write_size=1 << 20):
                     *lines, rest = (rest + chunk).split(b"\n")
-                    if len(rest) > limits.MAX_ROW_BYTES or (total := total + len(chunk)) > limits.MAX_LOG_BYTES:
+                    total += len(chunk)
+                    if len(rest) > limits.MAX_ROW_BYTES or total > limits.MAX_LOG_BYTES:
                         raise limits.too_large()
-                    if (scraps := scraps + sum(len(line) < limits.SCRAP_BYTES for line in lines)) > limits.MAX_SCRAPS:
+                    scraps += sum(len(line) < limits.SCRAP_BYTES for line in lines)
+                    if scraps > limits.MAX_SCRAPS:
                         raise limits.only_scraps()
                     yield from (line + b"\n" for line in lines)
                 is_sound = end is not None and end <= len(data)
@@ -55,6 +57,8 @@ class Salvage:
                 continue
             # With no frame after it, this is a last write that never finished: cut short, or left as zeros.
             self.is_torn = following < 0 and (end is None or end > len(data))
-            self.corrupt_frames += not self.is_torn
-            start, rest = following if following >= 0 else len(data), b""
+            if not self.is_torn:
+                self.corrupt_frames += 1
+            start = following if following >= 0 else len(data)
+            rest = b""
         self.is_torn |= bool(rest)

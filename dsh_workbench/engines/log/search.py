@@ -65,7 +65,10 @@ def _hits(query: str, lines: Iterable[bytes]) -> Iterator[Hit]:
     for line in filter(_quick_test(query), lines):
         with suppress(*MALFORMED):
             row = loads(line)
-            if row["type"] in ROLE_OF_TYPE and (match := pattern.search(text := _text_of(message_of(row)["content"]))):
+            if row["type"] not in ROLE_OF_TYPE:
+                continue
+            text = _text_of(message_of(row)["content"])
+            if match := pattern.search(text):
                 start, end = match.span()
                 snippet = _lead_in(text, start) + text[start : end + _AROUND]
                 excerpt = text[max(start - _EXCERPT // 4, 0) : end + _EXCERPT]
@@ -78,19 +81,32 @@ def _lead_in(text: str, start: int) -> str:
     if first <= 0:
         return text[:start]
     space = re.search(r"\s", text[first - 1 : start])
-    return "…" + text[first - 1 + space.end() if space else first : start]
+    if space:
+        first += space.end() - 1
+    return "…" + text[first:start]
 
 
 def _quick_test(query: str) -> Callable[[bytes], bool]:
     """Rules nearly every row out unparsed. `bytes.lower` folds only ASCII, so other cased letters are left out."""
-    foldable = "".join(c if c.isascii() or c.lower() == c.upper() else "\0" for c in query)
+    foldable = "".join(char if char.isascii() or char.lower() == char.upper() else "\0" for char in query)
+    # The longest stretch of the query in which JSON escapes no ASCII character.
     part = max(re.split(r'[\x00-\x1f"\\/]', foldable), key=len).lower()
-    plain, has_letters = dumps(part)[1:-1], part != part.upper()
+    needle = dumps(part)[1:-1]
+    has_letters = part != part.upper()
     if part.isascii():
-        return (lambda line: plain in line.lower()) if has_letters else (lambda line: plain in line)
+        if has_letters:
+            return lambda line: needle in line.lower()
+        return lambda line: needle in line
     # Some writers escape what is not ASCII, and a call's arguments are then escaped once more.
-    escape = json.dumps(next(c for c in part if not c.isascii()))[1:7].encode()
-    return lambda line: plain in (line.lower() if has_letters else line) or (b"\\u" in line and escape in line.lower())
+    first_wide = next(char for char in part if not char.isascii())
+    escape = json.dumps(first_wide)[1:7].encode()
+
+    def may_match(line: bytes) -> bool:
+        if needle in (line.lower() if has_letters else line):
+            return True
+        return b"\\u" in line and escape in line.lower()
+
+    return may_match
 
 
 def _text_of(content: Any) -> str:
@@ -102,6 +118,9 @@ def _words_of(block: Any) -> str:
     if block["type"] == "tool-result":  # older formats wrap a result's blocks in one more
         return _text_of(block["content"])
     if block["type"] == "tool-call" and (arguments := call_input(block)):  # as typed, not as JSON escapes them
-        values = (value if isinstance(value, str) else dumps(value).decode() for value in arguments.values())
-        return "\n".join([block["name"], *map("{}: {}".format, arguments, values)])
+        lines = [block["name"]]
+        for name, value in arguments.items():
+            text = value if isinstance(value, str) else dumps(value).decode()
+            lines.append(f"{name}: {text}")
+        return "\n".join(lines)
     return block_text(block)

@@ -40,7 +40,7 @@ class Session:
     def __init__(self, log: Log, header: Header, is_live: bool = False) -> None:
         self.log = log
         self.is_live = is_live
-        """Whether DSH is known to be at work on it, so that an open turn is not an interrupted one."""
+        """Whether DSH is known to be running the session, so that an open turn is not an interrupted one."""
         self.header = header
         self.config = SessionConfig()
         self.surface = Surface()
@@ -59,7 +59,7 @@ class Session:
         self.flaws: list[Refusal] = []
         """Damage that does not stop us reading or branching, but does stop a write in place."""
         self.row_types: set[str] = set()
-        """Those seen, apart from messages, turns, steps and calls."""
+        """The DSH row types seen so far, except messages, tool calls, steps and `turn/start`."""
         self.origin = Origin()
         self._unknown = rules.unknown_in_header(header)
         self._parser = EventParser()
@@ -91,9 +91,12 @@ class Session:
 
     @property
     def cwd(self) -> str:
-        """Where it works now."""
-        moves = (self.config.modes.get(kind) for kind in DIRECTORY_ROWS)
-        return str(next((move.get("cwd") for move in moves if isinstance(move, dict)), self.header.get("cwd")) or "")
+        """The session's current working directory."""
+        for kind in DIRECTORY_ROWS:
+            move = self.config.modes.get(kind)
+            if isinstance(move, dict):
+                return str(move.get("cwd") or "")
+        return str(self.header.get("cwd") or "")
 
     @property
     def is_todo_list_cleared(self) -> bool:
@@ -106,17 +109,25 @@ class Session:
     @property
     def problems(self) -> list[Refusal]:
         """What is wrong with a log that we can read."""
-        return [*self.flaws, *filter(None, [sure_refusal(self._unknown)])]
+        refusal = sure_refusal(self._unknown)
+        return [*self.flaws, refusal] if refusal else self.flaws.copy()
 
     def note_unknown(self, found: Iterable[Unknown]) -> None:
         self._unknown.update(found)
 
     def copy(self) -> "Session":
         twin = copy(self)
-        twin.surface, twin.lifecycle, twin.history = self.surface.copy(), self.lifecycle.copy(), self.history.copy()
-        twin.patch_rows, twin.closing_rows, twin.flaws = self.patch_rows.copy(), self.closing_rows[:], self.flaws[:]
-        twin.requests, twin.overlay = self.requests.copy(), self.overlay.copy()
-        twin.timeline, twin.row_types, twin._unknown = self.timeline.copy(), self.row_types.copy(), self._unknown.copy()
+        twin.surface = self.surface.copy()
+        twin.lifecycle = self.lifecycle.copy()
+        twin.history = self.history.copy()
+        twin.requests = self.requests.copy()
+        twin.timeline = self.timeline.copy()
+        twin.overlay = self.overlay.copy()
+        twin.patch_rows = self.patch_rows.copy()
+        twin.closing_rows = self.closing_rows.copy()
+        twin.flaws = self.flaws.copy()
+        twin.row_types = self.row_types.copy()
+        twin._unknown = self._unknown.copy()
         return twin
 
     def feed(self, line: bytes) -> None:
@@ -144,12 +155,14 @@ class Session:
 
     def place(self, event: Event, message: Message) -> None:
         """Puts a message into the context as its row's `surfaceOp` says."""
-        operation = event.surface_op
-        if operation == "append":
-            self.surface.append(node := ContextMessage(event.seq, self.lifecycle.last_turn or 1, message))
+        surface_op = event.surface_op
+        if surface_op == "append":
+            node = ContextMessage(event.seq, self.lifecycle.last_turn or 1, message)
+            self.surface.append(node)
             role, timeline = message["role"], self.timeline
             if role == "assistant":
-                timeline.last_reply, self._last_spoken_turn = (event.seq, event.time), node.turn
+                timeline.last_reply = (event.seq, event.time)
+                self._last_spoken_turn = node.turn
                 timeline.add_usage(event.seq, node.turn, event.data.usage)
                 self._answered(event)
             elif role == "user":
@@ -160,8 +173,8 @@ class Session:
                     if node.source == "user":
                         timeline.last_typed_at = event.time
             return
-        self.timeline.era += 1
-        hidden = self.surface.span(operation["startSeq"], operation["endSeq"], event.seq)
+        self.timeline.revision += 1
+        hidden = self.surface.span(surface_op["startSeq"], surface_op["endSeq"], event.seq)
         if self.is_current_format:
             rules.check_replacement(event, message, hidden, self.surface.head())
         self.surface.replace(hidden, self.history.add_replacement(event, message, hidden))
@@ -172,7 +185,8 @@ class Session:
     def _message(self, event: Event, line: bytes) -> None:
         role, lifecycle = ROLE_OF_TYPE[event.type], self.lifecycle
         message: Message = loads(line)["data"] if role == "user" else event.data.message
-        if not (appended := event.surface_op == "append"):
+        appended = event.surface_op == "append"
+        if not appended:
             _require_followed(event)
         rules.check_message(event.seq, role, message, self._unknown)
         if role == "user":
@@ -205,7 +219,8 @@ class Session:
             _require_followed(event)
         if kind in CONFIG_TYPES:
             self.config = self.config.after(kind, event.seq, data_of(line), event.ignorable)
-        self.timeline.era += kind in ("request/header", "image/offload")
+        if kind in ("request/header", "image/offload"):
+            self.timeline.revision += 1
         if kind == "turn/end":
             self.lifecycle.end_turn(event)
             if event.data.turn == self._last_spoken_turn:
@@ -221,7 +236,7 @@ class Session:
             self._answered(event)
         elif kind == "session/end-seed":
             self.lifecycle.compaction = None
-            if b'"inherited"' in line:
+            if event.data.inherited is not None:
                 self.origin = self.origin.forked_after(event.seq, event.time, self.timeline.last_words)
         elif kind == "session-log-deepseek/delivery-accepted" and self.header.get("isSeeded"):
             self.origin = self.origin.delivered_as(data_of(line).get("sessionId"), self.id)
@@ -272,30 +287,36 @@ class Session:
         elif event.type == PLAN_RECORD:
             self._plan_record(event, loads(line))
         elif event.type == REQUEST_RECORD:
-            step = 0 if b'"purpose":' in line[:200] else self.lifecycle.last_step
-            self.timeline.is_request_altered |= bool(step)
+            step = self.lifecycle.last_step if event.data.purpose is None else 0
+            if step:
+                self.timeline.is_request_altered = True
             self.requests.add_record(Sent(event.seq, event.time, self.lifecycle.last_turn, step, True), line)
         elif event.type == UNDO_RECORD:
             self.history.add_undo(event, data_of(line))
         elif event.type == "plugin:dsh-curate/plan":
             self.history.note_curate_plan(data_of(line))
-        elif event.type == dsh_curate.PATCH_RECORD and (targets := dsh_curate.targets_of(data_of(line))):
+        elif event.type == dsh_curate.PATCH_RECORD:
+            self._patch_record(event, dsh_curate.targets_of(data_of(line)))
+
+    def _patch_record(self, event: Event, targets: list[Json]) -> None:
+        if targets:
             self.history.add_patch(event, targets)
-            for target in targets:
-                node = self.surface.get(target["seq"])
-                if node and (content := dsh_curate.patched_content(node, target)):
-                    self.surface.update(replace(node, patched=content))
-                    self.patch_rows[node.seq] = (*self.patch_rows.get(node.seq, ()), event.seq)
+        for target in targets:
+            node = self.surface.get(target["seq"])
+            if node and (content := dsh_curate.patched_content(node, target)):
+                self.surface.update(replace(node, patched=content))
+                self.patch_rows[node.seq] = (*self.patch_rows.get(node.seq, ()), event.seq)
 
     def _hold_rates(self, event: Event, rates: list[float] | None) -> None:
-        self.timeline.era += 1
+        """Takes the token rates from one of our records. They hold until the provider counts a later request."""
+        self.timeline.revision += 1
         if rates:
             self.config = self.config.with_rates(Rates(*map(float, rates)))
             self.timeline.rates_recorded_at = event.seq
 
     def _plan_record(self, event: Event, row: Json) -> None:
         data = row["data"]
-        change = self.history.add_plan(event, data)
+        applied = self.history.add_plan(event, data)
         if deferred := data.pop("deferred", None):  # the bridge wrote the record, but can rewrite no row
             self.overlay[event.seq] = encode_row(row)
             for entry in deferred:
@@ -305,8 +326,8 @@ class Session:
         for item in data["items"]:
             if node := self.surface.get(item["seq"]):
                 original = node.original if item["effect"] in ("edit", "mask", "filter") else None
-                if node.seq in change.amended:
-                    original = original or message_of(loads(change.amended[node.seq]))["content"]
+                if node.seq in applied.amended:
+                    original = original or message_of(loads(applied.amended[node.seq]))["content"]
                 self.surface.update(replace(node, effect=item["effect"], author=WORKBENCH, original=original))
 
 

@@ -13,30 +13,32 @@ _TITLE, _DATE = "title", "sessionListMetadata"
 
 
 def keep_only_listing(log: Log, session: Session | None) -> None:
-    """For when rows are rewritten: whatever else DSH has cached of them is then wrong."""
+    """Keeps only the cached title and date. Once log rows are rewritten, whatever else DSH has cached is wrong."""
     path = log.home.cache_file(log.id)
-    if not (document := _load(log.home, log.id)):
-        return remove(path)
+    document = _load(log.home, log.id)
+    if not document:
+        remove(path)
+        return
     rows = {name: row for name, row in document["record"]["rows"].items() if name in (_TITLE, _DATE)}
     fresh = _listing(session) if session else {}
-    # A row of a later version has a shape that we cannot write, so it stays.
-    rows |= {name: row for name, row in fresh.items() if {**row, **rows.get(name, {})}["ver"] == _ROW_VERSION}
+    for name, row in fresh.items():
+        version = rows.get(name, {}).get("ver", _ROW_VERSION)
+        if version == _ROW_VERSION:  # a row of a later version has a shape that we cannot write, so it stays
+            rows[name] = row
     with replacing(path) as file:
         file.write(dumps({**document, "record": {**document["record"], "rows": rows}}))
-    return None
 
 
 def add_listing(log: Log, session: Session) -> None:
-    """Only where DSH has none. Failing costs no more than "Untitled", until DSH opens the session."""
+    """Caches a title and date if DSH has none. If that fails, the session is "Untitled" until DSH opens it."""
     header, path = session.header, log.home.cache_file(log.id)
     identity: Json = {"formatVersion": header["version"], "inheritedEventCount": max(session.origin.seed_end, 0)}
     identity |= {name: value for name, value in header.items() if name in ("createdAt", "cwd", "isSeeded")}
     with suppress(OSError):
         if session.next_seq and not path.exists():
             with replacing(path) as file:
-                file.write(
-                    dumps({"version": _FILE_VERSION, "record": {"identity": identity, "rows": _listing(session)}})
-                )
+                record = {"identity": identity, "rows": _listing(session)}
+                file.write(dumps({"version": _FILE_VERSION, "record": record}))
 
 
 def listed_title(home: Home, session_id: str) -> object:
@@ -45,7 +47,7 @@ def listed_title(home: Home, session_id: str) -> object:
 
 
 def _listing(session: Session) -> Json:
-    """At seq 0, so that DSH checks both against the whole log when it opens the session."""
+    """The title and date rows. They claim seq 0, so that DSH checks both against the whole log when it opens it."""
     date = {"blank": not session.lifecycle.last_turn, "lastPromptAt": session.timeline.last_typed_at}
     values = {_TITLE: session.config.sidebar_title or None, _DATE: date}
     return {name: {"ver": _ROW_VERSION, "seq": 0, "val": value} for name, value in values.items()}

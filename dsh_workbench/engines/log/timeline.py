@@ -1,4 +1,4 @@
-"""When things happened in a session, as far as anyone asks."""
+"""When things happened in a session: prompts, replies, turn ends, compactions and the provider's counts."""
 
 from bisect import bisect_left
 from copy import copy
@@ -24,7 +24,8 @@ class Usage(NamedTuple):
     turn: int
     total: int
     cached: int
-    era: int
+    revision: int
+    """The timeline's `revision` at that request."""
     is_plain: bool
     """Whether the request was the context as logged, not one that a strategy or filter altered."""
 
@@ -41,11 +42,11 @@ class Timeline:
         self.turn_ends: list[TurnEnd] = []
         """Without the empty turns that curation writes."""
         self.usages: list[Usage] = []
-        self.era = 0
-        """Goes up whenever the next request is more than the last with messages added."""
+        self.revision = 0
+        """Counts whatever alters a request other than by adding messages: a replacement, a new header, a plan."""
         self.is_request_altered = False
         self.failed_compactions: tuple[tuple[int, str], ...] = ()
-        """The seq and error of each since the last that succeeded."""
+        """The seq and error of the last two that failed since one succeeded."""
         self.repaired_at = self.rates_recorded_at = -1
 
     @property
@@ -65,20 +66,23 @@ class Timeline:
         except (AttributeError, LookupError, TypeError, OverflowError):  # many providers give none
             total = 0
         if total > 0:
-            self.usages.append(Usage(seq, turn, total, cached, self.era, not self.is_request_altered))
+            self.usages.append(Usage(seq, turn, total, cached, self.revision, not self.is_request_altered))
         self.is_request_altered = False
 
     def end_turn(self, seq: int, time: int, turn: int, reason: Any) -> None:
         kind = str(reason.get("kind")) if isinstance(reason, dict) else ""
-        error = _words({**reason, "kind": ""}) if kind == "error" else ""
+        error = _error_text({**reason, "kind": ""}) if kind == "error" else ""
         self.turn_ends.append(TurnEnd(seq, time, turn, kind, error))
 
     def end_compaction(self, seq: int, error: Any) -> None:
-        self.failed_compactions = (*self.failed_compactions[-1:], (seq, _words(error))) if error else ()
+        self.failed_compactions = (*self.failed_compactions[-1:], (seq, _error_text(error))) if error else ()
 
     def turns_since(self, seq: int) -> list[TurnEnd]:
         return self.turn_ends[bisect_left(self.turn_ends, (seq,)) :]
 
 
-def _words(error: Any) -> str:
-    return " ".join(filter(None, map(_words, error.values()))) if isinstance(error, dict) else str(error)
+def _error_text(error: Any) -> str:
+    if not isinstance(error, dict):
+        return str(error)
+    parts = map(_error_text, error.values())
+    return " ".join(part for part in parts if part)

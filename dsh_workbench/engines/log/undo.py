@@ -1,4 +1,4 @@
-"""Takes a change back by retiring its rows under their own seqs, so nothing is renumbered."""
+"""Takes an applied plan back. Its rows are retired: each becomes an ignorable row with the same seq."""
 
 from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.errors import MALFORMED, Refusal, phrase
@@ -11,21 +11,24 @@ from dsh_workbench.engines.messages.events import UNDO_RECORD, UNDONE_ROW
 
 
 def find_change(session: Session, seq: int | None) -> AppliedPlan:
-    """The change at `seq`, or our latest plan that is still in force."""
-    for change in reversed(session.history.changes):
-        if not change.undone and (change.seq == seq or (seq is None and change.author == WORKBENCH)):
-            return change
-    cause = (
-        phrase("No plan is in force here.") if seq is None else phrase("No change in force is number {seq}.", seq=seq)
-    )
+    """The applied plan at `seq`, or our latest one that is still in force."""
+    for applied in reversed(session.history.changes):
+        is_wanted = applied.author == WORKBENCH if seq is None else applied.seq == seq
+        if is_wanted and not applied.undone:
+            return applied
+    if seq is None:
+        cause = phrase("No plan is in force here.")
+    else:
+        cause = phrase("No change in force is number {seq}.", seq=seq)
     raise Refusal(Code.NOTHING_TO_UNDO, cause, phrase("`dsh-workbench changes SESSION` lists what was applied."))
 
 
-def obstacle(session: Session, change: AppliedPlan) -> Refusal | None:
-    """Why `change` cannot be undone now."""
-    if change.undone:
+def obstacle(session: Session, applied: AppliedPlan) -> Refusal | None:
+    """Why `applied` cannot be undone now."""
+    if applied.undone:
         return Refusal(Code.NOTHING_TO_UNDO, phrase("It has already been undone."))
-    if not (dependants := session.history.dependants(change)):
+    dependants = session.history.dependants(applied)
+    if not dependants:
         return None
     if later := session.history.owner(dependants[-1]):
         return Refusal(
@@ -40,37 +43,41 @@ def obstacle(session: Session, change: AppliedPlan) -> Refusal | None:
     )
 
 
-def retiring_rows(session: Session, change: AppliedPlan, time: int) -> tuple[Rows, dict[int, bytes]]:
+def retiring_rows(session: Session, applied: AppliedPlan, time: int) -> tuple[Rows, dict[int, bytes]]:
     """The rewritten rows of an undo, and the same rows as they are now."""
-    if refusal := obstacle(session, change):
+    if refusal := obstacle(session, applied):
         raise refusal
-    rows, lines = Rows(session.next_seq, time), fetch_lines(session, [*change.rows, *change.amended])
-    for seq in change.rows:
+    rows = Rows(session.next_seq, time)
+    lines = fetch_lines(session, [*applied.rows, *applied.amended])
+    for seq in applied.rows:
         row = loads(lines[seq])
         data = {"version": RECORD_VERSION, "row": row}
         rows.amend({"type": UNDONE_ROW, "seq": seq, "time": row["time"], "data": data, "ignorable": True})
     try:
-        rows.amended |= {seq: line.encode() for seq, line in change.amended.items()}
-        is_whole = change.amended.keys() <= lines.keys()
+        rows.amended |= {seq: line.encode() for seq, line in applied.amended.items()}
+        is_whole = applied.amended.keys() <= lines.keys()
     except MALFORMED:
         is_whole = False
     if not is_whole:
-        cause = phrase("The record of change {seq} is malformed.", seq=change.seq)
+        cause = phrase("The record of change {seq} is malformed.", seq=applied.seq)
         raise Refusal(Code.DAMAGED, cause, phrase("Restore the backup from before the change instead."))
     return rows, lines
 
 
-def undo_rows(session: Session, change: AppliedPlan, time: int, undo_id: str) -> Rows:
-    rows, lines = retiring_rows(session, change, time)
+def undo_rows(session: Session, applied: AppliedPlan, time: int, undo_id: str) -> Rows:
+    rows, lines = retiring_rows(session, applied, time)
     record = {
         "undoId": undo_id,
-        "change": change.seq,
-        "planId": change.plan_id,
-        "author": change.author,
-        "tokens": change.tokens,
-        "items": [{"effect": i.effect, "first": i.first, "last": i.last, "messages": i.messages} for i in change.items],
-        "retired": change.rows,
-        "amended": [{"seq": seq, "row": lines[seq].decode()} for seq in change.amended],
+        "change": applied.seq,
+        "planId": applied.plan_id,
+        "author": applied.author,
+        "tokens": applied.tokens,
+        "items": [
+            {"effect": item.effect, "first": item.first, "last": item.last, "messages": item.messages}
+            for item in applied.items
+        ],
+        "retired": applied.rows,
+        "amended": [{"seq": seq, "row": lines[seq].decode()} for seq in applied.amended],
     }
     rows.add_record(UNDO_RECORD, record | session.config.recorded_rates)
     return rows

@@ -1,4 +1,4 @@
-"""What a log holds that we do not know. It is read past, keeps its bytes, and is named."""
+"""What a log holds that we do not know. We read past it, keep its bytes, and name it to the user."""
 
 from collections.abc import Collection, Iterable
 from typing import Literal, NamedTuple
@@ -8,7 +8,8 @@ from dsh_workbench.engines.base.errors import Phrase, Refusal, phrase
 from dsh_workbench.engines.dsh.releases import is_plugin_name
 from dsh_workbench.engines.messages.events import OURS
 
-_NAMED, _NAME_LENGTH = 6, 60
+_MOST_LISTED = 6
+_NAME_LENGTH = 60
 
 
 class Unknown(NamedTuple):
@@ -26,11 +27,13 @@ def unknown_row(kind: str, is_ignorable: bool) -> Unknown | None:
 
 def listed(names: Iterable[str]) -> str:
     short = sorted({name[:_NAME_LENGTH] for name in names})
-    return ", ".join(short[:_NAMED]) + (f" (+{len(short) - _NAMED})" if len(short) > _NAMED else "")
+    text = ", ".join(short[:_MOST_LISTED])
+    more = len(short) - _MOST_LISTED
+    return f"{text} (+{more})" if more > 0 else text
 
 
 def noteworthy(unknowns: Iterable[Unknown]) -> list[str]:
-    """Plugins write rows of their own all the time, so those are no news."""
+    """The names to tell the user. Plugins write rows of their own all the time, so theirs are left out."""
     return sorted({name for _part, name in unknowns if not is_plugin_name(name)})
 
 
