@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import chain, groupby
 
 from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.errors import Phrase, Refusal, phrase
@@ -55,7 +55,9 @@ def parse_budget(text: str, total: int, window: int | None) -> int:
         if not unit and 1 <= amount <= 100:  # no context is that small
             cause = phrase("{n} would be a count of tokens. Did you mean {n}%?", n=match[1])
             raise Refusal(Code.INVALID_BUDGET, cause, phrase("Add the % sign, or give a count such as 120k."))
-        factor = total if not unit and amount < 1 else {"%": total / 100, "k": 1e3, "m": 1e6, "万": 1e4, "": 1}[unit]
+        is_fraction = not unit and amount < 1
+        factors = {"%": total / 100, "k": 1e3, "m": 1e6, "万": 1e4, "": 1}
+        factor = total if is_fraction else factors[unit]
         if amount > 0:
             return int(amount * factor)
     way_out = phrase("Give a share such as 60%, a count such as 120k, or “fit” for the model's window.")
@@ -67,9 +69,12 @@ def advise(draft: Draft, budget: int, may_summarise: bool = True) -> Advice:
     adviser = _Adviser(draft)
     stages = [adviser.stale_injections, adviser.stale_results, adviser.old_output, adviser.old_reasoning]
     # A tool can be run again, but what a person typed cannot be had back, so it goes last of all.
-    stages += [adviser.old_work, adviser.recent_output, adviser.old_turns] if may_summarise else [adviser.recent_output]
+    if may_summarise:
+        stages += [adviser.old_work, adviser.recent_output, adviser.old_turns]
+    else:
+        stages.append(adviser.recent_output)
     chosen: list[Suggestion] = []
-    for suggestion in (suggestion for stage in stages for suggestion in stage()):
+    for suggestion in chain.from_iterable(stage() for stage in stages):
         if adviser.total <= budget:
             break
         if adviser.take(suggestion):
@@ -90,10 +95,10 @@ class _Adviser:
         self._sizes = draft.outline.tokens[:]
         self._taken: set[int] = set()
         self.total = draft.tokens_after()
-        untouched = [p for p, node in enumerate(nodes) if node.seq not in draft.marks.edits]
-        self._old = [p for p in untouched if draft.effective_marks[p] == "unmarked"]
-        self._recent = [p for p in untouched if draft.effective_marks[p] == "recent"]
-        self._results = [p for p in self._old if nodes[p].role == "tool"]
+        untouched = [position for position, node in enumerate(nodes) if node.seq not in draft.marks.edits]
+        self._old = [position for position in untouched if draft.effective_marks[position] == "unmarked"]
+        self._recent = [position for position in untouched if draft.effective_marks[position] == "recent"]
+        self._results = [position for position in self._old if nodes[position].role == "tool"]
 
     def take(self, suggestion: Suggestion) -> bool:
         span, outline = suggestion.positions, self._outline
@@ -113,21 +118,27 @@ class _Adviser:
 
     def stale_injections(self) -> Iterator[Suggestion]:
         def subject(position: int) -> object:
+            """What copies of one injected message have in common. None if the message is not one to drop."""
             node = self._nodes[position]
             source = node.message["source"]
-            if node.role != "user" or node.may_be_prompt or node.effect or self._outline.leads[position] != position:
+            starts_unit = self._outline.unit_starts[position] == position
+            if node.role != "user" or node.may_be_prompt or node.effect or not starts_unit:
                 return None
             names = [str(section.get("name")) for section in source.get("sections") or () if isinstance(section, dict)]
             is_snapshot = source.get("form") == "snapshot" or node.source in ("runtime-context", "time-context")
-            return (
-                (node.source, *(names if node.source != "runtime-context" else ()))
-                if is_snapshot
-                else (node.source, node.text)
-            )
+            if not is_snapshot:
+                return node.source, node.text
+            if node.source == "runtime-context":
+                return (node.source,)
+            return node.source, *names
 
         subjects = [subject(position) for position in range(len(self._nodes))]
         effective_marks = self._draft.effective_marks
-        newest = {about: p for p, about in enumerate(subjects) if effective_marks[p] not in ("drop", "summarise")}
+        newest = {
+            about: position
+            for position, about in enumerate(subjects)
+            if effective_marks[position] not in ("drop", "summarise")
+        }
         for position in self._old:
             if subjects[position] and newest[subjects[position]] != position:
                 yield _one(position, "drop", phrase("a later copy supersedes it"))
@@ -152,9 +163,8 @@ class _Adviser:
                     failures.append(_one(position, "mask", phrase("it failed, and was tried again later")))
                 continue
             if position in old and path and name.startswith("read") and (path in outdated or same_call in repeated):
-                reads.append(
-                    _one(position, "mask", outdated.get(path) or phrase("{path} was read again later", path=path))
-                )
+                reason = outdated.get(path) or phrase("{path} was read again later", path=path)
+                reads.append(_one(position, "mask", reason))
             repeated.add(same_call)
             succeeded.add(same_aim)
             if path and _WRITERS.search(name):
@@ -176,7 +186,7 @@ class _Adviser:
             yield Suggestion(span, "summarise", phrase("the work of an old turn; your own words stay"))
 
     def old_turns(self) -> Iterator[Suggestion]:
-        """From the oldest on. Each takes in the one before, as neighbouring summaries are written as one."""
+        """Oldest turn first. Each suggestion includes the one before, as neighbouring summaries are written as one."""
         for run in self._runs(self._old):
             for turn in self._outline.turns:
                 if turn.positions.stop in range(run.start + 1, run.stop + 1):
@@ -185,16 +195,16 @@ class _Adviser:
                     )
 
     def recent_output(self) -> Iterator[Suggestion]:
-        results = (p for p in self._recent if self._nodes[p].role == "tool")
-        yield from (
-            _one(position, "mask", phrase("recent tool output, as nothing else is left")) for position in results
-        )
+        for position in self._recent:
+            if self._nodes[position].role == "tool":
+                yield _one(position, "mask", phrase("recent tool output, as nothing else is left"))
 
     def _runs(self, positions: list[int]) -> Iterator[range]:
-        """Stretches of whole units."""
-        leads, chosen = self._outline.leads, set(positions)
-        broken = {lead for position, lead in enumerate(leads) if position not in chosen}
-        whole = [position for position in positions if leads[position] not in broken]
+        """The unbroken stretches of `positions`, less any unit that is only partly among them."""
+        unit_starts, chosen = self._outline.unit_starts, set(positions)
+        broken = {unit_start for position, unit_start in enumerate(unit_starts) if position not in chosen}
+        whole = [position for position in positions if unit_starts[position] not in broken]
+        # Consecutive positions are all the same distance from their index.
         for _, run in groupby(enumerate(whole), key=lambda pair: pair[1] - pair[0]):
             members = [position for _, position in run]
             yield range(members[0], members[-1] + 1)

@@ -22,20 +22,24 @@ class Criteria:
         cls, tool: str | None, source: str | None, least_tokens: str, older_than_turns: str, text: str
     ) -> "Criteria":
         numbers = [value.strip().replace(",", "") or "0" for value in (least_tokens, older_than_turns)]
-        if wrong := next((number for number in numbers if not number.isdecimal() or len(number) > 12), None):
-            raise Refusal(Code.INVALID, phrase("“{text}” is not a whole number.", text=wrong[:40]))
+        for number in numbers:
+            if not number.isdecimal() or len(number) > 12:
+                raise Refusal(Code.INVALID, phrase("“{text}” is not a whole number.", text=number[:40]))
         return cls(tool, source, int(numbers[0]), int(numbers[1]), text)
 
     def select(self, outline: Outline) -> list[int]:
         too_recent = outline.recent_turns(self.older_than_turns)
-        positions = [
-            position
-            for position in (outline.find(self.text) if self.text else range(len(outline.nodes)))
-            if (node := outline.nodes[position]).turn not in too_recent
-            and outline.tokens[position] >= self.least_tokens
-            and self.source in (None, node.source)
-            and (self.tool is None or (node.seq in outline.calls and outline.calls[node.seq]["name"] == self.tool))
-        ]
+        candidates = outline.find(self.text) if self.text else range(len(outline.nodes))
+        positions = []
+        for position in candidates:
+            node = outline.nodes[position]
+            if (
+                node.turn not in too_recent
+                and outline.tokens[position] >= self.least_tokens
+                and self.source in (None, node.source)
+                and (self.tool is None or (node.seq in outline.calls and outline.calls[node.seq]["name"] == self.tool))
+            ):
+                positions.append(position)
         if not positions:
             raise Refusal(Code.EMPTY, phrase("No message meets all of that."))
         return positions

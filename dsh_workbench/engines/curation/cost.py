@@ -24,20 +24,21 @@ _MARKUP = re.compile(
     r"(?:\x1b|\\+(?:033|x1[bB]|u001[bB]|e(?=\[)))(?:\[[\d;?]*[A-Za-z]|\]\d+;)?"
     r"|\\+(?:n|0\d\d|x[\da-f]{2}|u[\da-f]{4})|\[/[\w ]+\]|</[\w-]+>",
 )
+_ARGUMENT_NAMES = ("file_path", "old_string", "new_string")
 
 
 class CacheCost(NamedTuple):
     forfeited: int
     """Tokens that the provider has cached, from the first change on, and can no longer serve."""
     paid_back_after: int | None
-    """Requests; None if the plan saves nothing."""
+    """How many requests it takes for the saving to repay the lost cache. None if the plan saves nothing."""
     rebuilds_prompt: bool = False
     """Whether more is forfeited because a summary makes DSH rebuild its system prompt."""
 
 
 def prices_of(env: Environment) -> tuple[float, float]:
-    """Of a cached and an uncached input token."""
-    from dsh_workbench.engines.dsh.settings import load_settings  # pydantic is slow to import
+    """The prices of a cached and of an uncached input token."""
+    from dsh_workbench.engines.dsh.settings import load_settings  # 70 ms to import, for pydantic
 
     prices = load_settings(env).prices
     return prices.cached, prices.uncached
@@ -58,21 +59,19 @@ def cache_cost(review: Review, cached_price: float, uncached_price: float) -> Ca
 
 def lost_details(nodes: Sequence[ContextMessage], summary: str) -> list[str]:
     """Paths, identifiers and numbers of the prompts, replies and calls; tool output would drown them."""
-    blocks = (
-        block
-        for node in nodes
-        if node.role != "tool" and node.message["source"].get("form") != "snapshot"
-        for block in node.content
-    )
-    texts = (_MARKUP.sub(" ", block_text(block)[:20_000]) for block in blocks if block["type"] != "reasoning")
-    details = dict.fromkeys(detail for text in texts for detail in _DETAIL.findall(text))
+    details: list[str] = []
+    for node in nodes:
+        if node.role == "tool" or node.message["source"].get("form") == "snapshot":
+            continue
+        for block in node.content:
+            if block["type"] != "reasoning":
+                text = _MARKUP.sub(" ", block_text(block)[:20_000])
+                details += _DETAIL.findall(text)
     return [
-        detail
-        for detail in details
-        if not _is_in(summary, detail) and detail not in ("file_path", "old_string", "new_string")
+        detail for detail in dict.fromkeys(details) if not _is_in(summary, detail) and detail not in _ARGUMENT_NAMES
     ]
 
 
 def _is_in(summary: str, detail: str) -> bool:
-    """Whole, as 8080 does not keep 80."""
+    """Only a whole word counts: a summary that says 8080 has not kept 80."""
     return detail in summary and re.search(rf"(?<!\w){re.escape(detail)}(?!\w)", summary, re.ASCII) is not None

@@ -19,7 +19,10 @@ def word_diff(old: str, new: str) -> list[Piece]:
     for same, before, after in _stretches(old.splitlines(keepends=True), new.splitlines(keepends=True)):
         words = [(same, before, after)] if same else _stretches(_WORD.findall(before), _WORD.findall(after))
         for unchanged, removed, added in words:
-            pieces += [("same", added)] if unchanged else [("removed", removed), ("added", added)]
+            if unchanged:
+                pieces.append(("same", added))
+            else:
+                pieces += [("removed", removed), ("added", added)]
     return _joined([piece for piece in pieces if piece[1]])
 
 
@@ -28,9 +31,13 @@ def _joined(pieces: list[Piece]) -> list[Piece]:
     result: list[Piece] = []
     removed = added = ""
     for index, (kind, text) in enumerate([*pieces, ("same", "")]):
-        if kind != "same" or (text == " " and (removed or added) and index < len(pieces) - 1):
-            removed += text if kind != "added" else ""
-            added += text if kind != "removed" else ""
+        if kind == "removed":
+            removed += text
+        elif kind == "added":
+            added += text
+        elif text == " " and (removed or added) and index < len(pieces) - 1:
+            removed += text
+            added += text
         else:
             result += [("removed", removed), ("added", added), ("same", text)]
             removed = added = ""
@@ -38,18 +45,22 @@ def _joined(pieces: list[Piece]) -> list[Piece]:
 
 
 def _shared_start(old: Sequence[str], new: Sequence[str]) -> int:
-    differences = (index for index, (a, b) in enumerate(zip(old, new, strict=False)) if a != b)
+    differences = (index for index, (before, after) in enumerate(zip(old, new, strict=False)) if before != after)
     return next(differences, min(len(old), len(new)))
 
 
 def _stretches(old: Sequence[str], new: Sequence[str]) -> Iterator[tuple[bool, str, str]]:
+    """Each stretch: whether it is unchanged, its old text and its new text."""
     head = _shared_start(old, new)
     tail = _shared_start(old[head:][::-1], new[head:][::-1])
     before, after = old[head : len(old) - tail], new[head : len(new) - tail]
-    yield True, (same := "".join(old[:head])), same
+    opening = "".join(old[:head])
+    yield True, opening, opening
     if len(before) * len(after) > _MAX_PAIRS:
         yield False, "".join(before), "".join(after)
     else:
-        for tag, a, b, c, d in SequenceMatcher(None, before, after, autojunk=False).get_opcodes():
-            yield tag == "equal", "".join(before[a:b]), "".join(after[c:d])
-    yield True, (same := "".join(old[len(old) - tail :])), same
+        matcher = SequenceMatcher(None, before, after, autojunk=False)
+        for tag, old_start, old_stop, new_start, new_stop in matcher.get_opcodes():
+            yield tag == "equal", "".join(before[old_start:old_stop]), "".join(after[new_start:new_stop])
+    ending = "".join(old[len(old) - tail :])
+    yield True, ending, ending

@@ -1,4 +1,4 @@
-"""Marks and edits that are not applied yet, and the operations that they add up to."""
+"""Marks and edits that are not applied yet, and the changes that they add up to."""
 
 from collections import deque
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -27,7 +27,7 @@ _UNDO_STEPS = 200
 
 class Marks(msgspec.Struct, frozen=True, rename="camel"):
     by_seq: dict[int, Mark] = msgspec.field(default_factory=dict, name="tones")
-    """By seq: `mask` on tool results, the others on the first message of a unit."""
+    """`mask` is on tool results, the others on the first message of a unit. Saved drafts call this `tones`."""
     edits: Edits = {}
     compacting: bool = False
     """Whether unmarked older turns are summarised."""
@@ -73,18 +73,18 @@ class Draft:
 
     def mark(self, positions: Collection[int], mark: Mark) -> None:
         outline, by_seq = self.outline, self.marks.by_seq.copy()
-        results = {p for p in positions if outline.nodes[p].role == "tool"}
-        leads = {outline.leads[position] for position in positions}
+        results = {position for position in positions if outline.nodes[position].role == "tool"}
+        units = {outline.unit_starts[position] for position in positions}
         if mark == "mask":
             chosen = set(positions)
-            results |= {position for position, lead in enumerate(outline.leads) if lead in chosen}
+            results |= {position for position, unit_start in enumerate(outline.unit_starts) if unit_start in chosen}
             results = {position for position in results if self._is_maskable(outline.nodes[position])}
             if not results:
                 raise Refusal(Code.NOT_A_RESULT, phrase("Only tool output can be masked, and none here can be."))
-        elif mark != "keep" and leads <= outline.fixed_leads:
+        elif mark != "keep" and units <= outline.fixed_units:
             raise Refusal(Code.FIXED, phrase("The system prompt and the last message always stay."))
-        for lead in leads - outline.fixed_leads:
-            by_seq[outline.nodes[lead].seq] = "keep" if mark == "mask" else mark
+        for unit_start in units - outline.fixed_units:
+            by_seq[outline.nodes[unit_start].seq] = "keep" if mark == "mask" else mark
         for position in results:
             if mark == "mask":
                 by_seq[outline.nodes[position].seq] = "mask"
@@ -94,11 +94,11 @@ class Draft:
 
     def follow(self, suggestions: Iterable[Suggestion]) -> None:
         """Takes on every mark as one step of the undo history."""
-        by_seq, nodes, leads = self.marks.by_seq.copy(), self.outline.nodes, self.outline.leads
+        by_seq, nodes, unit_starts = self.marks.by_seq.copy(), self.outline.nodes, self.outline.unit_starts
         for positions, mark, reason in suggestions:
             for position in positions:
                 self._reasons[nodes[position].seq, mark] = reason
-                if mark == "mask" or leads[position] == position:
+                if mark == "mask" or unit_starts[position] == position:
                     by_seq[nodes[position].seq] = mark
         self._change(by_seq=by_seq)
 
@@ -107,9 +107,12 @@ class Draft:
         return self._reasons.get((self.outline.nodes[position].seq, self.effective_marks[position]))
 
     def clear(self, positions: Iterable[int]) -> None:
-        nodes, leads = self.outline.nodes, self.outline.leads
+        nodes, unit_starts = self.outline.nodes, self.outline.unit_starts
         chosen = {nodes[position].seq: position for position in positions}
-        unmarked = chosen.keys() | {nodes[leads[p]].seq for p in chosen.values() if self.effective_marks[p] != "mask"}
+        unmarked = set(chosen)
+        for position in chosen.values():
+            if self.effective_marks[position] != "mask":  # any other mark is on the unit's first message
+                unmarked.add(nodes[unit_starts[position]].seq)
         self._change(
             by_seq={seq: mark for seq, mark in self.marks.by_seq.items() if seq not in unmarked},
             edits={seq: texts for seq, texts in self.marks.edits.items() if seq not in chosen},
@@ -124,7 +127,7 @@ class Draft:
                 del by_seq[change.first]
             else:
                 for position in (self.outline.position_of[node.seq] for node in nodes):
-                    by_seq[self.outline.nodes[self.outline.leads[position]].seq] = "keep"
+                    by_seq[self.outline.nodes[self.outline.unit_starts[position]].seq] = "keep"
         self._change(by_seq=by_seq, edits=edits)
 
     def clear_all(self) -> None:
@@ -137,7 +140,8 @@ class Draft:
         self._change(edits=self._with_edit(self.marks.edits, self.outline.nodes[position], texts))
 
     def make_patches_permanent(self, positions: Iterable[int]) -> None:
-        patched = [node for position in positions if (node := self.outline.nodes[position]).patched]
+        nodes = self.outline.nodes
+        patched = [nodes[position] for position in positions if nodes[position].patched]
         if not patched:
             raise Refusal(Code.NO_PATCH, phrase("There is no dsh-curate patch here. A `!` marks those that have one."))
         edits = self.marks.edits
@@ -159,7 +163,8 @@ class Draft:
         self._change(compacting=compacting)
 
     def keep_more_turns(self, more: int) -> None:
-        self._change(recent_turns=max(0, min(self.marks.recent_turns + more, max(2, len(self.outline.turns)))))
+        most = max(2, len(self.outline.turns))
+        self._change(recent_turns=max(0, min(self.marks.recent_turns + more, most)))
 
     def undo(self) -> None:
         if not self._past:
@@ -197,18 +202,24 @@ class Draft:
         return self.edited(position)
 
     def tokens_of(self, positions: range) -> int:
-        """With staged edits, but before any tone."""
-        nodes, tokens = self.outline.nodes, self.outline.tokens
-        return sum(
-            self.outline.count(self.edited(p).content) if nodes[p].seq in self.marks.edits else tokens[p]
-            for p in positions
-        )
+        """The messages' size with staged edits, but before any mark."""
+        outline, edits = self.outline, self.marks.edits
+        total = 0
+        for position in positions:
+            if outline.nodes[position].seq in edits:
+                total += outline.count(self.edited(position).content)
+            else:
+                total += outline.tokens[position]
+        return total
 
     def turn_mark(self, positions: range) -> EffectiveMark | Literal["mixed"]:
         nodes = self.outline.nodes
         effective_marks = {self.effective_marks[position] for position in positions} - {"fixed"}
         if effective_marks <= {"keep", "mask", "unmarked", "recent"} and "mask" in effective_marks:
-            unmasked = any(self.effective_marks[p] != "mask" and self._is_maskable(nodes[p]) for p in positions)
+            unmasked = any(
+                self.effective_marks[position] != "mask" and self._is_maskable(nodes[position])
+                for position in positions
+            )
             return "mixed" if unmasked else "mask"
         return "mixed" if len(effective_marks) > 1 else next(iter(effective_marks), "fixed")
 
@@ -221,8 +232,8 @@ class Draft:
                     yield change_for(mark, nodes[run[0]], nodes[run[-1]])
             elif mark in ("mask", "strip"):
                 yield from (change_for(mark, nodes[position], nodes[position]) for position in run)
-            else:
-                for node in nodes[run.start : run.stop] if self.marks.edits else ():
+            elif self.marks.edits:
+                for node in nodes[run.start : run.stop]:
                     texts = self.marks.edits.get(node.seq, {})
                     yield from (Edit(node.seq, text, block) for block, text in sorted(texts.items()))
 
@@ -240,7 +251,10 @@ class Draft:
             raise obstacle
         texts = edits.get(node.seq, {}) | texts
         staged = {block: text for block, text in texts.items() if text.strip() and text != editing.text_at(node, block)}
-        return {seq: old for seq, old in edits.items() if seq != node.seq} | ({node.seq: staged} if staged else {})
+        result = {seq: old for seq, old in edits.items() if seq != node.seq}
+        if staged:
+            result[node.seq] = staged
+        return result
 
     def _runs(self) -> Iterator[tuple[EffectiveMark, range]]:
         start = 0
@@ -253,24 +267,32 @@ class Draft:
         return node.role == "tool" and node is not self.outline.last and node.effect != "mask"
 
     def _change(self, **fields: Any) -> None:
-        if (marks := msgspec.structs.replace(self.marks, **fields)) != self.marks:
+        marks = msgspec.structs.replace(self.marks, **fields)
+        if marks != self.marks:
             self._past.append(self.marks)
             self._future.clear()
             self._adopt(marks)
 
     def _adopt(self, marks: Marks) -> None:
-        self.marks, outline = marks, self.outline
+        self.marks = marks
+        outline = self.outline
         recent = outline.recent_turns(marks.recent_turns)
         older: EffectiveMark = "summarise" if marks.compacting else "unmarked"
         self.effective_marks: list[EffectiveMark] = []
-        unit: EffectiveMark = "fixed"
-        for position, (node, lead) in enumerate(zip(outline.nodes, outline.leads, strict=True)):
+        unit_mark: EffectiveMark = "fixed"
+        for position, (node, unit_start) in enumerate(zip(outline.nodes, outline.unit_starts, strict=True)):
             mark = marks.by_seq.get(node.seq)
             if mark == "strip" and node.seq in marks.edits:  # the user's own edit counts for more
                 mark = None
-            if position == lead:
-                unit = "fixed" if lead in outline.fixed_leads else mark or ("recent" if node.turn in recent else older)
-            self.effective_marks.append("mask" if mark == "mask" and unit not in ("drop", "summarise") else unit)
+            if position == unit_start:
+                if unit_start in outline.fixed_units:
+                    unit_mark = "fixed"
+                elif mark:
+                    unit_mark = mark
+                else:
+                    unit_mark = "recent" if node.turn in recent else older
+            is_masked = mark == "mask" and unit_mark not in ("drop", "summarise")
+            self.effective_marks.append("mask" if is_masked else unit_mark)
 
 
 def change_for(mark: Removal, first: ContextMessage, last: ContextMessage) -> Change:

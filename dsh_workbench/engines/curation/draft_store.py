@@ -92,6 +92,7 @@ class DraftStore:
         return self._described[node.seq][1]
 
     def _fit(self, stored: _Stored, outline: Outline) -> Draft:
+        """The draft for `outline`. A mark or edit whose message has gone or changed becomes a lost mark."""
         marks = stored.marks
         alive = {
             seq
@@ -109,7 +110,8 @@ class DraftStore:
         draft.summaries, draft.lost = stored.summaries, stored.lost
         for seq, (_, first_words) in sorted(stored.messages.items()):
             if seq not in alive:
-                draft.lost += [LostMark(seq, marks.by_seq[seq], first_words)] if seq in marks.by_seq else []
+                if seq in marks.by_seq:
+                    draft.lost.append(LostMark(seq, marks.by_seq[seq], first_words))
                 draft.lost += [LostMark(seq, "edit", text) for text in marks.edits.get(seq, {}).values()]
         return draft
 

@@ -1,4 +1,7 @@
-"""A context grouped the way people curate it: into turns, and into units that never part."""
+"""A context grouped the way people curate it: into turns and units.
+
+A unit is kept or removed whole. It is a reply with the results of its tool calls, or any other single message.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -34,7 +37,7 @@ class Rebuild:
     """After a summary, a DSH with sections moves those in force into the first system message."""
 
     position: int
-    """Of the first message that this changes."""
+    """The position of the first message that the rebuild changes."""
     saving: int
 
 
@@ -50,13 +53,14 @@ class Outline:
         self.calls = calls_by_result(nodes)
         self.position_of = {node.seq: position for position, node in enumerate(nodes)}
         self.last = last_message(nodes)
-        self.leads = self._find_leads()
-        """For each message, the first of its unit: the reply whose tool exchange it is in, or itself."""
-        self.fixed_leads = {
-            self.leads[position]
+        self.unit_starts = self._find_unit_starts()
+        """For each message, the position at which its unit starts."""
+        self.fixed_units = {
+            self.unit_starts[position]
             for position, node in enumerate(nodes)
             if node is self.last or (node.role == "system" and (node.content or position == 0))
         }
+        """The starts of the units that always stay: the system prompt, its updates and the last message."""
         self.turns = self._find_turns()
         self._dialect = dialect_of(session.config)
 
@@ -94,7 +98,8 @@ class Outline:
     def rebuild(self) -> Rebuild | None:
         """None if a summary would leave the system messages as they are sent now."""
         prompt = self.session.config.prompt
-        now, then = (state.at_next_request(self.nodes) for state in (prompt, prompt.after_summary()))
+        now = prompt.at_next_request(self.nodes)
+        then = prompt.after_summary().at_next_request(self.nodes)
         changed = [at for at, node in enumerate(now) if node is not then[at] and node.content != then[at].content]
         saving = sum(self.count(now[at].content) - self.count(then[at].content) for at in changed)
         return Rebuild(changed[0], saving) if changed else None
@@ -111,7 +116,7 @@ class Outline:
         return [self.position_of[seq] for seq in seqs if seq in self.position_of]
 
     def telling_message(self, positions: range) -> int:
-        """The one that best names a turn: its first line of dialogue, or else anything but a system update."""
+        """The message that best names a turn: its first line of dialogue, or else anything but a system update."""
         dialogue = (position for position in positions if is_dialogue(self.nodes[position]))
         others = (position for position in positions if self.nodes[position].role != "system")
         return next(chain(dialogue, others), positions.start)
@@ -125,19 +130,23 @@ class Outline:
             raise obstacle
         return position
 
-    def _find_leads(self) -> list[int]:
-        leads: list[int] = []
-        awaited = 0
+    def _find_unit_starts(self) -> list[int]:
+        starts: list[int] = []
+        awaited_results = 0
         for position, node in enumerate(self.nodes):
-            leads.append(leads[-1] if awaited else position)
-            awaited += len(node.calls) if node.role == "assistant" else -(node.role == "tool")
-        return leads
+            starts.append(starts[-1] if awaited_results else position)
+            role = node.role
+            if role == "assistant":
+                awaited_results += len(node.calls)
+            elif role == "tool":
+                awaited_results -= 1
+        return starts
 
     def _find_turns(self) -> list[Turn]:
         """The leading system prompt stands outside every turn."""
         start = 1 if self.nodes and self.nodes[0].role == "system" else 0
         turns = []
-        for number, members in groupby(self.leads[start:], key=lambda lead: self.nodes[lead].turn):
+        for number, members in groupby(self.unit_starts[start:], key=lambda unit_start: self.nodes[unit_start].turn):
             stop = start + sum(1 for _ in members)
             turns.append(Turn(number, range(start, stop)))
             start = stop

@@ -31,9 +31,9 @@ class Proposal:
     nodes: Sequence[ContextMessage]
     """The messages as they are now."""
     sources: Sequence[ContextMessage]
-    """The same with staged edits, which is what a summary is written from."""
+    """The messages with staged edits, which is what a summary is written from."""
     content: list[ContentBlock]
-    """What takes their place; a summary's grows as it streams."""
+    """What takes the messages' place. A summary's content grows as it streams."""
     tokens_before: int
     outline: Outline
     reason: Phrase | None
@@ -79,8 +79,10 @@ class Review:
         return [proposal for proposal in self.proposals if proposal.state == "waiting" and not proposal.rejected]
 
     def tokens_after(self) -> int:
-        total = self.draft.outline.total + sum(p.tokens_after - p.tokens_before for p in self.proposals)
-        return total - (self.rebuild.saving if self.rebuild else 0)
+        saved = sum(proposal.tokens_before - proposal.tokens_after for proposal in self.proposals)
+        if rebuild := self.rebuild:
+            saved += rebuild.saving
+        return self.draft.outline.total - saved
 
     @property
     def rebuild(self) -> Rebuild | None:
@@ -97,7 +99,8 @@ class Review:
             proposal.change.content(span)  # refuses a summary that is empty or no smaller
             proposal.state, proposal.problem = "ready", None
         except Refusal as refusal:
-            proposal.state, proposal.problem = "no-gain" if refusal.code == Code.NOT_SMALLER else "failed", refusal
+            proposal.state = "no-gain" if refusal.code == Code.NOT_SMALLER else "failed"
+            proposal.problem = refusal
 
     def plan(self, plan_id: str) -> Plan:
         included = [proposal for proposal in self.proposals if proposal.is_included]
@@ -107,7 +110,8 @@ class Review:
                 phrase("Not every summary is ready."),
                 phrase("Wait for it, regenerate it, write it yourself or reject it."),
             )
-        return Plan(plan_id, tuple(replace(p.change, expect=fingerprint(p.nodes)) for p in included))
+        changes = (replace(proposal.change, expect=fingerprint(proposal.nodes)) for proposal in included)
+        return Plan(plan_id, tuple(changes))
 
     def unmark_rejected(self) -> None:
         """Takes the rejected changes out of the draft, as one step that can be undone."""
@@ -116,10 +120,13 @@ class Review:
 
     def result(self) -> list[ContextMessage]:
         """The context that the accepted, finished changes leave."""
-        ready = tuple(p.change for p in self.proposals if p.is_included and p.state == "ready")
+        ready = tuple(
+            proposal.change for proposal in self.proposals if proposal.is_included and proposal.state == "ready"
+        )
         nodes, config = self.draft.outline.nodes, self.draft.outline.session.config
         replacements = resolve(nodes, Plan("preview", ready))
-        return list(config_after(config, replacements).prompt.at_next_request(resulting_context(nodes, replacements)))
+        prompt = config_after(config, replacements).prompt
+        return list(prompt.at_next_request(resulting_context(nodes, replacements)))
 
     def _propose(self, change: Change) -> Proposal:
         draft, outline = self.draft, self.draft.outline

@@ -11,7 +11,7 @@ class TurnCost(NamedTuple):
     turn: int
     requests: int
     size: int
-    """Of its last request."""
+    """The tokens of the turn's last request."""
     sent: int
     cached: int
     follows_compaction: bool
@@ -20,13 +20,16 @@ class TurnCost(NamedTuple):
 def turn_costs(session: Session) -> list[TurnCost]:
     usages = session.timeline.usages
     seqs = [usage.seq for usage in usages]
-    compactions = (
-        c.seq for c in session.history.changes if not c.undone and c.effects.keys() & {"summarise", "drop", "mask"}
-    )
-    compacted = {usages[index].turn for seq in compactions if (index := bisect_left(seqs, seq)) < len(usages)}
+    compacted = set()
+    for applied in session.history.changes:
+        if not applied.undone and applied.effects.keys() & {"summarise", "drop", "mask"}:
+            next_request = bisect_left(seqs, applied.seq)
+            if next_request < len(usages):
+                compacted.add(usages[next_request].turn)
     costs = []
     for turn, group in groupby(usages, key=lambda usage: usage.turn):
         own = list(group)
-        sent, cached = sum(usage.total for usage in own), sum(usage.cached for usage in own)
+        sent = sum(usage.total for usage in own)
+        cached = sum(usage.cached for usage in own)
         costs.append(TurnCost(turn, len(own), own[-1].total, sent, cached, turn in compacted))
     return costs

@@ -27,9 +27,10 @@ def report(env: Environment, diagnoses: Sequence[Diagnosis], fix: bool, is_named
 
 def _repairs(env: Environment, diagnosis: Diagnosis, is_named: bool) -> Iterator[Diagnosis]:
     """A repair can uncover another problem. Each treatment is tried once, so that one which fails is not repeated."""
-    from dsh_workbench.engines.doctor.repair import repair
+    from dsh_workbench.engines.doctor.repair import repair  # 14 ms that only `--fix` need pay
 
     tried = set()
     while diagnosis.is_repairable(is_named) and diagnosis.treatment not in tried:
         tried.add(diagnosis.treatment)
-        yield (diagnosis := repair(env, diagnosis))
+        diagnosis = repair(env, diagnosis)
+        yield diagnosis

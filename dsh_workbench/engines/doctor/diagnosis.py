@@ -4,15 +4,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.errors import Refusal, phrase
 from dsh_workbench.engines.base.jsontext import Json
 from dsh_workbench.engines.doctor import problems
-from dsh_workbench.engines.doctor.mending import Remit, has_lone_surrogate
+from dsh_workbench.engines.doctor.mending import MendScope, has_lone_surrogate
 from dsh_workbench.engines.doctor.problems import Problem
 from dsh_workbench.engines.doctor.strays import is_copy, live_log, rightful_log, stray_files
+from dsh_workbench.engines.doctor.survey import Survey
 from dsh_workbench.engines.doctor.unknowns import UsersDsh
 from dsh_workbench.engines.dsh.home import Log
 from dsh_workbench.engines.dsh.lock import is_held
@@ -22,9 +23,6 @@ from dsh_workbench.engines.log.parallel import for_each_log
 from dsh_workbench.engines.log.reader import read_session
 from dsh_workbench.engines.log.rescue_id import rescue_id
 from dsh_workbench.engines.log.session import Session
-
-if TYPE_CHECKING:
-    from dsh_workbench.engines.doctor.survey import Survey
 
 Treatment = Literal["none", "move", "put-back", "in-place", "branch", "plan", "if-named", "manual"]
 """`if-named` is for what DSH may well accept: it is repaired only when the user names the session."""
@@ -91,12 +89,9 @@ def rescued_branch(log: Log) -> str | None:
     return branch_id if any(log.home.sessions.glob(f"*/{branch_id}/session*")) else None
 
 
-def survey_of(log: Log, found: Sequence[Problem] = (), unknowns: bool = False) -> "Survey":
-    from dsh_workbench.engines.doctor.survey import Survey  # most sessions are healthy
-
-    return Survey(
-        log, Remit(UsersDsh.of(log.home), any(problem.code == "lone-surrogate" for problem in found), unknowns)
-    )
+def survey_of(log: Log, found: Sequence[Problem] = (), unknowns: bool = False) -> Survey:
+    surrogates = any(problem.code == "lone-surrogate" for problem in found)
+    return Survey(log, MendScope(UsersDsh.of(log.home), surrogates, unknowns))
 
 
 def _examine_log(log: Log, progress: Progress | None) -> tuple[str, list[Problem], Treatment]:
@@ -104,10 +99,11 @@ def _examine_log(log: Log, progress: Progress | None) -> tuple[str, list[Problem
     try:
         session = read_session(log, progress, beside_strays=True)
         if not session.is_current_format:
-            flaw = session.flaws[0].cause if session.flaws else None
-            if not flaw and (report := latest_report(log.home)) and report.format == session.format:
+            damage = session.flaws[0].cause if session.flaws else None
+            report = None if damage else latest_report(log.home)
+            if report and report.format == session.format:
                 return session.title, [], "none"  # it is what the user's DSH writes
-            return session.title, [problems.old_format(session.format, flaw)], "branch"
+            return session.title, [problems.old_format(session.format, damage)], "branch"
         failure = _failure_of(session)
         hidden = _hidden_damage(session, failure)
         unknown = session.unknown
@@ -125,29 +121,36 @@ def _examine_log(log: Log, progress: Progress | None) -> tuple[str, list[Problem
 
 
 def _without_damage(log: Log, failure: Problem | None, doubts: list[Problem]) -> tuple[list[Problem], Treatment]:
-    found = [*doubts, *filter(None, [failure])]
+    found = [*doubts, failure] if failure else doubts
     if failure and failure.code != "rejected":
         return found, "plan"
-    return found, "if-named" if doubts and not log.in_database else "manual" if found else "none"
+    if doubts and not log.in_database:
+        return found, "if-named"
+    return found, "manual" if found else "none"
 
 
 def _failure_of(session: Session) -> Problem | None:
     timeline = session.timeline
     if not (timeline.failed_compactions or (timeline.turn_ends and timeline.turn_ends[-1].error)):
         return None
-    from dsh_workbench.engines.doctor.failures import recorded_failure
+    from dsh_workbench.engines.doctor.failures import recorded_failure  # 6 ms, and few sessions need it
 
     return recorded_failure(session)
 
 
 def _hidden_damage(session: Session, failure: Problem | None) -> list[Problem]:
-    """What DSH opens but the provider rejects. Many take a lone surrogate, so that counts only once a request fails."""
+    """Damage that DSH opens but the provider rejects.
+
+    Many providers accept a lone surrogate, so one counts only once a request has failed.
+    """
     context = session.context
     found = []
-    if unnamed := [
-        node.seq for node in context if node.role == "assistant" and any(not call["name"] for call in node.calls)
-    ]:
+    replies = (node for node in context if node.role == "assistant")
+    unnamed = [node.seq for node in replies if any(not call["name"] for call in node.calls)]
+    if unnamed:
         found.append(problems.of_rows("empty-call", unnamed))
-    if failure and failure.code == "rejected" and (halves := [n.seq for n in context if has_lone_surrogate(n.content)]):
-        found.append(problems.of_rows("lone-surrogate", halves))
+    if failure and failure.code == "rejected":
+        with_surrogates = [node.seq for node in context if has_lone_surrogate(node.content)]
+        if with_surrogates:
+            found.append(problems.of_rows("lone-surrogate", with_surrogates))
     return found

@@ -23,20 +23,22 @@ _OVERFLOW = re.compile(
 )
 # A bad key, a rate limit or a server's fault says nothing about the session.
 _ABOUT_THE_REQUEST = re.compile(r"INVALID_REQUEST|UNSUPPORTED_CONTENT|\b400\b")
-_SUSPECTS, _IMAGES_KEPT, _OVERFLOW_SHARE = 8, 4, 0.6
+_SUSPECTS = 8
+_IMAGES_KEPT = 4
+_OVERFLOW_SHARE = 0.6
 
 
 def recorded_failure(session: Session) -> Problem | None:
     """From the last turn's error or repeated failures to compact, unless the context has been changed since."""
-    timeline, changes = (
-        session.timeline,
-        [change for change in session.history.changes if change.plan_id and not change.undone],
-    )
+    timeline = session.timeline
+    our_plans = [applied for applied in session.history.changes if applied.plan_id and not applied.undone]
     last = timeline.turn_ends[-1] if timeline.turn_ends else None
     errors = [(last.seq, last.error)] if last and last.error else []
-    errors += [(seq, f"too large to compact: {error}") for seq, error in timeline.failed_compactions[1:][-1:]]
+    if len(timeline.failed_compactions) > 1:
+        seq, error = timeline.failed_compactions[-1]
+        errors.append((seq, f"too large to compact: {error}"))
     for seq, error in errors:
-        if changes and changes[-1].seq > seq:
+        if our_plans and our_plans[-1].seq > seq:
             continue
         context, quoted = session.context, one_line(error, 300)
         if "image" in error.lower() and (surplus := _surplus_images(context)):
@@ -45,14 +47,14 @@ def recorded_failure(session: Session) -> Problem | None:
             largest = sorted(context[1:], key=lambda node: -content_tokens(node.content))
             return problems.failing("overflow", quoted, tuple(node.seq for node in largest[:_SUSPECTS]))
         if seq > timeline.repaired_at and _ABOUT_THE_REQUEST.search(error):
-            # Whatever the provider took before is innocent.
+            # Messages that the provider has accepted before cannot be the cause.
             answered = timeline.last_reply[0] if timeline.last_reply else 0
             unseen = [node.seq for node in context if node.seq >= answered and node.role != "system"]
             return problems.failing("rejected", quoted, tuple(unseen[:_SUSPECTS]))
     return None
 
 
-def relief(session: Session, problem: Problem, plan_id: str) -> Plan:
+def shrinking_plan(session: Session, problem: Problem, plan_id: str) -> Plan:
     """An ordinary plan against an overflow or too many images. No model is called."""
     if problem.code == "too-many-images":
         stub = text_block("[Image omitted]")
@@ -66,7 +68,8 @@ def relief(session: Session, problem: Problem, plan_id: str) -> Plan:
         return Plan(plan_id, tuple(changes))
     draft = Draft(Outline(session))
     total, window = draft.outline.total, session.config.window
-    draft.follow(advise(draft, int(min(total * _OVERFLOW_SHARE, (window or total) * WINDOW_SHARE))).suggestions)
+    budget = int(min(total * _OVERFLOW_SHARE, (window or total) * WINDOW_SHARE))
+    draft.follow(advise(draft, budget).suggestions)
     review = Review(draft)
     for proposal in review.unwritten:
         review.set_summary(proposal, digest(proposal.sources))
@@ -74,7 +77,7 @@ def relief(session: Session, problem: Problem, plan_id: str) -> Plan:
 
 
 def _surplus_images(context: Sequence[ContextMessage]) -> dict[int, list[int]]:
-    """All but the newest, as indexes of blocks by the seq of their message."""
+    """All but the newest images, as indexes of blocks by the seq of their message."""
     images = [
         (node.seq, index)
         for node in context

@@ -19,20 +19,20 @@ _UNNAMED = "unknown_tool"
 
 
 @dataclass(frozen=True)
-class Remit:
+class MendScope:
     """What to mend besides what is surely broken."""
 
     dsh: UsersDsh
     surrogates: bool = False
     unknowns: bool = False
-    """Whatever the user's DSH is not known to take."""
+    """Whether to mend whatever the user's DSH is not known to accept."""
 
 
 class Mender:
     """Goes through a log's rows in order."""
 
-    def __init__(self, time: int, remit: Remit) -> None:
-        self._time, self._remit = time, remit
+    def __init__(self, time: int, scope: MendScope) -> None:
+        self._time, self._scope = time, scope
         self._route = {"provider": "unknown", "model": "unknown"}
         self._unstarted: deque[str] = deque()
         self._unanswered: deque[str] = deque()
@@ -41,33 +41,34 @@ class Mender:
         """Changes the row in place, and returns the codes of what was wrong with it."""
         kind = row["type"]
         found = self._unknowns(row)
-        if self._envelope(row) | (kind in ROLE_OF_TYPE and self._shape(row)):
+        if self._envelope(row):
             found.add("bad-shape")
         if kind in ROLE_OF_TYPE:
+            if self._shape(row):
+                found.add("bad-shape")
             message = row["data"] if kind == "user/message" else row["data"]["message"]
             if not isinstance(message.get("id"), str) or not message["id"]:
                 message["id"] = f"repaired-{row['seq']}"
                 found.add("missing-id")
         if self._name_calls(row):
             found.add("empty-call")
-        if (
-            self._remit.surrogates
-            and (kind in ROLE_OF_TYPE or kind == "tool/call")
-            and (whole := _whole(row["data"])) != row["data"]
-        ):
-            row["data"] = whole
-            found.add("lone-surrogate")
+        if self._scope.surrogates and (kind in ROLE_OF_TYPE or kind == "tool/call"):
+            data = _without_lone_surrogates(row["data"])
+            if data != row["data"]:
+                row["data"] = data
+                found.add("lone-surrogate")
         return found
 
     def _unknowns(self, row: Json) -> set[str]:
-        found, kind, dsh = set(), row["type"], self._remit.dsh
-        is_refused = not dsh.knows(kind) if self._remit.unknowns else dsh.refuses(kind)
+        found, kind, dsh = set(), row["type"], self._scope.dsh
+        is_refused = not dsh.knows(kind) if self._scope.unknowns else dsh.refuses(kind)
         if is_refused and row.get("ignorable") is not True:
             row["ignorable"] = True
             found.add("unknown-event")
-        for key in row.keys() - ENVELOPE_MEMBERS if self._remit.unknowns else ():
-            del row[key]
-            found.add("bad-shape")
+        if self._scope.unknowns:
+            for key in row.keys() - ENVELOPE_MEMBERS:
+                del row[key]
+                found.add("bad-shape")
         return found
 
     def _envelope(self, row: Json) -> bool:
@@ -75,7 +76,7 @@ class Mender:
         if type(row.get("time")) is not int:
             row["time"] = round(row["time"]) if isinstance(row.get("time"), float) else self._time
         self._time = row["time"]
-        if row["type"] in ROW_TYPES or is_plugin_name(row["type"]) or self._remit.unknowns:
+        if row["type"] in ROW_TYPES or is_plugin_name(row["type"]) or self._scope.unknowns:
             row.setdefault("data", {})
         if row["type"] == "request/header":
             config = row["data"]["header"]["config"]
@@ -102,17 +103,18 @@ class Mender:
         source = lift_source(source, role) if source.get("plugin") and source.get("kind") == "plugin" else {**source}
         kind = source.get("kind")
         is_named = isinstance(kind, str) and kind not in ("", "plugin")
-        is_new = is_named and not is_known_source(str(kind)) and not self._remit.unknowns
-        source["kind"] = kind if is_new else SOURCE_OF_ROLE.get(role, kind if is_named else "user")
+        is_new = is_named and not is_known_source(str(kind)) and not self._scope.unknowns
+        if not is_new:
+            source["kind"] = SOURCE_OF_ROLE.get(role, kind if is_named else "user")
         if source["kind"] == "model" and role == "assistant":
             source |= {key: source.get(key) or value for key, value in self._route.items()}
         elif source["kind"] == role == "tool":
             message["toolCallId"] = source["callId"] = message.get("toolCallId") or source.get("callId") or ""
         message["source"] = source
         lacks_stream = role == "assistant" and not isinstance(data.get("stream"), list)
-        row["data"] = (
-            message if role == "user" else {**data, "message": message, **({"stream": []} if lacks_stream else {})}
-        )
+        row["data"] = message if role == "user" else {**data, "message": message}
+        if lacks_stream:
+            row["data"]["stream"] = []
         return message != old or lacks_stream
 
     def _name_calls(self, row: Json) -> bool:
@@ -122,14 +124,17 @@ class Mender:
         if kind == "assistant/message":
             for index, block in enumerate(data["message"]["content"]):
                 if block["type"] == "tool-call" and not (block.get("id") and block.get("name")):
-                    block["name"], changed = block.get("name") or _UNNAMED, True
+                    changed = True
+                    block["name"] = block.get("name") or _UNNAMED
                     if not block.get("id"):
                         block["id"] = f"call_repaired_{row['seq']}_{index}"
                         self._unstarted.append(block["id"])
                         self._unanswered.append(block["id"])
         elif kind == "tool/call" and not (data.get("callId") and data.get("name")):
-            data["name"], changed = data.get("name") or _UNNAMED, True
-            data["callId"] = data.get("callId") or (self._unstarted.popleft() if self._unstarted else "")
+            changed = True
+            data["name"] = data.get("name") or _UNNAMED
+            if not data.get("callId"):
+                data["callId"] = self._unstarted.popleft() if self._unstarted else ""
         elif kind == "tool/result" and not data["message"]["toolCallId"] and self._unanswered:
             data["message"]["toolCallId"] = data["message"]["source"]["callId"] = self._unanswered.popleft()
             changed = True
@@ -137,15 +142,15 @@ class Mender:
 
 
 def has_lone_surrogate(content: list[ContentBlock]) -> bool:
-    return bool(_whole(content) != content)
+    return bool(_without_lone_surrogates(content) != content)
 
 
-def _whole(value: Any) -> Any:
+def _without_lone_surrogates(value: Any) -> Any:
     if isinstance(value, dict):
-        whole = {key: item if key == "stream" else _whole(item) for key, item in value.items()}
+        whole = {key: item if key == "stream" else _without_lone_surrogates(item) for key, item in value.items()}
         if isinstance(whole.get("arguments"), str):  # JSON in a string, which DSH parses before sending
             whole["arguments"] = _ESCAPE.sub(lambda match: "�" if match["half"] else match[0], whole["arguments"])
         return whole
     if isinstance(value, list):
-        return [_whole(item) for item in value]
+        return [_without_lone_surrogates(item) for item in value]
     return _LONE_SURROGATE.sub("�", value) if isinstance(value, str) else value

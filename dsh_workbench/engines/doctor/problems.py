@@ -22,7 +22,7 @@ class Problem(NamedTuple):
     suspects: tuple[int, ...] = ()
     """Messages to look at in the curation screen."""
     is_certain: bool = True
-    """Otherwise it is repaired only when the user names the session."""
+    """If not, the problem is repaired only when the user names the session."""
 
     def as_json(self) -> Json:
         return {name: str(value) if isinstance(value, Phrase) else value for name, value in self._asdict().items()}
@@ -33,7 +33,9 @@ def _refuses(words: str) -> Phrase:
 
 
 def of_rows(code: str, seqs: list[Any]) -> Problem:
-    rows = ", ".join(map(str, seqs[:8])) + (f" (+{len(seqs) - 8})" if len(seqs) > 8 else "")
+    rows = ", ".join(map(str, seqs[:8]))
+    if len(seqs) > 8:
+        rows += f" (+{len(seqs) - 8})"
     kinds = {
         "unknown-event": (
             _refuses("unknown to this harness"),
@@ -106,6 +108,7 @@ def of_rows(code: str, seqs: list[Any]) -> Problem:
 
 
 def doubt(code: str, names: list[str]) -> Problem:
+    """Something that we do not know, and that the user's DSH may or may not accept."""
     says = phrase("It may refuse the session. If your DSH opens it, a later release wrote this and nothing is wrong.")
     kinds = {
         "unknown-event": (
@@ -170,8 +173,8 @@ def misplaced(path: str) -> Problem:
     return Problem("misplaced", phrase("It cannot open the session."), cause, phrase("Move it to {path}.", path=path))
 
 
-def old_format(version: int, flaw: Phrase | None) -> Problem:
-    cause = flaw or phrase("The session has format {format}, which not every DSH can migrate.", format=version)
+def old_format(version: int, damage: Phrase | None) -> Problem:
+    cause = damage or phrase("The session has format {format}, which not every DSH can migrate.", format=version)
     repair = phrase("Write the conversation to a new session, for DSH 0.2 or later. The original stays.")
     return Problem("old-format", phrase("It may refuse to migrate the session."), cause, repair, _ONLY_CONTEXT)
 

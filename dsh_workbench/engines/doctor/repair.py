@@ -12,7 +12,7 @@ from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.errors import Refusal, phrase, refusing_os_errors
 from dsh_workbench.engines.base.files import make_private_folder, open_to_read, replacing
 from dsh_workbench.engines.doctor.diagnosis import Diagnosis, examine, survey_of
-from dsh_workbench.engines.doctor.failures import relief
+from dsh_workbench.engines.doctor.failures import shrinking_plan
 from dsh_workbench.engines.doctor.strays import rightful_log
 from dsh_workbench.engines.dsh.environment import Environment
 from dsh_workbench.engines.dsh.home import Log
@@ -43,7 +43,7 @@ def repair(env: Environment, diagnosis: Diagnosis) -> Diagnosis:
     elif diagnosis.treatment == "branch":
         _branch(env, diagnosis)
     elif diagnosis.treatment == "plan":
-        apply_plan(env, log, relief(read_session(log), diagnosis.problems[-1], env.new_id()))
+        apply_plan(env, log, shrinking_plan(read_session(log), diagnosis.problems[-1], env.new_id()))
     return examine(log, env.stray_folder)
 
 
@@ -78,7 +78,8 @@ def _mend(env: Environment, diagnosis: Diagnosis) -> None:
             raise _stale()
         if found := survey.problems():
             lines = survey.mended_lines()
-            fold_lines(mended := Session(log, rules.parse_header(next(lines))), lines)
+            mended = Session(log, rules.parse_header(next(lines)))
+            fold_lines(mended, lines)
             rows = Rows(mended.next_seq, env.now())
             codes = [problem.code for problem in (diagnosis.problems if diagnosis.treatment == "if-named" else found)]
             rows.add_record(REPAIR_RECORD, {"problems": codes})
@@ -97,7 +98,8 @@ def _branch(env: Environment, diagnosis: Diagnosis) -> None:
         survey = survey_of(log, diagnosis.problems)
         parent, context = Session(log, cast(Header, survey.header)), survey.rescue.context()
         parent.config, parent.row_types = survey.rescue.config, survey.rescue.row_types
-        parent.note_unknown(survey.rescue.unknown if parent.is_current_format else ())
+        if parent.is_current_format:
+            parent.note_unknown(survey.rescue.unknown)
     branch_with_state(env, parent, draft_branch(env, parent, context, session_id=rescue_id(log), label="rescued"))
 
 

@@ -43,7 +43,8 @@ class Rescue:
             self.unknown.add(unknown)
         if kind in ("turn/start", "turn/end"):
             self.is_in_turn = kind == "turn/start"
-            self._turn += self.is_in_turn
+            if self.is_in_turn:
+                self._turn += 1
         elif kind == "step/end":
             self.orphan_calls += dict.fromkeys(self._open_calls.values())
             self._open_calls.clear()
@@ -59,7 +60,8 @@ class Rescue:
                     data = {**data, "header": {key: value for key, value in data["header"].items() if key != "system"}}
                 self.config = self.config.after(kind, 0, data, row.get("ignorable") is True)
         elif kind in ROLE_OF_TYPE:
-            rules.check_message(row["seq"], ROLE_OF_TYPE[kind], message := message_of(row), self.unknown)
+            message = message_of(row)
+            rules.check_message(row["seq"], ROLE_OF_TYPE[kind], message, self.unknown)
             if kind == "system/message":
                 with suppress(*MALFORMED):
                     self.config = self.config.after_message(0, message)
@@ -83,7 +85,7 @@ class Rescue:
         hidden = [] if row["surfaceOp"] == "append" else self._hidden_by(row)
         node = ContextMessage(self._count, hidden[0].turn if hidden else self._turn, message)
         if hidden:
-            if _balance(hidden) != _balance([node]):
+            if _unpaired_ids(hidden) != _unpaired_ids([node]):
                 return False
             self._surface.replace(hidden, node)
         elif message["id"] not in self._ids:  # two writers can log one message twice
@@ -95,38 +97,37 @@ class Rescue:
         return True
 
     def _hidden_by(self, row: Json) -> list[ContextMessage]:
-        """Its span; or, if an end of that was lost, from the first to the last message that it cites."""
+        """The span that a replacement hides. If an end of it was lost, from the first to the last message cited."""
         ends = [self._number_of.get(row["surfaceOp"][end], -1) for end in ("startSeq", "endSeq")]
         with suppress(Refusal):
             return self._surface.span(ends[0], ends[1], row["seq"])
-        runs = (entry if isinstance(entry, list) else [entry, entry] for entry in row.get("sourceEventSeqs", ()))
-        cited = {
-            self._number_of.get(seq) for first, last in runs for seq in range(max(first, 0), min(last, row["seq"]) + 1)
-        }
+        cited: set[int | None] = set()
+        for entry in row.get("sourceEventSeqs", ()):
+            first, last = entry if isinstance(entry, list) else (entry, entry)
+            seqs = range(max(first, 0), min(last, row["seq"]) + 1)
+            cited.update(map(self._number_of.get, seqs))
         left = [node.seq for node in self._surface.nodes() if node.seq in cited]
         return _without_strays(self._surface.span(left[0], left[-1], row["seq"])) if left else []
 
 
-def _balance(nodes: Sequence[ContextMessage]) -> set[str | None]:
-    """The calls and results among `nodes` whose other half is not."""
-    return {call["id"] for node in nodes for call in node.calls} ^ {
-        node.call_id for node in nodes if node.role == "tool"
-    }
+def _unpaired_ids(nodes: Sequence[ContextMessage]) -> set[str | None]:
+    """The ids of the calls whose result is not among `nodes`, and of the results whose call is not."""
+    calls = {call["id"] for node in nodes for call in node.calls}
+    results = {node.call_id for node in nodes if node.role == "tool"}
+    return calls ^ results
 
 
 def _without_strays(span: list[ContextMessage]) -> list[ContextMessage]:
     """In a span with lost rows, half an exchange must not keep the rest from being hidden."""
-    unmatched = _balance(span) if len(span) > 1 else set()
-    return (
-        [
-            ContextMessage(n.seq, n.turn, {**n.message, "role": "user", "content": []})
-            if unmatched & _balance([n])
-            else n
-            for n in span
-        ]
-        if unmatched
-        else span
-    )
+    unmatched = _unpaired_ids(span) if len(span) > 1 else set()
+    if not unmatched:
+        return span
+    nodes = []
+    for node in span:
+        if unmatched & _unpaired_ids([node]):
+            node = ContextMessage(node.seq, node.turn, {**node.message, "role": "user", "content": []})
+        nodes.append(node)
+    return nodes
 
 
 def _paired(nodes: Sequence[ContextMessage]) -> list[ContextMessage]:
@@ -139,24 +140,21 @@ def _paired(nodes: Sequence[ContextMessage]) -> list[ContextMessage]:
         if node.role == "tool" and node.call_id in callers:
             answers[callers[node.call_id], node.call_id] = node
             placed.add(node.seq)
-            if not node.message["id"].startswith("interrupted-"):  # a second writer's, if the real result follows
+            if not node.message["id"].startswith("interrupted-"):  # after a second writer's, the real result may follow
                 del callers[node.call_id]
     context = []
-    for node in (node for node in nodes if node.seq not in placed):
+    for node in nodes:
+        if node.seq in placed:
+            continue
         if node.role == "tool":
             content = [text_block("[Output of a tool call that is missing from the log]"), *node.content]
             node = ContextMessage(node.seq, node.turn, new_message(node.message["id"], "user", {"kind": OURS}, content))
         calls = {call["id"]: call for call in node.calls if call["id"]}
-        context.append(
-            node.with_content([b for b in node.content if b["type"] != "tool-call" or calls.get(b["id"]) is b])
-        )
+        # Of calls that share an id, only the last stays.
+        blocks = [block for block in node.content if block["type"] != "tool-call" or calls.get(block["id"]) is block]
+        context.append(node.with_content(blocks))
         for call_id in calls:
             answer = answers.get((node.seq, call_id))
-            context.append(
-                ContextMessage(
-                    node.seq,
-                    node.turn,
-                    answer.message if answer else interrupted_result(call_id, node.seq, started=True),
-                )
-            )
+            result = answer.message if answer else interrupted_result(call_id, node.seq, started=True)
+            context.append(ContextMessage(node.seq, node.turn, result))
     return context

@@ -26,7 +26,8 @@ def rightful_log(log: Log) -> Log:
         with suppress(Refusal, OSError):
             header = read_header(log).header
             folder = log.home.folder_for(header["id"], header.get("cwd"))
-            folder = log.path.parent if folder.exists() and folder.samefile(log.path.parent) else folder
+            if folder.exists() and folder.samefile(log.path.parent):
+                folder = log.path.parent
             suffix = ".zstd" if not log.compressed and log.home.keeps_compressed_logs() else ""
             return Log(folder / (log.path.name + suffix), log.home)
     return log
@@ -37,7 +38,7 @@ def is_copy(log: Log, rightful: Log) -> bool:
 
 
 def stray_files(log: Log) -> list[Path]:
-    """Logs of the other kind beside this one, and logs loose in any workspace's folder."""
+    """Plain logs beside a compressed one or the reverse, and logs loose in any workspace's folder."""
     if not log.in_home:
         return []
     beside = [other.path for other in _generations(log) if other.compressed != log.compressed]
@@ -46,6 +47,6 @@ def stray_files(log: Log) -> list[Path]:
 
 
 def _generations(log: Log) -> list[Log]:
-    """None for a session in the database: DSH no longer reads them."""
+    """Every log in the session's folder. For a session in the database there are none that DSH still reads."""
     paths = () if log.in_database else log.path.parent.glob("session*")
     return [Log(path, log.home) for path in paths if _GENERATION.fullmatch(path.name)]

@@ -9,7 +9,7 @@ from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.errors import MALFORMED, Phrase, Refusal
 from dsh_workbench.engines.base.jsontext import Json, loads
 from dsh_workbench.engines.doctor import problems
-from dsh_workbench.engines.doctor.mending import Mender, Remit
+from dsh_workbench.engines.doctor.mending import Mender, MendScope
 from dsh_workbench.engines.doctor.problems import Problem
 from dsh_workbench.engines.doctor.rescue import Rescue
 from dsh_workbench.engines.dsh.home import FORMAT, Log
@@ -34,7 +34,7 @@ class _Row(NamedTuple):
 
 
 class Survey:
-    def __init__(self, log: Log, remit: Remit) -> None:
+    def __init__(self, log: Log, scope: MendScope) -> None:
         self.log, self.rescue = log, Rescue()
         self._salvage = Salvage(log)
         self._found: defaultdict[str, list[object]] = defaultdict(list)
@@ -42,7 +42,7 @@ class Survey:
         """New lines by their index in the file; an empty one removes it."""
         self._recent: deque[_Row] = deque(maxlen=_STRAY_ROWS)
         self._overwritten: list[_Row] = []
-        """Those that seqs last went back over."""
+        """The rows whose seqs were used again, the last time that seqs went backwards."""
         self._strays: set[_Row] = set()
         self._spoken: Counter[str | None] = Counter()
         self._result_lines: dict[int, int] = {}
@@ -52,11 +52,11 @@ class Survey:
         first = next(lines, b"")
         self.header, self._has_header = _header(log, first)
         self._is_current = self.header["version"] == FORMAT
-        self._mender = Mender(self.header.get("createdAt", 0), remit)
+        self._mender = Mender(self.header.get("createdAt", 0), scope)
         if not self._has_header:
             self._take(0, first)
         elif self._is_current:
-            self._take_header(loads(first), remit)
+            self._take_header(loads(first), scope)
         for index, line in enumerate(lines, 1):
             self._take(index, line)
         self._remove_strays()
@@ -67,15 +67,20 @@ class Survey:
         found = [
             problems.of_rows(code, seqs) for code, seqs in self._found.items() if self._is_current or code == "bad-row"
         ]
-        found += [problems.corrupt_frames(self._salvage.corrupt_frames)] if self._salvage.corrupt_frames else []
-        found += [problems.torn_tail()] if self._salvage.is_torn else []
-        found += [problems.one_frame()] if self.needs_reframing else []
+        if self._salvage.corrupt_frames:
+            found.append(problems.corrupt_frames(self._salvage.corrupt_frames))
+        if self._salvage.is_torn:
+            found.append(problems.torn_tail())
+        if self.needs_reframing:
+            found.append(problems.one_frame())
         if not self._is_current:
             return [problems.old_format(self.header["version"], None), *found]
         if self.obstacle and self.rescue.orphan_calls:  # otherwise it was a stray row that ended their step
             found.append(problems.of_rows("orphan-call", list(self.rescue.orphan_calls)))
         is_explained = any(problem.code in ("orphan-call", "missing-rows") for problem in found)
-        return found + ([problems.broken_structure(self.obstacle)] if self.obstacle and not is_explained else [])
+        if self.obstacle and not is_explained:
+            found.append(problems.broken_structure(self.obstacle))
+        return found
 
     @property
     def can_mend_in_place(self) -> bool:
@@ -94,10 +99,10 @@ class Survey:
             if line:
                 yield line
 
-    def _take_header(self, header: Json, remit: Remit) -> None:
+    def _take_header(self, header: Json, scope: MendScope) -> None:
         unknown = rules.unknown_in_header({**header, "version": FORMAT})
         self.rescue.unknown |= unknown
-        if unknown and remit.unknowns:
+        if unknown and scope.unknowns:
             self._edits[0] = encode_row({key: header[key] for key in header if Unknown("header", key) not in unknown})
             self._found["bad-shape"].append("header")
 
@@ -117,8 +122,10 @@ class Survey:
             )
             if not self.rescue.take(row):
                 codes.add("split-pair")
-            elif is_outside_turn and (target := self._result_lines.get(row["surfaceOp"]["startSeq"])) is not None:
-                self._moved_content[target], self._result_lines[row["seq"]] = row["data"]["message"]["content"], target
+            elif is_outside_turn and row["surfaceOp"]["startSeq"] in self._result_lines:
+                target = self._result_lines[row["surfaceOp"]["startSeq"]]
+                self._moved_content[target] = row["data"]["message"]["content"]
+                self._result_lines[row["seq"]] = target
                 codes.add("result-outside-turn")
             elif row["type"] == "tool/result":
                 self._result_lines[row["seq"]] = index
@@ -137,7 +144,7 @@ class Survey:
             self._edits[index] = encode_row(row)
 
     def _follow_seq(self, index: int, row: Json) -> None:
-        """When seqs go back, the rows that they go over again are stray: the conversation is what continues."""
+        """When seqs go backwards, the earlier rows with those seqs are stray, as the later ones carry on the log."""
         if type(row.get("seq")) is not int:
             row["seq"] = self._expected
             self._found["bad-shape"].append(self._expected)
@@ -167,7 +174,7 @@ class Survey:
         return rows
 
     def _remove_strays(self) -> None:
-        """Unless one holds the only copy of a prompt or a reply: then both writers' words go into a branch."""
+        """Removes the stray rows, unless one is the only copy of a prompt or reply: then all go into a branch."""
         kept = self._spoken - Counter(row.speech_id for row in self._strays)
         if all(row.speech_id is None or row.speech_id in kept for row in self._strays):
             for row in sorted(self._strays):
@@ -186,7 +193,7 @@ class Survey:
 
 
 def _header(log: Log, line: bytes) -> tuple[Json, bool]:
-    """As much of it as is usable, and whether the line was a header at all."""
+    """As much of the header as is usable, and whether the line was a header at all."""
     with suppress(*MALFORMED):
         header = loads(line)
         if header["type"] == "session":
@@ -197,7 +204,7 @@ def _header(log: Log, line: bytes) -> tuple[Json, bool]:
 
 
 def _workspace_of_neighbour(log: Log) -> Json:
-    """A folder's name does not give its workspace's path back."""
+    """The `cwd` of another log in the workspace's folder, as the folder's name cannot be decoded to a path."""
     for other in log.home.logs():
         if other.path.parent.parent == log.path.parent.parent:
             with suppress(Refusal, KeyError):

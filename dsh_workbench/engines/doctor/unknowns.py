@@ -16,7 +16,7 @@ class UsersDsh:
     """What the bridge has reported of the user's own DSH."""
 
     known_types: frozenset[str] = frozenset()
-    """To any release that has run on this home."""
+    """The row types known to any release that has run on this home."""
 
     @classmethod
     def of(cls, home: Home) -> "UsersDsh":
@@ -27,7 +27,10 @@ class UsersDsh:
         return kind in ROW_TYPES or kind in self.known_types
 
     def refuses(self, kind: str) -> bool:
-        """A row that is not marked ignorable. A report never proves that: another release may share the home."""
+        """Whether DSH surely refuses a row of this type that is not marked ignorable.
+
+        A report that lacks the type does not prove it, as another release may share the home.
+        """
         return not self.knows(kind) and is_plugin_name(kind)
 
     def refuses_any(self, found: Collection[Unknown]) -> bool:

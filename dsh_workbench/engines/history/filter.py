@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from dsh_workbench.engines.history.fragments import cut_fragments
-from dsh_workbench.engines.history.policy import ContentTypes, Policy
+from dsh_workbench.engines.history.policy import ContentTypes, Fragment, Policy
 from dsh_workbench.engines.messages.context import ContextMessage
 from dsh_workbench.engines.messages.editing import with_blocks
 from dsh_workbench.engines.messages.prompt import Prompt, has_sections
@@ -22,7 +22,9 @@ class Decision(Struct, frozen=True, gc=False):
 
     @property
     def action(self) -> Literal["keep", "cut", "exclude"]:
-        return "exclude" if self.result is None else "keep" if self.result is self.node else "cut"
+        if self.result is None:
+            return "exclude"
+        return "keep" if self.result is self.node else "cut"
 
 
 class HistoryFilter:
@@ -31,8 +33,11 @@ class HistoryFilter:
     def __init__(self, policy: Policy | None, advanced: bool) -> None:
         self.policy, self.advanced = policy, advanced
         self._excluded = policy.excluded_kinds if policy else set()
-        self._types = policy.content_types if policy and advanced else ContentTypes(reasoning=True)
-        self._fragments = [f for f in policy.fragments if f.enabled] if policy and advanced else []
+        self._types = ContentTypes(reasoning=True)
+        self._fragments: list[Fragment] = []
+        if policy and advanced:
+            self._types = policy.content_types
+            self._fragments = [fragment for fragment in policy.fragments if fragment.enabled]
         self._known: dict[tuple[int, bool], Decision] = {}
 
     def decide(
@@ -55,19 +60,23 @@ class HistoryFilter:
             elif node.turn == open_turn and (node.role == "assistant" or node.is_prompt):
                 decision = Decision(node, node, ("CURRENT_OR_ASSEMBLED_CONTENT",))
             else:
-                key = node.seq, node.turn in turns_with_tools
+                turn_has_tools = node.turn in turns_with_tools
+                key = node.seq, turn_has_tools
                 earlier = known.get(key)
-                decision = self._known[key] = (
-                    earlier if earlier and earlier.node is node else self._decide(node, key[1])
-                )
+                decision = earlier if earlier and earlier.node is node else self._decide(node, turn_has_tools)
+                self._known[key] = decision
             decisions.append(decision)
         return decisions
 
     def _decide_prompts(
         self, history: Sequence[ContextMessage], entering: Sequence[ContextMessage]
     ) -> dict[int, Decision]:
-        """By seq. Excluding system prompts leaves what is in force: the newest whole one, or the sections in one."""
-        prompts, new = ([node for node in nodes if node.role == "system"] for nodes in (history, entering))
+        """The decisions on system messages, by seq.
+
+        Excluding them still leaves what is in force: the newest whole prompt, or all sections in one message.
+        """
+        prompts = [node for node in history if node.role == "system"]
+        new = [node for node in entering if node.role == "system"]
         if "system-prompt" not in self._excluded:
             return {node.seq: Decision(node, node) for node in prompts}
         decisions = {node.seq: Decision(node, None, ("SYSTEM_REASSEMBLED",)) for node in prompts}
@@ -87,11 +96,11 @@ class HistoryFilter:
             if not node.calls:
                 return Decision(node, None, ("SOURCE_EXCLUDED",))
             reasons.append("PROTECTED_PROTOCOL_MESSAGE")
-        blocks = {
-            index: kept
-            for index, block in enumerate(node.content)
-            if (kept := self._block(node, block, turn_has_tools, reasons)) is not None
-        }
+        blocks = {}
+        for index, block in enumerate(node.content):
+            kept = self._block(node, block, turn_has_tools, reasons)
+            if kept is not None:
+                blocks[index] = kept
         unique = tuple(dict.fromkeys(reasons))
         if not blocks:
             return Decision(node, None, (*unique, "EMPTY_AFTER_FILTER"))
@@ -118,7 +127,10 @@ class HistoryFilter:
                 return block
             reasons.append(f"{kind.upper()}_EXCLUDED")
             return None
-        if block["type"] == "text" and (fragments := [f for f in self._fragments if f.source_kind == node.source]):
+        if block["type"] != "text":
+            return block
+        fragments = [fragment for fragment in self._fragments if fragment.source_kind == node.source]
+        if fragments:
             text, problems = cut_fragments(block["text"], fragments)
             reasons += problems
             if text != block["text"]:

@@ -8,7 +8,7 @@ from dsh_workbench.engines.history.policy import Fragment
 
 
 def cut_fragments(text: str, fragments: Sequence[Fragment]) -> tuple[str, list[str]]:
-    """The text without them, delimiters included, and the codes of rules that had to be skipped."""
+    """The text without the fragments and their delimiters, and a reason code for each rule that was skipped."""
     ranges: list[tuple[int, int]] = []
     problems = []
     for fragment in fragments:
@@ -26,6 +26,7 @@ def cut_fragments(text: str, fragments: Sequence[Fragment]) -> tuple[str, list[s
 
 
 def _pair(delimiters: Iterator[tuple[bool, int, int]]) -> list[tuple[int, int]] | str:
+    """The range of each fragment, or a reason code if the delimiters do not pair up."""
     ranges = []
     opened_at = None
     for opens, start, stop in delimiters:
@@ -40,7 +41,7 @@ def _pair(delimiters: Iterator[tuple[bool, int, int]]) -> list[tuple[int, int]] 
 
 
 def _delimiters(text: str, fragment: Fragment) -> Iterator[tuple[bool, int, int]]:
-    """Whether each opens a fragment, and where it lies."""
+    """For each delimiter, whether it opens a fragment, and its start and end."""
     if fragment.mode == "literal":
         longest_first = sorted((fragment.start, fragment.end), key=len, reverse=True)
         for match in re.finditer("|".join(map(re.escape, longest_first)), text):

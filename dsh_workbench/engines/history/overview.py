@@ -9,9 +9,7 @@ from dsh_workbench.engines.messages.context import ContextMessage
 from dsh_workbench.engines.messages.fingerprint import fingerprint
 from dsh_workbench.engines.messages.prompt import Prompt, emptied, has_sections
 from dsh_workbench.engines.messages.tokens import TokenCache
-from dsh_workbench.engines.messages.types import (
-    MessageSource,
-)
+from dsh_workbench.engines.messages.types import MessageSource
 from dsh_workbench.engines.plans.changes import Change, Hide, Rewrite
 from dsh_workbench.engines.plans.plan import Plan
 
@@ -52,13 +50,18 @@ def saving(decision: Decision, tokens: TokenCache) -> int:
 def source_uses(decisions: Sequence[Decision], also: Sequence[str], tokens: TokenCache) -> list[SourceUse]:
     """Each source kind in the session, largest first, and then those that only the policy names."""
     uses: dict[str, SourceUse] = {}
-    current = {d.node.source: d for d in decisions if d.node.source in ("system-prompt", "runtime-context")}
-    if has_sections(prompts := [decision.node for decision in decisions if decision.node.role == "system"]):
+    regenerated = ("system-prompt", "runtime-context")
+    current = {decision.node.source: decision for decision in decisions if decision.node.source in regenerated}
+    prompts = [decision.node for decision in decisions if decision.node.role == "system"]
+    if has_sections(prompts):
         current["system-prompt"] = next(decision for decision in decisions if decision.node is prompts[0])
     for decision in decisions:
         kind = decision.node.source
-        use = uses.get(kind) or uses.setdefault(kind, SourceUse(kind))
-        use.saved += 0 if decision.result is decision.node else saving(decision, tokens)
+        if kind not in uses:
+            uses[kind] = SourceUse(kind)
+        use = uses[kind]
+        if decision.result is not decision.node:
+            use.saved += saving(decision, tokens)
         if decision is not current.get(kind):  # only the old copies can be excluded
             use.messages += 1
             use.tokens += tokens.of(decision.node)
@@ -70,7 +73,11 @@ def source_uses(decisions: Sequence[Decision], also: Sequence[str], tokens: Toke
 
 def exclusion_plan(plan_id: str, context: Sequence[ContextMessage], decisions: Sequence[Decision]) -> Plan:
     """The same exclusions as an ordinary change to the log."""
-    results = {d.node.seq: d.result and d.result.content for d in decisions if d.action != "keep"}
+    results = {
+        decision.node.seq: decision.result.content if decision.result else []
+        for decision in decisions
+        if decision.action != "keep"
+    }
     sources: dict[int, MessageSource] = {}
     prompts = [node for node in context if node.role == "system"]
     if any(node.seq in results for node in prompts):  # the first node must stay, so the current prompt moves there
@@ -83,7 +90,8 @@ def exclusion_plan(plan_id: str, context: Sequence[ContextMessage], decisions: S
     for node in context:
         if node.seq in results:
             content, source, expect = results[node.seq], sources.get(node.seq), fingerprint([node])
-            changes.append(
-                Rewrite(node.seq, content, source, expect=expect) if content else Hide(node.seq, source, expect=expect)
-            )
+            if content:
+                changes.append(Rewrite(node.seq, content, source, expect=expect))
+            else:
+                changes.append(Hide(node.seq, source, expect=expect))
     return Plan(plan_id, tuple(changes))

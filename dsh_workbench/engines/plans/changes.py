@@ -32,14 +32,14 @@ class _Change(msgspec.Struct, frozen=True, kw_only=True):
     """The ids of its first and last message. A queued change goes by these, as earlier ones can change seqs."""
 
     def check(self, span: Span) -> None:
-        """Refuses messages that it cannot be made to."""
+        """Refuses a span to which this change cannot be made."""
 
     def content(self, span: Span) -> list[ContentBlock]:
         """What the model reads in place of the span."""
         raise NotImplementedError
 
     def result(self, span: Span, new_id: str) -> Message:
-        """The message that it leaves. `new_id` is for one that is no version of an old message."""
+        """The message that the change leaves. It gets `new_id` unless it is a version of an old message."""
         raise NotImplementedError
 
     def preview(self, span: Span) -> list[ContentBlock]:
@@ -50,7 +50,7 @@ class _Change(msgspec.Struct, frozen=True, kw_only=True):
         return content_tokens(self.preview(span), rates)
 
     def is_appendable(self, node: ContextMessage) -> bool:
-        """If not, the row of its first message, `node`, must be rewritten."""
+        """Whether an appended row can make the change. If not, the row of its first message, `node`, is rewritten."""
         return True
 
 

@@ -29,6 +29,11 @@ def compile_plan(session: Session, plan: Plan, time: int, begun: Sequence[tuple[
         return rows
     compiler = _Compiler(session, replacements, rows)
     seqs = compiler.write()
+    items = [_item(change.effect, change.first, change.last, node.hides, node.seq) for change, node in begun]
+    for replacement in replacements:
+        hidden = replacement.hidden
+        first, last = hidden[0].seq, hidden[-1].seq
+        items.append(_item(replacement.change.effect, first, last, len(hidden), seqs[first]))
     record = {
         "planId": plan.id,
         "firstSeq": session.next_seq,
@@ -36,13 +41,7 @@ def compile_plan(session: Session, plan: Plan, time: int, begun: Sequence[tuple[
             request_tokens(context, session.config),
             request_tokens(resulting_context(context, replacements), config_after(session.config, replacements)),
         ],
-        "items": [
-            *(_item(done.effect, done.first, done.last, node.hides, node.seq) for done, node in begun),
-            *(
-                _item(s.change.effect, s.hidden[0].seq, s.hidden[-1].seq, len(s.hidden), seqs[s.hidden[0].seq])
-                for s in replacements
-            ),
-        ],
+        "items": items,
         "amended": [{"seq": seq, "row": compiler.lines[seq].decode()} for seq in sorted(rows.amended)],
     }
     if begun:
@@ -74,7 +73,7 @@ class _Compiler:
         self.lines = fetch_lines(session, [*reused, *patches])
 
     def write(self) -> dict[int, int]:
-        """Returns, by each step's first seq, the seq of the message that it leaves."""
+        """Returns, by each replacement's first hidden seq, the seq of the message that it leaves."""
         results = [replacement for replacement in self._replacements if replacement.message["role"] == "tool"]
         silent = [replacement for replacement in self._replacements if replacement.is_silent]
         others = [
@@ -85,12 +84,14 @@ class _Compiler:
         seqs = {replacement.hidden[0].seq: self._write(replacement) for replacement in others}
         # The rest can be written only inside a turn, which DSH's chat shows: so one turn for them all.
         lifecycle = self._session.lifecycle
-        own_turn = {"turn": lifecycle.last_turn + 1} if (results or silent) and lifecycle.turn is None else {}
-        if own_turn:
+        own_turn = {}
+        if (results or silent) and lifecycle.turn is None:
+            own_turn = {"turn": lifecycle.last_turn + 1}
             self._rows.add("turn/start", own_turn)
         seqs |= {replacement.hidden[0].seq: self._write(replacement) for replacement in results}
         if silent:
-            self._rows.add("step/start", at := {**own_turn, "step": 1})
+            at = {**own_turn, "step": 1}
+            self._rows.add("step/start", at)
             seqs |= {replacement.hidden[0].seq: self._write(replacement, at) for replacement in silent}
             self._rows.add("step/end", at)
         if own_turn:
@@ -109,7 +110,8 @@ class _Compiler:
         if isinstance(replacement.change, Summarise):
             return self._checkpoint(replacement, *replacement.change.writer)
         self._rows.add("compaction/prune", _price(replacement))
-        at = loads(self.lines[replacement.hidden[0].seq])["data"] if replacement.message["role"] == "tool" else at
+        if replacement.message["role"] == "tool":  # a result keeps the rest of its old row's data
+            at = loads(self.lines[replacement.hidden[0].seq])["data"]
         return self._replace(replacement, at or {})
 
     def _checkpoint(self, replacement: Replacement, provider: str, model: str) -> int:
@@ -126,7 +128,8 @@ class _Compiler:
         seqs = [node.seq for node in replacement.hidden]
         span = {"op": "replace", "startSeq": seqs[0], "endSeq": seqs[-1]}
         envelope: Json = {"surfaceOp": span, "sourceEventSeqs": [*also_cited, *seqs]}
-        if replacement.message["source"]["kind"] == "user" and (typed_at := self._session.timeline.last_typed_at):
+        typed_at = self._session.timeline.last_typed_at
+        if typed_at and replacement.message["source"]["kind"] == "user":
             envelope["time"] = typed_at  # DSH's sidebar would take an edited prompt for a new one
         return self._rows.add_message(replacement.message, at, **envelope)
 
@@ -140,15 +143,18 @@ class _Compiler:
         if node.role == "assistant":
             row["data"]["stream"] = []  # its deltas repeat the old text
         self._rows.amend(row)
-        edited = [i for i, block in enumerate(replacement.message["content"]) if node.content[i : i + 1] != [block]]
+        content = replacement.message["content"]
+        edited = [index for index, block in enumerate(content) if node.content[index : index + 1] != [block]]
         for seq in self._session.patch_rows.get(node.seq, ()):
             record = loads(self._rows.amended.get(seq) or self.lines[seq])
-            if (data := dsh_curate.without_targets(record["data"], node, edited)) != record["data"]:
+            data = dsh_curate.without_targets(record["data"], node, edited)
+            if data != record["data"]:
                 self._rows.amend({**record, "data": data})
         return node.seq
 
 
 def _price(replacement: Replacement) -> Json:
+    """What tells DSH's context meter how much the replacement hides."""
     seqs = [node.seq for node in replacement.hidden]
     return {
         "shadowedRange": {"start": seqs[0], "end": seqs[-1]},

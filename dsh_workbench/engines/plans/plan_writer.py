@@ -8,7 +8,7 @@ from dsh_workbench.engines.base.terminal_text import visible
 
 
 def plan_as_yaml(entries: Sequence[Mapping[str, object]], ascii_only: bool = False) -> str:
-    """From events, which is several times faster than `yaml.dump` on a plan of thousands of changes."""
+    """Emits YAML events, which is several times faster than `yaml.dump` on a plan of thousands of changes."""
     emitter = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
     changes = yaml.emit(_events(entries), Dumper=emitter, allow_unicode=not ascii_only, width=1 << 30)
     # Indented as in `apply --help`, so that entries copied from there can be added.
@@ -24,8 +24,10 @@ def _events(entries: Sequence[Mapping[str, object]]) -> Iterator[yaml.Event]:
             if isinstance(value, list):
                 yield yaml.SequenceStartEvent(None, None, True, flow_style=True)
                 yield from (*map(_scalar, value), yaml.SequenceEndEvent())
+            elif isinstance(value, str):
+                yield _scalar(visible(value), '"')
             else:
-                yield _scalar(visible(value), '"') if isinstance(value, str) else _scalar(value)
+                yield _scalar(value)
         yield yaml.MappingEndEvent()
     yield from (yaml.SequenceEndEvent(), yaml.DocumentEndEvent(), yaml.StreamEndEvent())
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from dsh_workbench.engines.base.errors import Refusal
 from dsh_workbench.engines.dsh.home import Log
@@ -21,7 +22,7 @@ from dsh_workbench.engines.plans.resolve import config_after, resolve, resulting
 class Projection:
     session: Session
     base: Session
-    """With the undos only."""
+    """The session with only the queued undos applied."""
     failures: Sequence[tuple[Job, Refusal]]
     starts_series: bool
     """Whether the bridge will append a replacement, upon which DSH starts a new request series."""
@@ -32,22 +33,29 @@ class Projection:
         return _in_new_series(self) if self.starts_series else self.session
 
 
+class _KeptUndos(NamedTuple):
+    session: Session
+    undos: list[Job]
+    result: Session
+
+
 class Projector:
-    """An undo means folding the log again, so the result is kept, and fed the rows that follow."""
+    """Applies queued jobs. An undo means reading the log again, so its result is kept and fed the rows that follow."""
 
     def __init__(self) -> None:
-        self._kept: tuple[Session, list[Job], Session] | None = None
+        self._kept: _KeptUndos | None = None
 
     def follow(self, lines: Sequence[bytes]) -> None:
+        if not self._kept:
+            return
+        base = self._kept.result
+        applied_before = len(base.history.changes)
         try:
-            if self._kept:
-                base = self._kept[2]
-                changes = len(base.history.changes)
-                for line in lines:
-                    base.feed(line)
-                if len(base.history.changes) != changes:  # such as a compaction, which can rule an undo out
-                    self._kept = None
+            for line in lines:
+                base.feed(line)
         except Refusal:  # DSH has built on what is being undone
+            self._kept = None
+        if len(base.history.changes) != applied_before:  # such as a compaction, which can rule an undo out
             self._kept = None
 
     def project(self, session: Session, jobs: Sequence[Job]) -> Projection:
@@ -55,8 +63,12 @@ class Projector:
         failures: list[tuple[Job, Refusal]] = []
         base = self._without(session, [job for job in jobs if job.undoes is not None], failures)
         context = unchanged = base.context
-        starts_series, is_appended, config = False, base is session, base.config
-        for job in (job for job in jobs if job.undoes is None):
+        config = base.config
+        starts_series = False
+        is_appended = base is session  # whether the bridge can append every job so far
+        for job in jobs:
+            if job.undoes is not None:
+                continue
             try:
                 replacements = resolve(context, what_remains(job.plan, context))
             except Refusal as refusal:
@@ -64,35 +76,41 @@ class Projector:
                 continue
             context = resulting_context(context, replacements)
             is_appended &= job.bridge_can_write
-            config = config_after(config, replacements) if is_appended else config
-            starts_series |= is_appended and any(replacement.is_appendable for replacement in replacements)
-        result = base if context is unchanged else base.copy()
-        if result is not base:
+            if is_appended:
+                config = config_after(config, replacements)
+                starts_series |= any(replacement.is_appendable for replacement in replacements)
+        result = base
+        if context is not unchanged:
+            result = base.copy()
             result.surface = Surface.of(context)
         return Projection(result, base, failures, starts_series, config)
 
     def _without(self, session: Session, undos: list[Job], failures: list[tuple[Job, Refusal]]) -> Session:
-        if self._kept and self._kept[0] is session and self._kept[1] == undos:
-            return self._kept[2]
+        if self._kept and self._kept.session is session and self._kept.undos == undos:
+            return self._kept.result
         base = session
         for job in undos:
             try:
-                base = with_rows(base, retiring_rows(base, find_change(base, job.undoes), job.time)[0])
+                rows, _lines = retiring_rows(base, find_change(base, job.undoes), job.time)
+                base = with_rows(base, rows)
             except Refusal as refusal:
                 failures.append((job, refusal))
-        self._kept = (session, undos, base) if undos and not failures else None
+        self._kept = _KeptUndos(session, undos, base) if undos and not failures else None
         return base
 
 
 def jobs_in_force(log: Log) -> list[Job]:
-    """Those that a bridge will apply. For a session in the database, they wait until DSH opens it again."""
+    """The queued jobs that a bridge will apply. For a session in the database, they wait until DSH opens it again."""
     jobs = Queue(log).waiting()
-    return jobs if jobs and (is_bridged(log) or (log.in_database and log.home.bridge_module.exists())) else []
+    if not jobs:
+        return []
+    has_bridge = is_bridged(log) or (log.in_database and log.home.bridge_module.exists())
+    return jobs if has_bridge else []
 
 
 def read_as_sent(log: Log, progress: frames.Progress | None = None, follower: Follower | None = None) -> Session:
     """The session, with whatever is queued if a live bridge will apply that."""
-    jobs = jobs_in_force(log)  # first: a job that is written meanwhile is then still in one of the two
+    jobs = jobs_in_force(log)  # before the log, so that a job written meanwhile is in one or the other
     session = follower.read(progress) if follower else read_session(log, progress)
     if not jobs:
         return session
@@ -100,7 +118,7 @@ def read_as_sent(log: Log, progress: frames.Progress | None = None, follower: Fo
 
 
 def _in_new_series(projection: Projection) -> Session:
-    """DSH then redeclares its tools. Without sections, it also moves its current prompt into the first message."""
+    """In a new series DSH redeclares its tools. Without sections, it also moves its prompt into the first message."""
     result, config = projection.session.copy(), projection.config_once_appended
     if not config.prompt.is_sectioned:
         prompts = [node for node in result.context if node.role == "system"]

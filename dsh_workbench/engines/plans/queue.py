@@ -28,11 +28,13 @@ class Job(msgspec.Struct, frozen=True):
     """An undo has an id and no changes."""
     undoes: int | None = None
     problem: StoredPhrase | None = None
-    """Why it can never be written. It stays listed until the user dismisses it."""
+    """Why the job can never be written. It stays listed until the user dismisses it."""
 
     @property
     def effects(self) -> Counter[str]:
-        return Counter(["undo"] if self.undoes is not None else (change.effect for change in self.plan.changes))
+        if self.undoes is not None:
+            return Counter(["undo"])
+        return Counter(change.effect for change in self.plan.changes)
 
     @property
     def bridge_can_write(self) -> bool:
@@ -51,7 +53,7 @@ class _StoredJob(msgspec.Struct, frozen=True):
 
 
 class Queue:
-    """A job that failed ends in `.failed`, so that the plugin, which looks only at names, passes over it."""
+    """A failed job's file ends in `.failed`, so that the bridge, which looks only at names, passes over it."""
 
     def __init__(self, log: Log) -> None:
         self.folder = log.home.shared.queue(log.id)
@@ -61,7 +63,7 @@ class Queue:
         return self._load("[0-9]*")
 
     def waiting(self) -> list[Job]:
-        """In the order in which they take effect. No undo is queued behind a plan that needs what it undoes."""
+        """Undos first, as jobs take effect in that order. No undo is queued behind a plan that needs what it undoes."""
         return sorted(self._load("*.json"), key=lambda job: job.undoes is None)
 
     def put(self, job: Job) -> None:
@@ -86,11 +88,12 @@ class Queue:
 
 
 def inherit_jobs(fork: Session) -> None:
-    """DSH seeds a fork from its parent's log, which lacks what is still queued. Acts until its first request."""
+    """Copies the parent's queue to a fork that has made no request yet. The log that DSH copied lacks those jobs."""
     created = fork.header["createdAt"]
     if not fork.header.get("isSeeded") or any(sent.time > created for sent in fork.requests.sent()[-1:]):
         return
-    if (parent := parent_of(fork)) and parent in fork.log.home.shared.ids_with_waiting_jobs():
+    parent = parent_of(fork)
+    if parent and parent in fork.log.home.shared.ids_with_waiting_jobs():
         left_at = forked_at(fork)
         for job in Queue(fork.log.home.find(parent)).waiting():
             if job.time <= left_at:
@@ -98,7 +101,7 @@ def inherit_jobs(fork: Session) -> None:
 
 
 def what_remains(plan: Plan, context: Sequence[ContextMessage]) -> Plan:
-    """A queued plan with today's seqs, less whatever an interrupted append has already written."""
+    """A queued plan with its messages' current seqs, less whatever an interrupted append has already written."""
     by_id = {node.message["id"]: node for node in context}
     changes = []
     for change in plan.changes:
@@ -130,7 +133,9 @@ def _result_of(change: Change, plan: Plan, by_id: Mapping[str, ContextMessage]) 
     if not change.ids:
         return None
     first = by_id.get(change.ids[0])
-    return first if first and _is_done(change, first) else by_id.get(plan.replacement_id(change.ids[0]))
+    if first and _is_done(change, first):
+        return first
+    return by_id.get(plan.replacement_id(change.ids[0]))
 
 
 def _is_done(change: Change, node: ContextMessage) -> bool:

@@ -68,7 +68,7 @@ def resulting_context(context: Sequence[ContextMessage], replacements: Sequence[
 
 
 def config_after(config: SessionConfig, replacements: Sequence[Replacement]) -> SessionConfig:
-    """Once the replacements are rows of the log."""
+    """The config once the replacements are rows of the log."""
     has_summary = any(isinstance(replacement.change, Summarise) for replacement in replacements)
     return config.after_summary() if has_summary else config
 

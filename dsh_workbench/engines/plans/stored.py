@@ -36,6 +36,7 @@ class _StoredChange(msgspec.Struct, frozen=True, omit_defaults=True):
 class StoredPlan(msgspec.Struct, frozen=True):
     id: str
     operations: tuple[_StoredChange, ...]
+    """The plan's changes, under the key that the files use."""
 
     @classmethod
     def of(cls, plan: Plan) -> "StoredPlan":
