@@ -1,6 +1,6 @@
 """The strategy in force on a session: a snapshot in the DSH home, where the bridge finds it.
 
-A fork or subagent without a file of its own follows its parent's, until it is pinned to a copy.
+A fork or subagent without a file of its own follows its parent's, until `pin` gives it a copy.
 """
 
 from collections.abc import Callable
@@ -38,18 +38,21 @@ def _paths(home: Home, session_id: str) -> tuple[Path, Path]:
     return files.strategy, files.strategy_off
 
 
-def _is_decided(home: Home, session_id: str) -> bool:
+def _has_own_choice(home: Home, session_id: str) -> bool:
+    """Whether the session has a strategy of its own, or has had it turned off."""
     return any(path.exists() for path in _paths(home, session_id))
 
 
 def applied_to(session: Session) -> Applied | None:
     home = session.log.home
-    return _load(home, session.id if _is_decided(home, session.id) else parent_of(session) or session.id)
+    if _has_own_choice(home, session.id):
+        return _load(home, session.id)
+    return _load(home, parent_of(session) or session.id)
 
 
 def pin(session: Session) -> None:
     """Gives a fork its own copy of what it inherits."""
-    if _is_decided(session.log.home, session.id):
+    if _has_own_choice(session.log.home, session.id):
         return
     if inherited := applied_to(session):
         attached.inherit(session, session)
@@ -60,11 +63,8 @@ def pin(session: Session) -> None:
 
 def inherit(parent: Session, child: Session, clean: Callable[[Json], Json] = dict) -> None:
     if inherited := applied_to(parent):
-        _store(
-            child.log.home,
-            child.id,
-            Applied(Strategy.validated(**clean(inherited.strategy.as_json())), inherited.library_id),
-        )
+        cleaned = Strategy.validated(**clean(inherited.strategy.as_json()))
+        _store(child.log.home, child.id, Applied(cleaned, inherited.library_id))
 
 
 def set_applied(session: Session, applied: Applied | None) -> None:
@@ -75,7 +75,7 @@ def set_applied(session: Session, applied: Applied | None) -> None:
         previous = applied_to(session)
     for log in home.logs():
         with suppress(Refusal):
-            if log.id != session.id and not _is_decided(home, log.id) and is_fork_of(log, session):
+            if log.id != session.id and not _has_own_choice(home, log.id) and is_fork_of(log, session):
                 _store(home, log.id, previous)
     _store(home, session.id, applied)
 

@@ -19,9 +19,7 @@ from dsh_workbench.engines.history.filter import Decision, HistoryFilter, surviv
 from dsh_workbench.engines.log.session import Session
 from dsh_workbench.engines.messages.context import ContextMessage
 from dsh_workbench.engines.messages.prompt import Prompt, has_sections
-from dsh_workbench.engines.messages.types import (
-    text_block,
-)
+from dsh_workbench.engines.messages.types import text_block
 from dsh_workbench.engines.strategy.assembly_input import TRIAL_INPUT, AssemblyInput
 from dsh_workbench.engines.strategy.blocks import Build
 from dsh_workbench.engines.strategy.diagnostics import Diagnostic, DiagnosticCode
@@ -41,7 +39,7 @@ class Assembly:
     notes: Mapping[str, Sequence[Any]]
     """See `Build.notes`."""
     character_error: Refusal | None
-    """Why the session's character could not be read. It is among the diagnostics too."""
+    """Why the session's character could not be read. The diagnostics report this too."""
 
     @property
     def nodes(self) -> list[ContextMessage]:
@@ -80,25 +78,11 @@ class Assembler:
         decisions = self.filter_for(strategy).decide(inputs.history, inputs.entering, inputs.open_turn)
         rules = running_rules(strategy)
         pieces = with_roles(build, arrange(build, rules))
-        natives = _native_modules(strategy, inputs, surviving(decisions), [p.rule.kind for p in pieces if p.is_native])
-        route = inputs.session.config.provider, inputs.session.config.model
-        placed: list[Placed] = []
-        at_depth: list[tuple[int, float, Placed]] = []
-        for piece in pieces:
-            if piece.is_native:
-                placed += natives.pop(piece.rule.kind, ())
-            elif piece.has_text:
-                node = added_message(f"{piece.rule.id}:{piece.block.id}", piece.role, piece.block.text, route)
-                if piece.depth is None:
-                    placed.append(Placed(node, (piece.rule.id,)))
-                else:
-                    at_depth.append((piece.depth, piece.block.order, Placed(node, (piece.rule.id,))))
-        _keep_turn_in_progress(placed, natives.get("history", []), inputs)
-        placed = _with_depths(placed, at_depth)
+        placed = _messages_of(pieces, strategy, inputs, surviving(decisions))
         retained: list[Snapshot] = []
-        if lasting := {rule.id for rule in rules if rule.lifetime == "snapshot"}:
+        if snapshot_rules := {rule.id for rule in rules if rule.lifetime == "snapshot"}:
             earlier = msgspec.convert(inputs.session.requests.snapshots(), list[Snapshot])
-            placed, retained = snapshots.retain(placed, inputs, earlier, lasting, diagnostics)
+            placed, retained = snapshots.retain(placed, inputs, earlier, snapshot_rules, diagnostics)
         placed, moved = merge_system(placed, inputs.session.config)
         for rule_id in dict.fromkeys(moved):
             message = phrase(
@@ -110,19 +94,41 @@ class Assembler:
         return Assembly(placed, diagnostics, decisions, retained, pieces, build.notes, inputs.error)
 
 
+def _messages_of(
+    pieces: Sequence[Piece], strategy: Strategy, inputs: AssemblyInput, history: list[ContextMessage]
+) -> list[Placed]:
+    """Turns the ordered pieces into messages: DSH's own, and one for each text."""
+    native_order = [piece.rule.kind for piece in pieces if piece.is_native]
+    natives = _native_modules(strategy, inputs, history, native_order)
+    route = inputs.session.config.provider, inputs.session.config.model
+    placed: list[Placed] = []
+    at_depth: list[tuple[int, float, Placed]] = []
+    for piece in pieces:
+        if piece.is_native:
+            placed += natives.pop(piece.rule.kind, ())
+        elif piece.has_text:
+            node = added_message(f"{piece.rule.id}:{piece.block.id}", piece.role, piece.block.text, route)
+            item = Placed(node, (piece.rule.id,))
+            if piece.depth is None:
+                placed.append(item)
+            else:
+                at_depth.append((piece.depth, piece.block.order, item))
+    _keep_turn_in_progress(placed, natives.get("history", []), inputs)
+    return _with_depths(placed, at_depth)
+
+
 def _native_modules(
     strategy: Strategy, inputs: AssemblyInput, history: list[ContextMessage], order: list[str]
 ) -> dict[str, list[Placed]]:
-    """DSH's messages by the module that holds them. Its later system updates keep their place in the conversation."""
+    """DSH's own messages, by the kind of rule that places them. Later system updates stay in the conversation."""
     ids = {rule.kind: rule.id for rule in reversed(strategy.rules) if rule.enabled}
-    silenced = {
-        name
-        for rule in strategy.rules
-        if not rule.enabled and rule.kind in SOURCES
-        for name in SOURCES[rule.kind].sections
-    }
+    switched_off: set[str] = set()
+    for rule in strategy.rules:
+        if not rule.enabled and rule.kind in SOURCES:
+            switched_off.update(SOURCES[rule.kind].sections)
     prompts = [node for node in (*history, *inputs.entering) if node.role == "system"]
-    keeps_updates = order == [*NATIVE_KINDS] and len(prompts) > 1  # in any other, an old prompt could come last
+    # Only in DSH's own order of the three: in any other, an old prompt could come last.
+    keeps_updates = order == [*NATIVE_KINDS] and len(prompts) > 1
     head = prompts[:1] if keeps_updates else prompts[-1:]
     if not keeps_updates and len(prompts) > 1 and has_sections(prompts):
         head = [Prompt.of(prompts).as_one_message(prompts[0])]
@@ -130,8 +136,8 @@ def _native_modules(
 
     def module(kind: str, nodes: Sequence[ContextMessage]) -> list[Placed]:
         own = (ids.get(kind, kind),)
-        if silenced:
-            nodes = [kept for node in nodes if (kept := _without_sections(node, silenced))]
+        if switched_off:
+            nodes = [kept for node in nodes if (kept := _without_sections(node, switched_off))]
         return [
             Placed(node, own if node.role != "system" else system)
             for node in nodes
@@ -146,18 +152,23 @@ def _native_modules(
 
 
 def _without_sections(node: ContextMessage, names: set[str]) -> ContextMessage | None:
-    sections = node.message["source"].get("sections") if node.source == "runtime-context" else None
-    silenced = [section.get("text", "") for section in sections or () if section.get("name") in names]
-    if not silenced:
+    """A runtime-context message without the named sections; None if that leaves none."""
+    if node.source != "runtime-context":
         return node
+    sections = node.message["source"].get("sections") or ()
+    removed = [section.get("text", "") for section in sections if section.get("name") in names]
+    if not removed:
+        return node
+    if len(removed) == len(sections):
+        return None
     text = node.text
-    for section in silenced:
+    for section in removed:
         text = text.replace(f"\n\n{section}", "", 1)
-    return node.with_content([text_block(text)]) if len(silenced) < len(sections or ()) else None
+    return node.with_content([text_block(text)])
 
 
 def _keep_turn_in_progress(placed: list[Placed], unplaced_history: list[Placed], inputs: AssemblyInput) -> None:
-    """Without its own prompt and tool results, a turn's second step could only start over."""
+    """Keeps the open turn when history is off: without its prompt and tool results, the model could only start over."""
     turn = [item for item in unplaced_history if item.node.turn == inputs.open_turn]
     if turn:
         conversation = (index for index, item in enumerate(placed) if item.node.role != "system")
@@ -175,33 +186,29 @@ def _with_depths(placed: list[Placed], at_depth: list[tuple[int, float, Placed]]
         if not item.is_added and item.node.role not in ("system", "developer")
     ]
     clear = clear_points(placed)
-    insertions = [
-        (clear[counted[max(-depth, -len(counted))]] if depth and counted else len(placed), item)
-        for depth, _order, item in sorted(at_depth, key=lambda entry: (-entry[0], entry[1]))
-    ]
+    insertions = []
+    for depth, _order, item in sorted(at_depth, key=lambda entry: (-entry[0], entry[1])):
+        if depth and counted:
+            reach = min(depth, len(counted))
+            insertions.append((clear[counted[-reach]], item))
+        else:
+            insertions.append((len(placed), item))
     return with_insertions(placed, insertions)
 
 
 def _check_result(placed: Sequence[Placed], is_sectioned: bool) -> list[Diagnostic]:
     if not placed:
-        return [
-            Diagnostic(
-                DiagnosticCode.ASSEMBLY_EMPTY, phrase("The request would hold no message at all."), is_error=True
-            )
-        ]
+        message = phrase("The request would hold no message at all.")
+        return [Diagnostic(DiagnosticCode.ASSEMBLY_EMPTY, message, is_error=True)]
     if all(item.node.role == "system" for item in placed):
-        return [
-            Diagnostic(
-                DiagnosticCode.ASSEMBLY_SYSTEM_ONLY, phrase("The request holds only system text, which models refuse.")
-            )
-        ]
+        message = phrase("The request holds only system text, which models refuse.")
+        return [Diagnostic(DiagnosticCode.ASSEMBLY_SYSTEM_ONLY, message)]
     if sum(len(item.node.text) for item in placed if item.is_added) > MAX_ADDED_CHARACTERS:
-        return [
-            Diagnostic(
-                DiagnosticCode.ASSEMBLY_TOO_LARGE, phrase("The added text is past the limit of 2 MiB."), is_error=True
-            )
-        ]
-    copies = 0 if is_sectioned else sum(item.is_added and item.node.role == "system" for item in placed[1:])
+        message = phrase("The added text is past the limit of 2 MiB.")
+        return [Diagnostic(DiagnosticCode.ASSEMBLY_TOO_LARGE, message, is_error=True)]
+    if is_sectioned:
+        return []
+    copies = sum(item.is_added and item.node.role == "system" for item in placed[1:])
     if copies > 2:
         message = phrase(
             "Each later system text must repeat the whole prompt: {n} copies. User text need not.", n=copies

@@ -25,7 +25,8 @@ def check_strategy(strategy: Strategy) -> Iterator[Diagnostic]:
             yield _invalid(rule, phrase("“{kind}” can appear only once.", kind=rule.kind))
         elif source.blocks is None and (rule.role, rule.lifetime, rule.depth) != ("preserve", "request", None):
             yield _invalid(rule, phrase("Rule {id} is DSH's own, and takes no role, lifetime or depth.", id=rule.id))
-        seen |= set() if rule.input_mode else {rule.kind}
+        if not rule.input_mode:
+            seen.add(rule.kind)
     if strategy.is_standard:
         yield from _check_standard(strategy)
 
@@ -38,9 +39,11 @@ def running_rules(strategy: Strategy) -> list[Rule]:
 
 
 def standard_region(kind: str, role: str, delivery: str | None, is_after_input: bool) -> int:
-    """The standard backend has six fixed regions; this is the index of one."""
-    if kind in ("history", "input"):
-        return _HISTORY if kind == "history" else _INPUT
+    """Which of a standard request's six fixed regions a text belongs to. They are numbered in their order."""
+    if kind == "history":
+        return _HISTORY
+    if kind == "input":
+        return _INPUT
     if role != "user":
         return _SYSTEM
     if delivery != "pre-step":

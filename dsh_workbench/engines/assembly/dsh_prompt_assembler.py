@@ -1,4 +1,4 @@
-"""What dsh-prompt-assembler has stored in a home. Its files are only ever read: it would erase outside edits."""
+"""Reads dsh-prompt-assembler's files in a home. They are never written, as that plugin would erase outside edits."""
 
 from pathlib import Path
 from typing import Any
@@ -24,16 +24,19 @@ class _Policies(BaseModel):
     sessions: dict[str, Json] = {}
 
 
+def _storage_folder(home: Home) -> str:
+    for path in patch_files(home):
+        config = entry_config(path, PLUGIN)
+        folder = config.get("storageDir") if isinstance(config, dict) else None
+        if isinstance(folder, str):
+            return folder
+    return PLUGIN
+
+
 class AssemblerPlugin:
     def __init__(self, home: Home) -> None:
         self._home = home
-        configs = (entry_config(path, PLUGIN) for path in patch_files(home))
-        chosen = (
-            folder
-            for config in configs
-            if isinstance(config, dict) and isinstance(folder := config.get("storageDir"), str)
-        )
-        self.folder = home.root / Path(next(chosen, PLUGIN)).expanduser()
+        self.folder = home.root / Path(_storage_folder(home)).expanduser()
 
     @property
     def is_installed(self) -> bool:

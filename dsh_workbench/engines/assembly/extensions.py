@@ -1,6 +1,6 @@
 """Sources that other packages add, through the entry-point group `dsh_workbench.sources`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, partial
 from importlib.metadata import EntryPoint, entry_points
@@ -20,12 +20,16 @@ def installed() -> dict[str, Source]:
 
 
 def _loaded(point: EntryPoint) -> Source:
-    """Another package's fault becomes an error of the rule that uses it."""
+    """An exception in another package becomes an error of the rule that uses its source."""
     try:
         source: Source = point.load()
-        blocks, parse = source.blocks or source.parse, source.parse
-        source = replace(source, is_text=source.blocks is None)
-        return replace(source, blocks=blocks and partial(_guarded, blocks), parse=parse and partial(_guarded, parse))
+        blocks = source.blocks or source.parse
+        return replace(
+            source,
+            blocks=partial(_guarded, blocks) if blocks else None,
+            parse=partial(_guarded, source.parse) if source.parse else None,
+            is_text=source.blocks is None,
+        )
     except Exception as error:
         name = phrase("{reason}.", reason=point.value)
         return Source(name, name, name, _raising(_failure(error)))
@@ -33,6 +37,7 @@ def _loaded(point: EntryPoint) -> Source:
 
 def _guarded(resolve: Resolver, rule: Rule, build: Build) -> Sequence[Block]:
     try:
+        # Adding "" fails here, inside the guard, if a text is not a string.
         return [replace(block, text=block.text + "") for block in resolve(rule, build)]
     except Refusal:
         raise
@@ -47,7 +52,7 @@ def _failure(error: Exception) -> Refusal:
     )
 
 
-def _raising(refusal: Refusal) -> Callable[[Rule, Build], Sequence[Block]]:
+def _raising(refusal: Refusal) -> Resolver:
     def resolve(_rule: Rule, _build: Build) -> Sequence[Block]:
         raise refusal
 

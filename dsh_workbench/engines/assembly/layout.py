@@ -10,9 +10,10 @@ from dsh_workbench.engines.assembly.sources import NATIVE_KINDS, SOURCES
 from dsh_workbench.engines.base.errors import Refusal, phrase
 from dsh_workbench.engines.strategy.blocks import HISTORY, INPUT, Anchor, Block, Build, Place
 from dsh_workbench.engines.strategy.diagnostics import DiagnosticCode
-from dsh_workbench.engines.strategy.format import Rule, Strategy
+from dsh_workbench.engines.strategy.format import Position, Rule, Strategy
 
 PRIORITIES = ("preset", "resource", "default")
+"""What can place a block: a preset's slot, the resource's own anchor or depth, or the order of the rules."""
 PlacedBy = Literal["list", "preset", "resource", "default"]
 
 
@@ -40,7 +41,7 @@ class Piece:
 
 
 def priorities_of(strategy: Strategy) -> list[str] | None:
-    """None where every rule keeps its content at its own place."""
+    """`PRIORITIES` in the strategy's order, strongest first. None if rule order alone places the content."""
     layout = strategy.layout
     if layout and isinstance(layout.priority, list):
         return list(dict.fromkeys(name for name in (*layout.priority, *PRIORITIES) if name in PRIORITIES))
@@ -49,18 +50,35 @@ def priorities_of(strategy: Strategy) -> list[str] | None:
 
 
 def arrange(build: Build, rules: Sequence[Rule]) -> list[Piece]:
-    listed = [piece for rule in rules for piece in _resolve(build, rule)]
-    kinds = {rule.kind for rule in build.strategy.rules} | {*NATIVE_KINDS}
-    wanted = dict.fromkeys(place.source for piece in listed for place in piece.block.slot if place.source not in kinds)
-    unlisted = [piece for kind in wanted if kind in SOURCES for piece in _resolve(build, Rule(id="slot", kind=kind))]
-    for piece in (*listed, *unlisted):
+    from_rules = [piece for rule in rules for piece in _resolve(build, rule)]
+    slot_only = _slot_only_pieces(build, from_rules)
+    for piece in (*from_rules, *slot_only):
         if piece.place in build.inlined or not (piece.is_native or piece.block.slot or build.is_on(piece.place)):
             piece.is_inlined = piece.has_text and piece.place in build.inlined
             piece.block = Block(piece.block.id, "")
     priorities = priorities_of(build.strategy)
-    pieces = _with_slots_filled(build, listed, unlisted, priorities)
+    pieces = _with_slots_filled(build, from_rules, slot_only, priorities)
+    pieces = _by_own_anchors(build, pieces, priorities)
+    return _by_list(build, pieces)
+
+
+def _slot_only_pieces(build: Build, from_rules: list[Piece]) -> list[Piece]:
+    """The content of the sources that a slot names, but that have no rule in the strategy."""
+    ruled = {rule.kind for rule in build.strategy.rules} | {*NATIVE_KINDS}
+    named = dict.fromkeys(place.source for piece in from_rules for place in piece.block.slot)
+    pieces = []
+    for kind in named:
+        if kind not in ruled and kind in SOURCES:
+            pieces += _resolve(build, Rule(id="slot", kind=kind))
+    return pieces
+
+
+def _by_own_anchors(build: Build, pieces: list[Piece], priorities: list[str] | None) -> list[Piece]:
+    """Places what no slot took by its own depth or anchor, unless rule order outranks those."""
     anchors: dict[tuple[Place, Anchor], list[Piece]] = defaultdict(list)
-    for piece in (piece for piece in pieces if piece.placed_by == "default"):
+    for piece in pieces:
+        if piece.placed_by != "default":
+            continue
         if priorities and not _outranks(priorities, "resource", "default"):
             piece.depth = piece.rule.depth
         elif piece.depth is not None:
@@ -72,7 +90,7 @@ def arrange(build: Build, rules: Sequence[Rule]) -> list[Piece]:
             build.warn(DiagnosticCode.WORLD_BOOK_SLOT_MISSING, message, is_fallback=True)
     for (_place, anchor), anchored in anchors.items():
         pieces = _moved(pieces, anchored, anchor, "resource") or pieces
-    return _by_list(build, pieces)
+    return pieces
 
 
 def _resolve(build: Build, rule: Rule) -> list[Piece]:
@@ -85,11 +103,12 @@ def _resolve(build: Build, rule: Rule) -> list[Piece]:
         blocks = []
     filled = {block.position for block in blocks if not block.slot and not block.source}
     blocks += [Block(name, "", position=name) for name in source.positions if name not in filled]
-    places = (Place(block.source or rule.kind, block.position) for block in blocks)
-    return [
-        Piece(rule, block, place, block.depth if rule.depth is None else rule.depth)
-        for block, place in zip(blocks, places, strict=True)
-    ]
+    pieces = []
+    for block in blocks:
+        place = Place(block.source or rule.kind, block.position)
+        depth = block.depth if rule.depth is None else rule.depth
+        pieces.append(Piece(rule, block, place, depth))
+    return pieces
 
 
 def _outranks(priorities: list[str], name: str, other: str) -> bool:
@@ -97,20 +116,22 @@ def _outranks(priorities: list[str], name: str, other: str) -> bool:
 
 
 def _with_slots_filled(
-    build: Build, listed: list[Piece], unlisted: list[Piece], priorities: list[str] | None
+    build: Build, from_rules: list[Piece], slot_only: list[Piece], priorities: list[str] | None
 ) -> list[Piece]:
     """Each piece goes to the first slot that names its place, and so is emitted once."""
     free: dict[Place, list[Piece]] = defaultdict(list)
-    for piece in [*listed, *unlisted] if priorities and _outranks(priorities, "preset", "default") else unlisted:
+    slots_beat_rules = priorities and _outranks(priorities, "preset", "default")
+    own_place_beats_slots = priorities and _outranks(priorities, "resource", "preset")
+    candidates = [*from_rules, *slot_only] if slots_beat_rules else slot_only
+    for piece in candidates:
         has_own_place = piece.block.anchor or piece.depth is not None
-        yields = piece.rule.depth is not None or (
-            priorities and has_own_place and _outranks(priorities, "resource", "preset")
-        )
-        if not (piece.block.slot or yields or build.is_listed(piece.place)):
+        keeps_place = piece.rule.depth is not None or (has_own_place and own_place_beats_slots)
+        if not (piece.block.slot or keeps_place or build.is_listed(piece.place)):
             free[piece.place].append(piece)
     contents: dict[Piece, list[Piece]] = {}
     taken: set[Place] = set()
-    for slot in (piece for piece in listed if piece.block.slot):
+    slots = [piece for piece in from_rules if piece.block.slot]
+    for slot in slots:
         places = [place for place in slot.block.slot if slot.depth is None or place not in (HISTORY, INPUT)]
         if taken.intersection(places):
             build.warn(
@@ -124,17 +145,22 @@ def _with_slots_filled(
         contents[slot] = [piece for place in places for piece in free.pop(place, ())]
         for piece in contents[slot]:
             piece.placed_by, piece.slot, piece.depth = "preset", slot, slot.depth
-    placed_by_user = [piece for piece in unlisted if build.is_listed(piece.place)]
-    return [piece for own in listed if not own.slot for piece in contents.get(own, [own])] + placed_by_user
+    pieces = []
+    for piece in from_rules:
+        if not piece.slot:  # one that a slot took appears in that slot's contents
+            pieces += contents.get(piece, (piece,))
+    placed_by_user = [piece for piece in slot_only if build.is_listed(piece.place)]
+    return pieces + placed_by_user
 
 
 def _moved(pieces: list[Piece], moving: list[Piece], anchor: Anchor | None, by: PlacedBy) -> list[Piece] | None:
-    """To the end without an anchor; None if the anchor is not there."""
+    """`pieces` with `moving` at the anchor, or at the end if none is given. None if the anchor's place is absent."""
     chosen = set(moving)
     rest = [piece for piece in pieces if piece not in chosen]
     at = len(rest)
     if anchor:
-        if not (points := [index for index, piece in enumerate(rest) if piece.place == anchor.place]):
+        points = [index for index, piece in enumerate(rest) if piece.place == anchor.place]
+        if not points:
             return None
         at = points[0] if anchor.side == "before" else points[-1] + 1
     for piece in moving:
@@ -143,20 +169,25 @@ def _moved(pieces: list[Piece], moving: list[Piece], anchor: Anchor | None, by: 
 
 
 def _by_list(build: Build, pieces: list[Piece]) -> list[Piece]:
+    """Moves the positions that the user has placed by hand, each after the one that it is anchored to has moved."""
     if build.strategy.layout and build.strategy.layout.overrides:
         message = phrase("The layout's old moves are kept but not followed; set the positions instead.")
         build.warn(DiagnosticCode.LAYOUT_TARGET_MISSING, message, is_fallback=True)
     anchors = _listed_anchors(build)
+    depends_on = {place: [anchor.place] if anchor else [] for place, anchor in anchors.items()}
     try:
-        order = list(TopologicalSorter({p: [a.place] if a else [] for p, a in anchors.items()}).static_order())
+        order = list(TopologicalSorter(depends_on).static_order())
     except CycleError:
         build.fail(
             DiagnosticCode.POSITION_ANCHOR_CYCLE,
             phrase("The positions that you placed are anchored to each other in a loop."),
         )
         return pieces
-    for place in (place for place in order if place in anchors):
-        moving, name = [piece for piece in pieces if piece.place == place], "/".join(place)
+    for place in order:
+        if place not in anchors:
+            continue
+        moving = [piece for piece in pieces if piece.place == place]
+        name = "/".join(place)
         if place.source not in SOURCES:
             build.warn(
                 DiagnosticCode.POSITION_SOURCE_MISSING,
@@ -181,9 +212,16 @@ def _listed_anchors(build: Build) -> dict[Place, Anchor | None]:
     anchors: dict[Place, Anchor | None] = {}
     previous = Place("native-system")
     for place, position in build.positions.items():
-        if isinstance(own := position.anchor, dict) and position.placement == "list":
-            anchors[place] = Anchor(Place(own.get("sourceId", ""), own.get("positionId", "")), own.get("side", "after"))
-        elif position.placement == "list":
-            anchors[place] = None if own == "end" else Anchor(previous, "after")
+        if position.placement == "list":
+            anchors[place] = _anchor_of(position, previous)
         previous = place
     return anchors
+
+
+def _anchor_of(position: Position, previous: Place) -> Anchor | None:
+    """None stands for the end of the request."""
+    own = position.anchor
+    if isinstance(own, dict):
+        place = Place(own.get("sourceId", ""), own.get("positionId", ""))
+        return Anchor(place, own.get("side", "after"))
+    return None if own == "end" else Anchor(previous, "after")

@@ -61,7 +61,8 @@ class Library:
         own, problems = [], []
         for path in self.folder.glob("*.json"):
             try:
-                own += [Saved(path.stem, strategy)] if (strategy := self._load(path)) else []
+                if strategy := self._load(path):
+                    own.append(Saved(path.stem, strategy))
             except Refusal as refusal:
                 problems.append(refusal)
         own.sort(key=lambda saved: (saved.strategy.name.casefold(), saved.id))
@@ -85,23 +86,26 @@ class Library:
         return self.adopt_all([strategy])[0]
 
     def adopt_all(self, strategies: Iterable[Strategy]) -> list[Saved]:
-        """Imports those that the library does not have yet, if only under a numbered name."""
+        """Adds each strategy, unless the library has the same one under its name or a numbered form of that name."""
         with self._locked():
             known = self.read()[0]
             taken = _names(known)
-            twins = {(saved.strategy.name, _content(saved.strategy)): saved for saved in known}
-            twins |= {(_NUMBER.sub("", name), content): saved for (name, content), saved in twins.items()} | twins
+            exact = {(saved.strategy.name, _content(saved.strategy)): saved for saved in known}
+            unnumbered = {(_NUMBER.sub("", name), content): saved for (name, content), saved in exact.items()}
+            existing = unnumbered | exact
             adopted = []
             for strategy in strategies:
                 name, content = strategy.name, _content(strategy)
-                twin = twins.get((name, content)) or twins.get((name[:190], content))
-                twins[name, content] = saved = twin or self._write(self._env.new_id(), strategy, taken)
+                saved = existing.get((name, content)) or existing.get((name[:190], content))
+                if saved is None:
+                    saved = self._write(self._env.new_id(), strategy, taken)
+                existing[name, content] = saved
                 taken.add(saved.strategy.name.casefold())
                 adopted.append(saved)
             return adopted
 
     def save(self, opened: Saved, strategy: Strategy) -> Saved:
-        """Replaces `opened`. A built-in, or a file that has changed since it was opened, stays: this becomes a copy."""
+        """Replaces `opened` with `strategy`. If `opened` is built in, or has changed on disk since, saves a copy."""
         with self._locked():
             is_unchanged = not opened.is_builtin and self.get(opened.id) == opened
             return self._write(opened.id if is_unchanged else self._env.new_id(), strategy)

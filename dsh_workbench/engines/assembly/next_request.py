@@ -22,9 +22,9 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class NextRequest:
     session: Session
-    """With its queued jobs applied."""
+    """The session with its queued jobs applied."""
     base: Session
-    """With only the queued undos applied."""
+    """The session with only the queued undos applied."""
     failed_jobs: "Sequence[tuple[Job, Refusal]]"
     strategy: "Strategy | None"
     assembly: "Assembly | None"
@@ -73,7 +73,7 @@ class RequestBuilder:
 
 
 def strategy_for(session: Session) -> "Strategy | None":
-    """The one in force. A role-play session always has one, as its character's texts must be placed."""
+    """The strategy in force. A role-play session always has one, as its character's texts must be placed."""
     home = session.log.home
     if not (home.shared.sessions.exists() or home.interlude_file(session.id).exists()):
         return None

@@ -25,15 +25,15 @@ class PastRequest:
 
 
 def past_request(session: Session, seq: int, progress: Progress | None = None) -> PastRequest:
-    """`seq` is a request's record, or any row: then it is the request that this row answered, or would have."""
+    """The request recorded at row `seq`. For any other row, the request that it answered, or would have."""
     is_record = any(sent.seq == seq and sent.is_recorded for sent in session.requests.sent())
     then = read_before(session, seq + is_record, progress)
     if not (is_record or then.requests.awaits_answer):
         return PastRequest(sent_nodes(then.context, then.config), then.config, is_exact=False)
     try:
-        return PastRequest(
-            sent_nodes(_recorded(then), then.config), then.config, True, then.requests.latest()[2].get("strategy", "")
-        )
+        nodes = sent_nodes(_recorded(then), then.config)
+        _layout, _stored, record = then.requests.latest()
+        return PastRequest(nodes, then.config, is_exact=True, strategy=record.get("strategy", ""))
     except MALFORMED as error:
         raise malformed(seq, "request", error) from error
 
@@ -55,10 +55,12 @@ def _recorded(then: Session) -> list[ContextMessage]:
             continue
         node = then.surface.get(form["seq"]) or ContextMessage(form["seq"], 0, message_of(loads(hidden[form["seq"]])))
         if "blocks" in form:
-            kept = [
-                (entry, node.content[entry]) if isinstance(entry, int) else (len(node.content) + i, entry)
-                for i, entry in enumerate(form["blocks"])
-            ]
-            node = ContextMessage(node.seq, node.turn, with_blocks(node.message, dict(kept)))
+            kept = {}
+            for number, entry in enumerate(form["blocks"]):
+                if isinstance(entry, int):  # the index of a logged block
+                    kept[entry] = node.content[entry]
+                else:
+                    kept[len(node.content) + number] = entry
+            node = ContextMessage(node.seq, node.turn, with_blocks(node.message, kept))
         nodes.append(node)
     return nodes

@@ -32,7 +32,7 @@ def added_message(name: str, role: str, text: str, route: tuple[str, str] = ("",
 
 
 def clear_points(placed: list[Placed]) -> list[int]:
-    """For each point, the first one from there on that does not lie between a call and one of its results."""
+    """For each index, the first from there on where a message can go without parting a call from its results."""
     points = list(range(len(placed) + 1))
     past_results = 0
     for index in reversed(range(len(placed))):
@@ -46,7 +46,7 @@ def clear_points(placed: list[Placed]) -> list[int]:
 
 
 def with_insertions(placed: list[Placed], insertions: list[tuple[int, Placed]]) -> list[Placed]:
-    """Those at one point keep their order."""
+    """Inserts each message before its index in `placed`. Messages with the same index keep their order."""
     result: list[Placed] = []
     done = 0
     for point, item in sorted(insertions, key=lambda insertion: insertion[0]):

@@ -23,11 +23,12 @@ class PositionRow(NamedTuple):
 
 
 def position_rows(strategy: Strategy, pieces: Sequence[Piece]) -> list[PositionRow]:
-    """In the order in which each first occurs."""
+    """A row for each place, in the order in which the places first occur in `pieces`."""
     settings = positions_of(strategy)
     found: dict[Place, PositionRow] = {}
     for piece in pieces:
-        if (place := piece.place) not in found:
+        place = piece.place
+        if place not in found:
             setting = settings.get(place) or Position(source_id=place.source, position_id=place.position)
             found[place] = PositionRow(place, setting, [])
         found[place].pieces.append(piece)
@@ -35,33 +36,39 @@ def position_rows(strategy: Strategy, pieces: Sequence[Piece]) -> list[PositionR
 
 
 def switched(strategy: Strategy, row: PositionRow) -> Layout:
-    return _with(strategy, {row.place: _own(row).changed(enabled=not row.setting.enabled)})
+    return _with_positions(strategy, {row.place: _editable_setting(row).changed(enabled=not row.setting.enabled)})
 
 
 def automatic(strategy: Strategy, row: PositionRow) -> Layout:
-    return _with(strategy, {row.place: _own(row).changed(placement="source", anchor=None)})
+    return _with_positions(strategy, {row.place: _editable_setting(row).changed(placement="source", anchor=None)})
 
 
 def moved(strategy: Strategy, rows: Sequence[PositionRow], index: int, target: int) -> Layout:
     """Each position that the user has placed is anchored to the next row, so that anchors never loop."""
     order = list(rows)
-    order.insert(target, row := order.pop(index))
+    moved_row = order.pop(index)
+    order.insert(target, moved_row)
     changes = {}
-    for own, following in zip(order, [*order[1:], None], strict=True):
-        if own is row or (own.setting.placement == "list" and own.place.source not in NATIVE_KINDS):
-            place = following and following.place
-            anchor = {"sourceId": place.source, "positionId": place.position, "side": "before"} if place else "end"
-            changes[own.place] = _own(own).changed(placement="list", anchor=anchor)
-    return _with(strategy, changes)
+    for row, following in zip(order, [*order[1:], None], strict=True):
+        if row is moved_row or (row.setting.placement == "list" and row.place.source not in NATIVE_KINDS):
+            changes[row.place] = _editable_setting(row).changed(placement="list", anchor=_anchor_before(following))
+    return _with_positions(strategy, changes)
+
+
+def _anchor_before(row: PositionRow | None) -> dict[str, str] | str:
+    if row is None:
+        return "end"
+    return {"sourceId": row.place.source, "positionId": row.place.position, "side": "before"}
 
 
 def with_next_priorities(strategy: Strategy) -> Layout:
     orders = [list(order) for order in permutations(PRIORITIES)]
     current = priorities_of(strategy)
-    return _layout(strategy, priority=orders[(orders.index(current) + 1) % len(orders) if current else 0])
+    following = (orders.index(current) + 1) % len(orders) if current else 0
+    return _layout(strategy, priority=orders[following])
 
 
-def _own(row: PositionRow) -> Position:
+def _editable_setting(row: PositionRow) -> Position:
     if row.place.source in NATIVE_KINDS:
         raise Refusal(
             Code.READ_ONLY, phrase("These messages are DSH's own."), phrase("Move the other positions around them.")
@@ -69,13 +76,14 @@ def _own(row: PositionRow) -> Position:
     return row.setting
 
 
-def _with(strategy: Strategy, changes: dict[Place, Position]) -> Layout:
+def _with_positions(strategy: Strategy, changes: dict[Place, Position]) -> Layout:
     positions = (positions_of(strategy) | changes).values()
-    return _layout(strategy, positions=[p for p in positions if not p.enabled or p.placement == "list"] or None)
+    customised = [position for position in positions if not position.enabled or position.placement == "list"]
+    return _layout(strategy, positions=customised or None)
 
 
 def _layout(strategy: Strategy, **fields: Any) -> Layout:
-    """A first layout leaves the order as it was."""
+    """The strategy's layout with `fields` changed. A strategy without one starts from a layout that keeps its order."""
     source = "preset-slots" if strategy.placement in ("st", "native-slots") else "manual"
     first = Layout.validated(version=1, source=source, identity="position", priority=priorities_of(strategy))
     return (strategy.layout or first).changed(**fields)

@@ -20,7 +20,7 @@ from dsh_workbench.engines.strategy.format import Strategy
 class Preview:
     assembly: Assembly
     messages: Sequence[Placed]
-    """Those that reach the model, and the place of the input."""
+    """The messages that reach the model, and the trial input even if it is empty."""
     tokens: int
     cache_lost_at: int | None
     """The first message that differs from the last request. None if that request is a prefix of this one."""
@@ -57,18 +57,25 @@ def compare(old: Sequence[ContextMessage], new: Sequence[ContextMessage]) -> lis
     differences: list[Difference] = []
     same: list[ContextMessage] = []
     old_done = new_done = 0
-    for a, b in [*_pairs(_identities(old), _identities(new)), (len(old), len(new))]:
-        found = [Difference("removed", old[old_done:a], ()), Difference("added", (), new[new_done:b])]
-        is_same = a < len(old) and (old[a].role, old[a].content) == (new[b].role, new[b].content)
-        if not is_same:
-            found.append(Difference("changed", old[a : a + 1], new[b : b + 1]))
-        if not is_same or (a, b) != (old_done, new_done):
-            differences += [Difference("same", same, ()), *found]
+    pairs = _pairs(_identities(old), _identities(new))
+    for old_at, new_at in [*pairs, (len(old), len(new))]:  # the last pair, past both ends, closes the last run
+        is_same = old_at < len(old) and _says_the_same(old[old_at], new[new_at])
+        has_gap = (old_at, new_at) != (old_done, new_done)
+        if has_gap or not is_same:
+            differences.append(Difference("same", same, ()))
+            differences.append(Difference("removed", old[old_done:old_at], ()))
+            differences.append(Difference("added", (), new[new_done:new_at]))
             same = []
         if is_same:
-            same.append(old[a])
-        old_done, new_done = a + 1, b + 1
+            same.append(old[old_at])
+        else:
+            differences.append(Difference("changed", old[old_at : old_at + 1], new[new_at : new_at + 1]))
+        old_done, new_done = old_at + 1, new_at + 1
     return [difference for difference in differences if difference.old or difference.new]
+
+
+def _says_the_same(old: ContextMessage, new: ContextMessage) -> bool:
+    return (old.role, old.content) == (new.role, new.content)
 
 
 def _identities(nodes: Sequence[ContextMessage]) -> list[str | int]:
@@ -77,17 +84,18 @@ def _identities(nodes: Sequence[ContextMessage]) -> list[str | int]:
 
 
 def _pairs(old: list[str | int], new: list[str | int]) -> list[tuple[int, int]]:
-    """The most messages that are in both, in one order. difflib takes quadratic time on a filtered history."""
+    """The index pairs of a longest common subsequence. difflib takes quadratic time on a filtered history."""
     index_of = {identity: index for index, identity in enumerate(old)}
     ends: list[int] = []  # by length, the lowest index in `old` at which a common run ends
     candidates = []
-    for b, identity in enumerate(new):
-        if (a := index_of.pop(identity, None)) is not None:
-            length = bisect_left(ends, a)
-            ends[length : length + 1] = [a]
-            candidates.append((length, a, b))
+    for new_at, identity in enumerate(new):
+        old_at = index_of.pop(identity, None)
+        if old_at is not None:
+            length = bisect_left(ends, old_at)
+            ends[length : length + 1] = [old_at]
+            candidates.append((length, old_at, new_at))
     pairs: list[tuple[int, int]] = []
-    for length, a, b in reversed(candidates):
+    for length, old_at, new_at in reversed(candidates):
         if length == len(ends) - len(pairs) - 1:
-            pairs.append((a, b))
+            pairs.append((old_at, new_at))
     return pairs[::-1]

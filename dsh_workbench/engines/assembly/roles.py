@@ -18,8 +18,11 @@ def with_roles(build: Build, pieces: list[Piece]) -> list[Piece]:
     if build.strategy.placement == "native-slots":
         _follow_slots(build, pieces)
     pieces = _without_depths(build, pieces)
-    if spoken := next((p for p in pieces if p.has_text and p.role == "assistant" != p.rule.role), None):
-        build.note(unsupported(spoken.rule, phrase("no text has the assistant's role")))
+    for piece in pieces:
+        # `check_strategy` has already reported a rule that itself asks for this role.
+        if piece.has_text and piece.role == "assistant" and piece.rule.role != "assistant":
+            build.note(unsupported(piece.rule, phrase("no text has the assistant's role")))
+            break
     return _in_regions(build, pieces)
 
 
@@ -28,11 +31,13 @@ def _keeps_identity(build: Build) -> bool:
 
 
 def _own_role(build: Build, piece: Piece) -> str:
-    own, chosen = piece.block.role, None if piece.rule.role == "preserve" else piece.rule.role
+    own = piece.block.role
+    chosen = None if piece.rule.role == "preserve" else piece.rule.role
     placement = build.strategy.placement
     if _keeps_identity(build) or (placement == "native-roles" and piece.rule.kind == "worldbook"):
         return own or chosen or "system"
-    if placement.startswith("native-") and (holder := piece.slot or piece).rule.kind == "preset":
+    holder = piece.slot or piece
+    if placement.startswith("native-") and holder.rule.kind == "preset":
         return holder.block.role or "system"
     return chosen or own or "system"
 
@@ -54,10 +59,10 @@ def _follow_slots(build: Build, pieces: list[Piece]) -> None:
         is_after |= piece is boundary
         is_preset = is_slotted and (piece.slot or piece.rule.kind == "preset") and piece.depth is None
         if piece.has_text and (piece.placed_by == "list" or (is_preset and (is_after or has_history_slot))):
-            _force(build, piece, "user" if is_after else "system")
+            _force_role(build, piece, "user" if is_after else "system")
 
 
-def _force(build: Build, piece: Piece, role: str) -> None:
+def _force_role(build: Build, piece: Piece, role: str) -> None:
     if piece.role != role and _keeps_identity(build):
         limit = phrase("the place of {name} changes its role", name=piece.block.title or piece.block.id)
         build.note(unsupported(None, limit))
@@ -76,13 +81,13 @@ def _force(build: Build, piece: Piece, role: str) -> None:
 
 
 def _without_depths(build: Build, pieces: list[Piece]) -> list[Piece]:
-    """Slot-first maps a world book's depths 1 and 0 to the edges of the history. No other depth exists here."""
+    """Removes depths, which a standard strategy lacks. Slot-first puts world-book depths 1 and 0 around the history."""
     edges: dict[int | None, list[Piece]] = {0: [], 1: []}
     has_edges = build.strategy.placement == "native-slots" and any(piece.place == HISTORY for piece in pieces)
     rest = []
     for piece in pieces:
         if has_edges and piece.has_text and piece.rule.kind == "worldbook" and piece.depth in edges:
-            _force(build, piece, "system" if piece.depth else "user")
+            _force_role(build, piece, "system" if piece.depth else "user")
             build.warn(
                 DiagnosticCode.NATIVE_DEPTH_BOUNDARY,
                 phrase("Entries at depth 1 go before the history, and at 0 after it."),
@@ -95,10 +100,16 @@ def _without_depths(build: Build, pieces: list[Piece]) -> list[Piece]:
                     phrase("A standard strategy ignores depths; an advanced one keeps them."),
                 )
                 if has_edges and piece.role == "assistant":
-                    _force(build, piece, "system")
+                    _force_role(build, piece, "system")
             rest.append(piece)
         piece.depth = None
-    return [p for piece in rest for p in ([*edges[1], piece, *edges[0]] if piece.place == HISTORY else [piece])]
+    result = []
+    for piece in rest:
+        if piece.place == HISTORY:
+            result += [*edges[1], piece, *edges[0]]
+        else:
+            result.append(piece)
+    return result
 
 
 def _in_regions(build: Build, pieces: list[Piece]) -> list[Piece]:
@@ -112,9 +123,13 @@ def _in_regions(build: Build, pieces: list[Piece]) -> list[Piece]:
     # An empty position stays beside its neighbour, so that it can be ordered.
     region = 0
     for piece in pieces:
-        region = regions[piece] = regions[piece] if piece.has_text or piece.is_native else region
+        if piece.has_text or piece.is_native:
+            region = regions[piece]
+        else:
+            regions[piece] = region
     ordered = sorted(pieces, key=regions.__getitem__)
-    before, after = ([p for p in order if p.is_native or p.placed_by == "list"] for order in (pieces, ordered))
+    before = [piece for piece in pieces if piece.is_native or piece.placed_by == "list"]
+    after = [piece for piece in ordered if piece.is_native or piece.placed_by == "list"]
     if before != after and any(piece.placed_by == "list" for piece in before):
         build.warn(
             DiagnosticCode.POSITION_CONFLICT,

@@ -20,7 +20,7 @@ class Snapshot(msgspec.Struct, frozen=True):
     role: str
     text: str
     after: str | None
-    """The id of the logged message that preceded it; None before them all."""
+    """The id of the logged message that preceded the text; None if the text came before them all."""
     has_vanished: bool = False
 
 
@@ -31,10 +31,12 @@ def retain(
     rules: set[str],
     diagnostics: list[Diagnostic],
 ) -> tuple[list[Placed], list[Snapshot]]:
-    """`rules` are those with this lifetime. Returns the request, and the snapshots for the next one."""
+    """`rules` are the ids of the rules with this lifetime. Returns the request, and the snapshots for the next one."""
     logged = dict.fromkeys(node.message["id"] for node in (*inputs.history, *inputs.entering))
     kept, orphaned = [], []
-    for snapshot in (snapshot for snapshot in earlier if snapshot.rule in rules):
+    for snapshot in earlier:
+        if snapshot.rule not in rules:
+            continue
         if snapshot.after is None or snapshot.after in logged:
             kept.append(snapshot)
         else:
@@ -64,19 +66,21 @@ def retain(
     ]
     route = inputs.session.config.provider, inputs.session.config.model
     points = _points_after(result, logged)
-    copies = [
-        (points[old.after], Placed(added_message(f"{old.name}:{number}", old.role, old.text, route), (old.rule,)))
-        for number, old in enumerate([*kept, *notices])
-    ]
+    copies = []
+    for number, old in enumerate([*kept, *notices]):
+        copy = added_message(f"{old.name}:{number}", old.role, old.text, route)
+        copies.append((points[old.after], Placed(copy, (old.rule,))))
     return with_insertions(result, copies), [*kept, *notices, *new]
 
 
 def _points_after(placed: list[Placed], logged: Iterable[str]) -> dict[str | None, int]:
-    """By anchor: right after it or, if the filter took it, after the nearest message before it that is left."""
+    """The index just after each logged message, by id. For one that the filter took, that of the nearest before it."""
     clear = clear_points(placed)
-    start = int(bool(placed) and placed[0].node.role == "system" and not placed[0].is_added)
+    has_leading_prompt = bool(placed) and placed[0].node.role == "system" and not placed[0].is_added
+    start = 1 if has_leading_prompt else 0
     own: dict[str | None, int] = {
         item.node.message["id"]: clear[index + 1] for index, item in enumerate(placed) if item.node.role != "system"
     }
     anchors = [None, *logged]
-    return dict(zip(anchors, accumulate((own.get(anchor, start) for anchor in anchors), max), strict=True))
+    points = accumulate((own.get(anchor, start) for anchor in anchors), max)
+    return dict(zip(anchors, points, strict=True))

@@ -1,7 +1,11 @@
-"""Where a rule's content comes from. A new source is one more entry in `_OURS`."""
+"""The sources that a rule can name, and the rules that role-play adds to any strategy.
+
+A new built-in source is one more entry in `_BUILT_IN`.
+"""
 
 from collections.abc import Iterator, Mapping
 
+from dsh_workbench.engines.assembly.extensions import installed
 from dsh_workbench.engines.base.errors import phrase
 from dsh_workbench.engines.strategy import template
 from dsh_workbench.engines.strategy.blocks import Block, Build
@@ -13,26 +17,21 @@ NATIVE_KINDS = ("native-system", "history", "input")
 
 
 class _Sources(Mapping[str, Source]):
-    """Ours, then other packages', which are looked for only when ours do not suffice."""
+    """The built-in sources, then other packages'. Those are loaded only for a listing, or a kind not built in."""
 
     def __getitem__(self, kind: str) -> Source:
-        return _OURS.get(kind) or self._others()[kind]
+        return _BUILT_IN.get(kind) or installed()[kind]
 
     def __iter__(self) -> Iterator[str]:
-        return iter({**_OURS, **self._others()})
+        return iter({**_BUILT_IN, **installed()})
 
     def __len__(self) -> int:
         return len(list(iter(self)))
 
-    @staticmethod
-    def _others() -> dict[str, Source]:
-        from dsh_workbench.engines.assembly.extensions import installed
-
-        return installed()
-
 
 def _tavern(rule: Rule, build: Build) -> list[Block]:
-    from dsh_workbench.engines.tavern.blocks import TavernBlocks  # most strategies have no use for it
+    # 4 ms to import, and most strategies have no Tavern rule.
+    from dsh_workbench.engines.tavern.blocks import TavernBlocks
 
     return build.shared(TavernBlocks).blocks(rule)
 
@@ -66,7 +65,7 @@ _TAVERN_TEXT = Source(
     _tavern,
     is_text=True,
 )
-_OURS = {
+_BUILT_IN = {
     "native-system": Source(
         phrase("System prompt"),
         phrase("DSH's own instructions, and each later update of them."),
@@ -153,7 +152,10 @@ SOURCES = _Sources()
 
 
 def with_character(strategy: Strategy) -> Strategy:
-    """Adds whichever of the three the strategy does not place itself. To leave one out, switch its rule off."""
+    """Adds the rules for the Canon, the story rules and the interlude block, where the strategy lacks them.
+
+    To leave one of the three out, a strategy has its rule and switches it off.
+    """
     rules = list(strategy.rules)
     kinds = [rule.kind for rule in rules]
     at = kinds.index("native-system") + 1 if "native-system" in kinds else 0

@@ -39,10 +39,10 @@ class StrategyDraft:
         self.problem: Refusal | None = None
         """Why the applied strategy or the unsaved one could not be read."""
         self._path = env.data_folder / "drafts" / f"{session.log.key}.strategy.json"
-        self._past: deque[Strategy] = deque(maxlen=200)
+        self._undo_stack: deque[Strategy] = deque(maxlen=200)
         self._typing_in: object = None
         self.opened = Saved("builtin-native", DEFAULT)
-        """What `strategy` started from."""
+        """The saved strategy that `strategy` started from."""
         self.look_again(session)
         if self.applied:
             self.opened = Saved(self.applied.library_id or "", self.applied.strategy)
@@ -56,11 +56,11 @@ class StrategyDraft:
             if not refusal.is_about_access:
                 with suppress(OSError):
                     self._path.replace(self._path.with_suffix(".unreadable"))
-        self._keeping, self._kept = Lock(), (self.opened, self.strategy)
+        self._save_lock, self._last_saved = Lock(), (self.opened, self.strategy)
 
     @property
     def strategy(self) -> Strategy:
-        """As it runs on this session: in role-play, with the interlude's rules in it."""
+        """The strategy as it runs on this session: in role-play, with the interlude's rules added."""
         return self._with_interlude_rules(self._strategy)
 
     @strategy.setter
@@ -84,11 +84,12 @@ class StrategyDraft:
 
     @property
     def content_types(self) -> ContentTypes:
-        """As they act: in a standard strategy, the format's default keeps all three."""
+        """The content types in effect. In a standard strategy, the format's default keeps all three."""
         types = self.policy.content_types
         return ContentTypes(reasoning=True) if self.strategy.is_standard and types == ContentTypes() else types
 
     def look_again(self, session: Session) -> None:
+        """Reads again which strategy is applied, and whether the session is role-play."""
         self._is_role_play = is_role_play(session)
         try:
             self.applied = applied_to(session)
@@ -97,7 +98,7 @@ class StrategyDraft:
 
     def open(self, saved: Saved) -> None:
         self.opened, self.strategy, self._typing_in = saved, saved.strategy, None
-        self._past.clear()
+        self._undo_stack.clear()
 
     def open_applied(self) -> None:
         if self.applied:
@@ -114,22 +115,23 @@ class StrategyDraft:
         return self.opened
 
     def keep_draft(self) -> None:
-        """Safe to call from any thread."""
-        with self._keeping:
-            opened, strategy = state = self.opened, self.strategy
-            if state == self._kept:
+        """Writes the unsaved changes to the draft's file. Safe to call from any thread."""
+        with self._save_lock:
+            opened, strategy = self.opened, self.strategy
+            state = opened, strategy
+            if state == self._last_saved:
                 return
             if strategy != self._with_interlude_rules(opened.strategy):
                 save_record(self._path, _Unsaved(opened.id, opened.strategy.as_json(), strategy.as_json()))
             else:
                 remove(self._path)
-            self._kept = state
+            self._last_saved = state
 
     def undo(self) -> None:
-        if not self._past:
+        if not self._undo_stack:
             raise Refusal(Code.NOTHING_TO_UNDO, phrase("No change to this strategy to undo."))
         # The name is the library's: saving or renaming may have changed it since.
-        self.strategy, self._typing_in = self._past.pop().changed(name=self.strategy.name), None
+        self.strategy, self._typing_in = self._undo_stack.pop().changed(name=self.strategy.name), None
 
     def toggle_standard(self) -> None:
         to_standard, policy = not self.strategy.is_standard, self.strategy.history_policy
@@ -140,9 +142,9 @@ class StrategyDraft:
     def addable_kinds(self) -> list[str]:
         present = {rule.kind for rule in self.strategy.rules}
         kinds = [kind for kind in SOURCES if kind != "custom" and not kind.startswith("interlude.")]
-        return [kind for kind in kinds if SOURCES[kind].is_text] + [
-            k for k in kinds if not (k in present or SOURCES[k].is_text)
-        ]
+        repeatable = [kind for kind in kinds if SOURCES[kind].is_text]
+        absent = [kind for kind in kinds if kind not in present and not SOURCES[kind].is_text]
+        return repeatable + absent
 
     def set_layout(self, layout: Layout) -> None:
         self._change(layout=layout)
@@ -183,12 +185,13 @@ class StrategyDraft:
 
     def cycle_rule(self, index: int, field: str) -> None:
         rule = self.strategy.rules[index]
-        values = {
-            "role": ["system", "user", "assistant", *(["preserve"] if rule.kind != TEXT_KIND else [])],
-            "lifetime": ["request", "snapshot"],
-            "delivery": ["context", "pre-step"],
-        }[field]
-        self.change_rule(index, **{field: values[(values.index(getattr(rule, field) or "context") + 1) % len(values)]})
+        roles = ["system", "user", "assistant"]
+        if rule.kind != TEXT_KIND:
+            roles.append("preserve")
+        values = {"role": roles, "lifetime": ["request", "snapshot"], "delivery": ["context", "pre-step"]}[field]
+        current = getattr(rule, field) or "context"  # only a delivery can be unset
+        following = values[(values.index(current) + 1) % len(values)]
+        self.change_rule(index, **{field: following})
 
     def require_adjustable(self, rule: Rule) -> None:
         if rule.kind in SOURCES and SOURCES[rule.kind].blocks is None:
@@ -212,9 +215,11 @@ class StrategyDraft:
         self._change_policy(True, content_types=types.changed(**{kind: not getattr(types, kind)}))
 
     def put_fragment(self, old: Fragment | None, new: Fragment | None) -> None:
-        """Adds, replaces or removes one."""
+        """Replaces `old` with `new`. Without `old` that adds a fragment, and without `new` it removes one."""
         fragments = [new if fragment == old else fragment for fragment in self.policy.fragments]
-        self._change_policy(True, fragments=list(filter(None, fragments if old else [*fragments, new])))
+        if not old:
+            fragments.append(new)
+        self._change_policy(True, fragments=[fragment for fragment in fragments if fragment])
 
     def _change_policy(self, needs_advanced: bool, **fields: Any) -> None:
         """Choosing something to filter switches the filter on, and makes the strategy advanced if it must be."""
@@ -225,7 +230,8 @@ class StrategyDraft:
 
     def _change(self, typing_in: object = None, **fields: Any) -> None:
         """A run of keystrokes in one text is one step to undo."""
-        if (changed := self.strategy.changed(**fields)) != self.strategy:
+        changed = self.strategy.changed(**fields)
+        if changed != self.strategy:
             if typing_in is None or typing_in != self._typing_in:
-                self._past.append(self.strategy)
+                self._undo_stack.append(self.strategy)
             self.strategy, self._typing_in = changed, typing_in

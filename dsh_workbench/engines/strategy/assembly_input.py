@@ -1,4 +1,4 @@
-"""The moment at which a request is assembled: what is history, what is entering, and the variables."""
+"""What a request is assembled from: the history, the messages that enter this step, and the variables."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -11,7 +11,7 @@ from dsh_workbench.engines.log.session import Session
 from dsh_workbench.engines.messages.context import ContextMessage
 from dsh_workbench.engines.messages.types import text_message
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # 20 ms to import, and only role-play needs it
     from dsh_workbench.engines.interlude.character import Character
 
 TRIAL_INPUT = "trial-input"
@@ -26,15 +26,15 @@ class AssemblyInput:
     open_turn: int | None
     now: int
     character: "Character | None" = None
-    """If the session is role-play, and ours to run."""
+    """Set if the session is role-play and the workbench, not dsh-hds-interlude, runs its character."""
     error: Refusal | None = None
-    """Why its character could not be read."""
+    """Why the session's character could not be read."""
     chance: Callable[[], float] = lambda: 0.5
-    """A preview's dice always fall the same."""
+    """Gives random numbers from 0 to 1. The default is constant, so that a preview does not change between keys."""
 
     @classmethod
     def of_next_turn(cls, session: Session, now: int, trial_input: str = "") -> "AssemblyInput":
-        """An empty input still takes its place, so that depths count as they will when there is one."""
+        """For a session between turns. An empty input is still a message, so that depths count as with a real one."""
         message = text_message(TRIAL_INPUT, "user", {"kind": "user"}, trial_input)
         turn = session.lifecycle.last_turn + 1
         history = sendable(session.config.prompt.at_next_request(session.context))
@@ -42,32 +42,36 @@ class AssemblyInput:
 
     @classmethod
     def of_open_step(cls, session: Session, now: int) -> "AssemblyInput":
-        """While DSH is about to send a request."""
+        """For a session in the middle of a step, whose request DSH is about to send."""
         context, lifecycle = sendable(session.context), session.lifecycle
         split = len(context)
         while split and context[split - 1].seq > lifecycle.step_started_at and context[split - 1].effect is None:
             split -= 1
-        chance = Random(
-            f"{session.header.get('createdAt')}:{lifecycle.turn}"
-        ).random  # one throw a turn keeps the cache
+        # Seeded by the turn: other random values at each step would lose the provider's cache.
+        chance = Random(f"{session.header.get('createdAt')}:{lifecycle.turn}").random
         return cls(session, context[:split], context[split:], lifecycle.turn, now, chance=chance)._with_character()
 
     def _with_character(self) -> "AssemblyInput":
-        if not self.session.log.home.interlude_file(self.session.id).exists():  # spares importing the interlude
+        if not self.session.log.home.interlude_file(self.session.id).exists():
             return self
+        # 30 ms to import, and only role-play needs them.
         from dsh_workbench.engines.interlude.store import running_character
         from dsh_workbench.engines.interlude.upkeep import is_superseded
 
         try:
-            if not (character := running_character(self.session)):
-                return self
+            character = running_character(self.session)
         except Refusal as refusal:
             return replace(self, error=refusal)
+        if not character:
+            return self
         history = [node for node in self.history if not is_superseded(node, character)]
         return replace(self, history=history, character=character)
 
     def interlude_block(self) -> str:
-        """A trial input is not in the log yet; a real one is, and must not count as the last time that they wrote."""
+        """The character's news for this request.
+
+        A real input is in the log already, unlike a trial one, and must not count as the user's previous message.
+        """
         logged = (node for node in (*self.history, *self.entering) if node.seq < self.session.next_seq)
         has_prompt = any(node.turn == self.open_turn and node.is_prompt for node in logged)
         return self.character.block(self.now, after_own_prompt=has_prompt) if self.character else ""
@@ -85,7 +89,7 @@ class AssemblyInput:
 
 
 def is_role_play(session: Session) -> bool:
-    """Whether its requests are assembled even with no strategy applied."""
+    """A role-play session's requests are assembled even with no strategy applied."""
     inputs = AssemblyInput(session, (), (), None, 0)._with_character()
     return bool(inputs.character or inputs.error)
 

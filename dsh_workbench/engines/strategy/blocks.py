@@ -14,7 +14,7 @@ Shared = TypeVar("Shared")
 
 
 class Place(NamedTuple):
-    """One of a source's positions."""
+    """A named part of a source's content, such as the character card's description."""
 
     source: str
     position: str = "content"
@@ -24,6 +24,8 @@ HISTORY, INPUT = Place("history"), Place("input")
 
 
 class Anchor(NamedTuple):
+    """A point just before or just after a place."""
+
     place: Place
     side: str
 
@@ -40,15 +42,16 @@ class Block:
     position: str = "content"
     title: str = ""
     slot: tuple[Place, ...] = ()
-    """If set, the block is no text but pulls in the content of these."""
+    """If set, the block is a slot: it has no text, and the content of these places goes where it stands."""
     anchor: Anchor | None = None
-    """Where it goes if no slot takes it."""
+    """Where the block goes if no slot takes it."""
     source: str | None = None
-    """Whose position it has, if not its rule's."""
+    """The source that `position` belongs to, if that is not the source of the block's rule."""
 
 
 def positions_of(strategy: Strategy) -> dict[Place, Position]:
-    return {Place(p.source_id, p.position_id): p for p in (strategy.layout and strategy.layout.positions) or ()}
+    positions = strategy.layout.positions if strategy.layout else None
+    return {Place(position.source_id, position.position_id): position for position in positions or ()}
 
 
 class Build:
@@ -58,12 +61,13 @@ class Build:
         self.strategy, self.inputs = strategy, inputs
         self.diagnostics: list[Diagnostic] = []
         self.notes: dict[str, Sequence[Any]] = {}
-        """By a source's kind, what it records about its choices."""
+        """What each source records about its choices, by the source's kind."""
         self._shared: dict[object, Any] = {}
         self.inlined: set[Place] = set()
         """Content that another block has taken into its own text."""
         self.positions = positions_of(strategy)
-        self._silenced = {r.kind for r in strategy.rules} - {r.kind for r in strategy.rules if r.enabled}
+        enabled_kinds = {rule.kind for rule in strategy.rules if rule.enabled}
+        self._disabled_kinds = {rule.kind for rule in strategy.rules} - enabled_kinds
 
     @property
     def scene(self) -> AssemblyInput:
@@ -78,20 +82,19 @@ class Build:
         return result
 
     def is_on(self, place: Place) -> bool:
-        return place.source not in self._silenced and (place not in self.positions or self.positions[place].enabled)
+        if place.source in self._disabled_kinds:
+            return False
+        return place not in self.positions or self.positions[place].enabled
 
     def is_listed(self, place: Place) -> bool:
-        """Whether the user has placed it."""
+        """Whether the user has moved `place` by hand, in the layout's list of positions."""
         return place in self.positions and self.positions[place].placement == "list"
 
     def warn(self, code: StrEnum, message: Phrase, rule: Rule | None = None, is_fallback: bool = False) -> None:
-        """A layout can ask that each fallback be an error."""
+        """`is_fallback` says that content could not go where it should. A layout can make that an error."""
         layout = self.strategy.layout
-        self.note(
-            Diagnostic(
-                code, message, rule.id if rule else None, is_fallback and bool(layout and layout.fallback == "error")
-            )
-        )
+        is_error = is_fallback and layout is not None and layout.fallback == "error"
+        self.note(Diagnostic(code, message, rule.id if rule else None, is_error))
 
     def fail(self, code: StrEnum, message: Phrase, rule: Rule | None = None) -> None:
         self.note(Diagnostic(code, message, rule.id if rule else None, is_error=True))

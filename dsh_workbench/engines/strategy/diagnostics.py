@@ -1,4 +1,4 @@
-"""What an assembly has to say about itself, under dsh-prompt-assembler's codes."""
+"""The warnings and errors of an assembly, under dsh-prompt-assembler's codes."""
 
 from enum import StrEnum
 from typing import NamedTuple
@@ -7,7 +7,7 @@ from dsh_workbench.engines.base.errors import Phrase
 
 
 class DiagnosticCode(StrEnum):
-    """docs/strategies.md explains them. An error's code is also that of the refusal."""
+    """docs/strategies.md explains each. A request that an error stops is refused with that error's code."""
 
     ASSEMBLY_EMPTY = "ASSEMBLY_EMPTY"
     ASSEMBLY_NATIVE_UNSUPPORTED = "ASSEMBLY_NATIVE_UNSUPPORTED"

@@ -1,4 +1,4 @@
-"""A strategy, in dsh-prompt-assembler's format. Fields are in the order of its normal form."""
+"""A strategy, in dsh-prompt-assembler's format. Fields are in the order in which that plugin writes them."""
 
 import hashlib
 from pathlib import Path
@@ -19,19 +19,29 @@ Role = Literal["preserve", "system", "user", "assistant"]
 Placement = Literal["modules", "st", "native-roles", "native-slots"]
 
 
+def _true_if_null(value: Any) -> Any:
+    return True if value is None else value
+
+
+def _empty_if_null(value: Any) -> Any:
+    return "" if value is None else value
+
+
+def _short_name(value: Any) -> str:
+    return "" if value is None else str(value)[:200]
+
+
 class Rule(PluginModel):
     delivery: Annotated[Literal["context", "pre-step"] | None, Word] = None
     input_mode: Annotated[Literal["source", "text"] | None, Word] = None
     id: str = Field(pattern=r"^[A-Za-z0-9_-]{1,80}$")
     kind: str = Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.:/-]{0,159}$")
-    enabled: Annotated[bool, BeforeValidator(lambda value: True if value is None else value)] = True
+    enabled: Annotated[bool, BeforeValidator(_true_if_null)] = True
     role: Annotated[Role, Word] = "preserve"
     lifetime: Annotated[Literal["request", "snapshot"], Word] = "request"
     depth: int | None = Field(default=None, ge=0, le=10_000)
-    text: Annotated[str, BeforeValidator(lambda value: "" if value is None else value)] = Field(
-        default="", max_length=524_288
-    )
-    name: Annotated[str, BeforeValidator(lambda value: "" if value is None else str(value)[:200])] = ""
+    text: Annotated[str, BeforeValidator(_empty_if_null)] = Field(default="", max_length=524_288)
+    name: Annotated[str, BeforeValidator(_short_name)] = ""
 
     @model_validator(mode="after")
     def _normalise(self) -> Self:
@@ -65,7 +75,7 @@ class Layout(PluginModel):
 
     @model_validator(mode="after")
     def _positions_are_unique(self) -> Self:
-        require_unique("position", (f"{p.source_id}/{p.position_id}" for p in self.positions or ()))
+        require_unique("position", (f"{item.source_id}/{item.position_id}" for item in self.positions or ()))
         return self
 
 
@@ -86,7 +96,8 @@ class Strategy(PluginModel):
     @model_validator(mode="before")
     @classmethod
     def _unwrap(cls, value: Any) -> Any:
-        return value["preset"] if isinstance(value, dict) and "rules" not in value and "preset" in value else value
+        is_wrapped = isinstance(value, dict) and "rules" not in value and "preset" in value
+        return value["preset"] if is_wrapped else value
 
     @model_validator(mode="after")
     def _normalise(self) -> Self:
@@ -104,7 +115,7 @@ class Strategy(PluginModel):
 
     @property
     def is_standard(self) -> bool:
-        """Whether it claims also to run in dsh-prompt-assembler on stock DSH."""
+        """A standard strategy is meant to run in dsh-prompt-assembler on stock DSH too. Any other is "advanced"."""
         return self.backend == "native"
 
     @property

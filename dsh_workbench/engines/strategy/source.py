@@ -1,4 +1,4 @@
-"""The description of a source, ours or another package's."""
+"""A source: one kind of content that a rule can place. It is built in, or comes from another package."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -16,11 +16,11 @@ class Source:
     holds: Phrase
     comes_from: Phrase
     blocks: Resolver | None = None
-    """None for DSH's own messages, and for a switch."""
+    """Makes a rule's blocks. None for DSH's own messages, and for a source that only switches `sections` off."""
     parse: Resolver | None = None
-    """Used instead for a rule in text mode. Such rules can appear many times."""
+    """Used instead of `blocks` for a rule in text mode. A strategy can have many such rules of one kind."""
     positions: Sequence[str] = ("content",)
     sections: tuple[str, ...] = ()
-    """What a switch removes from the runtime context when it is off."""
+    """The sections that leave DSH's runtime context when this source's rule is off."""
     is_text: bool = False
-    """Whether it has no content but its rule's text."""
+    """Whether the source's only content is its rule's text."""

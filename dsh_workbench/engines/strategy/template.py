@@ -16,7 +16,8 @@ def render(text: str, variables: Mapping[str, str]) -> str:
     def value(tag: re.Match[str]) -> str:
         if tag[1] is None:
             return "{{"
-        if (name := tag[1].strip().lower()) not in variables:
+        name = tag[1].strip().lower()
+        if name not in variables:
             cause = phrase(
                 "There is no variable “{name}”; there are {known}. Write {escape} for the braces themselves.",
                 name=name[:60],
@@ -30,5 +31,5 @@ def render(text: str, variables: Mapping[str, str]) -> str:
 
 
 def first_tag_beyond_plugin(text: str) -> str | None:
-    """dsh-prompt-assembler knows three variables, no inner spaces and no escape."""
+    """The first tag that dsh-prompt-assembler cannot read: it knows three variables, no inner spaces and no escape."""
     return next((tag[0] for tag in _TAG.finditer(text) if tag[1] not in _PLUGIN_VARIABLES), None)

@@ -29,13 +29,15 @@ class Attached(msgspec.Struct, frozen=True, eq=False, omit_defaults=True):
 
     @property
     def all_books(self) -> list[Book]:
-        return [*([self.card.book] if self.card and self.card.book else []), *self.books]
+        if self.card and self.card.book:
+            return [self.card.book, *self.books]
+        return list(self.books)
 
     @property
     def names(self) -> dict[str, str]:
         card = self.card
         return {
-            "char": card.nickname or card.name if card else "Assistant",
+            "char": (card.nickname or card.name) if card else "Assistant",
             "user": self.persona.name if self.persona else "User",
         }
 
@@ -43,12 +45,11 @@ class Attached(msgspec.Struct, frozen=True, eq=False, omit_defaults=True):
         return dict(loads(dumps(msgspec.to_builtins(self))))
 
     def with_resource(self, resource: Resource) -> "Attached":
-        """In place of the one of its kind; a book, of the one of its name."""
+        """`resource` replaces the attached one of its kind. A book replaces only a book of the same name."""
         if isinstance(resource, Book):
             return replace(self, books=(*(book for book in self.books if book.name != resource.name), resource))
-        return replace(
-            self, **{kind_of(resource): resource}, greeting=0 if isinstance(resource, Card) else self.greeting
-        )
+        greeting = 0 if isinstance(resource, Card) else self.greeting
+        return replace(self, **{kind_of(resource): resource}, greeting=greeting)
 
     def without(self, resource: Resource) -> "Attached":
         if isinstance(resource, Book):
@@ -56,7 +57,8 @@ class Attached(msgspec.Struct, frozen=True, eq=False, omit_defaults=True):
         return replace(self, **{kind_of(resource): None})
 
     def with_next_greeting(self) -> "Attached":
-        return replace(self, greeting=(self.greeting + 1) % (len(self.card.greetings) or 1 if self.card else 1))
+        count = len(self.card.greetings) if self.card else 0
+        return replace(self, greeting=(self.greeting + 1) % max(count, 1))
 
 
 _NOTHING = Attached()
@@ -79,7 +81,8 @@ def set_attached(session: Session, attached: Attached) -> None:
 
 
 def inherit(parent: Session, child: Session, clean: Callable[[Json], Json] = dict) -> None:
-    if (attached := attached_to(parent)).resources:
+    attached = attached_to(parent)
+    if attached.resources:
         set_attached(child, msgspec.convert(clean(attached.as_json()), Attached))
 
 

@@ -1,15 +1,17 @@
-"""Turns a session's resources into blocks. One stage serves all the rules of one assembly."""
+"""Turns a session's resources into blocks. One `TavernBlocks` serves all the rules of one assembly."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from datetime import datetime
 
 from dsh_workbench.engines.base.errors import phrase
+from dsh_workbench.engines.messages.context import ContextMessage
 from dsh_workbench.engines.messages.describe import is_dialogue
 from dsh_workbench.engines.strategy.blocks import HISTORY, INPUT, Anchor, Block, Build, Place
 from dsh_workbench.engines.strategy.diagnostics import DiagnosticCode
 from dsh_workbench.engines.strategy.format import Rule
+from dsh_workbench.engines.tavern import ejs
 from dsh_workbench.engines.tavern.attached import attached_to
 from dsh_workbench.engines.tavern.lore import Verdict, activate
 from dsh_workbench.engines.tavern.macros import Macros
@@ -59,21 +61,28 @@ _LORE_ANCHORS = {
 }
 
 
+def _position_of(prompt: Prompt) -> str:
+    if prompt.depth is not None:
+        return "depth"
+    name = prompt.identifier.lower()
+    return name if name in _OVERRIDES else "body"
+
+
 class TavernBlocks:
     def __init__(self, build: Build) -> None:
         inputs = build.inputs
         self._build, self._attached = build, attached_to(inputs.session)
         self._card = self._attached.card or Card("")
-        self._conversation = conversation = [*inputs.history, *inputs.entering]
+        self._conversation = [*inputs.history, *inputs.entering]
         values = {
             **inputs.variables,
             **self._attached.names,
             **dict.fromkeys(("charifnotgroup", "group"), self._attached.names["char"]),
             "newline": "\n",
             "weekday": f"{datetime.fromtimestamp(inputs.now / 1000):%A}",
-            "lastmessage": next((n.text for n in reversed(conversation) if is_dialogue(n) and n.content), ""),
-            "lastusermessage": next((n.text for n in reversed(conversation) if n.is_prompt and n.content), ""),
-            "lastcharmessage": next((n.text for n in reversed(conversation) if n.role == "assistant" and n.text), ""),
+            "lastmessage": self._last_text(lambda node: is_dialogue(node) and node.content),
+            "lastusermessage": self._last_text(lambda node: node.is_prompt and node.content),
+            "lastcharmessage": self._last_text(lambda node: node.role == "assistant" and node.text),
         }
         self._macros = Macros(values, inputs.chance)
 
@@ -100,11 +109,16 @@ class TavernBlocks:
             unknown.clear()
         return blocks
 
+    def _last_text(self, is_wanted: Callable[[ContextMessage], object]) -> str:
+        return next((node.text for node in reversed(self._conversation) if is_wanted(node)), "")
+
     def _preset(self) -> Iterator[Block]:
         prompts = self._attached.preset.prompts if self._attached.preset else ()
-        for prompt in (prompt for prompt in prompts if prompt.enabled):
+        for prompt in prompts:
+            if not prompt.enabled:
+                continue
             name = prompt.identifier.lower()
-            position = "depth" if prompt.depth is not None else name if name in _OVERRIDES else "body"
+            position = _position_of(prompt)
             block = Block(prompt.identifier, "", prompt.role, prompt.depth, prompt.order, position, prompt.name)
             if name in _NOTE_MARKERS:
                 yield replace(block, slot=_lore("before_author_note"))
@@ -121,6 +135,7 @@ class TavernBlocks:
                 yield from self._split(self._overridden(prompt), block)
 
     def _overridden(self, prompt: Prompt) -> str:
+        """The prompt's text, or the card's text that replaces it."""
         place = _OVERRIDES.get(prompt.identifier)
         own = self._claim(place) if place else ""
         if not own.strip() or prompt.forbids_overrides:
@@ -133,9 +148,10 @@ class TavernBlocks:
     def _character(self) -> Iterator[Block]:
         yield from map(self._field, (_SYSTEM, _DESCRIPTION, _PERSONALITY, _SCENARIO, _EXAMPLES))
         if note := self._card.depth_prompt:
-            yield Block("depth_prompt", self._plain(note.content), note.role, note.depth, position="depth_prompt")
-        if (greetings := self._card.greetings) and not self._build.strategy.is_standard:
-            text = self._plain(greetings[self._attached.greeting % len(greetings)])
+            yield Block("depth_prompt", self._expanded(note.content), note.role, note.depth, position="depth_prompt")
+        greetings = self._card.greetings
+        if greetings and not self._build.strategy.is_standard:
+            text = self._expanded(greetings[self._attached.greeting % len(greetings)])
             yield Block("greeting", text, "assistant", position="greeting", anchor=Anchor(HISTORY, "before"))
 
     def _phi(self) -> Iterator[Block]:
@@ -151,23 +167,30 @@ class TavernBlocks:
                     DiagnosticCode.WORLD_BOOK_OUTLET_SKIPPED, phrase("Entries that go to an outlet are left out.")
                 )
             elif is_in:
-                depth, anchor = entry.depth if entry.position == "depth" else None, _LORE_ANCHORS.get(entry.position)
-                text = self._plain(entry.content)
+                depth = entry.depth if entry.position == "depth" else None
+                anchor = _LORE_ANCHORS.get(entry.position)
+                text = self._expanded(entry.content)
                 yield Block(
                     str(number), text, entry.role, depth, entry.order, entry.position, entry.title, anchor=anchor
                 )
 
     def _field(self, place: Place) -> Block:
-        return Block(place.position, self._plain(self._text_of(place), place), position=place.position)
+        return Block(place.position, self._expanded(self._text_of(place), place), position=place.position)
 
-    def _plain(self, text: str, own: Place | None = None) -> str:
-        """In a card's or book's own text, a field's macro quotes it without taking it from its place."""
-        return self._macros.render(
-            text, lambda name: "" if _FIELD_MACROS.get(name) == own is not None else self._quote(name)
-        )
+    def _expanded(self, text: str, own: Place | None = None) -> str:
+        """Expands the macros in a card's or a book's text. `own` is the field that the text is, if it is one.
 
-    def _quote(self, name: str) -> str | None:
-        return self._text_of(_FIELD_MACROS[name]) if name in _FIELD_MACROS else "" if name == "original" else None
+        Here a field's macro only quotes that field, which also stays in its place.
+        """
+        return self._macros.render(text, lambda name: self._quote(name, own))
+
+    def _quote(self, name: str, own: Place | None) -> str | None:
+        if name == "original":
+            return ""
+        if name not in _FIELD_MACROS:
+            return None
+        place = _FIELD_MACROS[name]
+        return "" if place == own else self._text_of(place)
 
     def _text_of(self, place: Place) -> str:
         if not self._build.is_on(place):
@@ -184,29 +207,28 @@ class TavernBlocks:
         return self._text_of(place)
 
     def _split(self, text: str, like: Block) -> Iterator[Block]:
-        """Text and slots in turn."""
+        """Cuts `text` at its slot macros, into blocks of text and slots that are otherwise copies of `like`."""
 
         def field(name: str) -> str | None:
             return self._claim(_FIELD_MACROS[name]) if name in _FIELD_MACROS else None
 
         for index, part in enumerate(_SLOT.split(text)):
             block = replace(like, id=f"{like.id}.{index}") if index else like
-            yield (
-                replace(block, slot=_TEXT_SLOTS[part.lower()])
-                if index % 2
-                else replace(block, text=self._macros.render(part, field))
-            )
+            is_slot = index % 2 == 1
+            if is_slot:
+                yield replace(block, slot=_TEXT_SLOTS[part.lower()])
+            else:
+                yield replace(block, text=self._macros.render(part, field))
 
     def _template(self, text: str) -> str:
         if "<%" not in text:
             return text
-        from dsh_workbench.engines.tavern import ejs
-
-        entries = (entry for book in self._attached.all_books for entry in book.entries if "getwi" in text)
+        # Books and prompts can be large, so a template gets them only if it names their function.
+        books = self._attached.all_books if "getwi" in text else []
         prompts = self._attached.preset.prompts if self._attached.preset and "getpreset" in text else ()
         data = {
             "variables": self._macros.variables,
-            "lore": {entry.title: entry.content for entry in entries},
+            "lore": {entry.title: entry.content for book in books for entry in book.entries},
             "prompts": {name: prompt.content for prompt in prompts for name in (prompt.identifier, prompt.name)},
             "character": self._card.description,
         }

@@ -14,7 +14,7 @@ from dsh_workbench.engines.strategy.diagnostics import DiagnosticCode
 
 MAX_TEMPLATE = 128 << 10
 _PROCESS_SECONDS = 60
-"""Only against a Python that never starts: the runner times the template itself."""
+"""Only for a process that never starts: `ejs_runner.py` limits the template's own time."""
 _TAG = re.compile(r"(<%[-=#_%]?|[-_]?%>)")
 _STATEMENT_OF = {"<%=": "print(__escape({}\n));", "<%-": "print({}\n);", "<%#": ""}
 _PROGRAM = """
@@ -64,21 +64,28 @@ def _failure(reason: Phrase | str) -> Refusal:
 
 
 def _statements(template: str) -> str:
+    """The JavaScript that prints the template."""
     parts = ["", *_TAG.split(template), ""]
     statements, opened = [], ""
     for before, text, after in zip(parts[0::2], parts[1::2], parts[2::2], strict=False):
         if opened:
             if not after.endswith("%>"):
                 raise _failure(phrase("a tag is not closed"))
-            statements.append(
-                _STATEMENT_OF.get(opened, "{}").format(text.rstrip().rstrip(";") if opened in _STATEMENT_OF else text)
-            )
+            if opened in _STATEMENT_OF:
+                statements.append(_STATEMENT_OF[opened].format(text.rstrip().rstrip(";")))
+            else:
+                statements.append(text)
             opened = ""
             continue
-        text = re.sub(r"\A[ \t]*\r?\n", "", text) if before in ("-%>", "_%>") else text
-        text = text.rstrip(" \t") if after == "<%_" else text
-        opened = after if after.startswith("<%") and after != "<%%" else ""
-        if text := text + ("" if opened else after.replace("<%%", "<%")):
+        if before in ("-%>", "_%>"):
+            text = re.sub(r"\A[ \t]*\r?\n", "", text)
+        if after == "<%_":
+            text = text.rstrip(" \t")
+        if after.startswith("<%") and after != "<%%":
+            opened = after
+        else:
+            text += after.replace("<%%", "<%")
+        if text:
             statements.append(f";print({json.dumps(text)});")
     return "\n".join(statements)
 

@@ -1,4 +1,4 @@
-"""Runs the program on standard input, and prints its `result`. It is a process of its own, so that it can be killed."""
+"""Runs the JavaScript on standard input, and prints its `result`. A process of its own can be killed if it hangs."""
 
 import faulthandler
 import json

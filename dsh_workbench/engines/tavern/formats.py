@@ -29,12 +29,24 @@ _CARD_FIELDS = {"first_mes", "mes_example", "personality", "char_persona", "char
 
 def _role(value: Any) -> Any:
     named = dict(zip("012", get_args(Role), strict=True)) | {"model": "assistant", "": "system"}
-    return named.get(word := str(value).strip().lower().removesuffix(".0"), word)
+    word = str(value).strip().lower().removesuffix(".0")
+    return named.get(word, word)
 
 
 def _keys(value: Any) -> Any:
     keys = value.replace("，", ",").split(",") if isinstance(value, str) else value
-    return [key for item in keys if item is not None and (key := str(item).strip())] if isinstance(keys, list) else keys
+    if not isinstance(keys, list):
+        return keys
+    stripped = (str(key).strip() for key in keys if key is not None)
+    return [key for key in stripped if key]
+
+
+def _position(value: Any) -> Any:
+    return {"before_char": 0, "after_char": 1}.get(str(value), value)
+
+
+def _as_list(value: Any) -> Any:
+    return list(value.values()) if isinstance(value, dict) else value
 
 
 def _decorated(content: str) -> Json:
@@ -42,9 +54,15 @@ def _decorated(content: str) -> Json:
     text = _DECORATORS.sub("", content, 1)
     given = dict(re.findall(r"^@@(\w+) *(\S*)", content[: len(content) - len(text)], re.MULTILINE))
     fields: Json = {"content": text}
-    fields |= {"position": LORE_POSITIONS.index("depth"), "depth": given["depth"]} if "depth" in given else {}
-    fields |= {"role": given["role"]} if "role" in given else {}
-    fields |= {"constant": True} if "activate" in given else {"disable": True} if "dont_activate" in given else {}
+    if "depth" in given:
+        fields["position"] = LORE_POSITIONS.index("depth")
+        fields["depth"] = given["depth"]
+    if "role" in given:
+        fields["role"] = given["role"]
+    if "activate" in given:
+        fields["constant"] = True
+    elif "dont_activate" in given:
+        fields["disable"] = True
     return fields
 
 
@@ -54,6 +72,7 @@ def _is_for_replies(triggers: list[str]) -> bool:
 
 
 def _either(default: Any, *names: str, **limits: Any) -> Any:
+    """A field that a file can give under any of `names`."""
     return Field(default, validation_alias=AliasChoices(*names), **limits)
 
 
@@ -68,7 +87,9 @@ class _Lenient(pydantic.BaseModel, coerce_numbers_to_str=True, allow_inf_nan=Fal
     @pydantic.model_validator(mode="before")
     @classmethod
     def _without_blanks(cls, value: Any) -> Any:
-        return {k: v for k, v in value.items() if v not in (None, "")} if isinstance(value, dict) else value
+        if not isinstance(value, dict):
+            return value
+        return {key: item for key, item in value.items() if item not in (None, "")}
 
 
 class _Entry(_Lenient):
@@ -88,9 +109,7 @@ class _Entry(_Lenient):
     scan_depth: Depth | None = _either(None, "scanDepth", "scan_depth")
     probability: float = 100
     uses_probability: bool = _either(True, "useProbability")
-    position: Annotated[int, BeforeValidator(lambda v: {"before_char": 0, "after_char": 1}.get(str(v), v))] = Field(
-        0, ge=0, lt=len(LORE_POSITIONS)
-    )
+    position: Annotated[int, BeforeValidator(_position)] = Field(0, ge=0, lt=len(LORE_POSITIONS))
     depth: Depth = 4
     role: AnyRole = "system"
     order: float = _either(100, "order", "insertion_order")
@@ -127,9 +146,7 @@ class _Entry(_Lenient):
 
 class _Book(_Lenient):
     name: str = ""
-    entries: Annotated[list[_Entry], BeforeValidator(lambda v: list(v.values()) if isinstance(v, dict) else v)] = Field(
-        [], max_length=MAX_ENTRIES
-    )
+    entries: Annotated[list[_Entry], BeforeValidator(_as_list)] = Field([], max_length=MAX_ENTRIES)
     scan_depth: Depth = 2
     recursive_scanning: bool = False
 
@@ -163,7 +180,8 @@ class _Card(_Lenient):
     character_book: _Book | None = None
 
     def stored(self, file_name: str) -> Card:
-        name, note = " ".join(self.name.split()) or file_name, self.extensions.depth_prompt
+        name = " ".join(self.name.split()) or file_name
+        note = self.extensions.depth_prompt
         return Card(
             name,
             **self.model_dump(
@@ -208,7 +226,7 @@ class _Order(_Lenient):
 
 
 def _orders(value: Any) -> Any:
-    """An exported prompt list has one bare order."""
+    """A preset has a list of orders, but an exported prompt list has one order's items directly."""
     is_bare = isinstance(value, list) and any(isinstance(item, dict) and "identifier" in item for item in value)
     return [{"order": value}] if is_bare else value
 
@@ -234,14 +252,14 @@ class _Persona(_Lenient):
 
 
 class _Personas(_Lenient):
-    """SillyTavern's backup of them all, by avatar."""
+    """SillyTavern's backup of all personas, keyed by avatar."""
 
     personas: dict[str, str]
     persona_descriptions: dict[str, _Persona] = {}
 
 
 def resources_in(document: Json, name: str) -> Iterator[Resource]:
-    """Nothing, if it is none of them. `name` is for those that have no name of their own."""
+    """The resources in a file's JSON, if it has any. `name` is given to a resource that has no name of its own."""
     inner = document["data"] if isinstance(document.get("data"), dict) else document
     if "prompts" in inner:
         yield _Preset.model_validate(inner).stored(name)

@@ -40,7 +40,7 @@ def read_resources(path: Path) -> list[Resource]:
 
 
 def _card_in(png: bytes, path: Path) -> object:
-    from PIL.PngImagePlugin import PngImageFile
+    from PIL.PngImagePlugin import PngImageFile  # 12 ms to import, and JSON files do without it
 
     try:
         with warnings.catch_warnings(action="ignore"), PngImageFile(io.BytesIO(png)) as image:

@@ -19,7 +19,7 @@ class _File(msgspec.Struct):
 
 
 def id_of(resource: Resource) -> str:
-    """By content: importing a file twice adds nothing, and a new version never replaces the old."""
+    """A hash of the content, so importing a file twice adds nothing, and a new version never replaces the old."""
     return hashlib.sha256(dumps(msgspec.to_builtins(resource))).hexdigest()[:8]
 
 
@@ -28,11 +28,12 @@ class ResourceLibrary:
         self._folder = env.data_folder / "tavern"
 
     def read(self) -> tuple[list[Resource], list[Refusal]]:
-        """Also why any file could not be read."""
+        """The resources, and why any file could not be read."""
         resources, problems = [], []
         for path in sorted(self._folder.glob("*.json")):
             try:
-                resources += [stored.resource] if (stored := load_record(path, _File)) else []
+                if stored := load_record(path, _File):
+                    resources.append(stored.resource)
             except Refusal as refusal:
                 problems.append(refusal)
         return resources, problems
@@ -43,12 +44,13 @@ class ResourceLibrary:
     def add_persona(self, name: str, description: str) -> Persona:
         if not name.strip():
             raise Refusal(Code.INVALID, phrase("A persona needs a name."))
-        self.add(persona := Persona(name.strip(), description.strip()))
+        persona = Persona(name.strip(), description.strip())
+        self.add(persona)
         return persona
 
     def import_files(self, paths: Iterable[Path]) -> list[Resource]:
-        """All of them or, if one is refused, none."""
-        from dsh_workbench.engines.tavern.importing import read_resources
+        """Imports all the files or, if one is refused, none."""
+        from dsh_workbench.engines.tavern.importing import read_resources  # 5 ms that only an import needs to pay
 
         resources = [resource for path in paths for resource in read_resources(path)]
         for resource in resources:
@@ -64,17 +66,17 @@ class ResourceLibrary:
 
 
 def named(resources: Sequence[Resource], name: str) -> Resource:
-    """By its name, or the start of its id."""
+    """The one resource that has this name, or whose id starts with it."""
     wanted = name.strip().casefold()
     found = [resource for resource in resources if resource.name.casefold() == wanted]
-    found = found or [resource for resource in resources if len(wanted) > 2 and id_of(resource).startswith(wanted)]
+    if not found and len(wanted) > 2:
+        found = [resource for resource in resources if id_of(resource).startswith(wanted)]
     if len(found) > 1:
         choices = ", ".join(f"{id_of(resource)} ({kind_of(resource)})" for resource in found)
         cause = phrase("Several resources are named “{name}”.", name=name)
         raise Refusal(Code.AMBIGUOUS, cause, phrase("Give an id: {ids}.", ids=choices))
     if not found:
-        cause = phrase(
-            "“{name}” is none of these: {names}.", name=name, names=", ".join(r.name for r in resources[:20]) or "—"
-        )
+        names = ", ".join(resource.name for resource in resources[:20])
+        cause = phrase("“{name}” is none of these: {names}.", name=name, names=names or "—")
         raise Refusal(Code.NOT_FOUND, cause, phrase("`dsh-workbench tavern list` shows the names."))
     return found[0]

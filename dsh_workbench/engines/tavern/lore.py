@@ -27,20 +27,24 @@ class Verdict(NamedTuple):
 
 
 def activate(attached: Attached, conversation: Sequence[ContextMessage], chance: Callable[[], float]) -> list[Verdict]:
-    """One for each entry, by ascending order."""
+    """A verdict for each entry of the attached books, by ascending `order`."""
     index = _index(attached)
     scan = _Scan(index, _recent_texts(conversation, index.depth))
     rolls = [chance() * 100 if entry.percent < 100 else 0 for entry, _recurses in index.entries]
     verdicts = [scan.judge(entry, roll) for (entry, _recurses), roll in zip(index.entries, rolls, strict=True)]
-    fed: set[int] = set()
+    scanned: set[int] = set()  # the entries of recursive books whose content has joined the scan
     for _round in range(_ROUNDS):
-        new = [at for at, verdict in enumerate(verdicts) if verdict.is_in and index.entries[at][1] and at not in fed]
+        new = [
+            at for at, verdict in enumerate(verdicts) if verdict.is_in and index.entries[at][1] and at not in scanned
+        ]
         if not new:
             break
-        fed.update(new)
+        scanned.update(new)
         for at in new:
             scan.add(verdicts[at].entry.content, -1)
-        verdicts = [v if v.is_in else scan.judge(v.entry, roll) for v, roll in zip(verdicts, rolls, strict=True)]
+        for at, verdict in enumerate(verdicts):
+            if not verdict.is_in:
+                verdicts[at] = scan.judge(verdict.entry, rolls[at])
     return verdicts
 
 
@@ -64,11 +68,11 @@ class _Index:
         self.depth = max((entry.scan_depth for entry, _recurses in self.entries), default=0)
         keys = {key for entry, _recurses in self.entries for key in (*entry.keys, *entry.secondary_keys)}
         self.patterns = {key for key in keys if key[:1] == "/" and _PATTERN.fullmatch(key)}
-        self.spelled = {key: _NAME.sub(lambda name: attached.names[name[1].lower()], key) for key in keys}
-        self.folded = {key: self.spelled[key].lower() for key in keys - self.patterns}
+        self.with_names = {key: _NAME.sub(lambda name: attached.names[name[1].lower()], key) for key in keys}
+        self.lowered = {key: self.with_names[key].lower() for key in keys - self.patterns}
         self._automaton = ahocorasick.Automaton()
-        for folded in self.folded.values():
-            self._automaton.add_word(folded, folded)
+        for lowered in self.lowered.values():
+            self._automaton.add_word(lowered, lowered)
         self._automaton.make_automaton()
 
     def keys_in(self, text: str) -> set[str]:
@@ -82,7 +86,7 @@ class _Scan:
     def __init__(self, index: _Index, texts: Iterable[str]) -> None:
         self._index = index
         self._texts: list[tuple[int, str]] = []
-        self._holders: defaultdict[str, list[tuple[int, str]]] = defaultdict(list)
+        self._texts_by_key: defaultdict[str, list[tuple[int, str]]] = defaultdict(list)
         for age, text in enumerate(texts):
             self.add(text, age)
 
@@ -90,7 +94,7 @@ class _Scan:
         """`age` counts messages back; an entry's own content has -1, which every depth reaches."""
         self._texts.append((age, text))
         for key in self._index.keys_in(text):
-            self._holders[key].append((age, text))
+            self._texts_by_key[key].append((age, text))
 
     def judge(self, entry: Entry, roll: float) -> Verdict:
         try:
@@ -102,8 +106,10 @@ class _Scan:
         return Verdict(entry, is_in, reason)
 
     def _by_keys(self, entry: Entry) -> tuple[bool, Phrase]:
-        if not entry.enabled or entry.is_constant:
-            return entry.enabled, _CONSTANT if entry.enabled else _OFF
+        if not entry.enabled:
+            return False, _OFF
+        if entry.is_constant:
+            return True, _CONSTANT
         for key in entry.keys:
             if self._has(key, entry):
                 break
@@ -111,10 +117,8 @@ class _Scan:
             return False, _no_key(entry.scan_depth) if entry.keys else _KEYLESS
         found = [other for other in entry.secondary_keys if self._has(other, entry)]
         has_all = len(found) == len(entry.secondary_keys)
-        if (
-            not entry.secondary_keys
-            or {"any": found, "all": has_all, "none": not found, "not-all": not has_all}[entry.logic]
-        ):
+        agrees = {"any": bool(found), "all": has_all, "none": not found, "not-all": not has_all}
+        if not entry.secondary_keys or agrees[entry.logic]:
             return True, phrase("found “{key}”", key="”, “".join([key, *found]))
         if entry.logic in ("any", "all"):
             absent = ", ".join(other for other in entry.secondary_keys if other not in found)
@@ -124,17 +128,23 @@ class _Scan:
     def _has(self, key: str, entry: Entry) -> bool:
         if key in self._index.patterns:
             return _matches(key, "\n".join(text for age, text in reversed(self._texts) if age < entry.scan_depth))
-        if not (holders := self._holders.get(self._index.folded[key])):
+        with_key = self._texts_by_key.get(self._index.lowered[key])
+        if not with_key:
             return False
-        texts, word = (text for age, text in holders if age < entry.scan_depth), self._index.spelled[key]
-        if entry.wants_whole_words:  # by ASCII's letters, as Chinese has no spaces between words
-            flags = re.ASCII | (0 if entry.is_case_sensitive else re.IGNORECASE)
-            edges = [
-                guard if re.match(r"\w", end, re.ASCII) else ""
-                for guard, end in ((r"(?<!\w)", word[0]), (r"(?!\w)", word[-1]))
-            ]
-            return any(re.search(re.escape(word).join(edges), text, flags) for text in texts)
+        texts = (text for age, text in with_key if age < entry.scan_depth)
+        word = self._index.with_names[key]
+        if entry.wants_whole_words:
+            flags = re.ASCII if entry.is_case_sensitive else re.ASCII | re.IGNORECASE
+            pattern = _whole_word(word)
+            return any(re.search(pattern, text, flags) for text in texts)
         return any(not entry.is_case_sensitive or word in text for text in texts)
+
+
+def _whole_word(word: str) -> str:
+    """A pattern that needs a word boundary only at an ASCII end, as Chinese has no spaces between words."""
+    before = r"(?<!\w)" if re.match(r"\w", word[0], re.ASCII) else ""
+    after = r"(?!\w)" if re.match(r"\w", word[-1], re.ASCII) else ""
+    return before + re.escape(word) + after
 
 
 @lru_cache
@@ -147,7 +157,7 @@ class _BadPattern(Exception):
 
 
 def _matches(key: str, text: str) -> bool:
-    import regex  # unlike `re`, it can give up
+    import regex  # unlike `re`, it has a timeout; 7 ms to import, and few books have patterns
 
     body, _slash, letters = key[1:].rpartition("/")
     flags = sum(flag for letter, flag in (("i", regex.I), ("m", regex.M), ("s", regex.S)) if letter in letters)
@@ -160,5 +170,5 @@ def _matches(key: str, text: str) -> bool:
 
 
 def verdicts_in(notes: Mapping[str, Sequence[Any]]) -> Sequence[Verdict]:
-    """From an assembly's notes."""
+    """The world books' verdicts, from an assembly's notes."""
     return notes.get("worldbook", ())

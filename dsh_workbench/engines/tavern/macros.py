@@ -18,7 +18,7 @@ Lookup = Callable[[str], str | None]
 
 
 class Macros:
-    """For one assembly, which is as long as variables last."""
+    """Expands the macros of one assembly. Variables last as long as this object."""
 
     def __init__(self, values: Mapping[str, str], chance: Callable[[], float]) -> None:
         self._values, self._chance = values, chance
@@ -27,7 +27,7 @@ class Macros:
         self.unknown: dict[str, None] = {}
 
     def render(self, text: str, fields: Lookup = lambda _name: None) -> str:
-        """Left to right, inner macros first. Only what `fields` gives is read for macros in its turn."""
+        """Expands left to right, inner macros first. Of the results, only those of `fields` are expanded again."""
         if "{{" not in text and "<" not in text:
             return text.strip()
         return _DOUBLED.sub(r"\1 ", self._expand(text, fields, ())).strip()
@@ -50,7 +50,8 @@ class Macros:
         return "{{".join("".join(level) for level in stack)
 
     def _value(self, macro: str, fields: Lookup, inside: tuple[str, ...]) -> str:
-        if not (call := _CALL.fullmatch(macro)):
+        call = _CALL.fullmatch(macro)
+        if not call:
             return "{{" + macro + "}}"
         name, rest = call[1].lower().replace("globalvar", "var"), call[2]
         variable, _colons, value = rest.partition("::")
@@ -63,9 +64,8 @@ class Macros:
         if name in ("random", "pick"):
             options = rest.split("::" if "::" in rest else ",")
             return options[int(self._chance() * len(options))].strip()
-        if name == "roll" and (dice := _DICE.fullmatch(rest.lower().replace(" ", ""))) and int(dice[1] or 1) <= 100:
-            throws = (int(self._chance() * int(dice[2] or dice[4])) + 1 for _ in range(int(dice[1] or 1)))
-            return str(sum(throws) + int(dice[3] or 0))
+        if name == "roll" and (total := self._roll(rest)) is not None:
+            return str(total)
         if name in ("setvar", "addvar"):
             earlier = self.variables.get(variable.strip(), "") if name == "addvar" else ""
             self.variables[variable.strip()] = _added(earlier, value)
@@ -73,7 +73,20 @@ class Macros:
             self.unknown[macro[:30] if name == "roll" else name[:40]] = None
         return ""
 
+    def _roll(self, formula: str) -> int | None:
+        """The total of such as `2d6+1`, or of `6` for one die. None for anything else, or for over 100 dice."""
+        dice = _DICE.fullmatch(formula.lower().replace(" ", ""))
+        if not dice:
+            return None
+        count = int(dice[1] or 1)
+        sides = int(dice[2] or dice[4])
+        bonus = int(dice[3] or 0)
+        if count > 100:
+            return None
+        return sum(int(self._chance() * sides) + 1 for _ in range(count)) + bonus
+
 
 def _added(earlier: str, value: str) -> str:
+    """The sum of two whole numbers, or else the two texts joined."""
     is_sum = all(re.fullmatch(r"-?\d{1,15}", text.strip()) for text in (earlier, value))
     return str(int(earlier) + int(value)) if is_sum else earlier + value

@@ -15,42 +15,42 @@ def session(env):
 
 
 @pytest.fixture
-def shop(env, session):
+def draft(env, session):
     return StrategyDraft(env, session)
 
 
-def test_a_run_of_typing_is_one_step_to_undo(shop):
-    shop.add_rule("dsh.text", 1)
+def test_a_run_of_typing_is_one_step_to_undo(draft):
+    draft.add_rule("dsh.text", 1)
     for typed in ("a", "ab"):
-        shop.change_rule(1, text=typed)
-    shop.undo()
-    assert shop.strategy.rules[1].text == ""
-    shop.undo()
-    assert shop.strategy == DEFAULT
+        draft.change_rule(1, text=typed)
+    draft.undo()
+    assert draft.strategy.rules[1].text == ""
+    draft.undo()
+    assert draft.strategy == DEFAULT
     with pytest.raises(Refusal, match="No change"):
-        shop.undo()
+        draft.undo()
 
 
-def test_typing_can_be_undone_after_opening_another_strategy(shop):
+def test_typing_can_be_undone_after_opening_another_strategy(draft):
     for name in ("One", "Two"):
-        shop.open(shop.library.add(example(name=name)))
-        shop.change_rule(1, text="Typed")
-    shop.undo()
-    assert shop.strategy == example(name="Two")
+        draft.open(draft.library.add(example(name=name)))
+        draft.change_rule(1, text="Typed")
+    draft.undo()
+    assert draft.strategy == example(name="Two")
 
 
-def test_undo_keeps_the_name_that_saving_gave(shop):
-    shop.remove_rule(0)
-    saved = shop.save()
-    shop.undo()
-    assert (shop.strategy.name, shop.strategy.rules) == (saved.strategy.name, DEFAULT.rules)
+def test_undo_keeps_the_name_that_saving_gave(draft):
+    draft.remove_rule(0)
+    saved = draft.save()
+    draft.undo()
+    assert (draft.strategy.name, draft.strategy.rules) == (saved.strategy.name, DEFAULT.rules)
 
 
-def test_unsaved_work_survives_with_a_missing_source(env, session, shop):
-    shop.add_rule("worldbook", 1)
-    shop.keep_draft()
+def test_unsaved_work_survives_with_a_missing_source(env, session, draft):
+    draft.add_rule("worldbook", 1)
+    draft.keep_draft()
     again = StrategyDraft(env, session)
-    assert (again.strategy, again.is_unsaved) == (shop.strategy, True)
+    assert (again.strategy, again.is_unsaved) == (draft.strategy, True)
     assert again.library.get(again.save().id).strategy.rules[1].kind == "worldbook"
     again.keep_draft()
     assert not StrategyDraft(env, session).is_unsaved
@@ -60,19 +60,19 @@ def test_unsaved_work_survives_with_a_missing_source(env, session, shop):
     "promote",
     [
         StrategyDraft.toggle_standard,
-        lambda shop: shop.toggle_content("image"),
-        lambda shop: shop.toggle_source("model"),
+        lambda draft: draft.toggle_content("image"),
+        lambda draft: draft.toggle_source("model"),
     ],
 )
-def test_becoming_advanced_keeps_reasoning(shop, promote):
-    shop.toggle_source("time-context")
-    assert (shop.strategy.is_standard, *check_strategy(shop.strategy)) == (True,)
-    promote(shop)
-    assert (shop.strategy.is_standard, shop.policy.content_types.reasoning) == (False, True)
+def test_becoming_advanced_keeps_reasoning(draft, promote):
+    draft.toggle_source("time-context")
+    assert (draft.strategy.is_standard, *check_strategy(draft.strategy)) == (True,)
+    promote(draft)
+    assert (draft.strategy.is_standard, draft.policy.content_types.reasoning) == (False, True)
 
 
-def test_going_standard_and_back_keeps_images_excluded(shop):
-    shop.toggle_content("image")
-    shop.toggle_standard()
-    shop.toggle_standard()
-    assert shop.policy.content_types == ContentTypes(image=False, reasoning=True)
+def test_going_standard_and_back_keeps_images_excluded(draft):
+    draft.toggle_content("image")
+    draft.toggle_standard()
+    draft.toggle_standard()
+    assert draft.policy.content_types == ContentTypes(image=False, reasoning=True)
