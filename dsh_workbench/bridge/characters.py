@@ -16,7 +16,7 @@ from dsh_workbench.engines.log.session import Session
 from dsh_workbench.engines.messages.types import Message
 
 
-def wake_order(session: Session, message: Message | None) -> WakeUp | None:
+def wake_up_for(session: Session, message: Message | None) -> WakeUp | None:
     route = {"provider": session.config.provider, "model": session.config.model}
     return {"session": session.id, "message": message, "route": route} if message else None
 
@@ -26,7 +26,7 @@ class Characters:
         self._env = env
 
     def due_sessions(self, open_here: Collection[str]) -> Iterator[str]:
-        """The sessions with wake-ups on. A closed one's log is not read while its state shows nothing due."""
+        """The sessions with wake-ups on that are open here, or whose saved state has something due. Reads no log."""
         home = self._env.home
         inherited = store.inherited_config(home)
         for session_id in sorted(decode_name(flag.name) for flag in home.shared.wake_up_flags.glob("*")):
@@ -38,8 +38,8 @@ class Characters:
         if not (character := store.character_as_saved(self._env.home, session_id, inherited)):
             return False
         state = character.state
-        is_unsettled = state.advance_mode or any(intent.status == "delivering" for intent in state.intents)
-        return bool(is_unsettled) or turns.needs_attention(character, self._env.now())
+        is_under_way = state.advance_mode or any(intent.status == "delivering" for intent in state.intents)
+        return bool(is_under_way) or turns.needs_attention(character, self._env.now())
 
     def tools_for(self, session: Session) -> list[Json]:
         # An unreadable state is left for the request to report: by then the person's message is in the log.
@@ -61,21 +61,21 @@ class Characters:
     def finish_turns(self, session: Session) -> None:
         """Deals with each turn that has ended since the last time, even if DSH was restarted in between."""
         home = session.log.home
-        settled = load_outbox(home, session.id).settled_seq
-        ends = session.timeline.turns_since(session.next_seq if settled is None else settled)
-        if (settled is not None and not ends) or not store.running_character(session):
+        finished_before = load_outbox(home, session.id).settled_seq
+        ends = session.timeline.turns_since(session.next_seq if finished_before is None else finished_before)
+        if (finished_before is not None and not ends) or not store.running_character(session):
             return
         with store.changing(self._env, session) as character:
-            letters = {
+            entries = {
                 end.seq: turns.finish_turn(character, end, [node for node in session.context if node.turn == end.turn])
                 for end in ends
             }
-        # The state goes first: settling a turn again is harmless, whereas a to-do left open would wake it again.
+        # The state is saved first: finishing a turn twice is harmless, but an open to-do would cause another wake-up.
         with store.locked(home, session.id):
             outbox = load_outbox(home, session.id)
-            settled = outbox.settled_seq or 0
-            outbox.letters += [letter for seq, letter in letters.items() if letter and seq >= settled]
-            outbox.settled_seq = max(settled, ends[-1].seq + 1 if ends else session.next_seq)
+            finished_before = outbox.settled_seq or 0
+            outbox.letters += [entry for seq, entry in entries.items() if entry and seq >= finished_before]
+            outbox.settled_seq = max(finished_before, ends[-1].seq + 1 if ends else session.next_seq)
             save_outbox(home, session.id, outbox)
 
     def wake_up(self, session: Session, open_here: Collection[str]) -> WakeUp | None:
@@ -86,17 +86,19 @@ class Characters:
         is_closed = session.id not in open_here
         if is_closed and not character.config.proactive.wake_idle_sessions:
             return None
-        is_settled = not session.timeline.turns_since(load_outbox(session.log.home, session.id).settled_seq or 0)
-        if is_settled and not turns.needs_attention(character, self._env.now()):
+        finished_before = load_outbox(session.log.home, session.id).settled_seq or 0
+        unfinished = session.timeline.turns_since(finished_before)
+        if not unfinished and not turns.needs_attention(character, self._env.now()):
             return None
         if is_closed and is_held(session.log):
             return None
-        session = self.finish_turns_at_rest(session, open_here)
+        session = self.finish_idle_turns(session, open_here)
         with store.changing(self._env, session) as character:
             message = turns.wake_up(character, self._env.now(), self._env.new_id())
-        return wake_order(session, message)
+        return wake_up_for(session, message)
 
-    def finish_turns_at_rest(self, session: Session, open_here: Collection[str]) -> Session:
+    def finish_idle_turns(self, session: Session, open_here: Collection[str]) -> Session:
+        """`finish_turns` for a session with no turn running. Returns the session, which may have been read again."""
         if session.id not in open_here and session.lifecycle.turn is not None:
             session = read_session(session.log)  # ends the turn that DSH died in, which may already have spoken
         self.finish_turns(session)

@@ -40,7 +40,7 @@ class _Launch(msgspec.Struct, rename="camel"):
 
     command: list[str]
     shared: str
-    """For a plugin that an earlier release installed, and that a running DSH still has."""
+    """Read only by the plugin of an earlier release, which a running DSH may still have loaded."""
     env: dict[str, str]
     exports: dict[str, list[str]] = {}
     inserted: str = ""
@@ -117,20 +117,21 @@ class Installation:
         return self.status()
 
     def remove(self) -> Phrase:
-        """First writes whatever is queued, which nothing would apply afterwards."""
+        """Removes the bridge. Queued jobs are written first, as nothing would apply them afterwards."""
         home = self._env.home
         for flushed in list(flush_queues(self._env)):
             if flushed.refusal and flushed.session_id in home.shared.ids_with_waiting_jobs():
                 raise flushed.refusal
-        if held := {log.id for log in held_logs(home.logs())}.intersection(home.shared.ids_with_waiting_jobs()):
+        held = {log.id for log in held_logs(home.logs())}.intersection(home.shared.ids_with_waiting_jobs())
+        if held:
             raise Refusal(
                 Code.BUSY,
                 phrase("DSH still holds {sessions}, with changes queued.", sessions=", ".join(sorted(held))),
                 phrase("Quit DSH and try again, or cancel those changes."),
             )
-        if waiting := {log.id for log in home.logs() if log.in_database}.intersection(
-            home.shared.ids_with_waiting_jobs()
-        ):
+        in_database = {log.id for log in home.logs() if log.in_database}
+        waiting = in_database.intersection(home.shared.ids_with_waiting_jobs())
+        if waiting:
             raise Refusal(
                 Code.IN_DATABASE,
                 phrase(
@@ -155,7 +156,7 @@ class Installation:
         return phrase("The bridge is removed. Strategies are kept, and have no effect without it.")
 
     def _entry_name(self) -> str:
-        """DSH 0.1.2 takes a drive letter for a URL's scheme, and then does not start."""
+        """Relative on Windows, as DSH 0.1.2 takes a drive letter for a URL's scheme, and then does not start."""
         relative = self._module.relative_to(self._env.home.root).as_posix()
         return f"./{relative}" if self._module.drive else str(self._module)
 

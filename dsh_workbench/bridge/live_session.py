@@ -1,4 +1,4 @@
-"""One session that DSH has open: what to append to it, and what to send in place of each request."""
+"""One session that DSH has open: the queued jobs' rows to append to it, and what to send in place of each request."""
 
 from collections.abc import Iterable, Sequence
 
@@ -42,6 +42,7 @@ class LiveSession:
         self._env, self._queue = env, Queue(log)
         self._follower, self._builder, self._recorder = Follower(log), RequestBuilder(), Recorder()
         self._plugin_has: set[str] = set()
+        """The keys of the last answer's messages, which the plugin still has."""
 
     def catch_up(self, seq: int) -> Session:
         session = self._follower.catch_up()
@@ -87,13 +88,14 @@ class LiveSession:
         """The span that DSH wants summarised, as queued changes and the filter leave it. Rules add nothing to it."""
         context = [node for node in session.context if node.is_sendable]
         position_of = {node.message["id"]: position for position, node in enumerate(context)}
-        real = [node.message["id"] for node in live.context if node.role != "system"]
-        inside = [index for index, message_id in enumerate(real) if message_id in asked]
+        logged_ids = [node.message["id"] for node in live.context if node.role != "system"]
+        inside = [index for index, message_id in enumerate(logged_ids) if message_id in asked]
         if not inside:
             return context[:1]
-        # The nearest messages outside the span that both contexts hold bound it in ours.
-        before = (position_of[i] + 1 for i in reversed(real[: inside[0]]) if i in position_of)
-        after = (position_of[i] for i in real[inside[-1] + 1 :] if i in position_of)
+        # Our span is bounded by the nearest messages outside DSH's span that both contexts hold.
+        earlier_ids, later_ids = logged_ids[: inside[0]], logged_ids[inside[-1] + 1 :]
+        before = (position_of[message_id] + 1 for message_id in reversed(earlier_ids) if message_id in position_of)
+        after = (position_of[message_id] for message_id in later_ids if message_id in position_of)
         head = context[:1] if context[0].role == "system" else []
         start, stop = next(before, len(head)), next(after, len(context))
         span = context[start:stop]
@@ -102,12 +104,15 @@ class LiveSession:
         if not session.config.prompt.is_sectioned:
             return [*head, *span]
         # Sections add up, so every update that DSH sends stays, inside the span or not.
-        results = {node.seq: node for node in span}
-        return [
-            node if node.role == "system" else results[node.seq]
-            for node in context
-            if (node.message["id"] in asked if node.role == "system" else node.seq in results)
-        ]
+        filtered = {node.seq: node for node in span}
+        nodes = []
+        for node in context:
+            if node.role == "system":
+                if node.message["id"] in asked:
+                    nodes.append(node)
+            elif node.seq in filtered:
+                nodes.append(filtered[node.seq])
+        return nodes
 
 
 def _require_plugin_inactive(session: Session) -> None:
@@ -118,7 +123,7 @@ def _require_plugin_inactive(session: Session) -> None:
 
 
 def _checked_assembly(request: NextRequest, can_record: bool) -> Json:
-    """What the request's record says of its strategy. Refuses one that cannot be sent."""
+    """What the request's record says of its strategy. Refuses an assembly that cannot be sent."""
     if not (request.strategy and request.assembly):
         return {}
     if request.assembly.character_error:  # it has its own way out: no change to the strategy would help
@@ -154,7 +159,7 @@ def _layout(
 
 
 def rows_to_append(session: Session, queue: Queue, now: int) -> list[bytes]:
-    """The next job's rows. From the first job that appending cannot do, the rest stay in force unwritten."""
+    """The rows of the next queued job. Stops at a job that cannot be appended: it and later ones apply unwritten."""
     for job in queue.waiting():
         if job.plan.id in session.history.plan_ids:
             if not session.overlay:  # otherwise it stays, so that someone writes the deferred rows

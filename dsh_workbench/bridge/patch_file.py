@@ -14,13 +14,15 @@ def has_entry(text: str) -> bool:
 
 
 def insertion(text: str, module: str) -> tuple[int, str]:
-    """Where to insert what."""
+    """The index in `text` at which our entry goes, and the entry's text."""
     root = _root(text)
     entry = {"insert": [{"id": ENTRY_ID, "name": module}]}
     if root and root.flow_style:
         return root.start_mark.index + 1, json.dumps(entry, ensure_ascii=False) + (", " if root.value else "")
-    at = len(text) if (end := re.search(r"^\.\.\.(?!\S)", text, re.MULTILINE)) is None else end.start()
-    indent, newline = " " * (root.start_mark.column if root else 0), "\r\n" if "\r\n" in text else "\n"
+    document_end = re.search(r"^\.\.\.(?!\S)", text, re.MULTILINE)
+    at = document_end.start() if document_end else len(text)
+    indent = " " * root.start_mark.column if root else ""
+    newline = "\r\n" if "\r\n" in text else "\n"
     lines = [_COMMENT, "- insert:", f"    - id: {ENTRY_ID}", f"      name: {json.dumps(module, ensure_ascii=False)}"]
     opening = newline if text[:at].lstrip("\ufeff") and not text[:at].endswith("\n") else ""
     return at, opening + "".join(f"{indent}{line}{newline}" for line in lines)
@@ -31,12 +33,14 @@ def without_entry(text: str, inserted: str) -> str:
     before, found, after = text.partition(inserted) if inserted else (text, "", "")
     if found and not (after and found[0] in "\r\n") and _is_clean(before + after):
         return before + after
-    if not (node := _find(text)):
+    node = _find(text)
+    if not node:
         return text
     start, end = node.start_mark.index, _last_scalar_end(node)
     if node.flow_style and not text[:start].rstrip(" ").endswith("-"):
         return text[:start] + re.sub(r"\A\s*,\s*", "", text[node.end_mark.index :])
-    line_start, line_end = text.rfind("\n", 0, start) + 1, text.find("\n", end) + 1 or len(text)
+    line_start = text.rfind("\n", 0, start) + 1
+    line_end = text.find("\n", end) + 1 or len(text)
     return re.sub(rf"^ *{re.escape(_COMMENT)}\r?\n", "", text[:line_start] + text[line_end:], flags=re.MULTILINE)
 
 
@@ -59,9 +63,13 @@ def _root(text: str) -> yaml.SequenceNode | None:
 def _find(text: str) -> yaml.CollectionNode | None:
     """Our whole `insert` entry, or only our item if others have joined it."""
     root = _root(text)
-    for entry in root.value if root else ():
+    if not root:
+        return None
+    for entry in root.value:
         items = _member(entry, "insert")
-        for item in items if isinstance(items, list) else ():
+        if not isinstance(items, list):
+            continue
+        for item in items:
             if _member(item, "id") == ENTRY_ID:
                 found: yaml.CollectionNode = entry if items == [item] else item
                 return found

@@ -35,7 +35,7 @@ class GetRequest(_Question, frozen=True, tag="request"):
     """What to send in place of DSH's own request."""
 
     ids: list[str | None]
-    """Of the messages in DSH's request."""
+    """The ids of the messages in DSH's request."""
     purpose: str | None = None
     can_record: bool = True
 
@@ -75,20 +75,20 @@ class WakeUp(TypedDict):
 
 
 class Answer(TypedDict):
-    """With no member, it says that there is nothing to do."""
+    """An empty answer says that there is nothing to do."""
 
     error: NotRequired[str]
-    """To any question. The turn fails with it."""
+    """Can answer any question. The turn then fails with this text."""
     rows: NotRequired[list[Json]]
     layout: NotRequired[list[int | str]]
     """The request: each message by its index in DSH's own, or by its key in `messages`."""
     messages: NotRequired[dict[str, Message]]
-    """Only those that the last request did not have."""
+    """Only the messages that the last request did not have."""
     record: NotRequired[Json]
     tools: NotRequired[list[Json]]
     text: NotRequired[str]
     failure: NotRequired[str]
-    """A tool's, for the model to read."""
+    """Why a tool call failed, for the model to read."""
     wakeUps: NotRequired[list[WakeUp]]
 
 

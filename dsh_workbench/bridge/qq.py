@@ -7,7 +7,7 @@ from threading import Thread
 
 import httpx
 
-from dsh_workbench.bridge.characters import Characters, wake_order
+from dsh_workbench.bridge.characters import Characters, wake_up_for
 from dsh_workbench.bridge.protocol import WakeUp
 from dsh_workbench.engines.dsh.environment import Environment
 from dsh_workbench.engines.dsh.lock import is_held
@@ -26,7 +26,7 @@ class QQRelay:
         self._thread = Thread()
 
     def keep_running(self) -> None:
-        """Also how this process takes over from one that has gone."""
+        """Starts the channel unless it runs. This is also how this process takes over from one that has ended."""
         if not self._thread.is_alive():
             self._thread = Thread(target=lambda: asyncio.run(run_channel(self._env, httpx.AsyncClient)), daemon=True)
             self._thread.start()
@@ -43,7 +43,7 @@ class QQRelay:
             return None
         if session.id not in open_here and is_held(session.log):
             return None
-        session = self._characters.finish_turns_at_rest(session, open_here)
+        session = self._characters.finish_idle_turns(session, open_here)
         settings = load_settings(env.home)
         with changing(env.home) as state:
             if accepted_bindings(env.home, settings.bot_id, state).get(binding.openid) != binding:
@@ -51,4 +51,4 @@ class QQRelay:
             contact = state.contacts[binding.openid]
             inbox.confirm(contact, session, pid)
             message = inbox.hand_over(contact, settings, session.next_seq, pid, env.now(), env.new_id())
-        return wake_order(session, message)
+        return wake_up_for(session, message)

@@ -71,13 +71,13 @@ class Server:
 
     @cached_property
     def _characters(self) -> "Characters":
-        from dsh_workbench.bridge.characters import Characters  # only role-play pays for it
+        from dsh_workbench.bridge.characters import Characters  # 30 ms to import, and only role-play needs it
 
         return Characters(self._env)
 
     @cached_property
     def _qq_relay(self) -> "QQRelay":
-        from dsh_workbench.bridge.qq import QQRelay  # only a channel that is on pays for it
+        from dsh_workbench.bridge.qq import QQRelay  # 70 ms to import, and only a channel that is on needs it
 
         return QQRelay(self._env, self._characters)
 
@@ -86,25 +86,29 @@ class Server:
         with suppress(Refusal):  # the channel's status reports it
             for binding in self._qq_relay.bindings():
                 with suppress(Refusal):
-                    if session := self._at_rest(binding.session_id, busy):
-                        yield from filter(None, [self._qq_relay.incoming(binding, session, open_here)])
+                    session = self._idle_session(binding.session_id, busy)
+                    if session and (wake_up := self._qq_relay.incoming(binding, session, open_here)):
+                        yield wake_up
 
-    def _at_rest(self, session_id: str, busy: list[str]) -> Session | None:
-        session = None if session_id in busy else self._read(session_id)
-        return session if session and session.id == session_id else None
+    def _idle_session(self, session_id: str, busy: list[str]) -> Session | None:
+        if session_id in busy:
+            return None
+        session = self._read(session_id)
+        return session if session.id == session_id else None
 
     def _read(self, session_id: str, seq: int = 0) -> Session:
         return self._live(session_id).catch_up(seq)
 
     def _wake_ups(self, open_here: list[str], busy: list[str]) -> Iterator[WakeUp]:
-        awake: list[str] = []
+        due: list[str] = []
         with suppress(Refusal):  # an unreadable configuration, which each character's screen shows
-            awake += self._characters.due_sessions(open_here)
-        for session_id in awake:
+            due += self._characters.due_sessions(open_here)
+        for session_id in due:
             # One session's trouble, which its screen shows, must not stop the others.
             with suppress(Refusal):
-                if session := self._at_rest(session_id, busy):
-                    yield from filter(None, [self._characters.wake_up(session, open_here)])
+                session = self._idle_session(session_id, busy)
+                if session and (wake_up := self._characters.wake_up(session, open_here)):
+                    yield wake_up
 
     def _live(self, session_id: str) -> LiveSession:
         if session_id not in self._sessions:

@@ -1,4 +1,4 @@
-"""How the bridge stands in a home, and what to do about it."""
+"""The bridge's status in a home, and what the user should do about it."""
 
 import time
 from dataclasses import dataclass
@@ -32,11 +32,11 @@ class Status:
     reports: list[Report]
     """One from each DSH process that has the bridge."""
     last_report: Report | None
-    """From the DSH that had it most recently."""
+    """The report of the DSH that had the bridge most recently."""
     restart_needed: bool
     """Whether a running DSH started before this bridge was installed, and has not picked it up."""
     not_loaded: bool
-    """Whether a running DSH started after it was installed, and lacks it all the same."""
+    """Whether a running DSH started after the bridge was installed, and lacks it all the same."""
     queued: list[str]
 
     @property
@@ -45,6 +45,7 @@ class Status:
 
     @property
     def is_unable(self) -> bool:
+        """Whether a running DSH has the bridge, but does not let it change requests."""
         return any(map(_is_unable, self.reports))
 
     @property
@@ -92,18 +93,19 @@ class Status:
     @property
     def lines(self) -> list[Phrase]:
         """The advice, then what the bridge has reported of DSH."""
-        lines = [self.advice, *([_NOT_LOADED] if self.not_loaded and self.advice != _NOT_LOADED else [])]
+        lines = [self.advice]
+        if self.not_loaded and self.advice != _NOT_LOADED:
+            lines.append(_NOT_LOADED)
         for report in self._described:
             facts = {
                 "version": report.dsh or "?",
                 "types": len(report.event_types) if report.event_types else "?",
                 "abilities": ", ".join(report.abilities) or "—",
             }
-            lines.append(
-                phrase("DSH {version}: {types} event types. Abilities: {abilities}.", **facts)
-                if self.reports
-                else phrase("Last seen, DSH {version}: {types} event types. Abilities: {abilities}.", **facts)
-            )
+            if self.reports:
+                lines.append(phrase("DSH {version}: {types} event types. Abilities: {abilities}.", **facts))
+            else:
+                lines.append(phrase("Last seen, DSH {version}: {types} event types. Abilities: {abilities}.", **facts))
             if not _is_unable(report):
                 lines += [why for name, why in _WITHOUT.items() if name not in report.abilities]
             elif not self.reports:
@@ -112,6 +114,7 @@ class Status:
 
     @property
     def _described(self) -> list[Report]:
+        """The running DSHs' reports, or else the last one, without duplicates."""
         reports = self.reports or list(filter(None, [self.last_report]))
         alike = [msgspec.structs.replace(report, home=None) for report in reports if report.plugin]
         return [report for at, report in enumerate(alike) if report not in alike[:at]]
@@ -128,7 +131,7 @@ def _is_unable(report: Report) -> bool:
 
 
 def without_bridge(home: Home) -> list[DshProcess]:
-    """Launchers and workers of a DSH that has the bridge look like DSH too, and are left out."""
+    """The DSH processes without the bridge. A bridged DSH's launchers and workers look like DSH, and are left out."""
     bridged = {pid for folder in live_bridges(home) for pid in family_of(int(folder.name))}
     return [process for process in dsh_processes(home) if process.home and process.pid not in bridged]
 

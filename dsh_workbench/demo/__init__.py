@@ -12,7 +12,7 @@ from dsh_workbench.engines.tavern.library import ResourceLibrary
 
 
 def demo_environment(folder: Path, now: Callable[[], int] = Environment.now) -> Environment:
-    """It knows no key or endpoint and keeps all its files in `folder`."""
+    """An environment that knows no key or endpoint, and keeps all its files in `folder`."""
     home = Home(folder.resolve() / "home")
     write_samples(home, now())
     environ = {name: os.environ[name] for name in ("VISUAL", "EDITOR") if name in os.environ}

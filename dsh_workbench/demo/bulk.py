@@ -26,9 +26,9 @@ def _reconciliation(step: int) -> str:
     draw = Random(2).random
     rows = [f"{'invoice':<10}{'ours':>12}{'ledger':>12}{'difference':>12}  status"]
     for index in range(180):
-        state, cents = 400 + draw() * 9000, 1 + int(draw() * 3)
+        amount, cents = 400 + draw() * 9000, 1 + int(draw() * 3)
         gap = cents / 100 if step and index % step == 0 else 0
-        rows.append(f"INV-{2400 + index:<6}{state - gap:>12.2f}{state:>12.2f}{-gap:>12.2f}  {'OFF' if gap else 'ok'}")
+        rows.append(f"INV-{2400 + index:<6}{amount - gap:>12.2f}{amount:>12.2f}{-gap:>12.2f}  {'OFF' if gap else 'ok'}")
     return "\n".join(rows)
 
 

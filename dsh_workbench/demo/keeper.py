@@ -24,19 +24,17 @@ def write_keeper(env: Environment) -> None:
         for call in script["call"]:
             tool, minutes_ago = TOOLS[f"interlude_{call.pop('tool')}"], call.pop("minutes_ago")
             tool.validated(**call).run(character, now - minutes_ago * MINUTE)
-    letters = [
+    entries = [
         OutboxEntry(now - said["minutes_ago"] * MINUTE, 12, said["cause"], said["chunks"]) for said in script["said"]
     ]
-    save_outbox(env.home, session.id, Outbox(letters, session.next_seq))
-    _write_channel(env, session, letters[-1])
+    save_outbox(env.home, session.id, Outbox(entries, session.next_seq))
+    _write_channel(env, session, entries[-1])
 
 
-def _write_channel(env: Environment, session: Session, letter: OutboxEntry) -> None:
+def _write_channel(env: Environment, session: Session, entry: OutboxEntry) -> None:
     """The channel stays off: this is what an earlier run of it would have left."""
     accept(env, "DEMO-APPRENTICE", session, "阿禾")
     with changing(env.home) as state:
-        state.contacts["DEMO-STRANGER"] = Contact(inbox=[Received("请问灯塔可以参观吗？", letter.time)])
-        sent = Delivery(
-            1, "DEMO-APPRENTICE", letter.time, letter.cause, letter.chunks, 0, "sent", sent=len(letter.chunks)
-        )
+        state.contacts["DEMO-STRANGER"] = Contact(inbox=[Received("请问灯塔可以参观吗？", entry.time)])
+        sent = Delivery(1, "DEMO-APPRENTICE", entry.time, entry.cause, entry.chunks, 0, "sent", sent=len(entry.chunks))
         state.deliveries.append(sent)

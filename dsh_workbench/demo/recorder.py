@@ -61,10 +61,12 @@ class Recorder:
         self.rows.add("step/end", self._at)
 
     def begin(self, system: str, tools: Sequence[Json], window: int) -> None:
-        """Belongs at the start of the first step."""
+        """Logs the system prompt and the request's header. Call it at the start of the first step."""
         self._append("system", {"kind": "system-prompt"}, [text_block(system)])
-        self._size += text_tokens(json.dumps(tools, separators=(",", ":"))) if tools else 0
-        header = {"config": ROUTE, **({"tools": tools} if tools else {})}
+        header: Json = {"config": ROUTE}
+        if tools:
+            header["tools"] = tools
+            self._size += text_tokens(json.dumps(tools, separators=(",", ":")))
         self.rows.add("request/header", {"header": header, "reason": "initial"})
         self.rows.add("request/context", {**ROUTE, "contextWindow": window, "systemPromptUpdate": "in-history"})
 
@@ -93,8 +95,11 @@ class Recorder:
             }
             for index, call in enumerate(calls)
         ]
-        said: list[ContentBlock] = [{"type": "reasoning", "text": reasoning}] if reasoning else []
-        said += [text_block(text)] if text else []
+        said: list[ContentBlock] = []
+        if reasoning:
+            said.append({"type": "reasoning", "text": reasoning})
+        if text:
+            said.append(text_block(text))
         source: MessageSource = {"kind": "model", "provider": ROUTE["provider"], "model": ROUTE["model"]}
         self._append("assistant", source, [*said, *requests], {"stream": stream, "usage": self._usage()})
         started = [
@@ -110,7 +115,7 @@ class Recorder:
             self._place(result, call.extra, sourceEventSeqs=[seq])
 
     def checkpoint(self, span: slice, summary: str) -> None:
-        """One of DSH's own, between turns."""
+        """Logs a compaction as DSH does it, between turns."""
         seqs = [node.seq for node in self.context[span]]
         owner = {"compactionId": self._new_id()}
         price = {

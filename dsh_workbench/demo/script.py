@@ -3,10 +3,11 @@
 import os
 import re
 import tomllib
+from collections.abc import Callable
 from pathlib import Path
 
 from dsh_workbench.demo.bulk import BULK
-from dsh_workbench.demo.recorder import Recorder, header_line
+from dsh_workbench.demo.recorder import Call, Recorder, header_line
 from dsh_workbench.demo.workspace import TOOL_DEFINITIONS, Workspace
 from dsh_workbench.engines.base.files import make_private_folder, open_private
 from dsh_workbench.engines.base.jsontext import Json
@@ -45,10 +46,15 @@ def _play(script: Json, cwd: str, created: int) -> list[bytes]:
                 with recorder.step():
                     if step is turn["step"][0]:
                         _open_turn(recorder, script, turn, cwd)
-                    calls = [getattr(workspace, call.pop("tool"))(**_with_bulk(call)) for call in step.get("call", ())]
+                    calls = [_call_tool(workspace, call) for call in step.get("call", ())]
                     recorder.reply(step.get("reasoning", "").strip(), step.get("reply", "").strip(), calls)
-        _leave_traces(recorder, turn)
+        _after_turn(recorder, turn)
     return recorder.rows.appended
+
+
+def _call_tool(workspace: Workspace, call: Json) -> Call:
+    tool: Callable[..., Call] = getattr(workspace, call.pop("tool"))
+    return tool(**_with_bulk(call))
 
 
 def _open_turn(recorder: Recorder, script: Json, turn: Json, cwd: str) -> None:
@@ -72,7 +78,7 @@ def _hide_latest(recorder: Recorder, source: str) -> None:
     recorder.replace(slice(index, index + 1), "developer", {"kind": _ASSEMBLER}, [], extra)
 
 
-def _leave_traces(recorder: Recorder, turn: Json) -> None:
+def _after_turn(recorder: Recorder, turn: Json) -> None:
     """What DSH and its plugins did once the turn was over."""
     if summary := turn.get("checkpoint"):
         recorder.checkpoint(slice(1, None), summary.strip())

@@ -63,13 +63,15 @@ class Workspace:
     def grep(self, pattern: str) -> Call:
         sections, matches, search = [], 0, re.compile(pattern).search
         for name, text in self.files.items():
-            if found := [f"Line {number}: {line}" for number, line in enumerate(text.splitlines(), 1) if search(line)]:
+            found = [f"Line {number}: {line}" for number, line in enumerate(text.splitlines(), 1) if search(line)]
+            if found:
                 sections.append("\n".join([name, *found]))
                 matches += len(found)
         return Call("grep", {"pattern": pattern}, "\n\n".join([f"Found {matches} matches", *sections]))
 
     def bash(self, description: str, command: str, output: str, exit_code: int = 0) -> Call:
-        output += f"[exit code: {exit_code}]" if exit_code else ""
+        if exit_code:
+            output += f"[exit code: {exit_code}]"
         return Call("bash", {"description": description, "command": command}, output, {"meta": {"cwd": self.cwd}})
 
     def subagent(self, description: str, prompt: str, output: str) -> Call:

@@ -35,14 +35,16 @@ Status = Literal["applied", "queued", "dry-run"]
 @dataclass(frozen=True)
 class Outcome:
     session: Session
-    """Where the result is: the session itself, or its new branch."""
+    """The session that holds the result: the one that was changed, or its new branch."""
     status: Status
     tokens_before: int
     tokens_after: int
 
     @classmethod
     def between(cls, before: Session, after: Session, status: Status = "applied") -> "Outcome":
-        return cls(after, status, *(request_tokens(session.context, session.config) for session in (before, after)))
+        tokens_before = request_tokens(before.context, before.config)
+        tokens_after = request_tokens(after.context, after.config)
+        return cls(after, status, tokens_before, tokens_after)
 
 
 def apply_plan(env: Environment, log: Log, plan: Plan) -> Outcome:
@@ -65,11 +67,11 @@ def queue_plan(env: Environment, log: Log, plan: Plan) -> Outcome:
     if log.in_database and not _is_all_appended(before, plan):
         raise in_database()
     anchored = [_anchored(change, span) for change, span in locate_parts(before.context, plan)]
-    return _enqueue(queue, session, jobs, Job(_after(jobs, env.now()), Plan(plan.id, tuple(anchored))))
+    return _enqueue(queue, session, jobs, Job(_next_job_time(jobs, env.now()), Plan(plan.id, tuple(anchored))))
 
 
 def _anchored(change: Change, span: Span) -> Change:
-    """Tied to its messages themselves, so that it means the same when its turn comes."""
+    """Ties a change to its messages' ids and fingerprint, so that it means the same when the queue reaches it."""
     nodes = span.nodes
     if isinstance(change, Edit):
         change = replace(change, block=change.block_in(span.first))
@@ -77,7 +79,7 @@ def _anchored(change: Change, span: Span) -> Change:
 
 
 def _is_all_appended(session: Session, plan: Plan) -> bool:
-    """Whether the bridge can write the whole of it, with no row left to rewrite later."""
+    """Whether the bridge can write the whole plan, with no row left to rewrite later."""
     return Job(0, plan).bridge_can_write and all(
         replacement.is_appendable for replacement in resolve(session.context, plan)
     )
@@ -91,7 +93,7 @@ def apply_to_branch(env: Environment, log: Log, plan: Plan) -> Outcome:
 
 
 def undo_to_branch(env: Environment, log: Log, seq: int | None = None) -> Outcome:
-    """A branch without the change at `seq`, or our latest plan."""
+    """Makes a branch without the change at `seq` or, by default, without our latest plan."""
     session, jobs = read_session(log), jobs_in_force(log)
     before, unwritten = Projector().project(session, jobs), _unwritten_plans(session, jobs)
     if seq is None and unwritten:
@@ -163,7 +165,7 @@ def _queue_undo(env: Environment, log: Log, seq: int | None) -> Outcome:
     change = find_change(Projector().project(session, jobs).base, seq)
     if log.in_database:
         raise in_database()
-    return _enqueue(queue, session, jobs, Job(_after(jobs, env.now()), Plan(env.new_id(), ()), change.seq))
+    return _enqueue(queue, session, jobs, Job(_next_job_time(jobs, env.now()), Plan(env.new_id(), ()), change.seq))
 
 
 def _unwritten_plans(session: Session, jobs: list[Job]) -> list[Job]:
@@ -177,7 +179,7 @@ def _enqueue(queue: Queue, session: Session, jobs: list[Job], job: Job) -> Outco
 
 
 def _compare(session: Session, jobs: list[Job], new_jobs: list[Job]) -> tuple[Session, Session]:
-    """The session under each queue. Refuses the new one if any job would fail that does not already."""
+    """The session under `jobs` and under `new_jobs`. Refuses if a job would fail that does not fail already."""
     before, after = Projector().project(session, jobs), Projector().project(session, new_jobs)
     for job, refusal in after.failures:
         if job not in jobs:
@@ -187,6 +189,6 @@ def _compare(session: Session, jobs: list[Job], new_jobs: list[Job]) -> tuple[Se
     return before.session, after.session
 
 
-def _after(jobs: list[Job], now: int) -> int:
-    """Jobs take effect in the order of their times, whatever the clock does."""
+def _next_job_time(jobs: list[Job], now: int) -> int:
+    """Later than every queued job even if the clock has gone back, as jobs take effect in the order of their times."""
     return max([now, *(job.time + 1 for job in jobs)])

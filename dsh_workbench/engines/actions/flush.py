@@ -1,4 +1,4 @@
-"""Writes what is queued for sessions that DSH has let go."""
+"""Writes the queued jobs of sessions that DSH no longer holds."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -38,7 +38,8 @@ class Flushed:
 def flush_queues(env: Environment) -> Iterator[Flushed]:
     for session_id in env.home.shared.ids_with_waiting_jobs():
         try:
-            if (log := env.home.find(session_id)).id == session_id:
+            log = env.home.find(session_id)
+            if log.id == session_id:
                 yield from flush_queue(env, log)
         except Refusal as refusal:
             if refusal.code not in (Code.BUSY, Code.NOT_FOUND):
@@ -47,11 +48,12 @@ def flush_queues(env: Environment) -> Iterator[Flushed]:
 
 def flush_queue(env: Environment, log: Log) -> Iterator[Flushed]:
     queue = Queue(log)
-    for job in [] if log.in_database or is_held(log) else queue.waiting():
+    if log.in_database or is_held(log):
+        return
+    for job in queue.waiting():
+        action = "apply" if job.undoes is None else "undo"
         try:
-            before, after = commit_with_state(
-                env, log, "apply" if job.undoes is None else "undo", partial(_rows, env, job)
-            )
+            before, after = commit_with_state(env, log, action, partial(_rows, env, job))
         except Refusal as refusal:
             if refusal.code in _JOB_KEEPS_WAITING:
                 raise

@@ -28,11 +28,13 @@ if TYPE_CHECKING:
     from dsh_workbench.engines.assembly.strategy_draft import StrategyDraft
 
 Signature = tuple[object, ...] | None
+"""Changes whenever the log or its queue does. It starts with the log's size."""
 _HEAD_START = range(1 << 20, 24 << 20)
+"""The sizes, in bytes, of the logs that `start_reading` reads on another core."""
 
 
 class OpenSession:
-    """`read` and `save` are slow and may run on any thread; everything else belongs to one."""
+    """`read` and `save` are slow and may run on any thread. Call everything else from one thread."""
 
     def __init__(self, env: Environment, log: Log) -> None:
         self.env, self.log = env, log
@@ -59,18 +61,20 @@ class OpenSession:
 
     @property
     def remarks(self) -> list[Phrase]:
-        """Worth knowing, though nothing is wrong."""
-        if not (session := self.session):
+        """Notes on the session that are worth knowing, though nothing is wrong."""
+        session = self.session
+        if not session:
             return []
-        unknown = unknown_note(noteworthy(session.unknown))
-        return [*(branch_notes(session) if is_new_branch(session) else ()), *filter(None, [unknown])]
+        remarks = list(branch_notes(session)) if is_new_branch(session) else []
+        if unknown := unknown_note(noteworthy(session.unknown)):
+            remarks.append(unknown)
+        return remarks
 
     @property
     def strategy_draft(self) -> "StrategyDraft":
         if self._strategy_draft is None:
-            from dsh_workbench.engines.assembly.strategy_draft import (
-                StrategyDraft,  # pydantic: not before the first rows
-            )
+            # 140 ms to import, mostly pydantic, which the first rows on screen must not wait for.
+            from dsh_workbench.engines.assembly.strategy_draft import StrategyDraft
 
             if not self.session:
                 raise self.problem or Refusal(Code.LOADING, phrase("The session is still being read."))
@@ -78,7 +82,7 @@ class OpenSession:
         return self._strategy_draft
 
     def start_reading(self) -> None:
-        """On another core, before the app is imported. A very large log is left to show its progress."""
+        """Starts reading on another core while the app is imported. A very large log is read later, with progress."""
         signature = self._signature()
         if forking.is_available() and not self.held and signature and signature[0] in _HEAD_START:
             self._head_start = signature, forking.head_start(lambda: _outline_to_show(read_as_sent(self.log)))
@@ -88,10 +92,16 @@ class OpenSession:
             self._read_at = self._signature()
             self.is_archived = self.log.id in archived_ids(self.log.home)
             started, self._head_start = self._head_start, None
-            if started and (outline := started[1]()) and started[0] == self._read_at:
-                return outline
+            if started:
+                signature, wait_for_outline = started
+                outline = wait_for_outline()
+                if outline and signature == self._read_at:
+                    return outline
             is_growing = self.held and self.log.named_format == FORMAT  # while DSH holds a log, rows are only added
-            self._follower = (self._follower or Follower(self.log)) if is_growing else None
+            if not is_growing:
+                self._follower = None
+            elif not self._follower:
+                self._follower = Follower(self.log)
             return _outline_to_show(read_as_sent(self.log, progress, self._follower))
 
     def adopt(self, outline: Outline) -> list[Phrase | Refusal]:
@@ -108,7 +118,7 @@ class OpenSession:
         return [phrase("Your draft is back as you left it."), *notes] if any(self.draft.changes()) else notes
 
     def forget_reading(self) -> None:
-        """Call instead of `adopt`, so that `poll` asks for another."""
+        """Call instead of `adopt` to discard a reading, so that `poll` asks for another."""
         self._read_at = None
 
     def poll(self) -> bool:
@@ -116,7 +126,8 @@ class OpenSession:
         self.held = is_held(self.log)
         self.bridged = self.held and is_bridged(self.log)
         previous, self._seen = self._seen, self._signature()
-        return self._seen == previous != self._read_at
+        has_rested = self._seen == previous
+        return has_rested and self._seen != self._read_at
 
     def save(self) -> None:
         if self._strategy_draft:

@@ -6,7 +6,7 @@ from dsh_workbench.engines.dsh.environment import Environment
 
 
 def write_pending(env: Environment, notify: Callable[[str], None]) -> None:
-    """New sessions' entries in DSH's browser, and the jobs of sessions that DSH has let go."""
+    """Lists new sessions in DSH's session browser, and writes the jobs of sessions that DSH no longer holds."""
     if any(env.home.shared.unlisted.glob("*.json")):
         from dsh_workbench.engines.dsh.workspaces import list_noted_sessions
 

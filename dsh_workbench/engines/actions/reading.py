@@ -1,4 +1,4 @@
-"""How a command or a script reads a session, and what it should hear on the way.
+"""Reads a session for a command or a script, and reports its problems through `notify`.
 
 The queue is imported only if it has files, which spares most commands 10 ms.
 """
@@ -19,7 +19,8 @@ Notify = Callable[[str], None]
 
 def read_with_jobs(log: Log, notify: Notify) -> "tuple[Session, list[Job]]":
     """The session as logged, and the queued jobs that a bridge will apply to it."""
-    jobs = _jobs_in_force(log, notify)  # first: a job that is written meanwhile is then still in one of the two
+    # The queue is read first, so that a job that is written meanwhile shows in the queue or in the log.
+    jobs = _jobs_in_force(log, notify)
     session = read_session(log)
     for problem in session.problems:
         notify(f"{problem.code}: {problem}")

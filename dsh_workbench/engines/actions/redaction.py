@@ -1,4 +1,4 @@
-"""A branch that is free of a text. The original, and its backups, still hold it."""
+"""Makes a branch without a given text. The original session, and its backups, still hold it."""
 
 import json
 import re
@@ -20,8 +20,8 @@ from dsh_workbench.engines.plans.projection import read_as_sent
 MARK = "[redacted]"
 ORIGINAL_KEEPS_IT = phrase("The original session, and its backups, still hold the text.")
 _LABEL = "redacted"
-_TELLING_START = 8
-"""Characters of the text from which a start of it, left by a shortened title or label, gives something away."""
+_REVEALING_PREFIX = 8
+"""A shortened title or label can keep the text's start. From this many characters on, that start is redacted too."""
 # These are read as structure. A text that occurs in one is refused, as changing it would break the session.
 _STRUCTURE = {"type", "role", "kind", "form", "id", "sessionId", "provider", "model", "format", "status", "mode"}
 _STRUCTURE |= {"position", "logic", "identifier"}
@@ -34,7 +34,7 @@ _LOG_STRUCTURE = {
 
 
 def redact_to_branch(env: Environment, log: Log, text: str) -> tuple[Session, int]:
-    """The branch, and how many occurrences it lost."""
+    """Returns the branch, and how many occurrences were removed."""
     parent, redactor = read_as_sent(log), Redactor(text)
     _dry_run(env, parent, text)
     draft = draft_branch(env, parent, parent.context, _LABEL, scrub=redactor.scrub_row)
@@ -53,7 +53,8 @@ def _dry_run(env: Environment, parent: Session, text: str) -> None:
                 raise _is_structure() from refusal
             raise
     rows = map(loads, frames.read_lines(parent.log))
-    if not (redactor.count or any(map(redactor.holds, chain((node.message for node in parent.context), rows)))):
+    messages = (node.message for node in parent.context)
+    if not redactor.count and not any(map(redactor.holds, chain(messages, rows))):
         cause = phrase("The session does not hold that text, so nothing was written.")
         raise Refusal(Code.NOT_FOUND, cause, phrase("Check its spelling."))
 
@@ -70,14 +71,14 @@ class Redactor:
         # Tool output that is itself JSON holds the text escaped.
         spellings = dict.fromkeys((json.dumps(text)[1:-1], dumps(text).decode()[1:-1], text))
         self._pattern = re.compile("|".join(map(re.escape, spellings)), re.IGNORECASE)
-        start, ending = re.escape(text[:_TELLING_START]), rf"(?=…| \({_LABEL}(?: \d+)?\)$)"
+        start, ending = re.escape(text[:_REVEALING_PREFIX]), rf"(?=…| \({_LABEL}(?: \d+)?\)$)"
         self._cut_short = re.compile(f"(?=({start}.{{0,{len(text)}}}?){ending})", re.IGNORECASE)
         self._text = text.lower()
         self._mark = "█" if self._pattern.search(MARK) else MARK
         self.count = 0
 
     def clean(self, value: Any) -> Any:
-        """As `scrub`, for what has been checked already."""
+        """`scrub` without its check, for a value that the dry run has already checked."""
         return self._clean(value, _STRUCTURE)
 
     def scrub_row(self, row: Any) -> Any:
@@ -94,15 +95,18 @@ class Redactor:
         if isinstance(value, list):
             return [self._clean(item, structure, key) for item in value]
         if isinstance(value, dict):
-            structure = structure - {"name"} if key == "attachment" else structure
+            if key == "attachment":  # here the name is content
+                structure = structure - {"name"}
             clean = {name: self._clean(item, structure, name) for name, item in value.items()}
             if clean.get("role") == "assistant" and clean.get("content") != value.get("content"):
                 clean.get("source", {}).pop("replayState", None)  # its signatures are of the old text
             return clean
         if not isinstance(value, str) or key in structure:
             return value
-        if key == "arguments" and (inner := _inner(value)) is not None and self.holds([inner, value]):
-            value = dumps(self._clean_values(inner)).decode()
+        if key == "arguments":
+            arguments = _parsed(value)
+            if arguments is not None and self.holds([arguments, value]):
+                value = dumps(self._clean_values(arguments)).decode()
         return self._clean_text(value)
 
     def _clean_text(self, value: str) -> str:
@@ -131,7 +135,7 @@ class Redactor:
         return isinstance(value, str) and self._pattern.search(value) is not None
 
 
-def _inner(arguments: str) -> Any:
+def _parsed(arguments: str) -> Any:
     with suppress(json.JSONDecodeError, RecursionError):
         return loads(arguments)
     return None

@@ -21,13 +21,13 @@ def _has_character(log: Log) -> bool:
 
 
 def _may_have_own_files(log: Log) -> bool:
-    """A fork goes by its parent's until it has its own."""
+    """True if any session has such files, as a fork uses its parent's until it has its own."""
     return log.home.shared.sessions.exists()
 
 
 class _Entry(NamedTuple):
     name: str
-    """Of its class, which takes over 100 ms to import. Most sessions have no such state."""
+    """Its `module:Class`, imported on demand: that takes over 100 ms, and most sessions have no such state."""
     may_exist: Callable[[Log], bool]
     follows_writes: bool
 
@@ -48,8 +48,9 @@ def commit_with_state(
 ) -> tuple[Session, Session]:
     states = _checked_for_write(env, log)
     before, after = commit(env, log, action, rows)
-    for state in states if after is not before else ():
-        state.after_write(before, after)
+    if after is not before:
+        for state in states:
+            state.after_write(before, after)
     return before, after
 
 

@@ -25,7 +25,7 @@ class StateKind:
         """Passes all that a branch would inherit through `clean`, and refuses if the result is not valid."""
 
     def before_publishing(self, parent: Session, blank: Session, clean: Clean) -> None:
-        """Gives a branch what DSH must never see it without."""
+        """Gives the branch the state that must be there before DSH can see the branch."""
 
     def after_publishing(self, parent: Session, branch: Session, clean: Clean) -> None:
-        """Gives a branch what depends on its rows."""
+        """Gives the branch the state that depends on its rows."""

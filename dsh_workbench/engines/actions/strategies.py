@@ -79,18 +79,21 @@ def import_from_plugin(env: Environment) -> ImportReport:
     valid: dict[str, Strategy] = {}
     for key, preset in plugin.presets().items():
         try:
-            valid[key] = Strategy.validated(**preset if isinstance(preset, dict) else {})
+            fields = preset if isinstance(preset, dict) else {}
+            valid[key] = Strategy.validated(**fields)
         except Refusal as refusal:
             report.skipped.append(phrase("{name}: {cause}", name=key, cause=refusal.cause))
     imported = {key: saved.id for key, saved in zip(valid, library.adopt_all(valid.values()), strict=True)}
     report.strategies = len(imported)
     logs = {log.id: log for log in env.home.logs()}
     for session_id, selection in plugin.selections().items():
+        if session_id not in logs:
+            continue
         try:
-            if session_id in logs and not applied_to(session := read_header(logs[session_id])):
-                apply_strategy(
-                    env, session, Saved(imported.get(str(selection.get("id")), ""), Strategy.validated(**selection))
-                )
+            session = read_header(logs[session_id])
+            if not applied_to(session):
+                library_id = imported.get(str(selection.get("id")), "")
+                apply_strategy(env, session, Saved(library_id, Strategy.validated(**selection)))
                 report.sessions += 1
         except Refusal as refusal:
             report.skipped.append(phrase("{name}: {cause}", name=session_id, cause=refusal.cause))

@@ -34,9 +34,9 @@ def attach(env: Environment, session: Session, resource: Resource) -> Phrase:
     )
 
 
-def listed(shelved: Sequence[Resource], attached: Attached) -> list[Resource]:
-    """By kind and name, with any copy of the session's that the shelf does not have."""
-    resources = [*shelved, *(resource for resource in attached.resources if resource not in shelved)]
+def listed(in_library: Sequence[Resource], attached: Attached) -> list[Resource]:
+    """The library's resources, and any attached ones that the library lacks, sorted by kind and name."""
+    resources = [*in_library, *(resource for resource in attached.resources if resource not in in_library)]
     return sorted(resources, key=lambda resource: ([*_SOURCE_OF].index(kind_of(resource)), resource.name.casefold()))
 
 
@@ -58,10 +58,11 @@ def detach(env: Environment, session: Session, resource: Resource) -> None:
 
 def fill_story(env: Environment, session: Session, card: Resource, may_replace: bool = True) -> None:
     """Makes the session role-play, and sets the story's fields that the card and the attached persona have."""
-    from dsh_workbench.engines.interlude import corrections, store
+    from dsh_workbench.engines.interlude import corrections, store  # 20 ms that the other actions need not pay
 
     card = require_card(card)
-    if not may_replace and (character := store.load_character(session)) and character.config.story.character.profile:
+    existing = None if may_replace else store.load_character(session)
+    if existing and existing.config.story.character.profile:
         raise Refusal(Code.EXISTS, phrase("This session has a story already."), phrase("--replace writes over it."))
     attached = attached_to(session).with_resource(card)
     texts = {

@@ -28,7 +28,9 @@ def run_plan(env: Environment, log: Log, plan: Plan, options: Options, report: C
         plan = _with_summaries(env, log, plan, options, report)
     if options.dry_run:
         return dry_run_plan(env, read_as_sent(log), plan, options.branch)
-    return (apply_to_branch if options.branch else apply_plan)(env, log, plan)
+    if options.branch:
+        return apply_to_branch(env, log, plan)
+    return apply_plan(env, log, plan)
 
 
 def _with_summaries(env: Environment, log: Log, plan: Plan, options: Options, report: Callable[[Phrase], None]) -> Plan:

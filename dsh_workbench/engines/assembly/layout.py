@@ -145,7 +145,7 @@ def _with_slots_filled(
         contents[slot] = [piece for place in places for piece in free.pop(place, ())]
         for piece in contents[slot]:
             piece.placed_by, piece.slot, piece.depth = "preset", slot, slot.depth
-    pieces = []
+    pieces: list[Piece] = []
     for piece in from_rules:
         if not piece.slot:  # one that a slot took appears in that slot's contents
             pieces += contents.get(piece, (piece,))

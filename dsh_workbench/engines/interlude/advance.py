@@ -7,7 +7,7 @@ from dsh_workbench.engines.interlude.state import State
 
 
 def draw_for(state: State) -> float:
-    """From 0 to 1, and the same until the next advance: drawing at every scan would favour short waits."""
+    """A random number from 0 to 1, fixed until the next advance: a new one at every scan would favour short waits."""
     return fnv1a(f"{state.last_auto_advance_at}|{state.session_id}") / 2**32
 
 
@@ -37,9 +37,10 @@ def reason_for_silence(state: State, config: Config, now: int) -> str | None:
 
 
 def begin_advance(state: State, config: Config, now: int) -> str | None:
-    """Returns why it will be story only, if it will."""
+    """Returns why the character may not speak in this advance, or None if it may."""
     reason = reason_for_silence(state, config, now)
-    state.last_auto_advance_at, state.advance_mode = now, "story-only" if reason else "speak"
+    state.last_auto_advance_at = now
+    state.advance_mode = "story-only" if reason else "speak"
     state.last_advance_delivery = {"at": to_iso(now), "mode": state.advance_mode, "reason": reason or ""}
     return reason
 
@@ -50,4 +51,5 @@ def finish_advance(state: State, now: int, sent: int, reason: str = "") -> None:
     outcome = {"mode": "speak" if sent else "story-only", "reason": earlier.get("reason") or reason, "sentCount": sent}
     state.last_advance_delivery = {"at": to_iso(now), **outcome}
     if sent:
-        state.last_auto_message_at, state.reached_out = now, state.reached_out + 1
+        state.last_auto_message_at = now
+        state.reached_out += 1

@@ -67,8 +67,10 @@ def current_window(state: State, now: int) -> AgencyWindow | None:
     return window if window and (from_iso(window.valid_until) or 0) > now else None
 
 
-def capacity(window: AgencyWindow | None, wish: Candidate, contact_at: int, settings: AgencySettings, now: int) -> str:
-    """The first reason against the contact, or `AVAILABLE`."""
+def capacity(
+    window: AgencyWindow | None, candidate: Candidate, contact_at: int, settings: AgencySettings, now: int
+) -> str:
+    """The first reason against the contact, or `AVAILABLE`. `contact_at` is the time of the last contact."""
     if window is None or (from_iso(window.valid_until) or 0) <= now:
         return "agency-window-missing-or-expired"
     too_soon = now - contact_at < settings.minimum_proactive_interval_minutes * MINUTE
@@ -76,30 +78,31 @@ def capacity(window: AgencyWindow | None, wish: Candidate, contact_at: int, sett
         "device-unavailable": window.device_access == "unavailable",
         "device-limited": window.device_access == "limited",
         "schedule-overloaded": window.activity_load == "overloaded",
-        "privacy-insufficient": wish.disclosure == "personal" and window.privacy != "private",
-        "minimum-proactive-interval": wish.origin != "promise" and too_soon,
-        "schedule-occupied": window.activity_load == "occupied" and wish.origin not in ("promise", "practical-update"),
+        "privacy-insufficient": candidate.disclosure == "personal" and window.privacy != "private",
+        "minimum-proactive-interval": candidate.origin != "promise" and too_soon,
+        "schedule-occupied": window.activity_load == "occupied"
+        and candidate.origin not in ("promise", "practical-update"),
     }
     return next((reason for reason, applies in denials.items() if applies), AVAILABLE)
 
 
 def recheck_at(
-    window: AgencyWindow | None, wish: Candidate, contact_at: int, settings: AgencySettings, now: int
+    window: AgencyWindow | None, candidate: Candidate, contact_at: int, settings: AgencySettings, now: int
 ) -> int:
-    moments = [wish.not_before, from_iso(window.next_opportunity_at) if window else None]
-    if capacity(window, wish, contact_at, settings, now) == "minimum-proactive-interval":
+    moments = [candidate.not_before, from_iso(window.next_opportunity_at) if window else None]
+    if capacity(window, candidate, contact_at, settings, now) == "minimum-proactive-interval":
         moments.append(round(contact_at + settings.minimum_proactive_interval_minutes * MINUTE))
     soonest = min((moment for moment in moments if moment and moment > now), default=now + 30 * MINUTE)
-    return min(soonest, wish.expires_at or now + HOUR)
+    return min(soonest, candidate.expires_at or now + HOUR)
 
 
 def assumed_window(state: State, now: int) -> AgencyWindow:
-    """For the scan, a character that has said nothing about its situation is free."""
+    """The window that the scan goes by. A character that has said nothing about its situation counts as free."""
     return current_window(state, now) or AgencyWindow(valid_until=to_iso(now + MINUTE))
 
 
 def last_contact(state: State) -> int:
-    """When the two last really spoke. A silent story advance is no contact, or it would starve follow-ups."""
+    """When the character and the user last spoke. A silent advance does not count, or no follow-up could go out."""
     delivered = [intent.delivered_at for intent in state.intents if not intent.skipped_reason]
     return max(moment or 0 for moment in (state.last_user_at, state.last_auto_message_at, *delivered))
 
@@ -107,10 +110,13 @@ def last_contact(state: State) -> int:
 def set_window(
     state: State, settings: AgencySettings, now: int, next_opportunity_at: int | None, **situation: str
 ) -> None:
-    state.agency_window = AgencyWindow.validated(
-        **situation | {"basis": situation.get("basis", "")[:500]},
-        source_entry_ids=[],
-        valid_until=to_iso(now + settings.max_window_minutes * MINUTE),
-        updated_at=to_iso(now),
-        **({"next_opportunity_at": to_iso(next_opportunity_at)} if next_opportunity_at else {}),
-    )
+    fields: Json = {
+        **situation,
+        "basis": situation.get("basis", "")[:500],
+        "source_entry_ids": [],
+        "valid_until": to_iso(now + settings.max_window_minutes * MINUTE),
+        "updated_at": to_iso(now),
+    }
+    if next_opportunity_at:
+        fields["next_opportunity_at"] = to_iso(next_opportunity_at)
+    state.agency_window = AgencyWindow.validated(**fields)

@@ -1,4 +1,4 @@
-"""A session's character as it stands: its state, its settings, and whether we are the ones to run it."""
+"""A session's character: its state, its settings, and whether the workbench runs it."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,7 +14,7 @@ class Character:
     config: Config
     language: str
     is_run: bool = True
-    """False while the original plugin owns it, or the session is not role-play."""
+    """Whether the workbench runs it. False while dsh-hds-interlude does, or if the session is not role-play."""
     wakes_up: bool = False
 
     @cached_property

@@ -36,10 +36,14 @@ def minute_of(text: str) -> int | None:
 
 def typed_minute(text: str) -> int | None:
     """A time of day as people type it: 9, 9:30, 6pm, 9点半, 下午3点."""
-    if not (match := _TIME_OF_DAY.fullmatch(text.strip().lower())):
+    match = _TIME_OF_DAY.fullmatch(text.strip().lower())
+    if not match:
         return None
-    part, hour, minute = match[6] or match[1], int(match[2]), 30 if match[4] else int(match[3] or match[5] or 0)
-    if hour * 60 + minute > 1440 or (match[6] and not 1 <= hour <= 12):
+    chinese_part, hours, after_colon, half_past, chinese_minutes, am_or_pm = match.groups()
+    part = am_or_pm or chinese_part
+    hour = int(hours)
+    minute = 30 if half_past else int(after_colon or chinese_minutes or 0)
+    if hour * 60 + minute > 1440 or (am_or_pm and not 1 <= hour <= 12):
         return None
     if hour == 12 and part in ("am", "凌晨", "晚上"):
         hour = 0
@@ -100,7 +104,8 @@ def _typed_instant(text: str, zone: ZoneInfo, now: int) -> int | None:
     if text.isdigit():  # a bare 10 might be an hour or ten minutes
         return int(text) if len(text) in (12, 13) else None
     if (minute := typed_minute(text)) is not None:
-        return instant_of(today + timedelta(minute < at.hour * 60 + at.minute), minute, zone)
+        has_passed = minute < at.hour * 60 + at.minute
+        return instant_of(today + timedelta(1 if has_passed else 0), minute, zone)
     if match := re.fullmatch(rf"({'|'.join(_DAYS_AHEAD)})\s*(?:at )?(.*)", text):
         day, rest = today + timedelta(_DAYS_AHEAD[match[1]]), match[2] or f"{at:%H:%M}"
     elif match := re.fullmatch(r"(?:(\d{4})[-/.年])?(\d\d?)[-/月.](\d\d?)(?!\d)[日号]?[t ]*(.*)", text):

@@ -62,17 +62,24 @@ class Commitment(NamedTuple):
 
 
 def find_commitment(text: str, settings: Proactive) -> Commitment | None:
-    """A counted time beats a vague one, and that beats tomorrow."""
+    """The most exact promise in `text`: a counted time first, then a vague one such as "later", then "tomorrow"."""
     sentences = [sentence.strip() for sentence in _SENTENCE.findall(text[:20_000])]
-    found = [found for sentence in sentences for found in _in_sentence(sentence, settings)]
-    return min(found, key=lambda ranked: ranked[0])[1] if found else None
+    ranked = [pair for sentence in sentences for pair in _in_sentence(sentence, settings)]
+    if not ranked:
+        return None
+    _rank, commitment = min(ranked, key=lambda pair: pair[0])
+    return commitment
 
 
 def record_commitment(state: State, commitment: Commitment, now: int, prefix: str) -> Intent | None:
-    """None if the list already has it."""
-    summary, due_at = prefix + commitment.sentence[:60], now + commitment.minutes * MINUTE
-    fingerprint, seen = f"promise:{commitment.minutes}:{summary}", state.commitment_fingerprints or []
-    for intent in (intent for intent in state.intents if intent.status in ("pending", "delivering")):
+    """Adds the promise as a to-do. None if the list already has it."""
+    summary = prefix + commitment.sentence[:60]
+    due_at = now + commitment.minutes * MINUTE
+    fingerprint = f"promise:{commitment.minutes}:{summary}"
+    seen = state.commitment_fingerprints or []
+    for intent in state.intents:
+        if intent.status not in ("pending", "delivering"):
+            continue
         if intent.summary == summary or (intent.kind == "promise" and abs(intent.due_at - due_at) <= 2 * MINUTE):
             return None
     if any(old.get("fingerprint") == fingerprint and now - old.get("at", 0) < 30 * MINUTE for old in seen):
@@ -84,24 +91,31 @@ def record_commitment(state: State, commitment: Commitment, now: int, prefix: st
 
 
 def _in_sentence(sentence: str, settings: Proactive) -> Iterator[tuple[int, Commitment]]:
+    """Each promise with its rank; the lowest is the most exact."""
     lowered = sentence.lower()
     makes_contact = _CONTACT.search(lowered)
     if not (makes_contact or _FIRST_PERSON.search(lowered)):
         return
 
-    def is_ahead(match: re.Match[str], reach: int) -> bool:
+    def is_promise(match: re.Match[str], reach: int) -> bool:
+        """False if the time is past, refused or someone else's. In Chinese, "past" looks `reach` characters back."""
         lead = _CLAUSE_BREAK.split(lowered[: match.start()])[-1]
         clause = lead + _CLAUSE_BREAK.split(lowered[match.start() :])[0]
         before = lead if match[0].isascii() else lowered[max(match.start() - reach, 0) : match.start()]
         return not (_PAST.search(before) or _REFUSAL.search(clause) or _NOT_THEIR_OWN.search(clause))
 
-    for match in (match for pattern in _COUNTED for match in pattern.finditer(lowered)):
-        if (count := _number(match[1])) and is_ahead(match, 12):
-            minutes = round((count + 0.5 * bool(match[2])) * _UNIT_MINUTES[match[3][0]])
-            yield 0, Commitment(max(1, min(minutes, MAX_MINUTES_AHEAD)), match[0], sentence)
-    if makes_contact and (vague := _VAGUE.search(lowered)) and is_ahead(vague, 6):
+    for pattern in _COUNTED:
+        for match in pattern.finditer(lowered):
+            count = _number(match[1])
+            if count and is_promise(match, 12):
+                half = 0.5 if match[2] else 0
+                minutes = round((count + half) * _UNIT_MINUTES[match[3][0]])
+                yield 0, Commitment(max(1, min(minutes, MAX_MINUTES_AHEAD)), match[0], sentence)
+    vague = _VAGUE.search(lowered) if makes_contact else None
+    if vague and is_promise(vague, 6):
         yield 1, Commitment(settings.vague_commitment_minutes, vague[0], sentence)
-    if (tomorrow := _TOMORROW.search(lowered)) and is_ahead(tomorrow, 6):
+    tomorrow = _TOMORROW.search(lowered)
+    if tomorrow and is_promise(tomorrow, 6):
         yield 2, Commitment(settings.tomorrow_commitment_minutes, tomorrow[0], sentence)
 
 

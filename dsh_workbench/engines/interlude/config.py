@@ -64,8 +64,8 @@ class RestWindow(PluginModel):
     min_interval_minutes: Minutes = 120
     max_interval_minutes: Minutes = 240
 
-    def holds(self, moment: datetime) -> bool:
-        """A disabled, malformed or empty window never does."""
+    def contains(self, moment: datetime) -> bool:
+        """A disabled, malformed or empty window contains no moment."""
         start, end = minute_of(self.start), minute_of(self.end)
         if not self.enabled or start is None or end is None:
             return False
@@ -140,7 +140,7 @@ class Messaging(PluginModel):
 class Config(PluginModel):
     enabled: bool = True
     language: Annotated[Literal["auto", "zh", "en"], Word] = "auto"
-    """Of what the model is told. Ours alone: `auto` follows the story, never the interface."""
+    """The language of the texts for the model. `auto` follows the story, never the interface. The plugin lacks this."""
     time_zone: Annotated[str, AfterValidator(_zone_name)] = "Asia/Shanghai"
     gap_notice_minutes: Minutes = 30
     always_report_time: bool = False
@@ -157,4 +157,4 @@ class Config(PluginModel):
         return ZoneInfo(self.time_zone)
 
     def rest_window_at(self, moment: datetime) -> RestWindow | None:
-        return next((window for window in self.runtime.rest_windows if window.holds(moment)), None)
+        return next((window for window in self.runtime.rest_windows if window.contains(moment)), None)

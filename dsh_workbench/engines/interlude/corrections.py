@@ -49,11 +49,10 @@ class _TypedMood(PluginModel):
 
 def put_fact(character: Character, now: int, fact_id: str | None, **typed: Any) -> None:
     values, state = _TypedFact.validated(**typed), character.state
-    fact = (
-        _find(state.facts, fact_id)
-        if fact_id
-        else memory.add_fact(state, now, values.content, values.scope, values.importance)
-    )
+    if fact_id:
+        fact = _find(state.facts, fact_id)
+    else:
+        fact = memory.add_fact(state, now, values.content, values.scope, values.importance)
     for name, value in (*values, ("updated_at", now)):
         setattr(fact, name, value)
 
@@ -64,9 +63,10 @@ def put_todo(character: Character, now: int, todo_id: str | None, clock: int = 0
     due_at = parse_moment(values.due, character.config.zone, max(now, clock))
     if values.status == "pending" and now - due_at > todos.LIFETIME:
         raise Refusal(Code.INVALID, phrase("That is over six hours ago, so it would expire at once."))
-    intent = (
-        _find(state.intents, todo_id) if todo_id else todos.add_todo(state, now, values.summary, due_at, values.kind)
-    )
+    if todo_id:
+        intent = _find(state.intents, todo_id)
+    else:
+        intent = todos.add_todo(state, now, values.summary, due_at, values.kind)
     if values.status == "pending" and intent.status != "pending":
         intent.forget("attempts", "failure", "delivered_at", "skipped_reason", "expired_reason")
     intent.summary, intent.due_at, intent.kind, intent.status = values.summary, due_at, values.kind, values.status
@@ -81,22 +81,19 @@ def put_overlay(character: Character, now: int, layer: str, content: str) -> Non
 def put_mood(character: Character, now: int, **typed: Any) -> None:
     values, state = _TypedMood.validated(**typed), character.state
     old = state.alter.emotional_offset
-    if not old or (old.direction, round(old.intensity, 2), old.description) != (
-        values.direction,
-        values.intensity,
-        values.description,
-    ):
+    wanted = (values.direction, values.intensity, values.description)
+    if not old or (old.direction, round(old.intensity, 2), old.description) != wanted:
         mood.set_offset(state, now, values.direction, values.intensity, values.description)
     state.alter = state.alter.model_copy(update={"alter_value": values.total})
 
 
 def put_agency(character: Character, now: int, next_opportunity: str, **situation: str) -> None:
-    chance = parse_moment(next_opportunity, character.config.zone, now) if next_opportunity.strip() else None
+    opportunity_at = parse_moment(next_opportunity, character.config.zone, now) if next_opportunity.strip() else None
     longest = character.config.agency.max_window_minutes
-    if chance and chance > now + longest * MINUTE:
+    if opportunity_at and opportunity_at > now + longest * MINUTE:
         cause = phrase("A situation lasts at most {n} minutes; then the character counts as free.", n=f"{longest:g}")
         raise Refusal(Code.INVALID, cause, phrase("Give an earlier time, or raise that limit in Settings."))
-    agency.set_window(character.state, character.config.agency, now, chance, **situation)
+    agency.set_window(character.state, character.config.agency, now, opportunity_at, **situation)
 
 
 def remove(character: Character, item_id: str) -> None:
@@ -114,23 +111,28 @@ def setting_at(config: Config, path: str) -> Any:
 
 
 def put_settings(env: Environment, session: Session, typed: dict[str, Any]) -> None:
-    """Stores for this session only the values that were changed, so that the rest keep following the original's."""
+    """Stores only the changed values for this session, so the rest keep following dsh-hds-interlude's configuration."""
     home = session.log.home
     with store.locked(home, session.id):
         own = (store.own_settings(home, session.id) or store.OwnSettings()).config
         before = store.checked_config(home, own)
         for path, value in typed.items():
             if str(value) != str(setting_at(before, path)):
-                nested = _rest_windows(value, before) if path == REST else value
-                own = dsh_hds_interlude.merged(
-                    own, reduce(lambda inner, key: {key: inner}, reversed(path.split(".")), nested)
-                )
+                stored = _rest_windows(value, before) if path == REST else value
+                own = dsh_hds_interlude.merged(own, _nested(path, stored))
         after = store.checked_config(home, own)
         save_record(home.shared.session(session.id).interlude_settings, store.OwnSettings(own))
     if after.time_zone != before.time_zone:  # a schedule counts only in its own zone
         with store.changing(env, session) as character:
             if character.state.preplan:
                 materialise(character.state.preplan, after, env.now())
+
+
+def _nested(path: str, value: Any) -> Any:
+    """`a.b` and 1 give `{"a": {"b": 1}}`."""
+    for key in reversed(path.split(".")):
+        value = {key: value}
+    return value
 
 
 def _rest_windows(text: str, config: Config) -> list[Json]:
@@ -146,6 +148,7 @@ def _rest_windows(text: str, config: Config) -> list[Json]:
 
 
 def _find(items: list[Item], item_id: str) -> Item:
-    if not (item := next((item for item in items if item.id == item_id), None)):
-        raise Refusal(Code.STALE, phrase("It has been removed meanwhile."))
-    return item
+    for item in items:
+        if item.id == item_id:
+            return item
+    raise Refusal(Code.STALE, phrase("It has been removed meanwhile."))

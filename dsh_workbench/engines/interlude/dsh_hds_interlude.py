@@ -31,7 +31,9 @@ def configuration(home: Home) -> Json:
 def merged(*layers: Any) -> Json:
     """Later layers win, key by key. What is blank or a `!!js` expression leaves the earlier value."""
     result: Json = {}
-    for layer in (layer for layer in layers if isinstance(layer, dict)):
+    for layer in layers:
+        if not isinstance(layer, dict):
+            continue
         for key, value in layer.items():
             if value is not None and value is not UNKNOWN:
                 result[str(key)] = merged(result.get(key), value) if isinstance(value, dict) else value
@@ -39,7 +41,7 @@ def merged(*layers: Any) -> Json:
 
 
 def is_dsh_running(home: Home) -> bool:
-    """While it is, the plugin can overwrite any state file from its cache or its scan."""
-    from dsh_workbench.engines.dsh.processes import dsh_processes  # psutil is slow to import
+    """While DSH runs, the plugin can overwrite any state file, from its cache or during its scan."""
+    from dsh_workbench.engines.dsh.processes import dsh_processes  # psutil takes 6 ms to import
 
     return bool(live_bridges(home) or held_logs(home.logs()) or any(dsh_processes(home)))

@@ -12,7 +12,7 @@ from dsh_workbench.engines.interlude.config import Config
 from dsh_workbench.engines.interlude.state import State
 
 _STEPS = 3000
-"""A long stretch is walked in this many steps, and at each to-do's own moments."""
+"""A long stretch of time is simulated in this many steps, plus the moments at which a to-do changes."""
 _SPEAKING_LISTED = 60
 
 
@@ -25,10 +25,10 @@ class Happening(NamedTuple):
 
 class Outlook(NamedTuple):
     character: Character
-    """As it would be by then."""
+    """The character as it would be at `until`."""
     happenings: list[Happening]
     unlisted: Counter[str]
-    """The silent advances by their reason, and under "" the speaking ones that were too many to list."""
+    """Counts the advances left out of `happenings`: silent ones by reason, surplus speaking ones by the empty key."""
     origin: Character
     until: int
     held: dict[str, str]
@@ -42,9 +42,9 @@ def outlook(
     keep_going: Callable[[], None] = lambda: None,
     earlier: Outlook | None = None,
 ) -> Outlook:
-    """Takes it that every wake-up succeeds, and that the character speaks whenever it may. The past is not replayed.
+    """Assumes that every wake-up succeeds, and that the character speaks whenever it may. The past is not replayed.
 
-    It goes on from `earlier` if that is of the same character, and ends before `until`.
+    `earlier` is continued if it is of the same character and ends before `until`. `keep_going` can raise to cancel.
     """
     start = Outlook(character, [], Counter(), character, now - 1, {})
     if until <= now:
@@ -54,9 +54,12 @@ def outlook(
     later = replace(character, state=start.character.state.model_copy(deep=True), wakes_up=True)
     result = Outlook(later, start.happenings[:], start.unlisted.copy(), character, until, start.held.copy())
     speaking = sum(event.kind == "advance" for event in result.happenings)
-    moments = [now] * (start is not earlier) + _moments(later.state, later.config, max(start.until, now), until)
-    for event in _live_through(later.state, later.config, moments, result.held, keep_going):
-        speaking += event.kind == "advance" and not event.reason
+    moments = _moments(later.state, later.config, max(start.until, now), until)
+    if start is not earlier:
+        moments.insert(0, now)
+    for event in _simulate(later.state, later.config, moments, result.held, keep_going):
+        if event.kind == "advance" and not event.reason:
+            speaking += 1
         if event.kind == "advance" and (event.reason or speaking > _SPEAKING_LISTED):
             result.unlisted[event.reason] += 1
         else:
@@ -69,10 +72,11 @@ def _moments(state: State, config: Config, now: int, until: int) -> list[int]:
     step = max((until - now) // _STEPS // MINUTE, 1) * MINUTE
     offsets = (0, round(config.proactive.grace_minutes * MINUTE), todos.LIFETIME + 1)
     own_moments = {intent.due_at + offset for intent in state.intents for offset in offsets}
-    return sorted(t for t in {until, *own_moments, *range(now - now % MINUTE, until, step)} if now < t <= until)
+    steps = range(now - now % MINUTE, until, step)
+    return sorted(moment for moment in {until, *own_moments, *steps} if now < moment <= until)
 
 
-def _live_through(
+def _simulate(
     state: State, config: Config, moments: list[int], held: dict[str, str], keep_going: Callable[[], None]
 ) -> Iterator[Happening]:
     for time in moments:

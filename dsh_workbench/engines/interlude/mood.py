@@ -20,11 +20,13 @@ def shown_offset(alter: Alter, settings: AlterSettings) -> Offset | None:
 
 
 def shift(state: State, settings: AlterSettings, now: int, amount: int, note: str = "") -> bool:
-    """Returns whether it tipped the mood."""
-    if not (amount := max(-MAX_SHIFT, min(amount, MAX_SHIFT))):
+    """Adds `amount` to the running total. Returns whether that tipped the mood."""
+    amount = max(-MAX_SHIFT, min(amount, MAX_SHIFT))
+    if not amount:
         return False
     alter = state.alter = state.alter.model_copy()
-    alter.alter_value, alter.last_updated_at = max(-1000, min(alter.alter_value + amount, 1000)), to_iso(now)
+    alter.alter_value = max(-1000, min(alter.alter_value + amount, 1000))
+    alter.last_updated_at = to_iso(now)
     turn = alter.history[-1].turn + 1 if alter.history else 1
     entry = Shift(turn=turn, phase="user-message", alter=amount, alter_value=alter.alter_value, timestamp=to_iso(now))
     alter.history = [*alter.history, entry][-_HISTORY:]
@@ -43,10 +45,11 @@ def shift(state: State, settings: AlterSettings, now: int, amount: int, note: st
 
 
 def set_offset(state: State, now: int, direction: str | None, intensity: float, description: str) -> None:
-    """No direction clears it."""
+    """Sets the mood that the model is told of. Without a direction, clears it."""
     alter = state.alter = state.alter.model_copy()
     alter.emotional_offset, alter.alter_weight, alter.last_updated_at = None, 0, to_iso(now)
     if direction:
         fields = {"direction": direction, "description": description[:800], "generated_at": to_iso(now)}
         alter.emotional_offset = Offset.validated(**fields, intensity=intensity)
-        alter.alter_weight, alter.last_trigger_direction = 1, 1 if direction == "serious" else -1
+        alter.alter_weight = 1
+        alter.last_trigger_direction = 1 if direction == "serious" else -1

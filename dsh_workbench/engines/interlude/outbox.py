@@ -25,8 +25,9 @@ class OutboxEntry(msgspec.Struct, frozen=True):
 
 class Outbox(msgspec.Struct, rename="camel"):
     letters: list[OutboxEntry] = []
+    """The entries, oldest first."""
     settled_seq: int | None = None
-    """Turns that ended before this row have been dealt with, so none is sent twice."""
+    """The turns that ended before this row are already finished, so that no turn's speech is sent twice."""
 
 
 def _path(home: Home, session_id: str) -> Path:

@@ -48,10 +48,14 @@ class Prompts:
             "agency": config.agency.enabled,
             "schedule": config.schedule_preplan.enabled,
         }
-        return "\n".join([self.words["rules"], *(self.words[f"rules_{n}"] for n, is_on in systems.items() if is_on)])
+        system_rules = [self.words[f"rules_{name}"] for name, is_on in systems.items() if is_on]
+        return "\n".join([self.words["rules"], *system_rules])
 
     def block(self, state: State, now: int, user_spoke_at: int | None) -> str:
-        """Empty when it would say nothing but the time. `user_spoke_at` is their last message before this turn."""
+        """The interlude block, or nothing if it would give only the time.
+
+        `user_spoke_at` is the time of the user's last message before this turn.
+        """
         parts = list(self._news(state, now, user_spoke_at))
         has_schedule = state.preplan is not None and state.preplan.timezone == self._config.time_zone
         return self.wrap(self._time(now), *parts) if parts or has_schedule or self._config.always_report_time else ""
@@ -68,7 +72,10 @@ class Prompts:
         return "\n".join([self.words["open"], *lines, self.words["close"]])
 
     def duration(self, milliseconds: float) -> str:
-        parts = (self.words["one" if n == 1 else "many"][unit].format(n=n) for n, unit in duration_parts(milliseconds))
+        parts = []
+        for count, unit in duration_parts(milliseconds):
+            forms = self.words["one" if count == 1 else "many"]
+            parts.append(forms[unit].format(n=count))
         return str(self.words["separator"].join(parts))
 
     def _time(self, now: int) -> str:
@@ -79,7 +86,10 @@ class Prompts:
 
     def _due(self, intents: Sequence[Intent], now: int) -> list[str]:
         line = self.words["due_item"]
-        return [line.format(id=i.id, summary=i.summary, duration=self.duration(now - i.due_at)) for i in intents]
+        return [
+            line.format(id=intent.id, summary=intent.summary, duration=self.duration(now - intent.due_at))
+            for intent in intents
+        ]
 
     def _news(self, state: State, now: int, user_spoke_at: int | None) -> Iterator[str]:
         config, words = self._config, self.words
@@ -90,17 +100,17 @@ class Prompts:
             yield from (words["due"], *self._due(due, now))
         if offset := mood.shown_offset(state.alter, config.alter_system):
             direction = words["serious" if offset.direction == "serious" else "relaxed"]
-            yield (
-                words["mood"]
-                .format(direction=direction, intensity=offset.intensity, description=offset.description)
-                .strip()
-            )
+            line = words["mood"].format(direction=direction, intensity=offset.intensity, description=offset.description)
+            yield line.strip()
         if plans := schedule.projection(state.preplan, config, now)[:_PLANS_SHOWN]:
             yield words["schedule"]
             for block, _start, _end, is_veiled in plans:
-                what = (
-                    words["veiled"] if is_veiled else block.label + (f" @ {block.location}" if block.location else "")
-                )
+                if is_veiled:
+                    what = words["veiled"]
+                elif block.location:
+                    what = f"{block.label} @ {block.location}"
+                else:
+                    what = block.label
                 yield f"- {block.start}–{block.end} {what}"
         if state.preplan and config.schedule_preplan.enabled and schedule.is_review_due(state.preplan, config, now):
             yield words["review"]

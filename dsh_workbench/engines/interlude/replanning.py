@@ -40,7 +40,7 @@ def propose(state: State, config: Config, now: int, outcome: str, reason: str, r
 
 
 def materialise(plan: Preplan, config: Config, now: int) -> None:
-    """Rebuilds the expanded days, which only the original plugin reads."""
+    """Rebuilds the schedule's day-by-day copy, which only dsh-hds-interlude reads."""
     today = local(now, config.zone).date()
     days = [today + timedelta(offset) for offset in range(config.schedule_preplan.horizon_days)]
     plan.timezone, plan.valid_from, plan.valid_through = config.time_zone, days[0].isoformat(), days[-1].isoformat()
@@ -78,7 +78,8 @@ def put_block(
 ) -> None:
     """Adds a block on each of `days`, in today's regime unless one is named.
 
-    `old` is the day and id of one that it replaces, which leaves the days `taken_from`, or else that one day.
+    `old` is the day and id of a block that the new one replaces. The old block is removed from the days `taken_from`,
+    or by default from its own day.
     """
     start, end = typed_minute(fields["start"]), typed_minute(fields["end"])
     if start is None or end is None or start == end or not fields["label"].strip():
@@ -87,9 +88,13 @@ def put_block(
         raise Refusal(Code.INVALID, phrase("That date is past, and past days are not kept."))
     plan, earlier = _plan_of(state, config, now), None
     if old:
-        earlier = next((b for b in _blocks_of(plan, config, now, old[0], regime_id) if b.id == old[1]), None)
-        for day in [old[0]] if taken_from is None else taken_from:
-            remove_block(state, config, now, day, old[1], regime_id)
+        old_day, old_id = old
+        old_blocks = _blocks_of(plan, config, now, old_day, regime_id)
+        earlier = next((block for block in old_blocks if block.id == old_id), None)
+        if taken_from is None:
+            taken_from = [old_day]
+        for day in taken_from:
+            remove_block(state, config, now, day, old_id, regime_id)
     kept = earlier.as_json() if earlier else {"id": state.new_id("b"), "sourceEntryIds": []}
     for day in days:
         block = ScheduleBlock.validated(**kept | fields | {"start": clock_text(start), "end": clock_text(end)})
@@ -103,7 +108,10 @@ def put_block(
 
 
 def _check_room(plan: Preplan, regime: Regime | None, day: str, block: ScheduleBlock) -> None:
-    """Looks at the days either side too, since a block may run overnight. Without a regime, `day` is a date."""
+    """Refuses a block that overlaps another, or that its day has no room for. Without a regime, `day` is a date.
+
+    The days either side count too, since a block may run overnight.
+    """
     for offset in (0, -1, 1):
         if regime:
             rivals = regime.weekly.get(WEEKDAYS[(WEEKDAYS.index(day) + offset) % 7], [])
@@ -133,7 +141,8 @@ def put_regime(
     state: State, config: Config, now: int, regime_id: str | None, is_new: bool, label: str, first: str, last: str
 ) -> str:
     """Renames and dates a regime, or a new copy of it. Returns its id."""
-    first_day, last_day = _typed_date(first, config, now), _typed_date(last, config, now) if last.strip() else None
+    first_day = _typed_date(first, config, now)
+    last_day = _typed_date(last, config, now) if last.strip() else None
     if not label.strip() or first_day > (last_day or first_day):
         raise Refusal(Code.INVALID, phrase("A week needs a name, and cannot end before it starts."))
     plan = _plan_of(state, config, now)
@@ -198,13 +207,15 @@ def _blocks_of(plan: Preplan, config: Config, now: int, day: str, regime_id: str
 
 
 def _regime_of(plan: Preplan, config: Config, now: int, regime_id: str | None) -> Regime:
-    """Without an id, today's, which is made if there is none."""
+    """The regime with that id. Without an id, today's regime, which is made if there is none."""
     if regime_id is not None:
-        if not (named := next((regime for regime in plan.regimes if regime.id == regime_id), None)):
+        named = next((regime for regime in plan.regimes if regime.id == regime_id), None)
+        if not named:
             raise Refusal(Code.STALE, phrase("It has been removed meanwhile."))
         return named
     today = local(now, config.zone).date()
-    if not (regime := regime_on(plan, today)):
+    regime = regime_on(plan, today)
+    if not regime:
         regime = Regime.validated(
             id=f"week-{today}", label="week", first_day=today.isoformat(), weekly={}, sourceEntryIds=[]
         )
@@ -213,7 +224,8 @@ def _regime_of(plan: Preplan, config: Config, now: int, regime_id: str | None) -
 
 
 def _exception_on(plan: Preplan, day: str) -> DayException:
-    if not (exception := next((found for found in plan.exceptions if found.date == day), None)):
+    exception = next((found for found in plan.exceptions if found.date == day), None)
+    if not exception:
         exception = DayException.validated(
             date=day, mode="patch", reason="", remove_block_ids=[], blocks=[], sourceEntryIds=[]
         )
@@ -240,9 +252,13 @@ def _revise(plan: Preplan, config: Config, now: int) -> None:
     materialise(plan, config, now)
 
 
+def _items(proposed: Any) -> list[Any]:
+    return proposed if isinstance(proposed, list) else []
+
+
 def _valid_blocks(proposed: Any) -> list[ScheduleBlock]:
     blocks = []
-    for item in proposed if isinstance(proposed, list) else ():
+    for item in _items(proposed):
         with suppress(Refusal, TypeError):
             block = ScheduleBlock.validated(**item)
             if block.kind in BLOCK_KINDS and block.label and len(block.start + block.end) == 10 and minutes_of(block):
@@ -251,7 +267,7 @@ def _valid_blocks(proposed: Any) -> list[ScheduleBlock]:
 
 
 def _valid_regimes(proposed: Any) -> Iterator[Regime]:
-    for item in proposed if isinstance(proposed, list) else ():
+    for item in _items(proposed):
         with suppress(Refusal, TypeError, KeyError, ValueError, AttributeError):
             weekly = {
                 day.lower(): _valid_blocks(blocks) for day, blocks in item["weekly"].items() if day.lower() in WEEKDAYS
@@ -261,7 +277,7 @@ def _valid_regimes(proposed: Any) -> Iterator[Regime]:
 
 
 def _valid_exceptions(proposed: Any) -> Iterator[DayException]:
-    for item in proposed if isinstance(proposed, list) else ():
+    for item in _items(proposed):
         with suppress(Refusal, TypeError, KeyError, ValueError):
             day = date.fromisoformat(item["date"]).isoformat()
             yield DayException.validated(**{**item, "date": day, "blocks": _valid_blocks(item.get("blocks"))})

@@ -1,4 +1,4 @@
-"""Reads a schedule. Days are worked out from the regimes on demand, so a schedule never runs out."""
+"""Reads a schedule. Days are worked out on demand from its regimes (dated weekly plans), so it never runs out."""
 
 from collections.abc import Iterator
 from datetime import date, timedelta
@@ -17,7 +17,7 @@ class Occurrence(NamedTuple):
     start: int
     end: int
     is_veiled: bool = False
-    """A tentative block that is too far off for its label and location to be known."""
+    """Whether the block is tentative, and still too far off for the character to know its label and location."""
 
 
 def minutes_of(block: ScheduleBlock) -> range:
@@ -27,21 +27,24 @@ def minutes_of(block: ScheduleBlock) -> range:
 
 
 def regime_on(plan: Preplan, day: date) -> Regime | None:
-    covering = [r for r in plan.regimes if r.first_day <= day.isoformat() <= (r.last_day or "9999")]
+    iso_day = day.isoformat()
+    covering = [regime for regime in plan.regimes if regime.first_day <= iso_day <= (regime.last_day or "9999")]
     return max(reversed(covering), key=lambda regime: regime.first_day, default=None)
 
 
 def blocks_on(plan: Preplan, day: date) -> list[ScheduleBlock]:
     regime = regime_on(plan, day)
     blocks = regime.weekly.get(WEEKDAYS[day.weekday()], []) if regime else []
-    for exception in (exception for exception in plan.exceptions if exception.date == day.isoformat()):
+    for exception in plan.exceptions:
+        if exception.date != day.isoformat():
+            continue
         kept = [block for block in blocks if exception.mode == "patch" and block.id not in exception.remove_block_ids]
         blocks = [*kept, *exception.blocks]
     return without_conflicts(blocks)
 
 
 def without_conflicts(blocks: list[ScheduleBlock]) -> list[ScheduleBlock]:
-    """The firmer kind wins, then the earlier start. A loser goes whole."""
+    """Of two blocks that overlap, the firmer kind stays, or else the earlier start. The other is dropped whole."""
 
     def rank(block: ScheduleBlock) -> tuple[int, int]:
         return (*BLOCK_KINDS, block.kind).index(block.kind), minutes_of(block).start
@@ -60,7 +63,7 @@ def overlap(one: ScheduleBlock, other: ScheduleBlock, days_later: int = 0) -> bo
 
 
 def occurrences(plan: Preplan | None, config: Config, start: int, end: int, now: int) -> Iterator[Occurrence]:
-    """Those that overlap `start` to `end`, including one that began the evening before."""
+    """The blocks that overlap `start` to `end`, including one that began the evening before."""
     settings, zone = config.schedule_preplan, config.zone
     if plan is None or plan.timezone != config.time_zone or not settings.enabled:
         return
@@ -69,14 +72,14 @@ def occurrences(plan: Preplan | None, config: Config, start: int, end: int, now:
         for block in blocks_on(plan, day):
             minutes = minutes_of(block)
             begins, ends = instant_of(day, minutes.start, zone), instant_of(day, minutes.stop, zone)
-            is_within = max(begins, start) < min(ends, end)  # not one in the hour that daylight saving skips
+            is_within = max(begins, start) < min(ends, end)  # false too within the hour that daylight saving skips
             if is_within and (not block.tentative or _happens(plan, config, day, block)):
                 is_far = begins - now > settings.candidate_reveal_minutes * MINUTE
                 yield Occurrence(block, begins, ends, bool(block.tentative) and is_far)
 
 
 def projection(plan: Preplan | None, config: Config, now: int) -> list[Occurrence]:
-    """The next half day."""
+    """The first blocks of the next twelve hours."""
     minute = now - now % MINUTE
     return list(occurrences(plan, config, minute, minute + 12 * HOUR, now))[:_PROJECTED]
 
@@ -96,7 +99,7 @@ def is_review_due(plan: Preplan | None, config: Config, now: int) -> bool:
 
 
 def fnv1a(text: str) -> int:
-    """Over UTF-16 code units, so that the plugin and we pick the same tentative blocks."""
+    """The FNV-1a hash, over UTF-16 code units as in dsh-hds-interlude, so that both pick the same tentative blocks."""
     value = 0x811C9DC5
     units = text.encode("utf-16-be", "surrogatepass")
     for at in range(0, len(units), 2):

@@ -74,15 +74,17 @@ def chunks(text: str, settings: Chunking) -> list[str]:
 
 
 def _pieces(line: str, limit: int) -> list[str]:
-    """Each keeps the space that followed it, so that joining them neither loses one nor adds one."""
+    """Cuts a line into pieces. Each keeps the space that followed it, so joining them neither loses nor adds one."""
     pieces: list[str] = []
     for sentence in _SENTENCE.findall(line):
-        for piece in (" " * sentence.startswith(" "), *_fitted(sentence.lstrip(), limit)):
+        leading_space = " " if sentence.startswith(" ") else ""
+        for piece in (leading_space, *_fitted(sentence.lstrip(), limit)):
             if piece.strip():
                 pieces.append(piece)
             elif pieces:
                 pieces[-1] += piece
-    pieces[-1] += "" if line[-1] in "。…？！，、；：" else " "
+    if line[-1] not in "。…？！，、；：":
+        pieces[-1] += " "
     return pieces
 
 
@@ -91,10 +93,13 @@ def _spoken_lines(text: str) -> list[str]:
     text = re.sub(r"\[([^\[\]\n]*)\]\([^()\n]*\)", r"\1", text)
     text = re.sub(r"\*\*|__|~~|`|^ *(?:#{1,6}|>|[-+*]) +", "", text, flags=re.MULTILINE)
     lines = (" ".join(line.split()) for line in re.sub(_NARRATION, "", text).splitlines())
-    unquoted = (
-        "".join(filter(None, match.groups())) if (match := re.fullmatch(_QUOTED, line)) else line for line in lines
-    )
-    return list(filter(None, map(str.strip, unquoted)))
+    unquoted = (_unquoted(line).strip() for line in lines)
+    return [line for line in unquoted if line]
+
+
+def _unquoted(line: str) -> str:
+    match = re.fullmatch(_QUOTED, line)
+    return "".join(filter(None, match.groups())) if match else line
 
 
 def _fitted(sentence: str, limit: int) -> Iterator[str]:
@@ -103,7 +108,7 @@ def _fitted(sentence: str, limit: int) -> Iterator[str]:
         # The limit counts UTF-16 units; decoding drops half a pair, so that none is split.
         units = sentence[start : start + limit].encode("utf-16-le", "surrogatepass")[: 2 * limit]
         stop = start + max(len(units.decode("utf-16-le", "ignore")), 1)
-        if stop < len(sentence):
-            stop = clause.end() if (clause := _TO_LAST_CLAUSE_END.match(sentence, start, stop)) else stop
+        if stop < len(sentence) and (clause := _TO_LAST_CLAUSE_END.match(sentence, start, stop)):
+            stop = clause.end()
         yield sentence[start:stop]
         start = stop

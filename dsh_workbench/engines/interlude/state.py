@@ -25,6 +25,7 @@ class Stored(PluginModel, extra="allow", allow_inf_nan=False):
         return self.model_dump(by_alias=True, exclude_unset=True)
 
     def forget(self, *names: str) -> None:
+        """Leaves these fields out of the file, rather than writing them as null."""
         for name in names:
             setattr(self, name, None)
             self.model_fields_set.discard(name)
@@ -188,6 +189,6 @@ class State(Stored):
     def new_id(self, prefix: str) -> str:
         taken = {item.id for items in (self.facts, self.overlay, self.intents) for item in items}
         self.seq += 1
-        while f"{prefix}{self.seq}" in taken:  # a counter that was edited by hand
+        while f"{prefix}{self.seq}" in taken:  # the counter may have been edited by hand
             self.seq += 1
         return f"{prefix}{self.seq}"

@@ -1,10 +1,14 @@
-"""Loads and saves a character: the plugin's state file, and beside it our own settings for the session."""
+"""Loads and saves a character: dsh-hds-interlude's state file, and the workbench's own settings for the session.
+
+Loading also brings the state's times and turn count up to the end of the log; see `fold_timing`.
+"""
 
 import re
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 
@@ -37,7 +41,7 @@ _HAN = re.compile("[\u4e00-\u9fff]")
 
 class OwnSettings(msgspec.Struct, frozen=True):
     config: Json = {}
-    """Only what differs from the original plugin's configuration."""
+    """Only what differs from dsh-hds-interlude's configuration."""
 
 
 def own_settings(home: Home, session_id: str) -> OwnSettings | None:
@@ -45,7 +49,7 @@ def own_settings(home: Home, session_id: str) -> OwnSettings | None:
 
 
 def inherited_config(home: Home) -> Json:
-    return _original(home, _stamps(dsh_hds_interlude.configuration_files(home)))[0]
+    return _plugin_setup(home).configuration
 
 
 def checked_config(home: Home, own: Json) -> Config:
@@ -70,7 +74,7 @@ def no_state() -> Refusal:
 
 
 def load_character(session: Session) -> Character | None:
-    """None if the session has no state. Timing is brought up to the log's end, in memory."""
+    """None if the session has no state. The state's times are brought up to the log's end, but not saved."""
     home = session.log.home
     if (state := load_state(home, session.id)) is None:
         return None
@@ -88,14 +92,12 @@ def load_character(session: Session) -> Character | None:
         story = "".join(map(str, config.story.model_dump().values()))
         language = "zh" if _HAN.search(story if config.story != Config().story else session.title) else "en"
     is_roleplay = own is not None or state.roleplay or not config.runtime.roleplay_only or _has_preset(session)
-    is_run = (
-        is_roleplay and config.enabled and not _original(home, _stamps(dsh_hds_interlude.configuration_files(home)))[1]
-    )
+    is_run = is_roleplay and config.enabled and not _plugin_setup(home).owns_state
     return Character(state, config, language, is_run, is_run and home.shared.wake_up_flag(session.id).exists())
 
 
 def character_as_saved(home: Home, session_id: str, inherited: Json) -> Character | None:
-    """Without its log, and so good only for asking whether anything is due."""
+    """The character without reading its log, which is good only for asking whether anything is due."""
     if (state := load_state(home, session_id)) is None:
         return None
     own = own_settings(home, session_id) or OwnSettings()
@@ -103,13 +105,15 @@ def character_as_saved(home: Home, session_id: str, inherited: Json) -> Characte
 
 
 def running_character(session: Session) -> Character | None:
-    """The character if it is ours to run. An unreadable one stops only a session that was started or set up here."""
+    """The character, if the workbench runs it.
+
+    An unreadable state is refused only if the character was started or set up in the workbench.
+    """
     try:
         character = load_character(session)
     except Refusal:
-        if session.log.home.shared.session(session.id).interlude_settings.exists() and not dsh_hds_interlude.owns_state(
-            session.log.home
-        ):
+        home = session.log.home
+        if home.shared.session(session.id).interlude_settings.exists() and not dsh_hds_interlude.owns_state(home):
             raise
         return None
     return character if character and character.is_run else None
@@ -123,7 +127,7 @@ def changing(env: Environment, session: Session) -> Iterator[Character]:
         stored = load_state(home, session.id)
         if stored is None or (character := load_character(session)) is None:
             raise no_state()
-        # The bridge may have folded more of the log than this reading of it holds.
+        # The bridge may have counted rows that were logged after `session` was read.
         if session.next_seq < stored.last_seen_seq and not session.is_live:
             character.state = stored.model_copy(deep=True)
         before = character.state.as_json()
@@ -192,7 +196,7 @@ def load_state(home: Home, session_id: str) -> State | None:
 
 @contextmanager
 def naming_backups(env: Environment, session: Session) -> Iterator[None]:
-    """Adds to the refusal of an unreadable state where its copies are."""
+    """If the state is unreadable, the refusal also says where its backups are."""
     try:
         yield
     except Refusal as refusal:
@@ -200,11 +204,12 @@ def naming_backups(env: Environment, session: Session) -> Iterator[None]:
         if refusal.cause.fields.get("path") != str(path):
             raise
         folder = _backup_folder(env, path)
-        way_out = (
-            phrase("It was left alone. Correct it, or put back a copy from {folder}.", folder=str(folder))
-            if folder.is_dir()
-            else phrase("It was left alone, and there is no backup of it. Correct it, or move it away to start afresh.")
-        )
+        if folder.is_dir():
+            way_out = phrase("It was left alone. Correct it, or put back a copy from {folder}.", folder=str(folder))
+        else:
+            way_out = phrase(
+                "It was left alone, and there is no backup of it. Correct it, or move it away to start afresh."
+            )
         raise Refusal(refusal.code, refusal.cause, way_out) from refusal
 
 
@@ -216,7 +221,8 @@ def _back_up(env: Environment, path: Path) -> None:
     if path.exists():
         folder = _backup_folder(env, path)
         older = sorted(folder.glob("[0-9]" * 8 + ".json"))
-        with replacing(folder / f"{int(older[-1].stem) + 1 if older else 1:08}.json") as file:
+        number = int(older[-1].stem) + 1 if older else 1
+        with replacing(folder / f"{number:08}.json") as file:
             file.write(patiently(path.read_bytes))
         for backup in older[: 1 - _BACKUPS]:
             remove(backup)
@@ -236,18 +242,31 @@ def _stamps(paths: list[Path]) -> tuple[tuple[Path, int, int], ...]:
     stamps = []
     for path in paths:
         with suppress(OSError):
-            stamps.append((path, (stat := path.stat()).st_mtime_ns, stat.st_size))
+            stat = path.stat()
+            stamps.append((path, stat.st_mtime_ns, stat.st_size))
     return tuple(stamps)
 
 
+class _PluginSetup(NamedTuple):
+    configuration: Json
+    owns_state: bool
+
+
+def _plugin_setup(home: Home) -> _PluginSetup:
+    return _read_plugin_setup(home, _stamps(dsh_hds_interlude.configuration_files(home)))
+
+
 @lru_cache(maxsize=4)
-def _original(home: Home, _stamps: object) -> tuple[Json, bool]:
-    """Parsing DSH's YAML at every key and request would be most of their cost."""
-    return dsh_hds_interlude.configuration(home), dsh_hds_interlude.owns_state(home)
+def _read_plugin_setup(home: Home, _stamps: object) -> _PluginSetup:
+    """Cached until a file changes, as parsing DSH's YAML would be most of the cost of each key and request."""
+    return _PluginSetup(dsh_hds_interlude.configuration(home), dsh_hds_interlude.owns_state(home))
 
 
 def fold_timing(state: State, session: Session) -> None:
-    """Only a person's words count, QQ's included; no plugin's do, nor the rows of a curation."""
+    """Updates who spoke when, and the turn count, from the rows that the state has not seen.
+
+    Only a person's messages count as the user's, those from QQ included. A plugin's do not, nor do a curation's rows.
+    """
     timeline, end = session.timeline, session.next_seq - len(session.closing_rows)
     if state.last_seen_seq > end:  # the log was put back to an earlier one
         state.last_seen_seq = state.turns = 0

@@ -11,7 +11,7 @@ from dsh_workbench.engines.interlude.state import Intent, State
 LIFETIME = 6 * HOUR
 MAX_MINUTES_AHEAD = 10_080
 ATTEMPTS = 3
-_KEPT, _SETTLED_KEPT = 40, 5
+_KEPT, _CLOSED_KEPT = 40, 5
 _OPEN = ("pending", "delivering")
 
 
@@ -21,7 +21,9 @@ class Scan:
     expired: list[Intent] = field(default_factory=list)
     held: list[tuple[Intent, str]] = field(default_factory=list)
     lead: Intent | None = None
+    """The to-do that the character is woken for."""
     bundled: list[Intent] = field(default_factory=list)
+    """The other due to-dos, which go into the same wake-up."""
 
 
 def add_todo(state: State, now: int, summary: str, due_at: int, kind: str) -> Intent:
@@ -30,8 +32,9 @@ def add_todo(state: State, now: int, summary: str, due_at: int, kind: str) -> In
     )
     state.intents = [*state.intents, intent]
     if len(state.intents) > _KEPT:
-        settled = [old for old in state.intents if old.status not in _OPEN][-_SETTLED_KEPT:]
-        state.intents = [*settled, *(old for old in state.intents if old.status in _OPEN)][-_KEPT:]
+        closed = [old for old in state.intents if old.status not in _OPEN]
+        still_open = [old for old in state.intents if old.status in _OPEN]
+        state.intents = [*closed[-_CLOSED_KEPT:], *still_open][-_KEPT:]
     return intent
 
 
@@ -44,7 +47,8 @@ def overdue(state: State, now: int) -> list[Intent]:
 def tidy(state: State, config: Config, now: int, is_being_woken: bool = False) -> Scan:
     """Starts the day's quota, recovers what a restart cut short, and expires what is too late."""
     found = Scan()
-    if state.reached_out_day != (today := local(now, config.zone).date().isoformat()):
+    today = local(now, config.zone).date().isoformat()
+    if state.reached_out_day != today:
         state.reached_out, state.reached_out_day = 0, today
     for intent in state.intents:
         is_stuck = now - (intent.delivering_at or 0) >= config.im.wait_for_turn_ms + MINUTE
@@ -71,13 +75,15 @@ def hindrance(intent: Intent, state: State, config: Config, now: int) -> str | N
     may_disturb = settings.during_sleep or (settings.during_sleep_promises and not is_followup)
     if not may_disturb and config.rest_window_at(local(now, config.zone)):
         return "resting"
-    wish = agency.Candidate("life-event" if is_followup else "promise")
-    reason = agency.capacity(agency.assumed_window(state, now), wish, agency.last_contact(state), config.agency, now)
+    candidate = agency.Candidate("life-event" if is_followup else "promise")
+    reason = agency.capacity(
+        agency.assumed_window(state, now), candidate, agency.last_contact(state), config.agency, now
+    )
     return None if reason == agency.AVAILABLE else reason
 
 
 def standing(intent: Intent, state: State, config: Config, now: int, wakes_up: bool) -> tuple[str, str]:
-    """Its status as the next scan would find it, and what went wrong or holds it back."""
+    """A to-do's status as the next scan would find it, and what went wrong with it or holds it back."""
     why = intent.failure or intent.skipped_reason or ""
     if intent.status == "pending" and now - intent.due_at > LIFETIME:
         return "expired", why
@@ -91,33 +97,36 @@ def contacts_today(state: State, config: Config, now: int) -> int:
 
 
 def contact_hindrances(state: State, config: Config, now: int) -> tuple[str | None, str | None]:
-    """What would hold back a promise that came due now, and what a follow-up."""
+    """What would hold back a promise that came due now, and what would hold back a follow-up."""
     promise, followup = (Intent(id="", summary="", due_at=now, kind=kind) for kind in ("promise", "followup"))
     return hindrance(promise, state, config, now), hindrance(followup, state, config, now)
 
 
 def scan(state: State, config: Config, now: int) -> Scan:
-    """Puts the earliest admissible to-do into delivery; the other due ones go along with it."""
+    """Starts delivering the earliest due to-do that nothing holds back. The other due ones are bundled with it."""
     found = tidy(state, config, now)
     if any(intent.status == "delivering" for intent in state.intents):
         return found
     due = [intent for intent in overdue(state, now) if now - intent.due_at >= config.proactive.grace_minutes * MINUTE]
     reasons = [(intent, hindrance(intent, state, config, now)) for intent in due]
-    if not (lead := next((intent for intent, reason in reasons if reason is None), None)):
+    lead = next((intent for intent, reason in reasons if reason is None), None)
+    if not lead:
         found.held = [(intent, reason) for intent, reason in reasons if reason]
         return found
     found.lead = lead
     if not lead.pending_text:  # a resend says nothing about any to-do that has come due since
         found.bundled = [intent for intent in due if intent is not lead and not intent.pending_text]
         lead.bundled = [{"id": other.id, "summary": other.summary, "kind": other.kind} for other in found.bundled]
-    lead.status, lead.delivering_at, lead.attempts = "delivering", now, (lead.attempts or 0) + 1
+    lead.status, lead.delivering_at = "delivering", now
+    lead.attempts = (lead.attempts or 0) + 1
     return found
 
 
 def deliver(state: State, lead: Intent, now: int, skipped_reason: str | None = None) -> None:
-    """With a `skipped_reason` nothing was sent, and nothing is counted."""
+    """Closes `lead` and its bundle. With a `skipped_reason` nothing was sent, so no contact is counted."""
     bundled = {entry.get("id") for entry in lead.bundled or ()}
-    for intent in (lead, *(other for other in state.intents if other.id in bundled and other.status == "pending")):
+    others = [other for other in state.intents if other.id in bundled and other.status == "pending"]
+    for intent in (lead, *others):
         intent.status, intent.delivered_at = "delivered", now
         intent.forget("pending_text", "pending_remaining", "failure")
         if intent is not lead:
@@ -125,7 +134,8 @@ def deliver(state: State, lead: Intent, now: int, skipped_reason: str | None = N
         if skipped_reason:
             intent.skipped_reason = skipped_reason
     if not skipped_reason:
-        state.reached_out, state.last_assistant_at = state.reached_out + 1, now
+        state.reached_out += 1
+        state.last_assistant_at = now
 
 
 def fail(lead: Intent, now: int, failure: str, text: str = "", unsent: Sequence[str] = ()) -> None:

@@ -67,7 +67,8 @@ class Memory(Tool):
     def run(self, character: Character, now: int) -> str:
         state = character.state
         if self.action == "close":
-            if not (fact := next((fact for fact in state.facts if fact.id == self.id), None)):
+            fact = next((fact for fact in state.facts if fact.id == self.id), None)
+            if not fact:
                 raise Refusal(Code.NOT_FOUND, phrase("There is no fact “{id}”.", id=self.id))
             fact.status, fact.updated_at = "resolved", now
         elif not self.content.strip():
@@ -94,9 +95,9 @@ class Agency(Tool):
 
     def run(self, character: Character, now: int) -> str:
         config = character.config
-        chance = parse_moment(self.next_opportunity_at, config.zone, now) if self.next_opportunity_at else None
+        opportunity_at = parse_moment(self.next_opportunity_at, config.zone, now) if self.next_opportunity_at else None
         agency.set_window(
-            character.state, config.agency, now, chance, **self.model_dump(exclude={"next_opportunity_at"})
+            character.state, config.agency, now, opportunity_at, **self.model_dump(exclude={"next_opportunity_at"})
         )
         return "Noted."
 
@@ -122,9 +123,9 @@ class Preplan(Tool):
             character.state, character.config, now, self.outcome, self.reason, self.regimes, self.exceptions
         ):
             return "The schedule is updated."
-        return "The schedule is as it was." + (
-            "" if self.outcome == "unchanged" else " Nothing valid and new was given."
-        )
+        if self.outcome == "unchanged":
+            return "The schedule is as it was."
+        return "The schedule is as it was. Nothing valid and new was given."
 
 
 class Say(Tool):
@@ -154,17 +155,17 @@ TOOLS = {tool.name: tool for tool in (Plan, Alter, Memory, Agency, Preplan, Say,
 
 @cache
 def definitions() -> list[Json]:
-    """As DSH registers them. It asks at every step."""
+    """The tools in the form that DSH registers. Cached, as DSH asks at every step."""
     return [_definition(tool) for tool in TOOLS.values()]
 
 
 def _definition(tool: type[Tool]) -> Json:
     schema = tool.model_json_schema()
     kept = ("type", "description", "enum")
-    properties = {
-        name: {key: value for key, value in member.items() if key in kept}
-        | ({"items": {"type": "object"}} if member["type"] == "array" else {})
-        for name, member in schema["properties"].items()
-    }
+    properties = {}
+    for name, member in schema["properties"].items():
+        properties[name] = {key: value for key, value in member.items() if key in kept}
+        if member["type"] == "array":
+            properties[name]["items"] = {"type": "object"}
     parameters = {"type": "object", "properties": properties, "required": schema.get("required", [])}
     return {"name": tool.name, "description": " ".join(schema["description"].split()), "parameters": parameters}

@@ -1,6 +1,7 @@
 """What happens around a turn: waking the character, and dealing with what it then said."""
 
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from dsh_workbench.engines.interlude import advance, memory, speech, todos
 from dsh_workbench.engines.interlude.character import Character
@@ -17,14 +18,33 @@ WAKE_UP = f"{OURS}/wake-up"
 FROM_QQ = f"{OURS}/qq"
 
 
+class _Speech(NamedTuple):
+    """What the character said in one turn."""
+
+    said: str
+    """The words meant for the user."""
+    prose: str
+    """The text of the model's replies."""
+    withheld: str | None
+    """Why `said` is not sent."""
+    chunks: list[str]
+    """The messages to send."""
+
+    @property
+    def why_silent(self) -> str | None:
+        if self.chunks:
+            return None
+        return self.withheld or "no-speech"
+
+
 def needs_attention(character: Character, now: int) -> bool:
-    """Whether `wake_up` would do anything worth a lock and a write. It spends `character`, which is not to be saved."""
+    """Whether `wake_up` would do anything worth a lock and a write. This changes `character`: do not save it after."""
     found = todos.tidy(character.state, character.config, now)
     return bool(found.recovered or found.expired or wake_up(character, now, ""))
 
 
 def wake_up(character: Character, now: int, message_id: str) -> Message | None:
-    """The message to wake it with, if a to-do or an advance is due. The state then says that it is under way."""
+    """The message that wakes the character, if a to-do or an advance is due. The state marks that as under way."""
     state, config = character.state, character.config
     found = todos.scan(state, config, now)
     source: MessageSource = {"kind": WAKE_UP, "form": "notice", "summary": "interlude"}
@@ -32,9 +52,7 @@ def wake_up(character: Character, now: int, message_id: str) -> Message | None:
         found.lead.forget("pending_text", "pending_remaining")
         text = character.prompts.todo_wake_up([found.lead, *found.bundled], now)
         source["toDo"] = found.lead.id
-    elif not any(i.status == "delivering" for i in state.intents) and advance.advance_cause(
-        state, config, now, advance.draw_for(state)
-    ):
+    elif _is_advance_due(character, now):
         silence = advance.begin_advance(state, config, now)
         text = character.prompts.advance_wake_up(now, not silence)
         source["advance"] = str(state.advance_mode)
@@ -43,56 +61,95 @@ def wake_up(character: Character, now: int, message_id: str) -> Message | None:
     return new_message(message_id, "user", source, [text_block(text)])
 
 
+def _is_advance_due(character: Character, now: int) -> bool:
+    state = character.state
+    if any(intent.status == "delivering" for intent in state.intents):
+        return False
+    return advance.advance_cause(state, character.config, now, advance.draw_for(state)) is not None
+
+
 def call_off(character: Character, now: int, failure: str) -> None:
-    """The wake-up never reached the model."""
-    for intent in (intent for intent in character.state.intents if intent.status == "delivering"):
+    """Records that a wake-up never reached the model."""
+    delivering = [intent for intent in character.state.intents if intent.status == "delivering"]
+    for intent in delivering:
         todos.fail(intent, now, failure)
     if character.state.advance_mode:
         advance.finish_advance(character.state, now, 0, failure)
 
 
 def finish_turn(character: Character, end: TurnEnd, nodes: Sequence[ContextMessage]) -> OutboxEntry | None:
-    """`nodes` are the messages of the turn that `end` closed."""
-    state, config, now = character.state, character.config, end.time
+    """Updates the state after a turn, and returns what goes into the outbox. `nodes` are that turn's messages."""
+    state, now = character.state, end.time
+    # The source of the turn's wake-up message, which says what it was for. Empty if the turn had none.
     woken: Mapping[str, object] = next((node.message["source"] for node in nodes if node.source == WAKE_UP), {})
     calls = _successful_calls(nodes)
+    spoken = _speech_of(character, nodes, calls, woken)
+
+    todos.tidy(state, character.config, now, is_being_woken=True)
+    _finish_todo(character, woken.get("toDo"), end, spoken)
+    if "advance" in woken and state.advance_mode:
+        advance.finish_advance(state, now, len(spoken.chunks), spoken.why_silent or "")
+    if any(node.is_prompt for node in nodes):
+        _record_unplanned_promise(character, calls, spoken, now)
+        _mark_facts_seen(character, now)
+    state.last_injected_at = now
+
+    if not (spoken.said.strip() and (spoken.chunks or spoken.withheld)):
+        return None
+    answers_qq = {node.source for node in nodes if node.is_prompt} == {FROM_QQ}
+    return OutboxEntry(now, end.turn, _cause_of(woken), spoken.chunks, spoken.withheld, answers_qq)
+
+
+def _speech_of(
+    character: Character, nodes: Sequence[ContextMessage], calls: Sequence[ToolCall], woken: Mapping[str, object]
+) -> _Speech:
+    settings = character.config.im
     said = "\n".join(str(call_input(call).get("text", "")) for call in calls if call["name"] == SAY)
     prose = "\n".join(node.text for node in nodes if node.role == "assistant")
-    if not said and woken and config.im.say_fallback == "loose":
+    if not said and woken and settings.say_fallback == "loose":
         said = speech.quoted_lines(prose)
-    withheld = (
-        "self-talk" if speech.is_self_talk(said) else "story-only" if woken.get("advance") == "story-only" else None
-    )
-    chunks = [] if withheld else speech.chunks(said, config.im.chunking)
+    if speech.is_self_talk(said):
+        return _Speech(said, prose, "self-talk", [])
+    if woken.get("advance") == "story-only":
+        return _Speech(said, prose, "story-only", [])
+    return _Speech(said, prose, None, speech.chunks(said, settings.chunking))
 
-    todos.tidy(state, config, now, is_being_woken=True)
-    if lead := next(
-        (i for i in state.intents if i.id == woken.get("toDo") and i.status in ("pending", "delivering")), None
-    ):
-        if end.is_completed or chunks:
-            todos.deliver(state, lead, now, None if chunks else withheld or "no-speech")
-        else:
-            todos.fail(lead, now, f"turn-{end.reason}")
-    if "advance" in woken and state.advance_mode:
-        advance.finish_advance(state, now, len(chunks), withheld or ("" if chunks else "no-speech"))
-    is_answer = any(node.is_prompt for node in nodes)
-    has_planned = any(call["name"] == PLAN for call in calls)
-    if is_answer and config.proactive.commitment_backstop and not has_planned:
-        promised = find_commitment(said, config.proactive) if chunks else None
-        if not promised and not (chunks and speech.is_self_talk(prose)):
-            promised = find_commitment(prose, config.proactive)
-        if promised:
-            record_commitment(state, promised, now, character.prompts.words["promise"])
-    for fact in memory.ranked(state, now)[: config.runtime.memory_limit] if is_answer else ():
+
+def _finish_todo(character: Character, todo_id: object, end: TurnEnd, spoken: _Speech) -> None:
+    """Closes the to-do that the character was woken for. It fails only if the turn broke off with nothing to send."""
+    state = character.state
+    still_open = (intent for intent in state.intents if intent.status in ("pending", "delivering"))
+    lead = next((intent for intent in still_open if intent.id == todo_id), None)
+    if not lead:
+        return
+    if end.is_completed or spoken.chunks:
+        todos.deliver(state, lead, end.time, spoken.why_silent)
+    else:
+        todos.fail(lead, end.time, f"turn-{end.reason}")
+
+
+def _record_unplanned_promise(character: Character, calls: Sequence[ToolCall], spoken: _Speech, now: int) -> None:
+    """Adds a to-do for a promise that the character made in words, if it planned nothing itself."""
+    settings = character.config.proactive
+    if not settings.commitment_backstop or any(call["name"] == PLAN for call in calls):
+        return
+    promised = find_commitment(spoken.said, settings) if spoken.chunks else None
+    if not promised and not (spoken.chunks and speech.is_self_talk(spoken.prose)):
+        promised = find_commitment(spoken.prose, settings)
+    if promised:
+        record_commitment(character.state, promised, now, character.prompts.words["promise"])
+
+
+def _mark_facts_seen(character: Character, now: int) -> None:
+    shown = memory.ranked(character.state, now)[: character.config.runtime.memory_limit]
+    for fact in shown:
         fact.last_seen_at = now
-    state.last_injected_at = now
-    cause: Cause = "to-do" if "toDo" in woken else "advance" if woken else "reply"
-    answers_qq = {node.source for node in nodes if node.is_prompt} == {FROM_QQ}
-    return (
-        OutboxEntry(now, end.turn, cause, chunks, withheld, answers_qq)
-        if said.strip() and (chunks or withheld)
-        else None
-    )
+
+
+def _cause_of(woken: Mapping[str, object]) -> Cause:
+    if "toDo" in woken:
+        return "to-do"
+    return "advance" if woken else "reply"
 
 
 def _successful_calls(nodes: Sequence[ContextMessage]) -> list[ToolCall]:

@@ -19,7 +19,7 @@ _LOGGED_RULES = {f"{PLUGIN}:{name}" for name in ("rules", "story", "im-form")}
 
 
 def logged_section(node: ContextMessage) -> str | None:
-    """Which of its texts the original plugin logged in this message."""
+    """The name of the text that dsh-hds-interlude logged in this message, if the message is that plugin's."""
     match node.message["source"]:
         case {"kind": str(kind), "sections": [{"name": str(name)}, *_]} if kind.removeprefix("plugin:") == PLUGIN:
             return name
@@ -27,15 +27,15 @@ def logged_section(node: ContextMessage) -> str | None:
 
 
 def is_superseded(node: ContextMessage, character: Character) -> bool:
-    """Whether it is a Canon or rules that the original plugin once logged, and that ours now replace."""
+    """Whether the message is a Canon or rules that dsh-hds-interlude once logged, and that ours now replace."""
     section = logged_section(node) if node.role == "user" else None
     return section in _LOGGED_RULES or (section == CANON and bool(character.prompts.canon()))
 
 
 def after_rewrite(env: Environment, before: Session | None, after: Session) -> None:
-    """Moves the cursor past our rows, which the original would count as the person speaking.
+    """Moves the state's `lastSeenSeq` past our rows, which dsh-hds-interlude would count as the person speaking.
 
-    It sends its Canon only once, so `canonInjected` must follow whether the context still holds that.
+    That plugin sends its Canon only once, so `canonInjected` must say whether the context still holds the Canon.
     """
     with store.locked(after.log.home, after.id):
         if state := store.load_state(after.log.home, after.id):
@@ -53,13 +53,17 @@ def inherit(env: Environment, parent: Session, branch: Session, clean: Callable[
     home = branch.log.home
     if state := store.load_state(parent.log.home, parent.id):
         fold_timing(state, parent)
-        state.last_seen_seq, state.canon_injected, state.advance_mode = branch.next_seq, _has_canon(branch), None
+        state.last_seen_seq = branch.next_seq
+        state.canon_injected = _has_canon(branch)
+        state.advance_mode = None
         extra = state.model_extra or {}
         for holder in (extra, extra.get("extensions") or {}):
             holder.pop("imBinding", None)
-            holder.pop("ledger", None)  # it copies messages that the branch may have left out, by the parent's seqs
-        for intent in (intent for intent in state.intents if intent.status == "delivering"):
-            intent.status = "pending"
+            # The plugin keeps copies of messages here, by the parent's seqs, and the branch may have left them out.
+            holder.pop("ledger", None)
+        for intent in state.intents:
+            if intent.status == "delivering":
+                intent.status = "pending"
         store.write_state(env, home, branch.id, State.validated(**clean(state.as_json())))
         save_outbox(home, branch.id, Outbox([], branch.next_seq))
         if own := store.own_settings(parent.log.home, parent.id):

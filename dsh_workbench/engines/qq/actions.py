@@ -21,13 +21,14 @@ def set_up(env: Environment, on: bool, changes: Json) -> None:
         remove(flag)
         return
     with changing(env.home) as state:
-        for contact in () if flag.exists() else state.contacts.values():
-            contact.collected = (env.now(), 0)  # what was said while it was off stays unsent
+        if not flag.exists():
+            for contact in state.contacts.values():
+                contact.collected = (env.now(), 0)  # what was said while the channel was off stays unsent
         flag.touch(0o600)
 
 
 def find_contact(env: Environment, reference: str) -> str:
-    """The openid that is, or alone begins with, `reference`."""
+    """The openid that equals `reference`, or else the only one that begins with it."""
     known = {*load_channel_state(env.home).contacts, *bindings.load_bindings(env.home, load_settings(env.home).bot_id)}
     found = [reference] if reference in known else [openid for openid in known if openid.startswith(reference)]
     if len(found) != 1 or not reference:
@@ -69,7 +70,7 @@ def unbind(env: Environment, openid: str, refuse: bool = False) -> None:
 
 
 def import_older(env: Environment) -> list[Binding]:
-    """Returns those that are new. Each waits to be accepted."""
+    """Imports the bindings of earlier dsh-hds-interlude releases. Returns the new ones, which wait to be accepted."""
     home, bot_id, added = env.home, load_settings(env.home).bot_id, []
     with changing(home) as state:
         known = {*bindings.load_bindings(home, bot_id)}
@@ -83,7 +84,7 @@ def import_older(env: Environment) -> list[Binding]:
 
 
 def resend(env: Environment, number: int) -> None:
-    """Only the chunks that did not arrive, and without the model."""
+    """Queues a failed delivery again. Only the chunks that did not arrive are sent, and the model is not asked."""
     with changing(env.home) as state:
         delivery = state.delivery(number)
         if not delivery:

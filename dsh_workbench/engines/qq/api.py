@@ -1,4 +1,4 @@
-"""The platform's HTTP side. Its own words are never repeated, as they could quote the secret or the token."""
+"""QQ's HTTP API. The text of its errors is never shown, as it could quote the secret or the token."""
 
 import asyncio
 import json
@@ -15,13 +15,13 @@ if TYPE_CHECKING:
 
 _RATE_LIMITED, _REPEATED = 22009, 40054005
 _REFRESH_AT = 0.9
-"""Of a token's life."""
+"""The share of a token's lifetime after which a new one is fetched."""
 
 
 class ApiError(Exception):
-    def __init__(self, reason: Phrase, is_passing: bool = True, code: int = 0) -> None:
+    def __init__(self, reason: Phrase, is_temporary: bool = True, code: int = 0) -> None:
         super().__init__(str(reason))
-        self.reason, self.is_passing, self.is_repeat = reason, is_passing, code == _REPEATED
+        self.reason, self.is_temporary, self.is_repeat = reason, is_temporary, code == _REPEATED
 
 
 class Api:
@@ -76,7 +76,7 @@ class Api:
         return answer
 
     async def _request(self, method: str, url: str, body: Json | None, headers: dict[str, str]) -> tuple[int, Json]:
-        import httpx  # the screen and the commands need only ApiError
+        import httpx  # 40 ms to import, and the screen and the commands need only ApiError
 
         try:
             response = await self._client.request(
@@ -110,5 +110,5 @@ def _code(answer: Json) -> int:
 
 def _error(status: int, answer: Json) -> ApiError:
     code = _code(answer)
-    is_passing = code != _REPEATED and (status >= 500 or status in (401, 429) or code == _RATE_LIMITED)
-    return ApiError(phrase("QQ answered {status}, code {code}.", status=status, code=code), is_passing, code)
+    is_temporary = code != _REPEATED and (status >= 500 or status in (401, 429) or code == _RATE_LIMITED)
+    return ApiError(phrase("QQ answered {status}, code {code}.", status=status, code=code), is_temporary, code)

@@ -39,21 +39,23 @@ def load_bindings(home: Home, bot_id: str) -> dict[str, Binding]:
 
 
 def accepted_bindings(home: Home, bot_id: str, state: ChannelState) -> dict[str, Binding]:
-    """The original plugin binds whoever writes, so an entry counts only once the user has accepted it here."""
-    return {
-        openid: binding
-        for openid, binding in load_bindings(home, bot_id).items()
-        if (contact := state.contacts.get(openid))
-        and (contact.standing, contact.session_id) == ("accepted", binding.session_id)
-    }
+    """dsh-hds-interlude binds whoever writes, so an entry counts only once the user has accepted it here."""
+    accepted = {}
+    for openid, binding in load_bindings(home, bot_id).items():
+        contact = state.contacts.get(openid)
+        if contact and contact.standing == "accepted" and contact.session_id == binding.session_id:
+            accepted[openid] = binding
+    return accepted
 
 
 def save_binding(home: Home, bot_id: str, binding: Binding, now: int) -> None:
     table, key = _table(home, bot_id), _key(bot_id, binding.openid)
     earlier = table["bindings"].get(key)
+    entry = dict(earlier) if isinstance(earlier, dict) else {}
+    if binding.name:
+        entry["name"] = binding.name
     table["bindings"][key] = {
-        **(earlier if isinstance(earlier, dict) else {}),
-        **({"name": binding.name} if binding.name else {}),
+        **entry,
         "conversationKey": _PRIVATE + binding.openid,
         "sessionId": binding.session_id,
         "botId": bot_id,
@@ -69,7 +71,7 @@ def remove_binding(home: Home, bot_id: str, openid: str) -> None:
 
 
 def older_bindings(home: Home, bot_id: str) -> Iterator[Binding]:
-    """Those that earlier releases kept in each session's state, as `imBinding`. The files are only read."""
+    """The bindings that earlier dsh-hds-interlude releases kept in each state file, as `imBinding`. Only reads."""
     for path in sorted(home.interlude_file("").parent.glob("*.json")):
         with suppress(OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
             state = loads(patiently(path.read_bytes))
@@ -83,7 +85,7 @@ def _key(bot_id: str, openid: str) -> str:
 
 
 def _table(home: Home, bot_id: str) -> Json:
-    """In version 2, whose keys begin with the bot."""
+    """The file's content, converted to version 2, whose keys begin with the bot's id."""
     path = bindings_path(home)
     try:
         table: Json = loads(patiently(path.read_bytes))

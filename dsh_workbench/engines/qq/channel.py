@@ -22,7 +22,7 @@ _WATCH_SECONDS = 0.5
 
 
 async def run_channel(env: Environment, new_client: Callable[[], httpx.AsyncClient]) -> None:
-    """Returns once it is switched off or set up anew, and at once if another process runs it."""
+    """Returns once the channel is switched off or set up anew, and at once if another process runs it."""
     with suppress(Timeout), FileLock(env.home.shared.qq / "channel.lock", timeout=0, mode=0o600):
         try:
             await _run(env, new_client)
@@ -34,17 +34,19 @@ async def run_channel(env: Environment, new_client: Callable[[], httpx.AsyncClie
 
 
 async def _run(env: Environment, new_client: Callable[[], httpx.AsyncClient]) -> None:
-    if not (switched_on := _switched_on_at(env)):
+    switched_on = _switched_on_at(env)
+    if not switched_on:
         return
     if owns_state(env.home):
         raise Refusal(Code.NOT_RUN, phrase("dsh-hds-interlude is installed, and the channel is its to run."))
     if not find_spec("websockets"):
         cause = phrase("The websockets package is missing.")
         raise Refusal(Code.NO_EXTRA, cause, phrase("Install dsh-workbench[qq], then restart DSH."))
-    from dsh_workbench.engines.qq.gateway import Gateway
+    from dsh_workbench.engines.qq.gateway import Gateway  # it needs the optional websockets package
 
     settings = load_settings(env.home)
-    api = Api(client := new_client(), settings, lambda: find_key(env, settings.secret_ref), env.now)
+    client = new_client()
+    api = Api(client, settings, lambda: find_key(env, settings.secret_ref), env.now)
     jobs = Gateway(env, settings, api), Sender(env, settings, api)
     tasks = [asyncio.create_task(job.run()) for job in jobs]
     try:

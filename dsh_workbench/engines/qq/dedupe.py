@@ -12,7 +12,7 @@ class SeenMessages(msgspec.Struct, rename="camel"):
     """By message id, oldest first."""
 
     def accept(self, message_id: str | None, now: int) -> bool:
-        """Whether it is new. A repeat does not extend the id's lifetime, and a message without an id always passes."""
+        """Whether the message is new. One without an id always is. A repeat does not extend its id's lifetime."""
         if not message_id:
             return True
         live = {seen: at for seen, at in self.accepted_at.items() if now - at < self.ttl_minutes * MINUTE}

@@ -1,4 +1,4 @@
-"""Which letters go to QQ, and when and how each chunk may: as a passive reply, or within the proactive quota."""
+"""Which outbox entries go to QQ, and when and how each chunk may: as a passive reply, or in the proactive quota."""
 
 from collections.abc import Iterable
 
@@ -10,32 +10,33 @@ from dsh_workbench.engines.qq.settings import Settings
 from dsh_workbench.engines.qq.state import ChannelState, Contact, Delivery, Ticket
 
 ATTEMPTS = 7
-_SHELF_LIFE = 6 * 60 * MINUTE
+_MAX_WAIT = 6 * 60 * MINUTE
 
 
 def collect(
-    state: ChannelState, settings: Settings, openid: str, letters: Iterable[OutboxEntry], pace_ms: float
+    state: ChannelState, settings: Settings, openid: str, entries: Iterable[OutboxEntry], pace_ms: float
 ) -> None:
+    """Makes a delivery of each outbox entry that is new since the last call."""
     contact = state.contacts[openid]
-    for letter in letters:
-        if (letter.time, letter.turn) > contact.collected and letter.chunks:
-            contact.collected = (letter.time, letter.turn)
+    for entry in entries:
+        if (entry.time, entry.turn) > contact.collected and entry.chunks:
+            contact.collected = (entry.time, entry.turn)
             number = state.deliveries[-1].id + 1 if state.deliveries else 1
-            delivery = Delivery(number, openid, letter.time, letter.cause, letter.chunks[:], pace_ms)
-            delivery.queued_at = letter.time
-            if reason := _reason_to_keep(letter, contact, settings):
+            delivery = Delivery(number, openid, entry.time, entry.cause, entry.chunks[:], pace_ms)
+            delivery.queued_at = entry.time
+            if reason := _reason_not_to_send(entry, contact, settings):
                 delivery.outcome = "not-sent"
                 delivery.explain(reason)
             state.deliveries.append(delivery)
 
 
-def _reason_to_keep(letter: OutboxEntry, contact: Contact, settings: Settings) -> Phrase | None:
-    if letter.cause != "reply" or letter.answers_qq:
+def _reason_not_to_send(entry: OutboxEntry, contact: Contact, settings: Settings) -> Phrase | None:
+    if entry.cause != "reply" or entry.answers_qq:
         return None
     rule, window = settings.interactive, contact.window
     if not rule.enabled:
         return phrase("Typed in DSH, and such turns are not passed on.")
-    if rule.require_inbound and not (window and letter.time - window.time <= rule.reply_window_minutes * MINUTE):
+    if rule.require_inbound and not (window and entry.time - window.time <= rule.reply_window_minutes * MINUTE):
         return phrase("Typed in DSH, and the contact has not written lately.")
     return None
 
@@ -54,8 +55,9 @@ def proactive_used(state: ChannelState, now: int) -> list[int]:
 def next_chunk(state: ChannelState, settings: Settings, bound: Iterable[str], now: int) -> Delivery | None:
     """A delivery whose next chunk may go now, with its ticket. A contact's deliveries keep their order."""
     for openid in bound:
-        for delivery in (delivery for delivery in state.pending() if delivery.openid == openid):
-            if now - delivery.queued_at > _SHELF_LIFE:
+        own = [delivery for delivery in state.pending() if delivery.openid == openid]
+        for delivery in own:
+            if now - delivery.queued_at > _MAX_WAIT:
                 delivery.outcome = "failed"
                 delivery.explain(phrase("It could not be sent within six hours."))
             elif now >= delivery.not_before:
@@ -92,28 +94,42 @@ def _ticket(state: ChannelState, settings: Settings, delivery: Delivery, now: in
 
 
 def record(state: ChannelState, settings: Settings, number: int, error: ApiError | None, now: int) -> None:
-    """The answer to a delivery's ticket."""
+    """Records how the attempt to send the next chunk of delivery `number` ended."""
     delivery = state.delivery(number)
-    if not delivery or not (ticket := delivery.ticket):
+    if not delivery or not delivery.ticket:
         return
+    ticket = delivery.ticket
     if error is None or (error.is_repeat and ticket.is_in_doubt):
-        delivery.sent, delivery.proactive = delivery.sent + 1, delivery.proactive + (not ticket.message_id)
-        delivery.ticket, delivery.failures = None, 0
-        for waiting in state.pending():
-            if waiting.openid == delivery.openid:
-                waiting.not_before = now + round(delivery.pace_ms)
-        if delivery.outcome == "pending":
-            delivery.outcome, delivery.reason = "sent" if delivery.sent == len(delivery.chunks) else "pending", None
-        return
-    if delivery.outcome != "pending":
-        return
+        _record_sent(state, delivery, ticket, now)
+    elif delivery.outcome == "pending":
+        _record_failure(state, settings, delivery, ticket, error, now)
+
+
+def _record_sent(state: ChannelState, delivery: Delivery, ticket: Ticket, now: int) -> None:
+    delivery.sent += 1
+    if not ticket.message_id:
+        delivery.proactive += 1
+    delivery.ticket, delivery.failures = None, 0
+    for waiting in state.pending():
+        if waiting.openid == delivery.openid:
+            waiting.not_before = now + round(delivery.pace_ms)
+    if delivery.outcome == "pending":
+        delivery.reason = None
+        if delivery.sent == len(delivery.chunks):
+            delivery.outcome = "sent"
+
+
+def _record_failure(
+    state: ChannelState, settings: Settings, delivery: Delivery, ticket: Ticket, error: ApiError, now: int
+) -> None:
     delivery.explain(error.reason)
     delivery.failures += 1
-    if error.is_passing:  # the ticket stays, so that QQ can tell a repeat
+    if error.is_temporary:  # the ticket stays, so that QQ can tell a repeat
         delivery.not_before = now + round(settings.back_off(delivery.failures) * 1000)
     else:
-        delivery.ticket, window = None, state.contacts[delivery.openid].window
+        delivery.ticket = None
+        window = state.contacts[delivery.openid].window
         if window and window.message_id == ticket.message_id and not error.is_repeat:
             window.is_closed = True
-    if delivery.failures >= ATTEMPTS or not (error.is_passing or ticket.message_id):
+    if delivery.failures >= ATTEMPTS or not (error.is_temporary or ticket.message_id):
         delivery.outcome = "failed"

@@ -1,4 +1,4 @@
-"""The platform's WebSocket: identify or resume, heartbeats, and coming back after every kind of drop."""
+"""QQ's WebSocket: identifying or resuming, heartbeats, and reconnecting after every kind of drop."""
 
 import asyncio
 import json
@@ -22,7 +22,7 @@ _PRIVATE_MESSAGES = 1 << 25
 _BAD_TOKEN, _SESSION_GONE, _TOO_FAST, _FATAL = 4004, (4006, 4007), 4008, (4914, 4915)
 _TOO_FAST_SECONDS = 60
 _SILENT = logging.Logger(__name__, logging.CRITICAL + 1)
-"""The library's debug log shows frames, and the token is in them."""
+"""Given to `websockets`, whose debug log would show frames, and so the token."""
 
 
 class Gateway:
@@ -32,7 +32,7 @@ class Gateway:
         self._env, self._settings, self._api, self._rest = env, settings, api, rest
         self._failures, self._is_acknowledged = 0, True
         stored = load_channel_state(env.home).gateway
-        self._place = stored if stored.app_id == settings.app_id else Resumption(settings.app_id)
+        self._resumption = stored if stored.app_id == settings.app_id else Resumption(settings.app_id)
 
     async def run(self) -> None:
         """Returns only if the platform bars the bot."""
@@ -58,24 +58,24 @@ class Gateway:
             if code == _BAD_TOKEN:
                 self._api.forget_token()
             elif code in _SESSION_GONE:
-                self._place = Resumption(self._settings.app_id)
+                self._resumption = Resumption(self._settings.app_id)
             self._failures += 1
             self._report("reconnecting", reason)
             await self._rest(_TOO_FAST_SECONDS if code == _TOO_FAST else self._settings.back_off(self._failures))
 
     async def _listen(self) -> Phrase:
-        url, patience = await self._api.gateway_url(), self._settings.timeout_ms / 1000
-        async with connect(url, open_timeout=patience, close_timeout=1, ping_interval=None, logger=_SILENT) as socket:
-            hello = json.loads(await asyncio.wait_for(socket.recv(), patience))
+        url, timeout = await self._api.gateway_url(), self._settings.timeout_ms / 1000
+        async with connect(url, open_timeout=timeout, close_timeout=1, ping_interval=None, logger=_SILENT) as socket:
+            hello = json.loads(await asyncio.wait_for(socket.recv(), timeout))
             interval = max(hello["d"]["heartbeat_interval"] / 1000, 0.01)
-            await self._introduce(socket)
+            await self._identify_or_resume(socket)
             clock = asyncio.get_running_loop().time
             beat_at, self._is_acknowledged = clock() + interval, True
             while True:
                 if clock() >= beat_at:
                     if not self._is_acknowledged:
                         return phrase("QQ stopped answering heartbeats.")
-                    await _send(socket, _HEARTBEAT, self._place.seq)
+                    await _send(socket, _HEARTBEAT, self._resumption.seq)
                     beat_at, self._is_acknowledged = clock() + interval, False
                 try:
                     async with asyncio.timeout_at(beat_at):
@@ -88,27 +88,27 @@ class Gateway:
                 elif frame["op"] == _ACKNOWLEDGED:
                     self._failures = 0  # only now, so that a line that drops at once still backs off
                 elif frame["op"] == _HEARTBEAT:
-                    await _send(socket, _HEARTBEAT, self._place.seq)
+                    await _send(socket, _HEARTBEAT, self._resumption.seq)
                 elif frame["op"] in (_RECONNECT, _INVALID_SESSION):
                     if frame["op"] == _INVALID_SESSION:
-                        self._place = Resumption(self._settings.app_id)
+                        self._resumption = Resumption(self._settings.app_id)
                     return phrase("QQ asked for a new connection.")
 
-    async def _introduce(self, socket: ClientConnection) -> None:
-        token, place = await self._api.authorization(), self._place
-        if place.session_id:
-            await _send(socket, _RESUME, {"token": token, "session_id": place.session_id, "seq": place.seq})
+    async def _identify_or_resume(self, socket: ClientConnection) -> None:
+        token, resumption = await self._api.authorization(), self._resumption
+        if resumption.session_id:
+            await _send(socket, _RESUME, {"token": token, "session_id": resumption.session_id, "seq": resumption.seq})
         else:
             await _send(socket, _IDENTIFY, {"token": token, "intents": _PRIVATE_MESSAGES, "shard": [0, 1]})
 
     def _dispatch(self, frame: Json) -> None:
         kind, event = frame.get("t"), frame.get("d")
         if kind == "READY":
-            self._place.session_id = str(frame["d"]["session_id"])
+            self._resumption.session_id = str(frame["d"]["session_id"])
         if isinstance(frame.get("s"), int):
-            self._place.seq = frame["s"]
+            self._resumption.seq = frame["s"]
         with changing(self._env.home) as state:
-            state.gateway = self._place
+            state.gateway = self._resumption
             if kind == "C2C_MESSAGE_CREATE" and isinstance(event, dict):
                 inbox.receive(state, self._settings, event, self._env.now())
         if kind in ("READY", "RESUMED"):

@@ -4,12 +4,7 @@ from dsh_workbench.engines.base.jsontext import Json
 from dsh_workbench.engines.interlude.turns import FROM_QQ
 from dsh_workbench.engines.log.session import Session
 from dsh_workbench.engines.messages.context import RELAYED_PROMPT
-from dsh_workbench.engines.messages.types import (
-    Message,
-    MessageSource,
-    new_message,
-    text_block,
-)
+from dsh_workbench.engines.messages.types import Message, MessageSource, new_message, text_block
 from dsh_workbench.engines.qq.bindings import OPENID
 from dsh_workbench.engines.qq.settings import Settings
 from dsh_workbench.engines.qq.state import ChannelState, Contact, Handover, Received, Window
@@ -18,7 +13,7 @@ ATTEMPTS = 3
 _LONGEST_TEXT = 8000
 _STRANGERS_KEPT, _KEPT_FROM_A_STRANGER = 50, 5
 _CLAIM_MS = 15_000
-"""How long another DSH leaves a handed message alone, while the first opens the session."""
+"""How long other DSH processes leave a handed-over message alone, while the one that took it opens the session."""
 
 
 def receive(state: ChannelState, settings: Settings, event: Json, now: int) -> None:
@@ -57,10 +52,14 @@ def confirm(contact: Contact, session: Session, pid: int) -> None:
 
 
 def hand_over(contact: Contact, settings: Settings, seq: int, pid: int, now: int, message_id: str) -> Message | None:
-    """All that is waiting, as one message from the person."""
+    """All of the contact's waiting messages, as one message from the person."""
     last = contact.handover
-    if not contact.inbox or (last and (last.attempts >= ATTEMPTS or (last.pid != pid and now - last.time < _CLAIM_MS))):
+    if not contact.inbox:
         return None
+    if last:
+        is_claimed_elsewhere = last.pid != pid and now - last.time < _CLAIM_MS
+        if last.attempts >= ATTEMPTS or is_claimed_elsewhere:
+            return None
     contact.handover = Handover(pid, now, seq, last.attempts + 1 if last else 1)
     for item in contact.inbox:
         item.handed_as = message_id

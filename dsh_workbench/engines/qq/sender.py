@@ -1,4 +1,4 @@
-"""Carries bound sessions' outboxes to QQ, a chunk at a time. It reads nothing else of a session."""
+"""Sends bound sessions' outboxes to QQ, a chunk at a time. It reads nothing else of a session."""
 
 import asyncio
 from contextlib import suppress
@@ -52,7 +52,8 @@ class Sender:
 
     def _collect(self, state: ChannelState, binding: Binding) -> None:
         home, session_id = self._env.home, binding.session_id
-        if (stamp := store.change_stamp(home, session_id)) != self._stamps.get(binding):
+        stamp = store.change_stamp(home, session_id)
+        if stamp != self._stamps.get(binding):
             # One session's trouble, which its own screen shows, must not stop the others.
             with suppress(Refusal):
                 own = store.own_settings(home, session_id) or store.OwnSettings()

@@ -19,7 +19,7 @@ from dsh_workbench.engines.interlude.store import inherited_config
 
 
 def private_url(url: str) -> str:
-    """The secret and the token travel to it."""
+    """Accepts only an encrypted or a local address, as the secret and the token are sent to it."""
     parts = urlsplit(url)
     is_local = parts.scheme in ("http", "ws") and parts.hostname in ("127.0.0.1", "::1", "localhost")
     if not (is_local or (parts.scheme in ("https", "wss") and parts.hostname)) or parts.username or parts.port == 0:
@@ -73,7 +73,7 @@ class Settings(PluginModel):
 
 
 class _Own(PluginModel, extra="forbid"):
-    """Users type this file too."""
+    """The workbench's own QQ settings. Users edit this file by hand too, so an unknown key is an error."""
 
     version: int = Field(default=1, ge=1, le=1)
     im: Json = {}

@@ -43,17 +43,18 @@ class Window(msgspec.Struct):
 
 class Contact(msgspec.Struct):
     standing: Literal["waiting", "accepted", "refused"] = "waiting"
+    """Whether the user has accepted or refused this contact, or has yet to decide."""
     session_id: str = ""
-    """The session that the user accepted it into."""
+    """The session that the user accepted the contact into."""
     inbox: list[Received] = []
     handover: Handover | None = None
     window: Window | None = None
     collected: tuple[int, int] = (0, 0)
-    """The time and turn of the last letter taken from the outbox."""
+    """The time and turn of the last entry taken from the outbox."""
 
 
 class Ticket(msgspec.Struct):
-    """How one chunk goes out. Without a message id it is proactive."""
+    """How one chunk goes out: as reply number `seq` to a message or, without a message id, as a proactive message."""
 
     message_id: str = ""
     seq: int = 0
@@ -72,7 +73,7 @@ class Delivery(msgspec.Struct):
     reason: StoredPhrase | None = None
     sent: int = 0
     proactive: int = 0
-    """How many of the sent chunks were."""
+    """How many of the sent chunks were proactive."""
     failures: int = 0
     not_before: int = 0
     queued_at: int = 0
@@ -83,6 +84,8 @@ class Delivery(msgspec.Struct):
 
 
 class Resumption(msgspec.Struct):
+    """What the gateway needs to resume its connection without missing an event."""
+
     app_id: str = ""
     session_id: str = ""
     seq: int | None = None
@@ -110,12 +113,12 @@ def load_channel_state(home: Home) -> ChannelState:
 @contextmanager
 def changing(home: Home) -> Iterator[ChannelState]:
     """Under a lock that also covers the bindings; saved if the block changes it and ends without error."""
-    place = home.shared.qq
-    with file_lock.locked(place, "ledger.lock", phrase("Check the folder's permissions.")):
+    folder = home.shared.qq
+    with file_lock.locked(folder, "ledger.lock", phrase("Check the folder's permissions.")):
         state = load_channel_state(home)
         before = msgspec.to_builtins(state)
         yield state
         if msgspec.to_builtins(state) != before:
             older, recent = state.deliveries[:-_FINISHED_KEPT], state.deliveries[-_FINISHED_KEPT:]
             state.deliveries = [delivery for delivery in older if delivery.outcome == "pending"] + recent
-            save_record(place / "ledger.json", state)
+            save_record(folder / "ledger.json", state)

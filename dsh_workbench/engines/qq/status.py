@@ -1,4 +1,4 @@
-"""The channel as it stands, for the screen and the command line."""
+"""The channel's current status, for the screen and the command line."""
 
 import os
 from dataclasses import dataclass
@@ -32,6 +32,7 @@ class Person:
     name: str
     session_id: str
     standing: str
+    """`accepted`, `refused` or `waiting`."""
     inbox: list[Received]
     replies_left: int
     is_stuck: bool
@@ -75,7 +76,12 @@ def read_status(env: Environment) -> Status:
     people = []
     for openid in {**bindings, **state.contacts}:
         contact, binding = state.contacts.get(openid, Contact()), bindings.get(openid, Binding(openid, ""))
-        standing = "accepted" if openid in accepted else "refused" if contact.standing == "refused" else "waiting"
+        if openid in accepted:
+            standing = "accepted"
+        elif contact.standing == "refused":
+            standing = "refused"
+        else:
+            standing = "waiting"
         replies = dispatch.replies_left(contact, settings, now)
         is_stuck = contact.handover is not None and contact.handover.attempts >= inbox.ATTEMPTS
         people.append(Person(openid, binding.name, binding.session_id, standing, contact.inbox, replies, is_stuck))

@@ -21,7 +21,7 @@ _MAX_REPLY_CHARACTERS = 1_000_000
 _MAX_ERROR_CHARACTERS = 16_000
 _TIMEOUT = httpx.Timeout(120, connect=15)
 _DEADLINE_SECONDS = 900
-"""For a whole answer: keep-alive lines would hold off the read timeout for ever."""
+"""The limit on a whole answer, as keep-alive lines could hold off the read timeout for ever."""
 _MAX_LINE_BYTES = 8 << 20
 _WEB_PAGE = re.compile(r"\s*<(!doctype|html)", re.IGNORECASE)
 _OVERFLOW = re.compile(r"context.{0,20}(length|window)|too (long|large)", re.IGNORECASE)
@@ -29,10 +29,10 @@ _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 _TRY_AGAIN = phrase("Try again, or use the offline digest.")
 
 OnText = Callable[[str], None]
-"""Told all the text so far. A retry starts it over."""
+"""Called with all the text so far. A retry starts the text over."""
 
 
-class _Passing(Exception):
+class _TemporaryFailure(Exception):
     """A failure worth another attempt."""
 
     def __init__(self, refusal: Refusal, retry_after: str = "") -> None:
@@ -48,15 +48,16 @@ class Client:
     sleep: Callable[[float], Awaitable[None]] = asyncio.sleep
 
     async def complete(self, system: str, prompt: str, on_text: OnText) -> str:
-        if (key := self.endpoint.key) and not (key.isascii() and key.isprintable()):
+        key = self.endpoint.key
+        if key and not (key.isascii() and key.isprintable()):
             raise self._refusal(Code.BAD_KEY, phrase("the key holds a character that cannot be sent"))
         for attempt in count(1):
             try:
                 return await self._attempt(system, _LONE_SURROGATE.sub("�", prompt), on_text)
-            except _Passing as passing:
+            except _TemporaryFailure as failure:
                 if attempt == ATTEMPTS:
-                    raise passing.refusal from None
-                await self.sleep(2 ** (attempt - 1) if passing.wait is None else passing.wait)
+                    raise failure.refusal from None
+                await self.sleep(2 ** (attempt - 1) if failure.wait is None else failure.wait)
         raise AssertionError
 
     async def _attempt(self, system: str, prompt: str, on_text: OnText) -> str:
@@ -78,8 +79,9 @@ class Client:
             refusal = self._refusal(
                 Code.ENDPOINT_UNREACHABLE, phrase("it could not be reached ({error})", error=type(error).__name__)
             )
-            is_passing = isinstance(error, httpx.ReadError | httpx.RemoteProtocolError)
-            raise (_Passing(refusal) if is_passing else refusal) from None
+            if isinstance(error, httpx.ReadError | httpx.RemoteProtocolError):
+                raise _TemporaryFailure(refusal) from None
+            raise refusal from None
 
     def _request(self, system: str, prompt: str) -> tuple[dict[str, str], Json]:
         endpoint = self.endpoint
@@ -87,11 +89,15 @@ class Client:
         messages = [{"role": "user", "content": prompt}]
         body: Json = {"model": endpoint.model, "max_tokens": self.output_tokens, "stream": True}
         if endpoint.api == "openai":
-            headers |= {"authorization": f"Bearer {endpoint.key}"} if endpoint.key else {}
+            if endpoint.key:
+                headers["authorization"] = f"Bearer {endpoint.key}"
             return headers, {**body, "messages": [{"role": "system", "content": system}, *messages]}
-        headers |= {"anthropic-version": "2023-06-01"} | ({"x-api-key": endpoint.key} if endpoint.key else {})
-        thinking = {"thinking": {"type": "disabled"}} if endpoint.provider == DEEPSEEK else {}
-        return headers, {**body, **thinking, "system": system, "messages": messages}
+        headers["anthropic-version"] = "2023-06-01"
+        if endpoint.key:
+            headers["x-api-key"] = endpoint.key
+        if endpoint.provider == DEEPSEEK:
+            body["thinking"] = {"type": "disabled"}
+        return headers, {**body, "system": system, "messages": messages}
 
     async def _read(self, response: httpx.Response, on_text: OnText) -> str:
         text, stop = "", None
@@ -100,7 +106,7 @@ class Client:
                 case {"error": error} if error:
                     if _OVERFLOW.search(str(error)):
                         raise self._refusal(Code.TOO_LARGE_FOR_MODEL, self._quote(str(error)))
-                    raise _Passing(self._refusal(Code.ENDPOINT_FAILED, self._quote(str(error))))
+                    raise _TemporaryFailure(self._refusal(Code.ENDPOINT_FAILED, self._quote(str(error))))
                 case {"delta": {"text": str(part)}} | {"choices": [{"delta": {"content": str(part)}}, *_]}:
                     text += part
                     on_text(text)
@@ -114,8 +120,8 @@ class Client:
         if stop not in ("end_turn", "stop", "stop_sequence"):
             cause = phrase("the summary was cut off ({reason})", reason=self._showable(stop or "…"))
             refusal = self._refusal(Code.CUT_OFF, cause)
-            raise refusal if stop else _Passing(refusal)
-        if not without_file_list(text):  # we discard a list that the model wrote
+            raise refusal if stop else _TemporaryFailure(refusal)
+        if not without_file_list(text):  # a file list that the model wrote is discarded, so it does not count
             raise self._refusal(Code.EMPTY_TEXT, phrase("the summary was empty"))
         return text.strip()
 
@@ -130,7 +136,9 @@ class Client:
         if _WEB_PAGE.match(detail):
             reason = phrase("it answered with a web page ({status}); check the address and any proxy", status=status)
         refusal = self._refusal(Code.TOO_LARGE_FOR_MODEL if too_large else Code.ENDPOINT_FAILED, reason)
-        return _Passing(refusal, response.headers.get("retry-after", "")) if status == 429 or status >= 500 else refusal
+        if status == 429 or status >= 500:
+            return _TemporaryFailure(refusal, response.headers.get("retry-after", ""))
+        return refusal
 
     def _quote(self, answer: str) -> Phrase:
         return phrase("it answered “{answer}”", answer=self._showable(answer))
@@ -145,10 +153,11 @@ class Client:
 
 
 async def _error_body(response: httpx.Response) -> str:
-    """Past the first chunk, which could end inside a repeated key and so defeat its masking."""
+    """Reads more than the first chunk, which could end inside a quoted key and so leave part of the key unmasked."""
     body = ""
     async for chunk in response.aiter_text():
-        if len(body := body + chunk) > _MAX_ERROR_CHARACTERS:
+        body += chunk
+        if len(body) > _MAX_ERROR_CHARACTERS:
             break
     return body
 

@@ -26,8 +26,9 @@ def digest(nodes: Sequence[ContextMessage]) -> Summary:
         if said and node.role == said[-1].role == "assistant":
             said.pop()
         said.append(node)
-    # A third of the span's tokens, shared out, at the 0.6 a character that Chinese takes.
-    length = max(_SHORTEST_QUOTE, min(span_tokens(nodes) * 5 // (9 * len(said) or 1), _LONGEST_QUOTE))
+    # The quotes share a third of the span's tokens, at the 0.6 tokens that a Chinese character takes: 1/3 / 0.6 = 5/9.
+    share = span_tokens(nodes) * 5 // (9 * len(said) or 1)
+    length = max(_SHORTEST_QUOTE, min(share, _LONGEST_QUOTE))
     words = _CHINESE if is_chinese(nodes) else _ENGLISH
     lines = [_line(node, length, words) for node in said if node.text.strip()]
     return Summary(with_file_list("\n".join([words["label"], *lines]), nodes), DIGEST_WRITER)

@@ -45,7 +45,7 @@ class Choices:
     is_only_one: bool = False
     """Whether the configuration points to one endpoint and no other."""
     is_stated: bool = False
-    """Whether that one is written down, rather than assumed as DSH's default."""
+    """Whether the configuration names that endpoint, rather than leaving it to DSH's default."""
 
     def approved(self, env: Environment) -> Endpoint | None:
         """The endpoint that the user has already agreed to, if there is no doubt that it is this session's."""
@@ -61,10 +61,13 @@ class Choices:
         if len({endpoint.host for endpoint in named}) == 1:  # a name without its port can mean several
             approve(env, named[0])
             return named[0]
-        if not host and not self.endpoints:
-            return None
-        if not host and (endpoint := self.endpoints[0] if self.is_stated else self.approved(env)):
-            return endpoint
+        if not host:
+            if not self.endpoints:
+                return None
+            if self.is_stated:
+                return self.endpoints[0]
+            if approved := self.approved(env):
+                return approved
         raise Refusal(
             Code.ASK_FIRST,
             phrase(
@@ -76,14 +79,15 @@ class Choices:
 
 
 def approve(env: Environment, endpoint: Endpoint) -> None:
-    if endpoint.host not in (hosts := load_preferences(env).approved_hosts):
+    hosts = load_preferences(env).approved_hosts
+    if endpoint.host not in hosts:
         remember(env, approved_hosts=(*hosts, endpoint.host))
 
 
 def endpoint_choices(env: Environment, config: SessionConfig) -> Choices:
     if configured := load_settings(env).summaries.endpoint:
         return Choices([_configured(env, configured)], is_only_one=True, is_stated=True)
-    if config.provider != DEEPSEEK:  # others have their own sign-in, and their text is not DeepSeek's to see
+    if config.provider != DEEPSEEK:  # other providers sign in their own way, and DeepSeek must not get their text
         return Choices([])
     routes = deepseek_routes(env)
     usable = []

@@ -22,7 +22,7 @@ from dsh_workbench.engines.summary.summariser import Summariser, open_summariser
 
 
 def fill_plan(env: Environment, session: Session, plan: Plan, endpoint: Endpoint | None, dialogue_only: bool) -> Plan:
-    """Each summary is tied to the messages that it was written from, as the log is not locked meanwhile."""
+    """Each summary gets the fingerprint of its messages, as the log can change while the model writes."""
     spans = locate_all(session.context, plan)
     missing = plan.unwritten_summaries
 
@@ -82,7 +82,8 @@ class ReviewWriter:
 
         self.stop(proposal)
         proposal.state, proposal.problem, proposal.content = "writing", None, []
-        task = self._tasks[proposal] = asyncio.create_task(summariser.summarise(proposal.sources, dialogue_only, show))
+        task = asyncio.create_task(summariser.summarise(proposal.sources, dialogue_only, show))
+        self._tasks[proposal] = task
         return task
 
     async def _finish(self, proposal: Proposal, task: asyncio.Task[Summary]) -> None:

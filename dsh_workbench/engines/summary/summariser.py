@@ -39,7 +39,9 @@ _SMALLEST_PIECE = 500
 class Summariser:
     def __init__(self, client: Client, settings: SummarySettings, window: int | None = None) -> None:
         self._client = client
-        self._piece_tokens = min(settings.piece_tokens, max(_SMALLEST_PIECE, window // 2) if window else 1 << 60)
+        self._piece_tokens = settings.piece_tokens
+        if window:
+            self._piece_tokens = min(settings.piece_tokens, max(_SMALLEST_PIECE, window // 2))
         self._slots = asyncio.Semaphore(settings.concurrency)
 
     async def summarise(self, nodes: Sequence[ContextMessage], dialogue_only: bool, on_text: OnText) -> Summary:
@@ -78,7 +80,8 @@ class Summariser:
 
     async def _write(self, task: str, piece: str, language: str, on_text: OnText) -> list[str]:
         size = text_tokens(piece)
-        target = max(60, min(size // (2 if task is _MERGE else 6), self._client.output_tokens // 2))
+        shrinkage = 2 if task is _MERGE else 6
+        target = max(60, min(size // shrinkage, self._client.output_tokens // 2))
         try:
             async with self._slots:
                 return [await self._client.complete(task.format(tokens=target, language=language), piece, on_text)]

@@ -15,16 +15,17 @@ _TOOL_CHARACTERS = 12_000
 
 
 def sections(nodes: Iterable[ContextMessage], dialogue_only: bool) -> list[str]:
-    """One text a message. Reasoning is never included; earlier summaries always are."""
+    """A text for each message. Reasoning is never included; earlier summaries always are."""
     texts = []
     for node in nodes:
         if dialogue_only and not is_dialogue(node):
             continue
-        parts = [
-            _clip(block_text(block)) if node.role == "tool" or block["type"] == "tool-call" else block_text(block)
-            for block in node.content
-            if block["type"] == "text" or (block["type"] != "reasoning" and not dialogue_only)
-        ]
+        parts = []
+        for block in node.content:
+            if block["type"] == "reasoning" or (dialogue_only and block["type"] != "text"):
+                continue
+            is_tool_text = node.role == "tool" or block["type"] == "tool-call"
+            parts.append(_clip(block_text(block)) if is_tool_text else block_text(block))
         if body := without_file_list("\n".join(parts)):
             texts.append(f"## {_speaker(node)}\n{body}")
     return texts
@@ -34,17 +35,19 @@ def pieces(texts: Iterable[str], limit: int) -> list[str]:
     """Joins neighbours up to `limit` tokens, and splits any text that is larger alone."""
     groups: list[list[str]] = []
     room = 0
-    for part in (part for text in texts for part in _split(text, limit)):
-        if (size := text_tokens(part) + 1) > room:
-            groups.append([])
-            room = limit
-        groups[-1].append(part)
-        room -= size
+    for text in texts:
+        for part in _split(text, limit):
+            size = text_tokens(part) + 1
+            if size > room:
+                groups.append([])
+                room = limit
+            groups[-1].append(part)
+            room -= size
     return ["\n\n".join(group) for group in groups]
 
 
 def with_file_list(summary: str, nodes: Sequence[ContextMessage]) -> str:
-    """The list is ours, so that a model can neither invent nor forget a path."""
+    """Appends the files that the tool calls touched. No model writes the list, so none can invent or forget a path."""
     paths: dict[str, None] = {}
     for node in nodes:
         if is_summary(node):
@@ -69,7 +72,9 @@ def _speaker(node: ContextMessage) -> str:
         return "Earlier summary"
     if node.role == "tool":
         return "Tool error" if node.message.get("isError") else "Tool output"
-    return "User" if node.is_prompt else "Assistant" if node.role == "assistant" else f"Injected ({node.source})"
+    if node.is_prompt:
+        return "User"
+    return "Assistant" if node.role == "assistant" else f"Injected ({node.source})"
 
 
 def _clip(text: str) -> str:

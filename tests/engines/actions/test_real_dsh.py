@@ -38,8 +38,8 @@ def append_row(log, kind, data, **envelope):
         file.write(frame(json.dumps(row).encode() + b"\n"))
 
 
-def branch(stage, log, *changes):
-    return apply_to_branch(stage.env, log, plan(*changes)).session.log
+def branch(recordings, log, *changes):
+    return apply_to_branch(recordings.env, log, plan(*changes)).session.log
 
 
 def everything(m):
@@ -77,17 +77,17 @@ CHANGES = {
 }
 
 
-def change_then_undo(recording, changes, present, absent, stage):
-    log = stage.copy(recording)
+def change_then_undo(recording, changes, present, absent, recordings):
+    log = recordings.copy(recording)
     before = dialogue(request(log)["messages"])
     assert not says(before, present)
     assert absent is None or says(before, absent)
-    apply(stage.env, log, *changes(Messages(log)))
+    apply(recordings.env, log, *changes(Messages(log)))
     sent = yield log
     assert says(sent["messages"], present)
     assert absent is None or not says(sent["messages"], absent)
     assert not any(says(sent["added"], words) for words in absent_if_edited(log, absent)), "the edit did not stick"
-    undo_change(stage.env, log)
+    undo_change(recordings.env, log)
     sent = yield log
     assert dialogue(sent["messages"])[: len(before)] == before
 
@@ -97,23 +97,23 @@ def absent_if_edited(log, absent):
     return [absent] if absent and set(change.effects) == {"edit"} else []
 
 
-def undo_at_once(recording, changes, stage):
-    log = stage.copy(recording)
+def undo_at_once(recording, changes, recordings):
+    log = recordings.copy(recording)
     before = request(log)
-    apply(stage.env, log, *changes(Messages(log)))
-    undo_change(stage.env, log)
+    apply(recordings.env, log, *changes(Messages(log)))
+    undo_change(recordings.env, log)
     assert request(log) == before
     yield log
 
 
-def branch_with(recording, changes, present, absent, stage):
-    log = stage.copy(recording)
-    new = branch(stage, log, *changes(Messages(log)))
+def branch_with(recording, changes, present, absent, recordings):
+    log = recordings.copy(recording)
+    new = branch(recordings, log, *changes(Messages(log)))
     rows = stored_rows(new)
     for row in rows:  # DSH compares these with the workspace's skills, and would send its list again without them
         row["data"].get("source", {}).pop("entries", None)
     assert absent is None or not says(rows, absent), "hidden text is left in the branch"
-    apply(stage.env, log, *changes(Messages(log)))
+    apply(recordings.env, log, *changes(Messages(log)))
     assert request(new) == request(log)
     sent = yield new
     assert says(sent["messages"], present)
@@ -126,28 +126,28 @@ for name, case in CHANGES.items():
 
 
 @story
-def dropped_standing_text_returns_as_we_warn(stage):
-    log = stage.copy("coding")
+def dropped_injected_text_returns_as_we_warn(recordings):
+    log = recordings.copy("coding")
     injected = [node for node in Messages(log).all if node.role == "user" and not node.is_prompt]
-    apply(stage.env, log, *map(drop, injected))
+    apply(recordings.env, log, *map(drop, injected))
     yield log
     m, lasting = Messages(log), [node for node in injected if node.source != "time-context"]
     assert len(lasting) == 3 and all(editing.returns_when_removed(node) and m.of(node.source) for node in lasting)
 
 
 @story
-def edited_reasoning_alone_loses_its_signature(stage):
-    log = stage.copy("coding")
+def edited_reasoning_alone_loses_its_signature(recordings):
+    log = recordings.copy("coding")
     m = Messages(log)
-    apply(stage.env, log, edit(m.replies[0], NEW, 0), edit(m.saying("改好了"), "Done.", 1))
+    apply(recordings.env, log, edit(m.replies[0], NEW, 0), edit(m.saying("改好了"), "Done.", 1))
     sent = yield log
     blocks = [block for entry in sent["messages"] for block in entry["content"] if block["type"] == "thinking"]
     assert [block.get("signature") for block in blocks] == [None, SIGNATURE, SIGNATURE]
 
 
 @story
-def curate_patch_made_permanent(stage):
-    log = stage.copy("coding")
+def curate_patch_made_permanent(recordings):
+    log = recordings.copy("coding")
     m = Messages(log)
     targets = [
         {"seq": m.replies[0].seq, "blockIndex": 1, "kind": "text", "text": "Patched reply."},
@@ -159,32 +159,32 @@ def curate_patch_made_permanent(stage):
     edits = [
         edit(node, text, block) for node in Messages(log).all for block, text in editing.patch_as_edits(node).items()
     ]
-    apply(stage.env, log, *edits)
+    apply(recordings.env, log, *edits)
     assert not any(node.patched for node in Messages(log).all)
     sent = yield log
     assert all(says(sent, target["text"]) for target in targets)
-    undo_change(stage.env, log)
+    undo_change(recordings.env, log)
     assert sum(bool(node.patched) for node in Messages(log).all) == 3
     assert not says((yield log), "Patched")
 
 
-def interrupted(recording, until, write, stage):
-    log = stage.copy(recording, until)
+def interrupted(recording, until, write, recordings):
+    log = recordings.copy(recording, until)
     if write:
         m = Messages(log)
-        apply(stage.env, log, edit(m.of("time-context")[0], NEW) if m.of("time-context") else edit(m.all[1], NEW))
+        apply(recordings.env, log, edit(m.of("time-context")[0], NEW) if m.of("time-context") else edit(m.all[1], NEW))
         if m.results[:-1]:
-            apply(stage.env, log, mask(m.results[0]))
+            apply(recordings.env, log, mask(m.results[0]))
         if m.replies:
-            apply(stage.env, log, edit(m.replies[0], NEW))
+            apply(recordings.env, log, edit(m.replies[0], NEW))
     yield log
     if write:
-        undo_change(stage.env, log)
+        undo_change(recordings.env, log)
         yield log
 
 
-def interrupted_branch(recording, until, stage):
-    yield branch(stage, stage.copy(recording, until))
+def interrupted_branch(recording, until, recordings):
+    yield branch(recordings, recordings.copy(recording, until))
 
 
 CRASHES = {
@@ -198,8 +198,8 @@ for recording, kinds in CRASHES.items():
         STORIES[f"crash_after_{kind}_then_branch"] = partial(interrupted_branch, recording, kind)
 
 
-def offloaded(stage):
-    log = stage.copy("image")
+def offloaded(recordings):
+    log = recordings.copy("image")
     append_row(log, "image/offload", {"targets": [{"seq": Messages(log).results[0].seq, "imageIndexes": [0]}]})
     return log
 
@@ -209,41 +209,43 @@ def has_image_bytes(sent):
 
 
 @story
-def image_survives_an_edit_beside_it(stage):
-    log = stage.copy("image")
-    apply(stage.env, log, edit(Messages(log).results[0], NEW))
+def image_survives_an_edit_beside_it(recordings):
+    log = recordings.copy("image")
+    apply(recordings.env, log, edit(Messages(log).results[0], NEW))
     assert has_image_bytes((yield log))
-    assert has_image_bytes((yield branch(stage, log)))
+    assert has_image_bytes((yield branch(recordings, log)))
 
 
 @story
-def image_stays_offloaded_after_an_edit_and_its_undo(stage):
-    log = offloaded(stage)
-    apply(stage.env, log, edit(Messages(log).results[0], NEW))
+def image_stays_offloaded_after_an_edit_and_its_undo(recordings):
+    log = offloaded(recordings)
+    apply(recordings.env, log, edit(Messages(log).results[0], NEW))
     assert not has_image_bytes((yield log))
-    undo_change(stage.env, log)
+    undo_change(recordings.env, log)
     assert not has_image_bytes((yield log))
 
 
 @story
-def image_stays_offloaded_in_a_branch(stage):
-    assert not has_image_bytes((yield branch(stage, offloaded(stage))))
+def image_stays_offloaded_in_a_branch(recordings):
+    assert not has_image_bytes((yield branch(recordings, offloaded(recordings))))
 
 
 @story
-def image_offloaded_then_masked(stage):
-    log = offloaded(stage)
-    apply(stage.env, log, mask(Messages(log).results[0]))
+def image_offloaded_then_masked(recordings):
+    log = offloaded(recordings)
+    apply(recordings.env, log, mask(Messages(log).results[0]))
     assert not says((yield log), "sha256:")
 
 
-def old_format(version, stage):
-    log = conversation(f"format-{version}", version=version, cwd=stage.workspace, model=stage.model).write(stage.home)
-    new = branch(stage, log, mask(Messages(log).results[0]))
+def old_format(version, recordings):
+    log = conversation(f"format-{version}", version=version, cwd=recordings.workspace, model=recordings.model).write(
+        recordings.home
+    )
+    new = branch(recordings, log, mask(Messages(log).results[0]))
     assert request(new)["system"] == "You are a careful assistant."
     sent = yield new
     assert says(sent, "Output omitted") and says(sent, "by half")
-    apply(stage.env, new, drop(*Messages(new).turn(2)))
+    apply(recordings.env, new, drop(*Messages(new).turn(2)))
     yield new
 
 
@@ -252,16 +254,16 @@ for version in (0, 3):
 
 
 @story
-def branch_of_a_subagent(stage):
-    (log,) = (log for log in stage.home.logs() if read_session(log).header.get("origin"))
-    assert says((yield branch(stage, log)), "forty shelves")
+def branch_of_a_subagent(recordings):
+    (log,) = (log for log in recordings.home.logs() if read_session(log).header.get("origin"))
+    assert says((yield branch(recordings, log)), "forty shelves")
 
 
 @story
-def branch_stays_read_only_in_its_workspace(stage):
-    log = stage.copy("coding")
-    new = branch(stage, log, drop(*Messages(log).turn(1)))
-    assert new.path.parents[1] == stage.home.find("coding").path.parents[1]
+def branch_stays_read_only_in_its_workspace(recordings):
+    log = recordings.copy("coding")
+    new = branch(recordings, log, drop(*Messages(log).turn(1)))
+    assert new.path.parents[1] == recordings.home.find("coding").path.parents[1]
     (todos,) = (row["data"]["todos"] for row in stored_rows(new) if row["type"] == "todo/write")
     assert todos == [{"content": "Halve the level", "status": "in_progress"}]
     sent = yield new
@@ -269,71 +271,71 @@ def branch_stays_read_only_in_its_workspace(stage):
 
 
 @story
-def restore_of_a_backup(stage):
-    log = stage.copy("coding")
+def restore_of_a_backup(recordings):
+    log = recordings.copy("coding")
     before = request(log)
-    apply(stage.env, log, *everything(Messages(log)))
+    apply(recordings.env, log, *everything(Messages(log)))
     yield log
-    restore(stage.env, log, Backups(stage.env, log).newest_first()[0])
+    restore(recordings.env, log, Backups(recordings.env, log).newest_first()[0])
     assert request(log) == before
     yield log
 
 
 @story
-def undo_of_dsh_checkpoints_and_prunes(stage):
-    log = stage.copy("compacted")
+def undo_of_dsh_checkpoints_and_prunes(recordings):
+    log = recordings.copy("compacted")
     changes = read_session(log).history.changes
     assert {effect for change in changes for effect in change.effects} == {"prune", "summarise"}
     with refused("depends", "by DSH builds on this one"):
-        undo_change(stage.env, log, changes[0].seq)
-    undo_change(stage.env, log, changes[-1].seq)
+        undo_change(recordings.env, log, changes[0].seq)
+    undo_change(recordings.env, log, changes[-1].seq)
     yield log
     for change in reversed(changes[:-1]):
-        undo_change(stage.env, log, change.seq)
+        undo_change(recordings.env, log, change.seq)
     sent = yield log
     assert says(sent, "pass 0") and not says(sent, CHECKPOINT_TEXT)
     assert json.dumps(sent).count("shelf-250,") == 4
 
 
 @story
-def undo_of_a_checkpoint_that_a_command_cites(stage):
-    log = stage.copy("compacted")
+def undo_of_a_checkpoint_that_a_command_cites(recordings):
+    log = recordings.copy("compacted")
     summary = [row["seq"] for row in stored_rows(log) if row["type"] == "compaction/summary"][-1]
     append_row(log, "command/run", {"commandId": "c", "name": "compact", "source": {"kind": "user"}})
     append_row(log, "command/done", {"commandId": "c", "kind": "success", "sourceEventSeq": summary})
-    undo_change(stage.env, log, Messages(log).all[1].seq)
+    undo_change(recordings.env, log, Messages(log).all[1].seq)
     yield log
 
 
 @story
-def undo_of_an_earlier_plan_keeps_a_later_one(stage):
-    log = stage.copy("coding")
-    apply(stage.env, log, drop(*Messages(log).turn(2)))
-    apply(stage.env, log, mask(Messages(log).results[0]))
-    undo_change(stage.env, log, read_session(log).history.changes[0].seq)
+def undo_of_an_earlier_plan_keeps_a_later_one(recordings):
+    log = recordings.copy("coding")
+    apply(recordings.env, log, drop(*Messages(log).turn(2)))
+    apply(recordings.env, log, mask(Messages(log).results[0]))
+    undo_change(recordings.env, log, read_session(log).history.changes[0].seq)
     sent = yield log
     assert says(sent, "改好了") and says(sent, "Output omitted")
 
 
 @story
-def drop_of_the_prompt_before_a_system_update(stage):
-    log = conversation("updated", cwd=stage.workspace, model=stage.model).write(stage.home)
+def drop_of_the_prompt_before_a_system_update(recordings):
+    log = conversation("updated", cwd=recordings.workspace, model=recordings.model).write(recordings.home)
     yield log
     m = Messages(log)
-    apply(stage.env, log, drop(m.prompts[3]), summarise(*m.turn(1)))
+    apply(recordings.env, log, drop(m.prompts[3]), summarise(*m.turn(1)))
     yield log
-    yield branch(stage, log)
+    yield branch(recordings, log)
 
 
-def random_plans(seed, stage):
+def random_plans(seed, recordings):
     dice = random.Random(seed)
-    log = stage.copy(dice.choice(["coding", "coding", "goal", "compacted"]))
+    log = recordings.copy(dice.choice(["coding", "coding", "goal", "compacted"]))
     before = dialogue(request(log)["messages"])
     for _ in range(3):
-        apply(stage.env, log, *random_operations(dice, read_session(log).context))
+        apply(recordings.env, log, *random_operations(dice, read_session(log).context))
     yield log
     for _ in range(3):
-        undo_change(stage.env, log)
+        undo_change(recordings.env, log)
     assert dialogue((yield log)["messages"])[: len(before)] == before
 
 
@@ -347,8 +349,8 @@ def names_for(model):
 
 @pytest.fixture(scope="module")
 def verdicts(request, recorded, tmp_path_factory):
-    stage = recorded if request.param == FLASH else Recordings(tmp_path_factory.mktemp(PRO), PRO)
-    return run_stories({name: STORIES[name](stage) for name in names_for(stage.model)}, stage.dsh)
+    recordings = recorded if request.param == FLASH else Recordings(tmp_path_factory.mktemp(PRO), PRO)
+    return run_stories({name: STORIES[name](recordings) for name in names_for(recordings.model)}, recordings.dsh)
 
 
 @pytest.mark.parametrize(

@@ -233,7 +233,7 @@ def test_processes_lose_no_update(env, log, path):
     assert len(list(env.backup_folder.rglob("*.json"))) == 20
 
 
-def test_an_installed_original_owns_the_state(env, log, session, path):
+def test_an_installed_plugin_owns_the_state(env, log, session, path):
     store.set_wake_ups(session, True)
     assert store.running_character(session).wakes_up
     write(env, "profiles/web/package.json", '{"dependencies": {"dsh-hds-interlude": "1"}}')

@@ -191,7 +191,7 @@ def test_a_thirteenth_block_is_refused():
         put(state, "friday", "20:00", "21:00")
 
 
-def test_edits_reach_the_days_that_the_original_reads():
+def test_edits_reach_the_days_that_the_plugin_reads():
     state = working_week()
     put(state, "tuesday", "8:00", "12:00", old=("tuesday", "work"))
     assert [(b["id"], b["start"]) for b in state.preplan.materialized_days[1]["blocks"]] == [("work", "08:00")]

@@ -75,7 +75,7 @@ class Rig:
         save_outbox(self.home, self.session.id, outbox)
 
     async def deliver(self, seconds=5):
-        """Runs the courier for that long on the rig's clock."""
+        """Runs the sender for that long on the rig's clock."""
         end = self.time + seconds * 1000
         while self.time < end:
             wait = await self.sender.step()

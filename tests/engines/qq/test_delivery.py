@@ -26,7 +26,7 @@ async def test_replies_are_passive_up_to_the_limit_even_across_a_restart(rig, qq
     assert (rig.status.proactive_used, rig.person().replies_left) == (1, 0)
 
 
-async def test_chunks_are_paced_also_between_letters(rig, qq):
+async def test_chunks_are_paced_also_between_outbox_entries(rig, qq):
     rig.hear("m1")
     rig.speak("a", "b")
     rig.speak("c")

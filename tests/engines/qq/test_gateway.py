@@ -141,7 +141,7 @@ async def test_a_surprise_is_reported_by_its_kind_alone(rig):
     assert str(rig.status.reason) == "It failed (ImportError), and starts again."
 
 
-async def test_the_original_plugin_keeps_its_channel(rig, qq):
+async def test_dsh_hds_interlude_keeps_its_channel(rig, qq):
     (rig.home.root / "cordis.patch.yml").write_text("- insert: [{id: hds-interlude, name: dsh-hds-interlude}]")
     await channel.run_channel(rig.env, new_client)
     assert "dsh-hds-interlude is installed" in str(rig.status.reason) and not qq.tokens

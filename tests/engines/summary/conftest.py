@@ -20,6 +20,6 @@ def other_endpoint():
 
 @pytest.fixture
 def sample(env, tmp_path):
-    """Reads one of the demo's sessions from the bench's home."""
+    """Reads one of the demo's sessions from the test's home."""
     write_samples(env.home, env.now(), str(tmp_path))
     return lambda name="invoice-rounding": read_session(env.home.find(name))
