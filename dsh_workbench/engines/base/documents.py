@@ -73,7 +73,7 @@ class UserFileModel(pydantic.BaseModel, extra="forbid", coerce_numbers_to_str=Tr
     def _plain_keys(cls, value: Any) -> Any:
         if not isinstance(value, dict):
             return value
-        return _unique([(key.strip().lower().replace("-", "_"), item) for key, item in value.items()])
+        return _unique([(str(key).strip().lower().replace("-", "_"), item) for key, item in value.items()])
 
 
 def read_document(path: Path, model: type[Model], code: Code, way_out: Phrase) -> Model:

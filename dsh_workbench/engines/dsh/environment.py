@@ -56,7 +56,7 @@ class Environment:
     @property
     def backup_folder(self) -> Path:
         chosen = self.environ.get(BACKUP_FOLDER_VARIABLE)
-        return without_length_limit(Path(chosen).expanduser()) if chosen else self.data_folder / "backups"
+        return without_length_limit(Path(os.path.expanduser(chosen))) if chosen else self.data_folder / "backups"
 
     @property
     def stray_folder(self) -> Path:

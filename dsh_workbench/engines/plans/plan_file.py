@@ -85,7 +85,7 @@ def read_plan(path: Path, plan_id: str) -> Plan:
 def plan_from_entries(entries: Iterable[Mapping[str, object]], plan_id: str) -> Plan:
     """As `read_plan`, for a script's own list of `changes`."""
     try:
-        document = _PlanFile.model_validate({"changes": list(entries)})
+        document = _PlanFile.model_validate({"changes": entries})
     except ValidationError as error:
         raise Refusal(Code.INVALID_PLAN, phrase("{reason}.", reason=describe(error)), _SEE_HELP) from error
     return Plan(plan_id, tuple(entry.as_change() for entry in document.changes))

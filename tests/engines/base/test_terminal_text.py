@@ -25,3 +25,7 @@ def test_nothing_that_a_terminal_obeys_is_left(text):
 def test_stand_ins_turn_back_into_the_text(text):
     editable = Editable(text)
     assert editable.restore(f"{editable.text}!") == f"{text}!"
+
+
+def test_delete_line_separators_and_direction_overrides_have_pictures():
+    assert visible("\x7f\u2028\u2029\u202e") == "␡␤¶�"

@@ -153,3 +153,26 @@ def test_a_row_of_any_wrong_shape_is_read_or_refused(env, version):
             wire_request(session.context, session.config)
             read += 1
     assert 0 < read < 1200
+
+
+def test_dsh_curates_plan_tells_its_drops_from_its_summaries(env):
+    builder = conversation()
+    dropped, summarised = builder.seqs("user/message")[:2]
+    kinds = {dropped: "drop", summarised: "summarize"}
+    operations = [{"kind": kind, "startSeq": seq, "endSeq": seq} for seq, kind in kinds.items()]
+    builder.add("plugin:dsh-curate/plan", {"ops": operations}, ignorable=True)
+    for seq in kinds:
+        builder.user("In its place.", kind="plugin:dsh-curate", replacing=[seq])
+    context = read_session(builder.write(env.home)).context
+    changed = [(node.effect, node.author) for node in context if node.effect]
+    assert changed == [("drop", "dsh-curate"), ("summarise", "dsh-curate")]
+
+
+def test_a_failed_attempt_is_a_request_and_an_attachment_has_its_name(env):
+    builder = LogBuilder()
+    builder.open_turn()
+    builder.user("Look.", {"type": "image", "attachment": {"name": "plan.png"}})
+    attempt = builder.add("assistant/attempt", {**builder.at, "stream": []})
+    builder.close_turn()
+    assert [sent.seq for sent in read_session(builder.write(env.home)).requests.sent()] == [attempt]
+    assert api.Home(env).session("sample").read()[-1]["blocks"][-1]["text"] == "[image: plan.png]"
