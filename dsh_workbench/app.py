@@ -112,7 +112,7 @@ class WorkbenchApp(Rebindable, PacedApp):
         if entry_named(tab).uses_strategy:
             strategy_draft = open_session.strategy_draft  # refuses until the session has been read
             if open_session.session:
-                strategy_draft.look_again(open_session.session)
+                strategy_draft.reload_applied(open_session.session)
         self.switch_screen(make_screen(tab, open_session))
 
     def inform(self, text: str) -> None:

@@ -51,6 +51,6 @@ def recorded(tmp_path_factory):
 def pytest_terminal_summary(terminalreporter):
     if not CORPUS.is_dir():
         terminalreporter.write_line(
-            f"There is no {CORPUS}, so the tests on its logs were skipped. Each has a twin that builds its own.",
+            f"There is no {CORPUS}, so the tests on its logs were skipped. Other tests build logs like them.",
             yellow=True,
         )

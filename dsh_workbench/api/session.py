@@ -87,7 +87,7 @@ class Session:
 
         session = self._read()
         applied: list[ChangeInfo] = []
-        for change in reversed(session.history.changes):
+        for change in reversed(session.history.plans):
             refusal = obstacle(session, change)
             applied.append(
                 {

@@ -61,7 +61,7 @@ class Characters:
     def finish_turns(self, session: Session) -> None:
         """Deals with each turn that has ended since the last time, even if DSH was restarted in between."""
         home = session.log.home
-        finished_before = load_outbox(home, session.id).settled_seq
+        finished_before = load_outbox(home, session.id).finished_seq
         ends = session.timeline.turns_since(session.next_seq if finished_before is None else finished_before)
         if (finished_before is not None and not ends) or not store.running_character(session):
             return
@@ -73,9 +73,9 @@ class Characters:
         # The state is saved first: finishing a turn twice is harmless, but an open to-do would cause another wake-up.
         with store.locked(home, session.id):
             outbox = load_outbox(home, session.id)
-            finished_before = outbox.settled_seq or 0
-            outbox.letters += [entry for seq, entry in entries.items() if entry and seq >= finished_before]
-            outbox.settled_seq = max(finished_before, ends[-1].seq + 1 if ends else session.next_seq)
+            finished_before = outbox.finished_seq or 0
+            outbox.entries += [entry for seq, entry in entries.items() if entry and seq >= finished_before]
+            outbox.finished_seq = max(finished_before, ends[-1].seq + 1 if ends else session.next_seq)
             save_outbox(home, session.id, outbox)
 
     def wake_up(self, session: Session, open_here: Collection[str]) -> WakeUp | None:
@@ -86,7 +86,7 @@ class Characters:
         is_closed = session.id not in open_here
         if is_closed and not character.config.proactive.wake_idle_sessions:
             return None
-        finished_before = load_outbox(session.log.home, session.id).settled_seq or 0
+        finished_before = load_outbox(session.log.home, session.id).finished_seq or 0
         unfinished = session.timeline.turns_since(finished_before)
         if not unfinished and not turns.needs_attention(character, self._env.now()):
             return None

@@ -20,7 +20,7 @@ from dsh_workbench.engines.actions.flush import flush_queues
 from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.documents import describe
 from dsh_workbench.engines.base.errors import Phrase, Refusal, phrase, refusing_os_errors
-from dsh_workbench.engines.base.files import load_record, patiently, remove, replacing, save_record
+from dsh_workbench.engines.base.files import load_record, remove, replacing, retrying, save_record
 from dsh_workbench.engines.base.jsontext import dumps
 from dsh_workbench.engines.base.paths import link_target, plain
 from dsh_workbench.engines.dsh.environment import Environment
@@ -66,7 +66,7 @@ class Installation:
         restart_needed = not_loaded = is_current = False
         if installed:
             with self._editing():
-                loadable = patiently(self._module.read_bytes)
+                loadable = retrying(self._module.read_bytes)
                 installed_at = max(path.stat().st_mtime for path in (self._module, self.patch))
             is_current = loadable == _plugin_source(home) and launch is not None and launch.exports == EXPORTS
             restart_needed, not_loaded = why_absent(home, installed_at)
@@ -150,7 +150,7 @@ class Installation:
             elif restored != text:
                 _write(self.patch, restored.encode())
             if self._folder.exists():
-                patiently(lambda: shutil.rmtree(self._folder))
+                retrying(lambda: shutil.rmtree(self._folder))
         if live_bridges(home):
             return phrase("The bridge is removed, but stays loaded until DSH restarts.")
         return phrase("The bridge is removed. Strategies are kept, and have no effect without it.")
@@ -166,7 +166,7 @@ class Installation:
         return None
 
     def _patch_text(self) -> str:
-        return patiently(self.patch.read_bytes).decode() if self.patch.exists() else ""
+        return retrying(self.patch.read_bytes).decode() if self.patch.exists() else ""
 
     @contextmanager
     def _editing(self) -> Iterator[None]:
@@ -198,7 +198,7 @@ def _write(path: Path, content: bytes) -> None:
     """Leaves an equal file untouched, as DSH may reload what changes. A link and a mode stay as they are."""
     target = link_target(path)
     mode = target.stat().st_mode if target.exists() else None
-    if mode is None or patiently(target.read_bytes) != content:
+    if mode is None or retrying(target.read_bytes) != content:
         with replacing(target) as file:
             file.write(content)
         if mode is not None:

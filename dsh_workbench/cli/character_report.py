@@ -12,7 +12,7 @@ from dsh_workbench.engines.interlude.outbox import load_outbox
 from dsh_workbench.engines.interlude.store import load_character, naming_backups, no_state
 from dsh_workbench.engines.log.session import Session
 
-_LETTERS_SHOWN = 10
+_OUTBOX_SHOWN = 10
 
 
 def character_report(env: Environment, session: Session, at: str | None) -> tuple[Json, list[str]]:
@@ -29,10 +29,10 @@ def character_report(env: Environment, session: Session, at: str | None) -> tupl
         "at": _time(character, moment),
         "wake_ups": character.wakes_up,
         "simulated": moment > now,
-        **_standing(then, max(moment, now)),
+        **_state_at(then, max(moment, now)),
         "outbox": [
             {"at": _time(then, said.time), "cause": said.cause, "chunks": said.chunks, "withheld": said.withheld}
-            for said in load_outbox(session.log.home, session.id).letters[-_LETTERS_SHOWN:]
+            for said in load_outbox(session.log.home, session.id).entries[-_OUTBOX_SHOWN:]
         ],
     }
     unrun = "We do not run this character: dsh-hds-interlude is installed, or the session is not role-play."
@@ -43,7 +43,7 @@ def _time(character: Character, instant: int) -> str:
     return local(instant, character.config.zone).isoformat(timespec="minutes")
 
 
-def _standing(character: Character, moment: int) -> Json:
+def _state_at(character: Character, moment: int) -> Json:
     state, config = character.state, character.config
     window, offset = agency.assumed_window(state, moment), mood.shown_offset(state.alter, config.alter_system)
     promises, follow_ups = todos.contact_hindrances(state, config, moment)
@@ -64,7 +64,7 @@ def _standing(character: Character, moment: int) -> Json:
         "todos": [
             {"id": todo.id, "due": _time(character, todo.due_at), "summary": todo.summary, "status": status, "why": why}
             for todo in sorted(state.intents, key=lambda todo: todo.due_at)
-            for status, why in [todos.standing(todo, state, config, moment, character.wakes_up)]
+            for status, why in [todos.status_of(todo, state, config, moment, character.wakes_up)]
         ],
         "facts": [
             {"id": f.id, "score": round(memory.score(f, moment).total, 2), "status": f.status, "content": f.content}

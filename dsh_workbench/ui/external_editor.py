@@ -10,7 +10,7 @@ from pathlib import Path
 
 from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.errors import Refusal, phrase, refusing_os_errors
-from dsh_workbench.engines.base.files import patiently
+from dsh_workbench.engines.base.files import retrying
 from dsh_workbench.engines.base.terminal_text import Editable
 
 
@@ -26,7 +26,7 @@ def edit_externally(text: str, environ: Mapping[str, str]) -> str:
         path.write_text(editable.text, "utf-8")
         try:
             subprocess.run([*_command(editor, environ.get("PATH")), str(path)], check=True)
-            edited = patiently(lambda: path.read_text("utf-8-sig"))
+            edited = retrying(lambda: path.read_text("utf-8-sig"))
         except (subprocess.CalledProcessError, ValueError) as error:
             raise Refusal(
                 Code.EDITOR_FAILED, phrase("The text is unchanged: {reason}", reason=str(error)), way_out

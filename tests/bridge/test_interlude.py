@@ -114,7 +114,7 @@ class Role(Chat):
     @property
     def letters(self):
         outbox = load_outbox(self.bridged.home, self.id)
-        return [(letter.cause, letter.chunks, letter.withheld) for letter in outbox.letters]
+        return [(letter.cause, letter.chunks, letter.withheld) for letter in outbox.entries]
 
     @property
     def wake_ups(self):
@@ -156,7 +156,7 @@ class Role(Chat):
     def wait_until_settled(self):
         def is_settled():
             last = read_session(self.log).timeline.turn_ends[-1]
-            return (load_outbox(self.bridged.home, self.id).settled_seq or 0) > last.seq
+            return (load_outbox(self.bridged.home, self.id).finished_seq or 0) > last.seq
 
         wait_until(is_settled)
 
@@ -238,7 +238,7 @@ def test_each_tool_takes_effect(live):
     state = role.state
     assert (state.intents[0].kind, state.alter.alter_value, state.agency_window.privacy) == ("followup", 3, "shared")
     assert state.preplan.regimes[0].weekly["monday"][0].label == "Lamp"
-    assert role.letters == [("reply", ["Good luck!", "Tell me how it goes."], None)]
+    assert role.entries == [("reply", ["Good luck!", "Tell me how it goes."], None)]
 
 
 def test_bad_arguments_give_the_model_an_error_and_leave_the_state_alone(live):
@@ -262,7 +262,7 @@ def test_bad_arguments_give_the_model_an_error_and_leave_the_state_alone(live):
     before = path.read_bytes()
     live.scripts[role.id].extend([bad, lambda: during.append(path.read_bytes()) or DONE])
     assert [result.get("is_error") for result in results(role.reply()[-1])] == [True] * len(bad)
-    assert (during, role.letters, live.pythons()) == ([before], [], pythons)
+    assert (during, role.entries, live.pythons()) == ([before], [], pythons)
 
 
 def test_a_reminder_wakes_a_live_session_once_and_only_when_switched_on(live):
@@ -273,7 +273,7 @@ def test_a_reminder_wakes_a_live_session_once_and_only_when_switched_on(live):
     role.set_wake_ups()
     role.wait_for("delivered")
     live.let_scans_pass()
-    assert (role.wake_ups, role.letters, role.state.reached_out) == (1, [("to-do", ["Drink up!"], None)], 1)
+    assert (role.wake_ups, role.entries, role.state.reached_out) == (1, [("to-do", ["Drink up!"], None)], 1)
     assert "Drink water" in words_in(live.heard[role.id][1])
     role.check()
 
@@ -297,7 +297,7 @@ def test_what_reaches_the_outbox_on_every_path(live, reply, settings, letters):
     role.wait_for("delivered")
     role.advance(reply, settings=settings)
     causes = ["reply"] * (reply[-1]["type"] == "tool_use") + ["to-do", "advance"]  # a reply is never loose
-    assert role.letters == [(cause, *letter) for cause in causes for letter in letters]
+    assert role.entries == [(cause, *letter) for cause in causes for letter in letters]
     assert role.wake_ups == 2
 
 
@@ -306,8 +306,8 @@ def test_an_advance_speaks_or_is_story_only(live):
     spoken = speaking.advance(says("The fog lifted."))
     unspoken = silent.advance(says("The fog lifted."), settings={"im": {"autoMessage": False}})
     live.let_scans_pass()
-    assert (spoken["mode"], speaking.letters) == ("speak", [("advance", ["The fog lifted."], None)])
-    assert (unspoken["reason"], silent.letters) == ("auto-message-disabled", [("advance", [], "story-only")])
+    assert (spoken["mode"], speaking.entries) == ("speak", [("advance", ["The fog lifted."], None)])
+    assert (unspoken["reason"], silent.entries) == ("auto-message-disabled", [("advance", [], "story-only")])
     outcomes = [(role.wake_ups, role.state.reached_out, role.state.advance_mode) for role in (speaking, silent)]
     assert outcomes == [(1, 1, None), (1, 0, None)]
 
@@ -469,7 +469,7 @@ def test_closed_sessions_wake_once_with_two_dsh_running_and_then_resume_on_stock
             role.wait_for("delivered")
             wait_until(lambda role=role: not is_held(role.log))
         theatre.let_scans_pass()
-    assert [(role.wake_ups, role.letters) for role in roles] == [(1, [("to-do", ["Drink up!"], None)])] * 3
+    assert [(role.wake_ups, role.entries) for role in roles] == [(1, [("to-do", ["Drink up!"], None)])] * 3
     assert asleep.wake_ups == 0
     theatre.installation.remove()
     with Dsh(theatre.home.root, cwd=theatre.workspace) as stock:
@@ -486,7 +486,7 @@ def test_python_killed_in_a_wake_up_changes_nothing(live):
     role.remind(kill_python)
     role.wait_for("delivered")
     live.let_scans_pass()
-    assert (role.wake_ups, role.letters) == (1, [("to-do", ["Drink up!"], None)])
+    assert (role.wake_ups, role.entries) == (1, [("to-do", ["Drink up!"], None)])
 
 
 def test_dsh_killed_in_a_wake_up_speaks_once_after_the_restart(theatre):
@@ -514,7 +514,7 @@ def test_dsh_killed_in_a_wake_up_speaks_once_after_the_restart(theatre):
         for role in roles:
             role.wait_for("delivered")
         theatre.let_scans_pass()
-        assert [role.letters for role in roles] == [[("to-do", ["Drink up!"], None)]] * 3
+        assert [role.entries for role in roles] == [[("to-do", ["Drink up!"], None)]] * 3
         assert [role.wake_ups for role in roles] == [2, 1, 1]
         spoken.reply(says("Still here."), DONE)
-        assert spoken.letters[1:] == [("reply", ["Still here."], None)]
+        assert spoken.entries[1:] == [("reply", ["Still here."], None)]

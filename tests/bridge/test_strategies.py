@@ -215,7 +215,7 @@ def test_a_fork_reads_what_its_parent_reads_while_changes_wait(flash):
     chat.apply(edit(chat.saying("Third question."), "Taken back."))
     chat.check()
     chat.apply(edit(chat.saying("Third answer."), "Reworded."))
-    undo_change(flash.env, chat.log, chat.session.history.changes[-1].seq)
+    undo_change(flash.env, chat.log, chat.session.history.plans[-1].seq)
     child, sent = delegate(chat, "subagent_fork")
     wait_until(lambda: not is_held(child.log))
     list(flush_queue(flash.env, child.log))

@@ -18,7 +18,7 @@ from dsh_workbench.engines.log.commit import checked, in_database, require_writa
 from dsh_workbench.engines.log.reader import read_session
 from dsh_workbench.engines.log.rows import Rows
 from dsh_workbench.engines.log.session import Session
-from dsh_workbench.engines.log.undo import find_change, undo_rows
+from dsh_workbench.engines.log.undo import find_applied_plan, undo_rows
 from dsh_workbench.engines.messages.fingerprint import fingerprint
 from dsh_workbench.engines.messages.tokens import request_tokens
 from dsh_workbench.engines.plans.changes import Change, Edit
@@ -99,7 +99,7 @@ def undo_to_branch(env: Environment, log: Log, seq: int | None = None) -> Outcom
     if seq is None and unwritten:
         new_jobs = [job for job in jobs if job != unwritten[-1]]
     else:
-        new_jobs = [*jobs, Job(env.now(), Plan(env.new_id(), ()), find_change(before.base, seq).seq)]
+        new_jobs = [*jobs, Job(env.now(), Plan(env.new_id(), ()), find_applied_plan(before.base, seq).seq)]
     after = _compare(session, jobs, new_jobs)[1]
     return Outcome.between(before.session, branch_with_state(env, after, draft_branch(env, after, after.context)))
 
@@ -132,7 +132,7 @@ def undo_change(env: Environment, log: Log, seq: int | None = None) -> Outcome:
     list(flush_queue(env, log))
 
     def compile_undo(session: Session) -> Rows:
-        return undo_rows(session, find_change(session, seq), env.now(), env.new_id())
+        return undo_rows(session, find_applied_plan(session, seq), env.now(), env.new_id())
 
     return Outcome.between(*commit_with_state(env, log, "undo", compile_undo))
 
@@ -162,7 +162,7 @@ def _queue_undo(env: Environment, log: Log, seq: int | None) -> Outcome:
     unwritten = _unwritten_plans(session, jobs)
     if seq is None and unwritten:
         return cancel_job(log, unwritten[-1])
-    change = find_change(Projector().project(session, jobs).base, seq)
+    change = find_applied_plan(Projector().project(session, jobs).base, seq)
     if log.in_database:
         raise in_database()
     return _enqueue(queue, session, jobs, Job(_next_job_time(jobs, env.now()), Plan(env.new_id(), ()), change.seq))

@@ -12,7 +12,7 @@ from dsh_workbench.engines.dsh.home import Log
 from dsh_workbench.engines.dsh.lock import is_held
 from dsh_workbench.engines.log.rows import Rows
 from dsh_workbench.engines.log.session import Session
-from dsh_workbench.engines.log.undo import find_change, undo_rows
+from dsh_workbench.engines.log.undo import find_applied_plan, undo_rows
 from dsh_workbench.engines.plans.compile import compile_job
 from dsh_workbench.engines.plans.queue import Job, Queue
 
@@ -69,5 +69,5 @@ def _rows(env: Environment, job: Job, session: Session) -> Rows:
     if job.plan.id in session.history.plan_ids:
         return Rows(session.next_seq, env.now())  # the commit still writes any rows that the bridge deferred
     if job.undoes is not None:
-        return undo_rows(session, find_change(session, job.undoes), env.now(), job.plan.id)
+        return undo_rows(session, find_applied_plan(session, job.undoes), env.now(), job.plan.id)
     return compile_job(session, job, env.now())

@@ -20,7 +20,7 @@ from dsh_workbench.engines.log.branch_notes import branch_notes, is_new_branch
 from dsh_workbench.engines.log.follower import Follower
 from dsh_workbench.engines.log.frames import Progress, change_stamp
 from dsh_workbench.engines.log.session import Session
-from dsh_workbench.engines.log.unknown import noteworthy, unknown_note
+from dsh_workbench.engines.log.unknown import names_to_report, unknown_note
 from dsh_workbench.engines.plans.projection import read_as_sent
 from dsh_workbench.engines.plans.queue import Job, Queue
 
@@ -66,7 +66,7 @@ class OpenSession:
         if not session:
             return []
         remarks = list(branch_notes(session)) if is_new_branch(session) else []
-        if unknown := unknown_note(noteworthy(session.unknown)):
+        if unknown := unknown_note(names_to_report(session.unknown)):
             remarks.append(unknown)
         return remarks
 
@@ -85,7 +85,7 @@ class OpenSession:
         """Starts reading on another core while the app is imported. A very large log is read later, with progress."""
         signature = self._signature()
         if forking.is_available() and not self.held and signature and signature[0] in _HEAD_START:
-            self._head_start = signature, forking.head_start(lambda: _outline_to_show(read_as_sent(self.log)))
+            self._head_start = signature, forking.start_in_child(lambda: _outline_to_show(read_as_sent(self.log)))
 
     def read(self, progress: Progress | None = None) -> Outline:
         with self._reading:
@@ -131,12 +131,12 @@ class OpenSession:
 
     def save(self) -> None:
         if self._strategy_draft:
-            self._strategy_draft.keep_draft()
+            self._strategy_draft.save_draft()
         if self.draft and (state := self._state()) != self._saved:
             self._store.save(self.draft)
             self._saved = state
 
-    def start_afresh(self) -> None:
+    def clear_draft(self) -> None:
         """Call once the draft has been applied or queued."""
         if self.draft:
             lost = self.draft.lost

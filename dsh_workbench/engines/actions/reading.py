@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from dsh_workbench.engines.dsh.home import Log
 from dsh_workbench.engines.log.reader import read_session
 from dsh_workbench.engines.log.session import Session
-from dsh_workbench.engines.log.unknown import noteworthy, unknown_note
+from dsh_workbench.engines.log.unknown import names_to_report, unknown_note
 
 if TYPE_CHECKING:
     from dsh_workbench.engines.plans.queue import Job
@@ -24,7 +24,7 @@ def read_with_jobs(log: Log, notify: Notify) -> "tuple[Session, list[Job]]":
     session = read_session(log)
     for problem in session.problems:
         notify(f"{problem.code}: {problem}")
-    if unknown := unknown_note(noteworthy(session.unknown)):
+    if unknown := unknown_note(names_to_report(session.unknown)):
         notify(str(unknown))
     return session, jobs
 

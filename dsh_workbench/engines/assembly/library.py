@@ -13,7 +13,7 @@ from dsh_workbench.engines.assembly.builtins import BUILTINS
 from dsh_workbench.engines.base import file_lock
 from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.errors import Refusal, phrase
-from dsh_workbench.engines.base.files import load_record, patiently, save_record
+from dsh_workbench.engines.base.files import load_record, retrying, save_record
 from dsh_workbench.engines.base.jsontext import Json
 from dsh_workbench.engines.dsh.environment import Environment
 from dsh_workbench.engines.strategy.format import Strategy
@@ -121,7 +121,7 @@ class Library:
                 raise Refusal(
                     Code.STALE, phrase("Another workbench has just changed this strategy."), phrase("Look at it again.")
                 )
-            patiently((self.folder / f"{saved.id}.json").unlink)
+            retrying((self.folder / f"{saved.id}.json").unlink)
 
     def _write(self, library_id: str, strategy: Strategy, taken: set[str] | None = None) -> Saved:
         taken = taken or _names(saved for saved in self.read()[0] if saved.id != library_id)

@@ -43,7 +43,7 @@ class StrategyDraft:
         self._typing_in: object = None
         self.opened = Saved("builtin-native", DEFAULT)
         """The saved strategy that `strategy` started from."""
-        self.look_again(session)
+        self.reload_applied(session)
         if self.applied:
             self.opened = Saved(self.applied.library_id or "", self.applied.strategy)
         self.strategy = self.opened.strategy
@@ -88,7 +88,7 @@ class StrategyDraft:
         types = self.policy.content_types
         return ContentTypes(reasoning=True) if self.strategy.is_standard and types == ContentTypes() else types
 
-    def look_again(self, session: Session) -> None:
+    def reload_applied(self, session: Session) -> None:
         """Reads again which strategy is applied, and whether the session is role-play."""
         self._is_role_play = is_role_play(session)
         try:
@@ -114,7 +114,7 @@ class StrategyDraft:
             self.strategy = self.opened.strategy
         return self.opened
 
-    def keep_draft(self) -> None:
+    def save_draft(self) -> None:
         """Writes the unsaved changes to the draft's file. Safe to call from any thread."""
         with self._save_lock:
             opened, strategy = self.opened, self.strategy

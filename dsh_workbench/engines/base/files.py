@@ -22,12 +22,12 @@ if sys.platform != "win32":
 
 Record = TypeVar("Record")
 Result = TypeVar("Result")
-PATIENCE_SECONDS = 4.0
+RETRY_SECONDS = 4.0
 
 
-def patiently(action: Callable[[], Result]) -> Result:
+def retrying(action: Callable[[], Result]) -> Result:
     """Retries `action` on Windows, which denies access to a file that a scanner, indexer or other reader has open."""
-    deadline = time.monotonic() + PATIENCE_SECONDS
+    deadline = time.monotonic() + RETRY_SECONDS
     while True:
         try:
             return action()
@@ -40,11 +40,11 @@ def patiently(action: Callable[[], Result]) -> Result:
 
 
 def open_to_read(path: Path) -> BufferedReader:
-    return patiently(lambda: path.open("rb"))
+    return retrying(lambda: path.open("rb"))
 
 
 def remove(path: Path) -> None:
-    patiently(lambda: path.unlink(missing_ok=True))
+    retrying(lambda: path.unlink(missing_ok=True))
 
 
 def sync(descriptor: int) -> None:
@@ -87,7 +87,7 @@ def replacing(path: Path, scratch: Path | None = None) -> Iterator[BinaryIO]:
             yield file
             file.flush()
             sync(file.fileno())
-        patiently(lambda: os.replace(scratch, path))
+        retrying(lambda: os.replace(scratch, path))
     except BaseException:
         with suppress(OSError):  # the first error is the one to report
             scratch.unlink()
@@ -125,7 +125,7 @@ def load_record(path: Path, kind: type[Record], version: int = 1) -> Record | No
     """What `save_record` stored at `path`, or None if there is no such file."""
     with refusing_os_errors(Code.UNREADABLE, path, phrase("It was left alone. Check that it is yours to read.")):
         try:
-            data = patiently(path.read_bytes)
+            data = retrying(path.read_bytes)
         except (FileNotFoundError, NotADirectoryError):
             return None
     try:

@@ -52,7 +52,7 @@ def read_ahead(frames: BinaryIO) -> Iterator[BinaryIO]:
         raise ChildProcessError("it does not decompress")
 
 
-def head_start(job: Callable[[], Result]) -> Callable[[], Result | None]:
+def start_in_child(job: Callable[[], Result]) -> Callable[[], Result | None]:
     """Starts `job`. The function returned waits for its result, and gives None if it failed in any way."""
     child, output = _spawn(lambda pipe: pickle.dump(job(), pipe))
 

@@ -112,10 +112,10 @@ class Outline:
         matches = search_pattern(query).search
         return [position for position, node in enumerate(self.nodes) if matches(full_text(node))]
 
-    def places_of(self, seqs: Iterable[int]) -> list[int]:
+    def positions_of(self, seqs: Iterable[int]) -> list[int]:
         return [self.position_of[seq] for seq in seqs if seq in self.position_of]
 
-    def telling_message(self, positions: range) -> int:
+    def title_message(self, positions: range) -> int:
         """The message that best names a turn: its first line of dialogue, or else anything but a system update."""
         dialogue = (position for position in positions if is_dialogue(self.nodes[position]))
         others = (position for position in positions if self.nodes[position].role != "system")

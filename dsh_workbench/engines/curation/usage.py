@@ -21,7 +21,7 @@ def turn_costs(session: Session) -> list[TurnCost]:
     usages = session.timeline.usages
     seqs = [usage.seq for usage in usages]
     compacted = set()
-    for applied in session.history.changes:
+    for applied in session.history.plans:
         if not applied.undone and applied.effects.keys() & {"summarise", "drop", "mask"}:
             next_request = bisect_left(seqs, applied.seq)
             if next_request < len(usages):

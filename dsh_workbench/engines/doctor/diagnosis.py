@@ -39,7 +39,7 @@ class Diagnosis:
     """The branch that an earlier repair made of this very file."""
 
     @property
-    def is_settled(self) -> bool:
+    def needs_no_repair(self) -> bool:
         return self.treatment == "none"
 
     def is_repairable(self, is_named: bool) -> bool:
@@ -47,7 +47,7 @@ class Diagnosis:
 
     def as_json(self) -> Json:
         found = [problem.as_json() for problem in self.problems]
-        result = (self.rescued_as or self.log.id) if self.is_settled else None
+        result = (self.rescued_as or self.log.id) if self.needs_no_repair else None
         return {"session": self.log.id, "problems": found, "result": result}
 
 
@@ -99,7 +99,7 @@ def _examine_log(log: Log, progress: Progress | None) -> tuple[str, list[Problem
     try:
         session = read_session(log, progress, beside_strays=True)
         if not session.is_current_format:
-            damage = session.flaws[0].cause if session.flaws else None
+            damage = session.write_blockers[0].cause if session.write_blockers else None
             report = None if damage else latest_report(log.home)
             if report and report.format == session.format:
                 return session.title, [], "none"  # it is what the user's DSH writes
@@ -108,7 +108,7 @@ def _examine_log(log: Log, progress: Progress | None) -> tuple[str, list[Problem
         hidden = _hidden_damage(session, failure)
         unknown = session.unknown
         dsh = UsersDsh.of(log.home) if unknown else UsersDsh()
-        is_torn = session.flaws and not is_held(log)  # while DSH writes, a short last frame is normal
+        is_torn = session.write_blockers and not is_held(log)  # while DSH writes, a short last frame is normal
         if not (hidden or is_torn or dsh.refuses_any(unknown)):
             return session.title, *_without_damage(log, failure, dsh.doubts(unknown))
     except Refusal as refusal:

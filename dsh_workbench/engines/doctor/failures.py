@@ -31,7 +31,7 @@ _OVERFLOW_SHARE = 0.6
 def recorded_failure(session: Session) -> Problem | None:
     """From the last turn's error or repeated failures to compact, unless the context has been changed since."""
     timeline = session.timeline
-    our_plans = [applied for applied in session.history.changes if applied.plan_id and not applied.undone]
+    our_plans = [applied for applied in session.history.plans if applied.plan_id and not applied.undone]
     last = timeline.turn_ends[-1] if timeline.turn_ends else None
     errors = [(last.seq, last.error)] if last and last.error else []
     if len(timeline.failed_compactions) > 1:

@@ -7,7 +7,7 @@ from typing import Any
 
 import yaml
 
-from dsh_workbench.engines.base.files import patiently
+from dsh_workbench.engines.base.files import retrying
 from dsh_workbench.engines.dsh.home import Home
 
 UNKNOWN = object()
@@ -79,7 +79,7 @@ def _overrides(patch_file: Path, entry_id: str) -> dict[str, Any]:
 def read_yaml(path: Path) -> Any:
     """None if there is no such file."""
     try:
-        return yaml.load(patiently(path.read_bytes), _Loader)
+        return yaml.load(retrying(path.read_bytes), _Loader)
     except (FileNotFoundError, NotADirectoryError):
         return None
     except (OSError, yaml.YAMLError, ValueError, RecursionError):

@@ -12,7 +12,7 @@ from typing import Any
 import msgspec
 
 from dsh_workbench.engines.base.errors import MALFORMED, Refusal
-from dsh_workbench.engines.base.files import load_record, patiently, remove, replacing, save_record
+from dsh_workbench.engines.base.files import load_record, remove, replacing, retrying, save_record
 from dsh_workbench.engines.base.jsontext import dumps, loads
 from dsh_workbench.engines.base.paths import link_target
 from dsh_workbench.engines.dsh.home import Home
@@ -75,4 +75,4 @@ def _age(path: Path) -> float:
 
 
 def _registry(home: Home) -> Any:
-    return loads(patiently(home.workspace_file.read_bytes))
+    return loads(retrying(home.workspace_file.read_bytes))

@@ -24,9 +24,9 @@ class OutboxEntry(msgspec.Struct, frozen=True):
 
 
 class Outbox(msgspec.Struct, rename="camel"):
-    letters: list[OutboxEntry] = []
+    entries: list[OutboxEntry] = msgspec.field(default_factory=list, name="letters")
     """The entries, oldest first."""
-    settled_seq: int | None = None
+    finished_seq: int | None = msgspec.field(default=None, name="settled_seq")
     """The turns that ended before this row are already finished, so that no turn's speech is sent twice."""
 
 
@@ -39,4 +39,4 @@ def load_outbox(home: Home, session_id: str) -> Outbox:
 
 
 def save_outbox(home: Home, session_id: str, outbox: Outbox) -> None:
-    save_record(_path(home, session_id), Outbox(outbox.letters[-_KEPT:], outbox.settled_seq))
+    save_record(_path(home, session_id), Outbox(outbox.entries[-_KEPT:], outbox.finished_seq))

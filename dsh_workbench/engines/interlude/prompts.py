@@ -104,8 +104,8 @@ class Prompts:
             yield line.strip()
         if plans := schedule.projection(state.preplan, config, now)[:_PLANS_SHOWN]:
             yield words["schedule"]
-            for block, _start, _end, is_veiled in plans:
-                if is_veiled:
+            for block, _start, _end, is_undisclosed in plans:
+                if is_undisclosed:
                     what = words["veiled"]
                 elif block.location:
                     what = f"{block.label} @ {block.location}"

@@ -16,7 +16,7 @@ class Occurrence(NamedTuple):
     block: ScheduleBlock
     start: int
     end: int
-    is_veiled: bool = False
+    is_undisclosed: bool = False
     """Whether the block is tentative, and still too far off for the character to know its label and location."""
 
 

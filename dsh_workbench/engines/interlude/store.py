@@ -19,9 +19,9 @@ from dsh_workbench.engines.base.files import (
     load_record,
     make_private_folder,
     open_to_read,
-    patiently,
     remove,
     replacing,
+    retrying,
     save_record,
 )
 from dsh_workbench.engines.base.jsontext import Json, dumps, loads
@@ -223,7 +223,7 @@ def _back_up(env: Environment, path: Path) -> None:
         older = sorted(folder.glob("[0-9]" * 8 + ".json"))
         number = int(older[-1].stem) + 1 if older else 1
         with replacing(folder / f"{number:08}.json") as file:
-            file.write(patiently(path.read_bytes))
+            file.write(retrying(path.read_bytes))
         for backup in older[: 1 - _BACKUPS]:
             remove(backup)
 

@@ -82,7 +82,7 @@ def hindrance(intent: Intent, state: State, config: Config, now: int) -> str | N
     return None if reason == agency.AVAILABLE else reason
 
 
-def standing(intent: Intent, state: State, config: Config, now: int, wakes_up: bool) -> tuple[str, str]:
+def status_of(intent: Intent, state: State, config: Config, now: int, wakes_up: bool) -> tuple[str, str]:
     """A to-do's status as the next scan would find it, and what went wrong with it or holds it back."""
     why = intent.failure or intent.skipped_reason or ""
     if intent.status == "pending" and now - intent.due_at > LIFETIME:

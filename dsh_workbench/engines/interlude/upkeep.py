@@ -44,8 +44,8 @@ def after_rewrite(env: Environment, before: Session | None, after: Session) -> N
                 state.canon_injected = _has_canon(after)
             store.write_state(env, after.log.home, after.id, state)
         outbox = load_outbox(after.log.home, after.id)
-        if (outbox.settled_seq or 0) > after.next_seq:
-            save_outbox(after.log.home, after.id, Outbox(outbox.letters, after.next_seq))
+        if (outbox.finished_seq or 0) > after.next_seq:
+            save_outbox(after.log.home, after.id, Outbox(outbox.entries, after.next_seq))
 
 
 def inherit(env: Environment, parent: Session, branch: Session, clean: Callable[[Json], Json] = dict) -> None:

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.errors import refusing_os_errors
-from dsh_workbench.engines.base.files import make_private_folder, patiently, replacing, sync_folder
+from dsh_workbench.engines.base.files import make_private_folder, replacing, retrying, sync_folder
 from dsh_workbench.engines.base.jsontext import Json, loads
 from dsh_workbench.engines.dsh import workspaces
 from dsh_workbench.engines.dsh.environment import Environment
@@ -154,7 +154,7 @@ def _move_in(log: Log, lines: list[bytes]) -> None:
         try:
             with replacing(staging / log.path.name) as file:
                 frames.write_log(file, lines, log.compressed)
-            patiently(lambda: staging.rename(folder))
+            retrying(lambda: staging.rename(folder))
         finally:
             shutil.rmtree(staging, ignore_errors=True)
         sync_folder(folder.parent)

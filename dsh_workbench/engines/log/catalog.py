@@ -17,7 +17,7 @@ from dsh_workbench.engines.log import frames
 from dsh_workbench.engines.log.parallel import for_each_log
 from dsh_workbench.engines.log.reader import read_header, read_session
 from dsh_workbench.engines.log.rescue_id import rescue_id
-from dsh_workbench.engines.log.unknown import noteworthy
+from dsh_workbench.engines.log.unknown import names_to_report
 from dsh_workbench.engines.messages.tokens import request_tokens
 from dsh_workbench.engines.messages.types import Header
 
@@ -99,7 +99,7 @@ class Catalog:
         with suppress(Refusal):
             self._known = (load_record(self._path, _Cache, _CACHE_VERSION) or _Cache()).sessions
 
-    def glance(self) -> list[Entry]:
+    def list_from_headers(self) -> list[Entry]:
         """Every session, newest first, without reading past any header."""
         return self._entries(_header_facts)
 
@@ -206,7 +206,7 @@ def _read_facts(log: Log, progress: frames.Progress | None = None) -> Facts:
         tokens=request_tokens(session.context, session.config),
         last_event=session.last_time,
         stored_bytes=_stored_bytes(log),
-        unknown=noteworthy(session.unknown),
+        unknown=names_to_report(session.unknown),
         problem=session.problems[0].cause.stored() if session.problems else None,
         rescue_id=_rescue_id(log) if session.problems else None,
     )

@@ -51,7 +51,7 @@ class AppliedPlan(msgspec.Struct):
 
 class ChangeHistory:
     def __init__(self) -> None:
-        self.changes: list[AppliedPlan] = []
+        self.plans: list[AppliedPlan] = []
         """The applied plans, oldest first. Commands and screens call each one a change."""
         self.plan_ids: set[str] = set()
         """Every plan and undo ever written here, so that a queued one is never written twice."""
@@ -67,10 +67,10 @@ class ChangeHistory:
 
     def copy(self) -> "ChangeHistory":
         twin = ChangeHistory()
-        twin.changes = self.changes.copy()
-        if self.changes:  # only the newest plan can still grow
-            newest = self.changes[-1]
-            twin.changes[-1] = msgspec.structs.replace(newest, items=newest.items.copy(), rows=newest.rows.copy())
+        twin.plans = self.plans.copy()
+        if self.plans:  # only the newest plan can still grow
+            newest = self.plans[-1]
+            twin.plans[-1] = msgspec.structs.replace(newest, items=newest.items.copy(), rows=newest.rows.copy())
         twin.plan_ids = self.plan_ids.copy()
         twin.rewrites = self.rewrites.copy()
         twin._owned = self._owned.copy()
@@ -87,7 +87,7 @@ class ChangeHistory:
         return sorted(seq for seq in citing - own if seq > applied.seq)
 
     def owner(self, seq: int) -> AppliedPlan | None:
-        return next((applied for applied in reversed(self.changes) if seq in applied.rows), None)
+        return next((applied for applied in reversed(self.plans) if seq in applied.rows), None)
 
     def cite(self, by: int, seqs: Iterable[int]) -> None:
         for seq in self._owned.intersection(seqs):
@@ -101,8 +101,8 @@ class ChangeHistory:
             self._compaction_rows = (event.seq,)
         elif event.type == "compaction/summary":
             self._compaction_rows += (event.seq,)
-        elif self.changes and self._compaction_rows[0] in self.changes[-1].rows:
-            self.changes[-1].rows.append(event.seq)
+        elif self.plans and self._compaction_rows[0] in self.plans[-1].rows:
+            self.plans[-1].rows.append(event.seq)
 
     def note_curate_plan(self, data: Json) -> None:
         self._curate_kinds = {(op["startSeq"], op["endSeq"]): op["kind"] for op in data["ops"]}
@@ -123,19 +123,19 @@ class ChangeHistory:
             rows.insert(0, event.seq - 1)
         text = node.text if effect == "summarise" else ""
         item = AppliedChange(effect, first.seq, hidden[-1].seq, len(hidden), text, event.seq)
-        newest = self.changes[-1] if self.changes else None
+        newest = self.plans[-1] if self.plans else None
         in_a_run = newest and newest.rows[-1:] == [rows[0] - 1] and newest.items[-1].effect == effect
         if newest and in_a_run and effect in ("prune", "hide") and newest.author == author:
             newest.items.append(item)
             newest.rows += rows
         else:
-            self.changes.append(AppliedPlan(event.seq, event.time, author, [item], rows))
+            self.plans.append(AppliedPlan(event.seq, event.time, author, [item], rows))
         self._owned.add(event.seq)
         return node
 
     def add_patch(self, event: Event, targets: Sequence[Json]) -> None:
         items = [AppliedChange("patch", target["seq"], target["seq"], 1, target["text"]) for target in targets]
-        self.changes.append(AppliedPlan(event.seq, event.time, "dsh-curate", items, [event.seq]))
+        self.plans.append(AppliedPlan(event.seq, event.time, "dsh-curate", items, [event.seq]))
         self._owned.add(event.seq)
 
     def add_plan(self, event: Event, data: Json) -> AppliedPlan:
@@ -143,11 +143,11 @@ class ChangeHistory:
         applied = _recorded_plan(event, data)
         texts: dict[int, str] = {}
         claims = []
-        while self.changes and self.changes[-1].seq >= data["firstSeq"]:
-            claims.append(self.changes.pop())
+        while self.plans and self.plans[-1].seq >= data["firstSeq"]:
+            claims.append(self.plans.pop())
         for seq in data.get("begun", ()):
             if begun := self.owner(seq):
-                self.changes.remove(begun)
+                self.plans.remove(begun)
                 claims.append(begun)
         for claimed in claims:
             applied.rows += claimed.rows
@@ -159,14 +159,14 @@ class ChangeHistory:
         self._owned.update(applied.amended)
         if applied.amended:
             self.rewrites.append(event.seq)
-        self.changes.append(applied)
+        self.plans.append(applied)
         self.plan_ids.add(applied.plan_id)
         return applied
 
     def add_undo(self, event: Event, data: Json) -> None:
         undone = _recorded_plan(event, data)
         undone.seq, undone.author, undone.undone = data["change"], data["author"], True
-        self.changes.append(undone)
+        self.plans.append(undone)
         self.plan_ids.update((undone.plan_id, data["undoId"]))
         if data["amended"]:  # then the undone plan had rewritten rows too
             self.rewrites += [event.seq, undone.seq]

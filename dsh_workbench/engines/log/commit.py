@@ -53,8 +53,8 @@ def checked(session: Session, rows: Rows) -> Session:
 def require_writable(session: Session) -> None:
     if session.log.in_database:
         raise in_database()
-    if session.flaws:
-        raise session.flaws[0]
+    if session.write_blockers:
+        raise session.write_blockers[0]
     if not session.is_current_format:
         raise Refusal(
             Code.OLD_FORMAT,

@@ -93,14 +93,14 @@ def _leave_out_unknown_members(session: Session, row: Json) -> None:
         return
     for member in sorted(row["data"].keys() - known.split()):
         del row["data"][member]
-        if not session.flaws:
+        if not session.write_blockers:
             cause = phrase(
                 "DSH will not migrate this session: row {seq} ({type}) has the unknown member “{member}”.",
                 seq=row["seq"],
                 type=row["type"],
                 member=member,
             )
-            session.flaws.append(Refusal(Code.DAMAGED, cause, phrase("A branch of it opens in DSH.")))
+            session.write_blockers.append(Refusal(Code.DAMAGED, cause, phrase("A branch of it opens in DSH.")))
 
 
 def _place(session: Session, row: Json) -> None:

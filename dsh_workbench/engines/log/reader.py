@@ -36,7 +36,7 @@ def read_session(log: Log, progress: frames.Progress | None = None, beside_stray
         is_torn = frames.has_torn_tail(log)
     if is_torn:
         cause = phrase("The log's last write is cut short (a torn tail); the whole rows before it were read.")
-        session.flaws.append(
+        session.write_blockers.append(
             Refusal(Code.DAMAGED, cause, phrase("Open the session once in DSH, which heals this, or branch."))
         )
     return session

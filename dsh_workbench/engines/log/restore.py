@@ -40,8 +40,8 @@ def loss_from(session: Session, backup: Backup) -> Loss:
             messages += 1
             if node.is_prompt:
                 prompts.append(node.text)
-    kept_plans = {(applied.seq, applied.time) for applied in saved.history.changes}
-    changes = sum((applied.seq, applied.time) not in kept_plans for applied in session.history.changes)
+    kept_plans = {(applied.seq, applied.time) for applied in saved.history.plans}
+    changes = sum((applied.seq, applied.time) not in kept_plans for applied in session.history.plans)
     return Loss(prompts, messages, changes)
 
 

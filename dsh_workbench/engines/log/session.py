@@ -56,7 +56,7 @@ class Session:
         """The dsh-curate records that patch each message."""
         self.closing_rows: list[bytes] = []
         """Rows that DSH will add on resuming an interrupted log. They are folded in, but not in the file."""
-        self.flaws: list[Refusal] = []
+        self.write_blockers: list[Refusal] = []
         """Damage that does not stop us reading or branching, but does stop a write in place."""
         self.row_types: set[str] = set()
         """The DSH row types seen so far, except messages, tool calls, steps and `turn/start`."""
@@ -110,7 +110,7 @@ class Session:
     def problems(self) -> list[Refusal]:
         """What is wrong with a log that we can read."""
         refusal = sure_refusal(self._unknown)
-        return [*self.flaws, refusal] if refusal else self.flaws.copy()
+        return [*self.write_blockers, refusal] if refusal else self.write_blockers.copy()
 
     def note_unknown(self, found: Iterable[Unknown]) -> None:
         self._unknown.update(found)
@@ -125,7 +125,7 @@ class Session:
         twin.overlay = self.overlay.copy()
         twin.patch_rows = self.patch_rows.copy()
         twin.closing_rows = self.closing_rows.copy()
-        twin.flaws = self.flaws.copy()
+        twin.write_blockers = self.write_blockers.copy()
         twin.row_types = self.row_types.copy()
         twin._unknown = self._unknown.copy()
         return twin

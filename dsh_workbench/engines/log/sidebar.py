@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from dsh_workbench.engines.base.errors import MALFORMED
-from dsh_workbench.engines.base.files import patiently, remove, replacing
+from dsh_workbench.engines.base.files import remove, replacing, retrying
 from dsh_workbench.engines.base.jsontext import Json, dumps, loads
 from dsh_workbench.engines.dsh.home import Home, Log
 from dsh_workbench.engines.log.session import Session
@@ -55,7 +55,7 @@ def _listing(session: Session) -> Json:
 
 def _load(home: Home, session_id: str) -> Json | None:
     with suppress(OSError, *MALFORMED):
-        document: Json = loads(patiently(home.cache_file(session_id).read_bytes))
+        document: Json = loads(retrying(home.cache_file(session_id).read_bytes))
         if all(isinstance(row, dict) for row in document["record"]["rows"].values()):
             return document
     return None

@@ -10,9 +10,9 @@ from dsh_workbench.engines.log.session import Session
 from dsh_workbench.engines.messages.events import UNDO_RECORD, UNDONE_ROW
 
 
-def find_change(session: Session, seq: int | None) -> AppliedPlan:
+def find_applied_plan(session: Session, seq: int | None) -> AppliedPlan:
     """The applied plan at `seq`, or our latest one that is still in force."""
-    for applied in reversed(session.history.changes):
+    for applied in reversed(session.history.plans):
         is_wanted = applied.author == WORKBENCH if seq is None else applied.seq == seq
         if is_wanted and not applied.undone:
             return applied

@@ -32,7 +32,7 @@ def listed(names: Iterable[str]) -> str:
     return f"{text} (+{more})" if more > 0 else text
 
 
-def noteworthy(unknowns: Iterable[Unknown]) -> list[str]:
+def names_to_report(unknowns: Iterable[Unknown]) -> list[str]:
     """The names to tell the user. Plugins write rows of their own all the time, so theirs are left out."""
     return sorted({name for _part, name in unknowns if not is_plugin_name(name)})
 

@@ -11,7 +11,7 @@ from dsh_workbench.engines.log import frames
 from dsh_workbench.engines.log.follower import Follower
 from dsh_workbench.engines.log.reader import read_session, with_rows
 from dsh_workbench.engines.log.session import Session
-from dsh_workbench.engines.log.undo import find_change, retiring_rows
+from dsh_workbench.engines.log.undo import find_applied_plan, retiring_rows
 from dsh_workbench.engines.messages.context import Surface
 from dsh_workbench.engines.messages.session_config import SessionConfig
 from dsh_workbench.engines.plans.queue import Job, Queue, what_remains
@@ -49,13 +49,13 @@ class Projector:
         if not self._kept:
             return
         base = self._kept.result
-        applied_before = len(base.history.changes)
+        applied_before = len(base.history.plans)
         try:
             for line in lines:
                 base.feed(line)
         except Refusal:  # DSH has built on what is being undone
             self._kept = None
-        if len(base.history.changes) != applied_before:  # such as a compaction, which can rule an undo out
+        if len(base.history.plans) != applied_before:  # such as a compaction, which can rule an undo out
             self._kept = None
 
     def project(self, session: Session, jobs: Sequence[Job]) -> Projection:
@@ -91,7 +91,7 @@ class Projector:
         base = session
         for job in undos:
             try:
-                rows, _lines = retiring_rows(base, find_change(base, job.undoes), job.time)
+                rows, _lines = retiring_rows(base, find_applied_plan(base, job.undoes), job.time)
                 base = with_rows(base, rows)
             except Refusal as refusal:
                 failures.append((job, refusal))

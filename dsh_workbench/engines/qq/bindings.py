@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.errors import Refusal, phrase, refusing_os_errors
-from dsh_workbench.engines.base.files import patiently, replacing
+from dsh_workbench.engines.base.files import replacing, retrying
 from dsh_workbench.engines.base.jsontext import Json, dumps, loads
 from dsh_workbench.engines.dsh.home import Home
 from dsh_workbench.engines.interlude.clock import to_iso
@@ -74,7 +74,7 @@ def older_bindings(home: Home, bot_id: str) -> Iterator[Binding]:
     """The bindings that earlier dsh-hds-interlude releases kept in each state file, as `imBinding`. Only reads."""
     for path in sorted(home.interlude_file("").parent.glob("*.json")):
         with suppress(OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
-            state = loads(patiently(path.read_bytes))
+            state = loads(retrying(path.read_bytes))
             openid = state["imBinding"]["targetId"].removeprefix(_PRIVATE)
             if OPENID.fullmatch(openid) and (state["imBinding"].get("botId") or bot_id) == bot_id:
                 yield Binding(openid, str(state.get("sessionId") or path.stem))
@@ -88,7 +88,7 @@ def _table(home: Home, bot_id: str) -> Json:
     """The file's content, converted to version 2, whose keys begin with the bot's id."""
     path = bindings_path(home)
     try:
-        table: Json = loads(patiently(path.read_bytes))
+        table: Json = loads(retrying(path.read_bytes))
         if table["version"] not in (1, 2):
             raise ValueError(f"version {table['version']}")
         entries = {

@@ -58,5 +58,5 @@ class Sender:
             with suppress(Refusal):
                 own = store.own_settings(home, session_id) or store.OwnSettings()
                 pace = store.checked_config(home, own.config).im.chunking.min_interval_ms
-                dispatch.collect(state, self._settings, binding.openid, load_outbox(home, session_id).letters, pace)
+                dispatch.collect(state, self._settings, binding.openid, load_outbox(home, session_id).entries, pace)
                 self._stamps[binding] = stamp

@@ -36,7 +36,7 @@ async def apply_here(screen: SessionScreen[bool], plan: Plan) -> None:
 async def apply_to_new_branch(screen: SessionScreen[bool], plan: Plan) -> None:
     open_session = screen.open_session
     outcome = await screen.write(partial(apply_to_branch, open_session.env, open_session.log, plan))
-    open_session.start_afresh()
+    open_session.clear_draft()
     show_branch(screen, outcome)
 
 
@@ -67,5 +67,5 @@ async def _offer_alternatives(screen: SessionScreen[bool], plan: Plan, refusal: 
 def _finish(screen: SessionScreen[bool], news: str) -> None:
     screen.app.inform(news)
     with screen.showing_refusals():
-        screen.open_session.start_afresh()
+        screen.open_session.clear_draft()
     screen.dismiss(True)

@@ -59,7 +59,7 @@ class ChangesScreen(SessionScreen[None]):
     def refresh_view(self) -> None:
         open_session = self.open_session
         self.show_title()
-        changes = open_session.session.history.changes if open_session.session else []
+        changes = open_session.session.history.plans if open_session.session else []
         self.listing.placeholder = _(
             "Applied changes and their backups will be listed here, ready to undo. Escape goes back to make one."
         )

@@ -35,7 +35,9 @@ def warnings_about(open_session: OpenSession) -> Iterator[str]:
     if open_session.problem:
         yield localise(open_session.problem)
     for problem in session.problems:
-        is_expected = open_session.held and problem in session.flaws  # while DSH writes, the last frame may be short
+        is_expected = (
+            open_session.held and problem in session.write_blockers
+        )  # while DSH writes, the last frame may be short
         if not is_expected:
             yield localise(problem)
     if not session.is_current_format:

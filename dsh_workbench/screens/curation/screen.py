@@ -210,7 +210,7 @@ class CurationScreen(SessionScreen[None]):
 
     def _reveal_seqs(self, draft: Draft) -> None:
         """Unfolds and highlights the messages that a search or the doctor pointed to."""
-        places = draft.outline.places_of(self._seqs_to_reveal)
+        places = draft.outline.positions_of(self._seqs_to_reveal)
         self._seqs_to_reveal = ()
         self.turns.matches = set(places)
         for position in reversed(places):

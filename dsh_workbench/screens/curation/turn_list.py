@@ -183,7 +183,7 @@ class TurnList(LineList[Row]):
         if row.turn and row.position is None:
             arrow = "▾" if row.turn.number in self._unfolded else "▸"
             digits = len(str(outline.turns[-1].number))
-            lead = outline.telling_message(positions)
+            lead = outline.title_message(positions)
             start, style = [Cell(f"{arrow} {row.turn.number:>{digits}}  ", "muted")], "strong"
         else:
             lead = positions.start

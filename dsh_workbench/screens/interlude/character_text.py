@@ -93,7 +93,7 @@ def _schedule(character: Character, moment: int) -> Iterator[Row]:
     plans = schedule.projection(character.state.preplan, character.config, moment)
     text = " · ".join(
         f"{'▸ ' if found.start <= moment else ''}{found.block.start}–{found.block.end} "
-        f"{'?' if found.is_veiled else found.block.label}"
+        f"{'?' if found.is_undisclosed else found.block.label}"
         for found in plans
     )
     yield _heading(
@@ -183,7 +183,7 @@ def _todos(character: Character, moment: int) -> Iterator[Row]:
     for intent in sorted(
         state.intents, key=lambda i: (i.status not in ("pending", "delivering"), abs(i.due_at - moment))
     ):
-        status, why = todos.standing(intent, state, config, moment, character.wakes_up)
+        status, why = todos.status_of(intent, state, config, moment, character.wakes_up)
         yield Row(
             "todos",
             intent,

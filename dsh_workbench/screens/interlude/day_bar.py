@@ -46,7 +46,7 @@ class DayBar(Bar):
             first, stop = max(column(found.start), at), column(found.end)
             if stop > first:
                 colour = _COLOURS.get(found.block.kind, "accent")
-                label = fit(f"▏{'?' if found.is_veiled else found.block.label}", stop - first)
+                label = fit(f"▏{'?' if found.is_undisclosed else found.block.label}", stop - first)
                 parts += [(gap(at, first), FAINT), (label, f"$text-{colour} on ${colour}-muted")]
                 at = stop
         hours = [(column(instant_of(day, hour * 60, config.zone)), str(hour)) for hour in range(0, 24, 3)]

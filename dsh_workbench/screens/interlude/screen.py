@@ -148,7 +148,7 @@ class InterludeScreen(CharacterScreen):
         self._seen = self._stamp()
         self.load()
         with self.showing_refusals():
-            self._outbox = load_outbox(self.open_session.log.home, self.session.id).letters
+            self._outbox = load_outbox(self.open_session.log.home, self.session.id).entries
         self.show_title()
         self._show()
 

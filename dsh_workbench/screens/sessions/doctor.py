@@ -145,7 +145,7 @@ def _cells(case: Case) -> list[Cell]:
     state = Cell(treatments.get(case.now.treatment) or _("in place"), "summarise", 17, right=True)
     if case.refusal:
         state = Cell(_("failed"), "drop", 17, right=True)
-    elif case.now.is_settled:
+    elif case.now.needs_no_repair:
         state = Cell(_("repaired"), "keep", 17, right=True)
     codes = ", ".join(problem.code for problem in case.found.problems)
     return [Cell(case.found.title or case.found.log.id, "strong", 0), Cell(f" {codes}", "muted", 0), state]
@@ -155,7 +155,7 @@ def _details(case: Case) -> list[Passage]:
     result = [line((case.found.log.id, "muted"))]
     if case.refusal:
         result.append(line((localise(case.refusal), "drop")))
-    elif case.now.is_settled:
+    elif case.now.needs_no_repair:
         result.append(line((_("Repaired. In DSH, resume {id}.", id=case.now.rescued_as or case.now.log.id), "keep")))
     for problem in case.found.problems:
         parts = {_("DSH"): problem.dsh_says, _("Repair"): problem.repair, _("Lost"): problem.loses}

@@ -217,7 +217,7 @@ class SessionsScreen(WorkbenchScreen[None]):
     @work(thread=True)
     def _scan(self) -> None:
         catalog = self._catalog = self._catalog or Catalog(self.app.env)
-        entries = catalog.glance()
+        entries = catalog.list_from_headers()
         held = held_logs(entry.log for entry in entries)
         archived, shown_at = archived_ids(self.app.env.home), 0.0
         try:

@@ -71,7 +71,7 @@ class StrategyScreen(SessionScreen[None]):
     def poll(self) -> None:
         super().poll()
         applied = self.strategy_draft.applied
-        self.strategy_draft.look_again(self.session)  # another window may have applied something
+        self.strategy_draft.reload_applied(self.session)  # another window may have applied something
         if self.strategy_draft.applied != applied:
             self.refresh_view()
 
@@ -144,7 +144,7 @@ class StrategyScreen(SessionScreen[None]):
             try:
                 await self.write(partial(apply_strategy, self.open_session.env, session, saved))
             finally:
-                self.strategy_draft.look_again(session)
+                self.strategy_draft.reload_applied(session)
                 self.refresh_view()
             self.app.inform(_("“{name}” is saved, and applied to this session.", name=saved.strategy.name) + note)
             await manage_bridge(self, only_if_needed=True)

@@ -99,7 +99,7 @@ class StrategiesScreen(SplitScreen[None]):
 
     def refresh_view(self, select: Saved | None = None) -> None:
         if self.open_session and self.open_session.session:
-            self.open_session.strategy_draft.look_again(self.open_session.session)
+            self.open_session.strategy_draft.reload_applied(self.open_session.session)
             self.title_bar.show(*session_title(self.open_session, entry_of(type(self)), self.app.size.width >= WIDE))
         else:
             self.title_bar.show("dsh-workbench", [self.heading])
@@ -148,7 +148,7 @@ class StrategiesScreen(SplitScreen[None]):
                 strategy_draft.save()
         if not strategy_draft.is_unsaved or strategy_draft.opened.id != saved.id:
             strategy_draft.open(saved)
-            strategy_draft.keep_draft()
+            strategy_draft.save_draft()
         self.app.show_tab(self.open_session, "assembly")
 
     @work(group="dialog")

@@ -115,7 +115,7 @@ class TavernScreen(SessionScreen[None]):
             was_in_force = strategy_draft.is_in_force and not strategy_draft.is_unsaved
             news = await self.write(partial(tavern.attach, self.open_session.env, session, resource))
             self.app.inform(localise(news))
-            strategy_draft.look_again(session)
+            strategy_draft.reload_applied(session)
             self._read_library(resource)
             if was_in_force and not strategy_draft.is_in_force:
                 strategy_draft.open_applied()

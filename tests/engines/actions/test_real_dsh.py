@@ -93,7 +93,7 @@ def change_then_undo(recording, changes, present, absent, recordings):
 
 
 def absent_if_edited(log, absent):
-    (*_, change) = read_session(log).history.changes
+    (*_, change) = read_session(log).history.plans
     return [absent] if absent and set(change.effects) == {"edit"} else []
 
 
@@ -284,7 +284,7 @@ def restore_of_a_backup(recordings):
 @story
 def undo_of_dsh_checkpoints_and_prunes(recordings):
     log = recordings.copy("compacted")
-    changes = read_session(log).history.changes
+    changes = read_session(log).history.plans
     assert {effect for change in changes for effect in change.effects} == {"prune", "summarise"}
     with refused("depends", "by DSH builds on this one"):
         undo_change(recordings.env, log, changes[0].seq)
@@ -312,7 +312,7 @@ def undo_of_an_earlier_plan_keeps_a_later_one(recordings):
     log = recordings.copy("coding")
     apply(recordings.env, log, drop(*Messages(log).turn(2)))
     apply(recordings.env, log, mask(Messages(log).results[0]))
-    undo_change(recordings.env, log, read_session(log).history.changes[0].seq)
+    undo_change(recordings.env, log, read_session(log).history.plans[0].seq)
     sent = yield log
     assert says(sent, "改好了") and says(sent, "Output omitted")
 

@@ -48,11 +48,11 @@ def test_undo_keeps_the_name_that_saving_gave(draft):
 
 def test_unsaved_work_survives_with_a_missing_source(env, session, draft):
     draft.add_rule("worldbook", 1)
-    draft.keep_draft()
+    draft.save_draft()
     again = StrategyDraft(env, session)
     assert (again.strategy, again.is_unsaved) == (draft.strategy, True)
     assert again.library.get(again.save().id).strategy.rules[1].kind == "worldbook"
-    again.keep_draft()
+    again.save_draft()
     assert not StrategyDraft(env, session).is_unsaved
 
 

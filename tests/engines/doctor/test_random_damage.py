@@ -68,7 +68,7 @@ def _damage_row(chance, rows, lost):
 
 def _repaired(env, log):
     diagnosis = examine(log, env.stray_folder)
-    assert bool(diagnosis.problems) != diagnosis.is_settled
+    assert bool(diagnosis.problems) != diagnosis.needs_no_repair
     return report(env, [diagnosis], fix=True, is_named=True)[0]["result"]
 
 
@@ -81,7 +81,7 @@ def test_every_surviving_prompt_and_reply_comes_back(first, env, tmp_path):
         found = context_texts(env.home.find(result))
         assert [words for words in found if words in said] == said, seed
     before = files_under(env.home.root)
-    assert all(examine(log, env.stray_folder).is_settled for log in env.home.logs())
+    assert all(examine(log, env.stray_folder).needs_no_repair for log in env.home.logs())
     assert files_under(env.home.root) == before
 
 

@@ -58,7 +58,7 @@ def test_example_4_tentative_blocks():
     )
     state = scheduled({"monday": [walk, tea]})
     assert (projected(state, NOW, granular), projected(state, NOW)) == (["walk"], [])
-    veiled = [schedule.projection(state.preplan, granular, at(time))[0].is_veiled for time in ("12:59", "13:00")]
+    veiled = [schedule.projection(state.preplan, granular, at(time))[0].is_undisclosed for time in ("12:59", "13:00")]
     assert veiled == [True, False]
 
 

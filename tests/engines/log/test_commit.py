@@ -28,7 +28,7 @@ def state(home):
     logs = sorted(home.logs(), key=lambda log: log.id)
     assert set(files_under(home.sessions)) == {log.path for log in logs}
     assert set(home.sessions.glob("*/*")) == {log.path.parent for log in logs}
-    assert not any(read_session(log).flaws for log in logs)
+    assert not any(read_session(log).write_blockers for log in logs)
     return json.dumps([request(log) for log in logs])
 
 
@@ -169,7 +169,7 @@ def test_the_lock_works_both_ways_with_dsh(env):
             apply(env, log, masking)
         with refused("busy"), locked(log):
             pass
-        assert not read_session(log).history.changes and not env.data_folder.exists()
+        assert not read_session(log).history.plans and not env.data_folder.exists()
         dsh.say(apply_to_branch(env, log, plan(masking)).session.id, "A branch opens at once.")
         with locked(other), pytest.raises(JsonRpcError):
             dsh.resume("ours")

@@ -85,7 +85,7 @@ def test_what_other_plugins_left_is_attributed():
     effects = {(node.effect, node.author) for node in session.context}
     assert {("drop", "dsh-curate"), ("edit", "dsh-curate"), ("hide", "dsh-prompt-assembler")} <= effects
     assert sum(bool(node.patched) for node in session.context) == 1
-    assert all(obstacle(session, change) is None for change in session.history.changes)
+    assert all(obstacle(session, change) is None for change in session.history.plans)
 
 
 @pytest.mark.parametrize("data", [b"", b"\n", b"not a log\n", b"[]\n", b"\xff\xfe\n", b"[" * 100_000 + b"\n"], ids=len)

@@ -104,7 +104,7 @@ def test_undo_waits_for_what_builds_on_a_change(env, log, kind, later):
     apply(env, log, edit(getattr(Messages(log), kind)[index], "Second."))
     m = Messages(log)
     apply(env, log, edit(m.saying("Second."), "Third.") if later == "edit" else drop(*m.turn(1)))
-    first, second = read_session(log).history.changes
+    first, second = read_session(log).history.plans
     with refused("depends", f"Change {second.seq} "):
         undo_change(env, log, first.seq)
     undo_change(env, log)

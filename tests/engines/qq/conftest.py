@@ -71,7 +71,7 @@ class Rig:
     def speak(self, *chunks, cause="reply", answers_qq=True, withheld=None):
         self.time += 1
         outbox = load_outbox(self.home, self.session.id)
-        outbox.letters.append(OutboxEntry(self.time, len(outbox.letters), cause, list(chunks), withheld, answers_qq))
+        outbox.entries.append(OutboxEntry(self.time, len(outbox.entries), cause, list(chunks), withheld, answers_qq))
         save_outbox(self.home, self.session.id, outbox)
 
     async def deliver(self, seconds=5):

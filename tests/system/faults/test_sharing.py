@@ -64,7 +64,7 @@ def test_two_workbenches_and_a_live_dsh_lose_no_change_and_no_turn(env, is_bridg
         assert ("Edited meanwhile." in json.dumps(dsh.next_request("sample"))) == is_bridged
     together(*[lambda: list(flush_queues(env))] * 2)
     assert not [flushed for flushed in flush_queues(env) if flushed.refusal]
-    assert sorted(change.plan_id for change in read_session(log).history.changes) == sorted(each.id for each in plans)
+    assert sorted(change.plan_id for change in read_session(log).history.plans) == sorted(each.id for each in plans)
     with Dsh(env.home.root) as dsh:
         sent = json.dumps(dsh.next_request("sample"))
     assert all(words in sent for words in ("Edited meanwhile.", "First live turn.", "Second live turn."))

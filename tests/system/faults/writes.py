@@ -127,7 +127,7 @@ def holdings(env):
 
 def _reading(log):
     try:
-        return str([request(log), [flaw.code for flaw in read_session(log).flaws]])
+        return str([request(log), [flaw.code for flaw in read_session(log).write_blockers]])
     except Refusal as refusal:
         return refusal.code
 

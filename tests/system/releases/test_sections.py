@@ -70,7 +70,7 @@ def test_a_summary_makes_dsh_rebuild_the_prompt(env, log, model):
     outcome = apply(env, log, change)
     session = read_session(log)
     assert system_texts(request(log)) == [IN_FORCE]
-    assert foreseen == outcome.tokens_after == session.history.changes[-1].tokens[1]
+    assert foreseen == outcome.tokens_after == session.history.plans[-1].tokens[1]
     assert system_texts(sent(env, log, BUILTINS["builtin-native"])) == [IN_FORCE]
     assert told_in_force(stored_rows(apply_to_branch(env, log, plan()).session.log)) == IN_FORCE
     undo_change(env, log)

@@ -27,7 +27,7 @@ posix_only = pytest.mark.skipif(sys.platform == "win32", reason="not how Windows
 
 @pytest.fixture
 def impatient(monkeypatch):
-    monkeypatch.setattr(files, "PATIENCE_SECONDS", 0.1)
+    monkeypatch.setattr(files, "RETRY_SECONDS", 0.1)
 
 
 @contextmanager
