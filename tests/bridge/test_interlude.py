@@ -112,7 +112,7 @@ class Role(Chat):
         return store.load_state(self.bridged.home, self.id)
 
     @property
-    def letters(self):
+    def entries(self):
         outbox = load_outbox(self.bridged.home, self.id)
         return [(letter.cause, letter.chunks, letter.withheld) for letter in outbox.entries]
 
@@ -279,7 +279,7 @@ def test_a_reminder_wakes_a_live_session_once_and_only_when_switched_on(live):
 
 
 @pytest.mark.parametrize(
-    ("reply", "settings", "letters"),
+    ("reply", "settings", "entries"),
     [
         ([text(REASONING)], {}, []),
         ([text(QUOTING)], {}, []),
@@ -290,14 +290,14 @@ def test_a_reminder_wakes_a_live_session_once_and_only_when_switched_on(live):
     ],
     ids=["prose", "quoted", "self-talk", "loose prose", "loose quoted", "loose with the tool"],
 )
-def test_what_reaches_the_outbox_on_every_path(live, reply, settings, letters):
+def test_what_reaches_the_outbox_on_every_path(live, reply, settings, entries):
     role = live.role(settings)
     role.reply(reply)
     role.remind(reply)
     role.wait_for("delivered")
     role.advance(reply, settings=settings)
     causes = ["reply"] * (reply[-1]["type"] == "tool_use") + ["to-do", "advance"]  # a reply is never loose
-    assert role.entries == [(cause, *letter) for cause in causes for letter in letters]
+    assert role.entries == [(cause, *letter) for cause in causes for letter in entries]
     assert role.wake_ups == 2
 
 
