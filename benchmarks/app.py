@@ -78,7 +78,7 @@ def _type_words(terminal: Terminal, lab: Lab) -> Iterator[float]:
 
 
 def _on_turns(terminal: Terminal, presses: int) -> dict[str, _Times]:
-    """Each round moves to another turn, unfolds and folds it, gives it each tone, and takes the last one back."""
+    """Each round moves to another turn, unfolds and folds it, gives it each mark, and takes the last one back."""
     times: dict[str, _Times] = {}
     for press in range(presses):
         for key in "jk"[press // _STRETCH % 2] + "  DSMKu":

@@ -34,10 +34,15 @@ __all__ = [
 ]
 
 
-def __getattr__(name: str) -> object:
-    """The API is imported when it is first used, so that importing the package costs nothing."""
-    if name not in __all__:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from dsh_workbench import api
+if not TYPE_CHECKING:  # or mypy would accept any name
 
-    return getattr(api, name)
+    def __getattr__(name: str) -> object:
+        """The API is imported when it is first used, so that importing the package costs nothing."""
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from dsh_workbench import api
+
+        return getattr(api, name)
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -20,6 +20,9 @@ class Home:
         self._env = env
         self._notify = on_note or (lambda _note: None)
 
+    def __repr__(self) -> str:
+        return f"Home({str(self.path)!r})"
+
     @property
     def path(self) -> Path:
         return self._env.home.root
@@ -33,4 +36,7 @@ class Home:
         from dsh_workbench.api.listing import session_infos  # the catalog takes 10 ms, which `stats` need not pay
 
         write_pending(self._env, self._notify)
-        return session_infos(self._env)
+        infos = session_infos(self._env)
+        if not infos:
+            self._notify(f"No sessions in {self.path}. --home picks another home.")
+        return infos

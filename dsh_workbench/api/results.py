@@ -20,7 +20,7 @@ class SessionInfo(TypedDict):
     held: bool
     archived: bool
     unknown: list[str]
-    state: str
+    state: Literal["free", "held", "archived", "damaged", "rescued", "newer", "unreadable"]
     problem: str | None
     rescued_as: str | None
     path: str

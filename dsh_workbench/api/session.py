@@ -4,7 +4,9 @@ A method imports its own engine: together they take 150 ms, and `stats` as a who
 """
 
 from collections.abc import Iterable
+from operator import index
 from os import PathLike
+from os.path import expanduser
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
@@ -15,6 +17,7 @@ from dsh_workbench.engines.dsh.environment import Environment
 from dsh_workbench.engines.dsh.home import Log
 from dsh_workbench.engines.log import session as engine
 from dsh_workbench.engines.log.change_history import WORKBENCH
+from dsh_workbench.engines.log.reader import read_header
 from dsh_workbench.engines.messages.context import ContextMessage
 from dsh_workbench.engines.messages.describe import block_text
 from dsh_workbench.engines.messages.provenance import is_listed, provenance
@@ -33,7 +36,7 @@ class Session:
 
     @property
     def id(self) -> str:
-        return self._log.id
+        return self._log.id if self._log.in_home else read_header(self._log).id
 
     def read(self) -> list[MessageInfo]:
         """The context in order, with the seqs that changes name."""
@@ -71,12 +74,12 @@ class Session:
             "by_tool": dict(shares.by_tool.most_common()),
         }
 
-    def request(self, trial_input: str = "", *, before: int | None = None) -> dict[str, Any]:
+    def request(self, *, trial_input: str = "", before: int | None = None) -> dict[str, Any]:
         """The next request as DSH will send it, or the past one just before row `before`."""
         from dsh_workbench.engines.actions.requests import next_wire_request, past_wire_request
 
         if before is not None:
-            return past_wire_request(self._read(), before, self._notify)
+            return past_wire_request(self._read(), index(before), self._notify)
         write_pending(self._env, self._notify)
         session, jobs = read_with_jobs(self._log, self._notify)
         return next_wire_request(session, jobs, self._env.now(), trial_input, self._notify)
@@ -111,7 +114,7 @@ class Session:
 
     def apply(
         self,
-        plan: Iterable[PlanEntry] | str | PathLike[str],
+        plan: Suggestion | Iterable[PlanEntry] | str | PathLike[str],
         *,
         dry_run: bool = False,
         branch: bool = False,
@@ -126,9 +129,9 @@ class Session:
         if not dry_run:
             write_pending(self._env, self._notify)
         if isinstance(plan, str | PathLike):
-            checked = read_plan(Path(plan), self._env.new_id())
+            checked = read_plan(Path(expanduser(plan)), self._env.new_id())
         else:
-            checked = plan_from_entries(plan, self._env.new_id())
+            checked = plan_from_entries(plan.changes if isinstance(plan, Suggestion) else plan, self._env.new_id())
         options = Options(dry_run, branch, offline, send_to, dialogue_only)
         outcome = run_plan(self._env, self._log, checked, options, lambda said: self._notify(str(said)))
         return self._result(outcome, is_branch=branch and not dry_run)
@@ -139,7 +142,7 @@ class Session:
 
         write_pending(self._env, self._notify)
         undo = undo_to_branch if branch else undo_change
-        return self._result(undo(self._env, self._log, change), is_branch=branch)
+        return self._result(undo(self._env, self._log, None if change is None else index(change)), is_branch=branch)
 
     def branch(self) -> "Session":
         """A new session with the same context, and nothing hidden in its log."""
@@ -151,7 +154,7 @@ class Session:
         return read_with_jobs_applied(self._log, self._notify)
 
     def _queued(self, session: engine.Session) -> list[ChangeInfo]:
-        if not self._log.home.shared.queue(self.id).exists():
+        if not self._log.home.shared.queue(self._log.id).exists():
             return []
         from dsh_workbench.engines.plans.queue import Queue
 

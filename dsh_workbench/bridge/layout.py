@@ -1,6 +1,7 @@
 """What the plugin must know of a home's files, so that most sessions never wait for Python or depend on it.
 
-Installing writes this into `bridge.mjs`, which has no path or rule of its own. A pattern is a path in the home:
+Installing writes this into `bridge.mjs`, which only spells ids as DSH and
+dsh-hds-interlude do in file names. A pattern is a path in the home:
 `{id}` and `{parent}` stand for the folder names of a session and its parent, `{stem}` for the name of its interlude
 state, and `*` for the start of any name.
 """

@@ -162,7 +162,7 @@ def rows_to_append(session: Session, queue: Queue, now: int) -> list[bytes]:
     """The rows of the next queued job. Stops at a job that cannot be appended: it and later ones apply unwritten."""
     for job in queue.waiting():
         if job.plan.id in session.history.plan_ids:
-            if not session.overlay:  # otherwise it stays, so that someone writes the deferred rows
+            if not session.overlay:  # otherwise it stays queued until `flush_queue` writes the deferred rows
                 queue.remove(job)
             continue
         if not job.bridge_can_write:

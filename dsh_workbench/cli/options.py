@@ -39,6 +39,7 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON."
 
 
 def complete_session(ctx: click.Context, _: object, start: str) -> "list[CompletionItem]":
+    # 10 ms that `--help` need not pay.
     from click.shell_completion import CompletionItem
 
     from dsh_workbench.engines.dsh.environment import Environment

@@ -1,5 +1,6 @@
 import os
 import re
+import shutil
 import subprocess
 import sys
 from random import Random
@@ -119,3 +120,19 @@ def test_it_never_forks_its_caller_where_a_command_would(env):
         )
     assert python(_COUNTING_FORKS.format(prelude=""), env.home) == "False\n"
     assert python(_COUNTING_FORKS.format(prelude="forking.allow()"), env.home) == "True\n"
+
+
+def test_a_log_outside_a_home_has_its_own_id(env, session, tmp_path):
+    copy = shutil.copy(env.home.find("sample").path, tmp_path)
+    assert dsh_workbench.open_home(env.home.root).session(copy).id == ask(env.home, "show", copy)["session"] == "sample"
+
+
+def test_a_plans_path_may_start_with_a_tilde(session, user_folder):
+    (user_folder / "plan.yaml").write_text("changes: []")
+    assert session.apply("~/plan.yaml", dry_run=True)["status"] == "dry-run"
+
+
+def test_a_home_with_no_session_gets_a_note(tmp_path):
+    notes = []
+    assert dsh_workbench.open_home(tmp_path / "typo", on_note=notes.append).list() == []
+    assert "No sessions in" in notes[0]

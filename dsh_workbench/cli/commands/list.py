@@ -4,7 +4,7 @@ import click
 
 from dsh_workbench.cli.home import home
 from dsh_workbench.cli.options import home_option, json_option
-from dsh_workbench.cli.output import local_time, note, show, show_json
+from dsh_workbench.cli.output import local_time, show, show_json
 
 
 @click.command("list")
@@ -12,12 +12,9 @@ from dsh_workbench.cli.output import local_time, note, show, show_json
 @json_option
 def command(as_json: bool) -> None:
     """List the sessions, newest first."""
-    opened = home()
-    sessions = opened.list()
+    sessions = home().list()
     if as_json:
         return show_json(sessions)
-    if not sessions:
-        note(f"No sessions in {opened.path}. --home picks another home.")
     width = max((len(session["id"]) for session in sessions), default=0)
     state_width = max([len("damaged"), *(len(session["state"]) for session in sessions)])
     for session in sessions:

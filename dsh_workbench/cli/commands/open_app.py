@@ -22,7 +22,7 @@ from dsh_workbench.engines.base.errors import Refusal
 def command(ctx: click.Context, session: str | None, demo: bool) -> None:
     """Open the app on SESSION."""
     if demo or ctx.find_root().params["demo"]:
-        from dsh_workbench.demo import demo_environment  # it imports nearly every engine
+        from dsh_workbench.demo import demo_environment  # over 100 ms, for nearly every engine
 
         env = demo_environment(Path(ctx.with_resource(TemporaryDirectory(prefix="dsh-workbench-demo-"))))
     else:

@@ -15,4 +15,4 @@ from dsh_workbench.cli.output import show_json
 @click.option("--json", is_flag=True, expose_value=False, hidden=True)
 def command(session: str, before: int | None, trial_input: str) -> None:
     """Print the next request as JSON, with any applied strategy, as DSH will send it."""
-    show_json(home().session(session).request(trial_input, before=before))
+    show_json(home().session(session).request(trial_input=trial_input, before=before))

@@ -32,7 +32,12 @@ class NextRequest:
 
     @property
     def nodes(self) -> list[ContextMessage]:
-        return self.assembly.nodes if self.assembly else [node for node in self.session.context if node.is_sendable]
+        if self.assembly:
+            return self.assembly.nodes
+        context: Sequence[ContextMessage] = self.session.context
+        if not self.session.is_live:  # in a step, DSH has rebuilt its prompt already
+            context = self.session.config.prompt.at_next_request(context)
+        return [node for node in context if node.is_sendable]
 
 
 class RequestBuilder:

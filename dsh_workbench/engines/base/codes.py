@@ -4,7 +4,7 @@ from enum import StrEnum
 
 
 class Code(StrEnum):
-    """A value never changes. `unreachable` and `too-large` each have two meanings, and so two names that are equal."""
+    """A word never changes."""
 
     # Finding a session or a thing
     NOT_FOUND = "not-found"
@@ -29,6 +29,7 @@ class Code(StrEnum):
     WRITE_FAILED = "write-failed"
     BACKUP_FAILED = "backup-failed"
     TOO_LARGE = "too-large"
+    """Past our limits; or, for a summary, past the model's window."""
 
     # Changes
     STALE = "stale"
@@ -69,9 +70,8 @@ class Code(StrEnum):
     CUT_OFF = "cut-off"
     STALLED = "stalled"
     STOPPED = "stopped"
-    ENDPOINT_UNREACHABLE = "unreachable"
-    BUDGET_UNREACHABLE = ENDPOINT_UNREACHABLE
-    TOO_LARGE_FOR_MODEL = TOO_LARGE
+    UNREACHABLE = "unreachable"
+    """An endpoint; or, from `suggest`, a budget."""
 
     # Strategies, role-play and the app
     ASSEMBLER_ACTIVE = "assembler-active"

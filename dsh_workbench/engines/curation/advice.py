@@ -34,7 +34,7 @@ class Advice:
             least=self.tokens_after,
         )
         return Refusal(
-            Code.BUDGET_UNREACHABLE,
+            Code.UNREACHABLE,
             cause,
             phrase("The system prompt, the tool list and the recent turns' words remain."),
         )

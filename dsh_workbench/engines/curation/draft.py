@@ -282,7 +282,7 @@ class Draft:
         unit_mark: EffectiveMark = "fixed"
         for position, (node, unit_start) in enumerate(zip(outline.nodes, outline.unit_starts, strict=True)):
             mark = marks.by_seq.get(node.seq)
-            if mark == "strip" and node.seq in marks.edits:  # the user's own edit counts for more
+            if mark == "strip" and node.seq in marks.edits:  # an edited reply is not stripped
                 mark = None
             if position == unit_start:
                 if unit_start in outline.fixed_units:

@@ -76,7 +76,7 @@ class DraftStore:
             while self._merged:
                 path, changed_at = self._merged.popitem()
                 with suppress(FileNotFoundError):
-                    if path.stat().st_mtime_ns == changed_at:  # or its window has saved more since
+                    if path.stat().st_mtime_ns == changed_at:  # otherwise another window has added to it
                         remove(path)
 
     def _stored(self, draft: Draft) -> _Stored:

@@ -94,3 +94,20 @@ class SharedFolder(NamedTuple):
     def qq_switch(self) -> Path:
         """The channel is on while this file exists."""
         return self.qq / "on"
+
+    @property
+    def qq_settings(self) -> Path:
+        return self.qq / "settings.json"
+
+    @property
+    def qq_state(self) -> Path:
+        return self.qq / "ledger.json"
+
+    @property
+    def qq_connection(self) -> Path:
+        return self.qq / "connection.json"
+
+    @property
+    def qq_owner_lock(self) -> Path:
+        """Held by the one process that runs the channel."""
+        return self.qq / "channel.lock"

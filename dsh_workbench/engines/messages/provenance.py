@@ -23,7 +23,7 @@ def provenance(node: ContextMessage) -> list[Phrase]:
         "summarise": phrase("summarised by {author}, in place of {count}", count=count, author=author),
         "replace": phrase("written by {author}, in place of {count}", count=count, author=author),
     }
-    notes = [effects[node.effect]] if node.effect and author else []
+    notes = [effects.get(node.effect, effects["edit"])] if node.effect and author else []
     if node.patched:
         notes.append(phrase("patched, but only while dsh-curate is loaded"))
     if is_regenerated(node):

@@ -110,7 +110,7 @@ class Summarise(_SpanChange, frozen=True):
     writer: tuple[str, str] = USER_WRITER
     """The provider and model that wrote it."""
     also_covers: int = 0
-    """Where system updates divide a span, the tokens of the earlier parts, for which this summary stands too."""
+    """Where system updates divide a span: the tokens of its earlier parts, which this summary also replaces."""
 
     def content(self, span: Span) -> list[ContentBlock]:
         content = placeholders.framed_summary(_required(self.text, self.first))
@@ -183,13 +183,13 @@ class Edit(_MessageChange, frozen=True):
         return editing.with_content(span.first.message, self.content(span))
 
     def preview(self, span: Span) -> list[ContentBlock]:
-        # The second of two added blocks is shown alone, and so comes straight after the old ones.
+        # Each edit is previewed without the others, so an added block goes at the end.
         block = min(self.block_in(span.first), len(span.first.content))
         return editing.edited_content(span.first, {block: self.text})
 
 
 class _FilterChange(_MessageChange, frozen=True):
-    """Takes blocks out of a message, as the history filter does to a request."""
+    """Takes blocks out of a message or swaps them, for the history filter, advice and the doctor."""
 
     effect = "filter"
     bridge_can_write = False

@@ -63,7 +63,7 @@ class Queue:
         return self._load("[0-9]*")
 
     def waiting(self) -> list[Job]:
-        """Undos first, as jobs take effect in that order. No undo is queued behind a plan that needs what it undoes."""
+        """In the order of effect: undos first. That is safe, as an undo is refused if a queued plan needs its target."""
         return sorted(self._load("*.json"), key=lambda job: job.undoes is None)
 
     def put(self, job: Job) -> None:

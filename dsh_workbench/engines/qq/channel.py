@@ -23,7 +23,7 @@ _WATCH_SECONDS = 0.5
 
 async def run_channel(env: Environment, new_client: Callable[[], httpx.AsyncClient]) -> None:
     """Returns once the channel is switched off or set up anew, and at once if another process runs it."""
-    with suppress(Timeout), FileLock(env.home.shared.qq / "channel.lock", timeout=0, mode=0o600):
+    with suppress(Timeout), FileLock(env.home.shared.qq_owner_lock, timeout=0, mode=0o600):
         try:
             await _run(env, new_client)
         except Refusal as refusal:

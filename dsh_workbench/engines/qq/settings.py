@@ -91,11 +91,11 @@ def save_settings(home: Home, changes: Json, needs_app: bool) -> None:
             phrase("The app id is missing, or is not the number that QQ's developer console shows."),
             phrase("Give it in the set-up form, or with --app-id."),
         )
-    save_record(home.shared.qq / "settings.json", {"im": own})
+    save_record(home.shared.qq_settings, {"im": own})
 
 
 def _own(home: Home) -> Json:
-    path, way_out = home.shared.qq / "settings.json", phrase("It was left alone. Correct it, or move it away.")
+    path, way_out = home.shared.qq_settings, phrase("It was left alone. Correct it, or move it away.")
     return read_document(path, _Own, Code.INVALID_SETTINGS, way_out).im if path.exists() else {}
 
 

@@ -107,18 +107,18 @@ class ChannelState(msgspec.Struct):
 
 
 def load_channel_state(home: Home) -> ChannelState:
-    return load_record(home.shared.qq / "ledger.json", ChannelState) or ChannelState()
+    return load_record(home.shared.qq_state, ChannelState) or ChannelState()
 
 
 @contextmanager
 def changing(home: Home) -> Iterator[ChannelState]:
     """Under a lock that also covers the bindings; saved if the block changes it and ends without error."""
-    folder = home.shared.qq
-    with file_lock.locked(folder, "ledger.lock", phrase("Check the folder's permissions.")):
+    path = home.shared.qq_state
+    with file_lock.locked(path.parent, f"{path.stem}.lock", phrase("Check the folder's permissions.")):
         state = load_channel_state(home)
         before = msgspec.to_builtins(state)
         yield state
         if msgspec.to_builtins(state) != before:
             older, recent = state.deliveries[:-_FINISHED_KEPT], state.deliveries[-_FINISHED_KEPT:]
             state.deliveries = [delivery for delivery in older if delivery.outcome == "pending"] + recent
-            save_record(folder / "ledger.json", state)
+            save_record(path, state)

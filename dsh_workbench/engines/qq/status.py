@@ -64,9 +64,7 @@ class Status:
 
 
 def report(home: Home, state: State, reason: Phrase | None = None) -> None:
-    save_record(
-        home.shared.qq / "connection.json", _Connection(os.getpid(), state, reason.stored() if reason else None)
-    )
+    save_record(home.shared.qq_connection, _Connection(os.getpid(), state, reason.stored() if reason else None))
 
 
 def read_status(env: Environment) -> Status:
@@ -92,7 +90,7 @@ def read_status(env: Environment) -> Status:
 def _connection(home: Home) -> tuple[State, Phrase | None]:
     if not home.shared.qq_switch.exists():
         return "off", None
-    stored = load_record(home.shared.qq / "connection.json", _Connection)
+    stored = load_record(home.shared.qq_connection, _Connection)
     if not (stored and psutil.pid_exists(stored.pid)):
         return "idle", phrase("It connects while DSH runs with an up-to-date bridge.")
     return stored.state, Phrase(*stored.reason) if stored.reason else None

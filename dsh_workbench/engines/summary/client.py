@@ -77,7 +77,7 @@ class Client:
         except (httpx.HTTPError, UnicodeError) as error:
             # The error's own text can quote a header, and so the key.
             refusal = self._refusal(
-                Code.ENDPOINT_UNREACHABLE, phrase("it could not be reached ({error})", error=type(error).__name__)
+                Code.UNREACHABLE, phrase("it could not be reached ({error})", error=type(error).__name__)
             )
             if isinstance(error, httpx.ReadError | httpx.RemoteProtocolError):
                 raise _TemporaryFailure(refusal) from None
@@ -105,7 +105,7 @@ class Client:
             match event:
                 case {"error": error} if error:
                     if _OVERFLOW.search(str(error)):
-                        raise self._refusal(Code.TOO_LARGE_FOR_MODEL, self._quote(str(error)))
+                        raise self._refusal(Code.TOO_LARGE, self._quote(str(error)))
                     raise _TemporaryFailure(self._refusal(Code.ENDPOINT_FAILED, self._quote(str(error))))
                 case {"delta": {"text": str(part)}} | {"choices": [{"delta": {"content": str(part)}}, *_]}:
                     text += part
@@ -135,7 +135,7 @@ class Client:
         reason = self._quote(f"{status} {detail}")
         if _WEB_PAGE.match(detail):
             reason = phrase("it answered with a web page ({status}); check the address and any proxy", status=status)
-        refusal = self._refusal(Code.TOO_LARGE_FOR_MODEL if too_large else Code.ENDPOINT_FAILED, reason)
+        refusal = self._refusal(Code.TOO_LARGE if too_large else Code.ENDPOINT_FAILED, reason)
         if status == 429 or status >= 500:
             return _TemporaryFailure(refusal, response.headers.get("retry-after", ""))
         return refusal

@@ -86,7 +86,7 @@ class Summariser:
             async with self._slots:
                 return [await self._client.complete(task.format(tokens=target, language=language), piece, on_text)]
         except Refusal as refusal:
-            if refusal.code != Code.TOO_LARGE_FOR_MODEL or size < 2 * _SMALLEST_PIECE:
+            if refusal.code != Code.TOO_LARGE or size < 2 * _SMALLEST_PIECE:
                 raise
         halves = transcript.pieces(piece.split("\n\n"), size // 2 + 1)  # the model's window is smaller than we knew
         return await self._write_all(task, halves, language, on_text)
@@ -99,9 +99,7 @@ async def open_summariser(env: Environment, endpoint: Endpoint, config: SessionC
         http = httpx.AsyncClient()
     except (ImportError, ValueError, OSError, httpx.InvalidURL) as error:
         cause = phrase("The proxy or certificate variables in the environment cannot be used.")
-        raise Refusal(
-            Code.ENDPOINT_UNREACHABLE, cause, phrase("Check ALL_PROXY, HTTPS_PROXY and SSL_CERT_FILE.")
-        ) from error
+        raise Refusal(Code.UNREACHABLE, cause, phrase("Check ALL_PROXY, HTTPS_PROXY and SSL_CERT_FILE.")) from error
     async with http:
         window = config.window if endpoint.provider == DEEPSEEK else None
         yield Summariser(Client(http, endpoint, settings.output_tokens), settings, window)

@@ -103,6 +103,7 @@ def test_overview_and_writing_once():
         ("lines", "a\n[[\nb\n]]\nc", "a\nc", []),
         ("lines", "a\r\n[[\r\nb\r\n]]", "a\r\n", []),
         ("lines", "a [[b]]", None, []),
+        ("lines", "```ls``` lists\n[[\nb\n]]", "```ls``` lists\n", []),
         ("lines", "````\n```\n[[\n]]\n````\n~~~\n[[\n~~~", None, []),
     ],
 )

@@ -22,6 +22,7 @@ from dsh_workbench.engines.messages.wire import wire_request
 from dsh_workbench.screens.curation.review_text import cache_note
 from tests.bridge.support import HISTORY, INPUT, SYSTEM, note, policy, strategy
 from tests.engines.doctor.support import doctor
+from tests.support.commands import ask
 from tests.support.dsh import FLASH, PRO, Dsh
 from tests.support.logs import LogBuilder, stored_rows, text, tool_call
 from tests.support.plans import Messages, apply, drop, plan, refused, request, summarise
@@ -219,3 +220,11 @@ def test_the_default_strategy_previews_no_change(env, log):
     preview = Previewer().preview(BUILTINS["builtin-native"], session, env.now())
     assert preview.tokens == request_tokens(session.context, session.config)
     assert not any(item.is_added for item in preview.messages)
+
+
+def test_a_rebuild_fills_a_first_system_message_that_was_empty(env):
+    builder = sectioned()
+    builder.rows[2]["data"]["message"] |= {"content": [], "source": {"kind": "system-prompt", "sections": []}}
+    log = builder.write(env.home)
+    apply(env, log, summarise(*Messages(log).turn(1)))
+    assert system_texts(ask(env.home, "request", "sample")) == [later.NEW_READ]
