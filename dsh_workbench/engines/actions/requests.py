@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 
 from dsh_workbench.engines.actions.reading import Notify
 from dsh_workbench.engines.assembly.next_request import RequestBuilder, strategy_for
-from dsh_workbench.engines.assembly.past import past_request
 from dsh_workbench.engines.base.jsontext import Json
 from dsh_workbench.engines.log.session import Session
 from dsh_workbench.engines.messages.wire import wire_request
@@ -34,6 +33,8 @@ def next_wire_request(session: Session, jobs: "Sequence[Job]", now: int, trial_i
 
 
 def past_wire_request(session: Session, before: int, notify: Notify) -> Json:
+    from dsh_workbench.engines.assembly.past import past_request  # 1 ms that the next request need not pay
+
     past = past_request(session, before)
     if not past.is_exact:
         notify("Reconstructed from the log.")

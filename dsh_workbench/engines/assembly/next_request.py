@@ -4,9 +4,10 @@ Each stage is imported when a session first needs it: the queue takes 10 ms to i
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
+
+import msgspec
 
 from dsh_workbench.engines.base.errors import Refusal
 from dsh_workbench.engines.log.session import Session
@@ -19,8 +20,7 @@ if TYPE_CHECKING:
     from dsh_workbench.engines.strategy.format import Strategy
 
 
-@dataclass(frozen=True)
-class NextRequest:
+class NextRequest(msgspec.Struct, frozen=True):
     session: Session
     """The session with its queued jobs applied."""
     base: Session

@@ -4,7 +4,6 @@ A thread will not do: zstandard takes the interpreter's lock back after each fra
 """
 
 import os
-import pickle
 import sys
 import threading
 from collections.abc import Callable, Iterator
@@ -54,6 +53,8 @@ def read_ahead(frames: BinaryIO) -> Iterator[BinaryIO]:
 
 def start_in_child(job: Callable[[], Result]) -> Callable[[], Result | None]:
     """Starts `job`. The function returned waits for its result, and gives None if it failed in any way."""
+    import pickle  # 1.4 ms that every command would pay
+
     child, output = _spawn(lambda pipe: pickle.dump(job(), pipe))
 
     def wait() -> Result | None:

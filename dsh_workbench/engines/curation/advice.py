@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import chain, groupby
+
+import msgspec
 
 from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.errors import Phrase, Refusal, phrase
@@ -18,8 +19,7 @@ _WORTH_A_SUMMARY = 400
 _WRITERS = re.compile("write|edit|patch|replace")
 
 
-@dataclass(frozen=True)
-class Advice:
+class Advice(msgspec.Struct, frozen=True):
     budget: int
     tokens_after: int
     suggestions: list[Suggestion]

@@ -4,9 +4,10 @@ A unit is kept or removed whole. It is a reply with the results of its tool call
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, groupby
+
+import msgspec
 
 from dsh_workbench.engines.base.codes import Code
 from dsh_workbench.engines.base.errors import Refusal, phrase
@@ -26,14 +27,12 @@ from dsh_workbench.engines.plans.changes import Change
 from dsh_workbench.engines.plans.span import Span, last_message
 
 
-@dataclass(frozen=True)
-class Turn:
+class Turn(msgspec.Struct, frozen=True):
     number: int
     positions: range
 
 
-@dataclass(frozen=True)
-class Rebuild:
+class Rebuild(msgspec.Struct, frozen=True):
     """After a summary, a DSH with sections moves those in force into the first system message."""
 
     position: int

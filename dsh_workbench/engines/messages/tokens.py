@@ -2,8 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from math import ceil
+
+import msgspec
 
 from dsh_workbench.engines.base.jsontext import dumps
 from dsh_workbench.engines.messages.context import ContextMessage
@@ -83,8 +84,7 @@ def request_tokens(context: Sequence[ContextMessage], config: SessionConfig) -> 
     return span_tokens(sent_nodes(context, config), config.rates) + tool_definition_tokens(config)
 
 
-@dataclass(frozen=True)
-class Breakdown:
+class Breakdown(msgspec.Struct, frozen=True):
     by_kind: Counter[str]
     """Adds up to the whole request."""
     by_tool: Counter[str]

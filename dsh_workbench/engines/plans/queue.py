@@ -63,7 +63,7 @@ class Queue:
         return self._load("[0-9]*")
 
     def waiting(self) -> list[Job]:
-        """In the order of effect: undos first. That is safe, as an undo is refused if a queued plan needs its target."""
+        """Undos take effect first. That is safe, as an undo is refused if a queued plan needs its target."""
         return sorted(self._load("*.json"), key=lambda job: job.undoes is None)
 
     def put(self, job: Job) -> None:
