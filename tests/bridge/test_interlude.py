@@ -365,7 +365,9 @@ def test_other_sessions_get_no_tools_and_never_wait_for_python(live):
     (python,) = live.pythons()
     python.suspend()
     try:
-        assert interlude_tools(live.plain().sent[0]) == set()
+        plain = live.plain()
+        # The character may send a request of its own meanwhile, on hearing from a subagent.
+        assert interlude_tools(next(sent for sent in plain.sent if plain.id in words_in(sent))) == set()
         assert live.pythons() == [python]
     finally:
         python.resume()

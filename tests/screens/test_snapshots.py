@@ -1,4 +1,5 @@
 import pytest
+from textual.widgets import Input, TextArea
 
 from dsh_workbench.app import WorkbenchApp
 from dsh_workbench.engines.dsh.preferences import remember
@@ -70,7 +71,10 @@ LOOKS = {"en": ("en", "workbench-dark", (130, 34)), "zh": ("zh_CN", "workbench-l
 
 @pytest.mark.parametrize("look", LOOKS)
 @pytest.mark.parametrize("scene", SCENES)
-def test_screen(snap_compare, demo, scene, look):
+def test_screen(snap_compare, demo, scene, look, monkeypatch):
+    # A cursor that had just blinked off would be missing from the picture.
+    monkeypatch.setattr(TextArea, "_toggle_cursor_blink_visible", lambda _self: None)
+    monkeypatch.setattr(Input, "_toggle_cursor", lambda _self: None)
     (session, keys), (language, theme, size) = SCENES[scene], LOOKS[look]
     if session == BLANK:
         LogBuilder(BLANK).write(demo.home)
@@ -87,7 +91,5 @@ def test_screen(snap_compare, demo, scene, look):
         await ui.until(lambda: not any(worker.group == "summaries" for worker in ui.app.workers))
         await pilot.pause(0.3)  # the editor's diff trails the keys
         await ui.settle()
-        for field in ui.screen.query("Input, TextArea"):
-            field.cursor_blink = False
 
     assert snap_compare(WorkbenchApp(demo, session and demo.home.find(session)), terminal_size=size, run_before=play)
