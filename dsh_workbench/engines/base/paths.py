@@ -1,8 +1,6 @@
 """Paths as people type them, and as Windows needs them."""
 
-import glob
 import os
-import shlex
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
@@ -15,6 +13,8 @@ _LONG_SHARE = "\\\\?\\UNC\\"
 
 def typed_path(text: str) -> Path:
     """A terminal quotes a path that is dropped on it; macOS's puts a backslash before each space instead."""
+    import shlex  # with `glob`, half a millisecond that every command would pay
+
     text = text.strip()
     if sys.platform != "win32" and "\\" in text and not os.path.lexists(os.path.expanduser(text)):
         with suppress(ValueError):  # it is not a single shell word after all
@@ -27,6 +27,8 @@ def with_wildcards(paths: Iterable[Path]) -> list[Path]:
     """Windows shells leave `*` and `?` to the program. Brackets, which cards' names often have, stay as they are."""
     if sys.platform != "win32":
         return list(paths)
+    import glob
+
     expanded: list[Path] = []
     for path in paths:
         matches = sorted(glob.glob(str(path).replace("[", "[[]")))

@@ -146,6 +146,7 @@ class _Adviser:
     def stale_results(self) -> Iterator[Suggestion]:
         """Looks backwards, so that each call is judged by what succeeded after it."""
         old, calls = set(self._results), self._outline.calls
+        failed_tools = {calls[self._nodes[at].seq]["name"] for at in old if self._nodes[at].message.get("isError")}
         repeated: set[tuple[str, str]] = set()
         succeeded: set[tuple[str, str]] = set()
         outdated: dict[str, Phrase] = {}
@@ -156,8 +157,10 @@ class _Adviser:
             if node.role != "tool" or node.effect == "mask":
                 continue
             call = calls[node.seq]
-            name, path = call["name"], call_path(call)
-            same_call, same_aim = (name, call["arguments"]), (name, call_subject(call))
+            name = call["name"]
+            # Parsing the arguments is most of the cost here, so it is done only where they can matter.
+            path = call_path(call) if name.startswith("read") or _WRITERS.search(name) else None
+            same_call, same_aim = (name, call["arguments"]), (name, call_subject(call) if name in failed_tools else "")
             if node.message.get("isError"):
                 if position in old and same_aim in succeeded:
                     failures.append(_one(position, "mask", phrase("it failed, and was tried again later")))
