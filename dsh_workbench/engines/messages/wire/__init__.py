@@ -27,7 +27,10 @@ def dialect_of(config: SessionConfig) -> Dialect:
 def dialect_of_message(node: ContextMessage) -> Dialect | None:
     """The dialect that can keep the message's replay state valid through a change, if any can."""
     state = node.message["source"].get("replayState")
-    return next((dialect for dialect in _DIALECTS if state is None or dialect.keeps_replay(state)), None)
+    for dialect in _DIALECTS:  # a plain loop, as the history filter asks this of every message
+        if state is None or dialect.keeps_replay(state):
+            return dialect
+    return None
 
 
 def sent_nodes(context: Sequence[ContextMessage], config: SessionConfig) -> list[ContextMessage]:
