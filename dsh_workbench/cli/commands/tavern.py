@@ -51,12 +51,13 @@ def list_resources(session: str | None, as_json: bool) -> None:
 def attach(name: str, session: str) -> None:
     """Give a session its own copy of a resource."""
     from dsh_workbench.engines.actions import tavern
+    from dsh_workbench.engines.actions.requests import NEEDS_BRIDGE
 
     state = read(session)
     env = environment(flush=False).at(state.log.home)
     show(str(tavern.attach(env, state, named(ResourceLibrary(env).read()[0], name))))
     if not env.home.bridge_module.exists():
-        note("DSH sends this only through the bridge. Run `dsh-workbench bridge install`.")
+        note(NEEDS_BRIDGE)
 
 
 @command.command()

@@ -1,11 +1,10 @@
 """Writes what had to wait for DSH. Each engine is imported only if it has work, which spares most commands 20 ms."""
 
-from collections.abc import Callable
-
+from dsh_workbench.engines.actions.reading import Notify
 from dsh_workbench.engines.dsh.environment import Environment
 
 
-def write_pending(env: Environment, notify: Callable[[str], None]) -> None:
+def write_pending(env: Environment, notify: Notify) -> None:
     """Lists new sessions in DSH's session browser, and writes the jobs of sessions that DSH no longer holds."""
     if any(env.home.shared.unlisted.glob("*.json")):
         from dsh_workbench.engines.dsh.workspaces import list_noted_sessions
